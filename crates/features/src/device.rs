@@ -1,0 +1,98 @@
+//! Data sheets. They are priors for a fit, never a requirement.
+
+use crate::text::words;
+use serde::{Deserialize, Serialize};
+
+/// Peak rates of one GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DataSheet {
+    pub memory_bytes_per_s: f64,
+    /// Dense FLOP/s at 16, 8 and 4 bits. A format that the GPU lacks runs at the wider one's rate.
+    pub flops_per_s: [f64; 3],
+    /// One way, for one GPU, within a node.
+    pub link_bytes_per_s: f64,
+    pub multiprocessors: f64,
+}
+
+impl DataSheet {
+    /// A guess for a device with no sheet: it only starts the fit.
+    pub const TYPICAL: Self = sheet(3.0, [800.0, 1600.0, 1600.0], 400.0, 132.0);
+
+    /// The peak for a dtype that computes `rate` times as fast as bfloat16.
+    pub fn peak_flops_per_s(&self, rate: f64) -> f64 {
+        self.flops_per_s[usize::from(rate > 1.5) + usize::from(rate > 3.0)]
+    }
+}
+
+const fn sheet(memory_tb: f64, tflops: [f64; 3], link_gb: f64, multiprocessors: f64) -> DataSheet {
+    DataSheet {
+        memory_bytes_per_s: memory_tb * 1e12,
+        flops_per_s: [tflops[0] * 1e12, tflops[1] * 1e12, tflops[2] * 1e12],
+        link_bytes_per_s: link_gb * 1e9,
+        multiprocessors,
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct KnownDevice {
+    /// AIConfigurator's name for the system.
+    pub system: &'static str,
+    /// The driver's names for the GPU, the usual one first.
+    pub names: &'static [&'static str],
+    pub sheet: DataSheet,
+}
+
+const fn known(system: &'static str, names: &'static [&'static str], sheet: DataSheet) -> KnownDevice {
+    KnownDevice { system, names, sheet }
+}
+
+/// Rates are from AIConfigurator's system files. The multiprocessor counts are unverified; they
+/// only place the wave steps that a fit may use or ignore.
+#[rustfmt::skip]
+pub const KNOWN: [KnownDevice; 14] = [
+    known("a100_sxm", &["NVIDIA A100-SXM4-80GB"], sheet(2.039, [312.0, 624.0, 624.0], 300.0, 108.0)),
+    known("a100_pcie", &["NVIDIA A100 80GB PCIe"], sheet(1.935, [312.0, 624.0, 624.0], 32.0, 108.0)),
+    known("a30", &["NVIDIA A30"], sheet(0.933, [165.0, 330.0, 330.0], 32.0, 56.0)),
+    known("l4", &["NVIDIA L4"], sheet(0.3, [121.0, 242.0, 242.0], 32.0, 58.0)),
+    known("l40s", &["NVIDIA L40S"], sheet(0.864, [362.05, 733.0, 733.0], 32.0, 142.0)),
+    known("h100_sxm", &["NVIDIA H100 80GB HBM3", "NVIDIA H100"], sheet(3.35, [989.0, 1978.0, 1978.0], 450.0, 132.0)),
+    known("h100_pcie", &["NVIDIA H100 PCIe"], sheet(2.0, [756.5, 1513.0, 1513.0], 64.0, 114.0)),
+    known("h200_sxm", &["NVIDIA H200"], sheet(4.8, [989.0, 1978.0, 1978.0], 450.0, 132.0)),
+    known("b200_sxm", &["NVIDIA B200"], sheet(7.7, [2250.0, 4500.0, 9000.0], 900.0, 148.0)),
+    known("gb200", &["NVIDIA GB200"], sheet(8.0, [2500.0, 5000.0, 10000.0], 900.0, 148.0)),
+    known("b300_sxm", &["NVIDIA B300 SXM6 AC", "NVIDIA B300"], sheet(7.75, [2250.0, 4500.0, 14000.0], 900.0, 148.0)),
+    known("gb300", &["NVIDIA GB300"], sheet(8.0, [2500.0, 5000.0, 15000.0], 900.0, 148.0)),
+    known("rtx_pro_6000_server", &["NVIDIA RTX PRO 6000 Blackwell Server Edition"], sheet(1.792, [467.8, 935.6, 1871.2], 64.0, 188.0)),
+    known("b60", &["Intel(R) Arc(TM) Pro B60 Graphics", "Intel(R) Graphics [0xe211]"], sheet(0.456, [98.3, 98.3, 98.3], 28.4, 20.0)),
+];
+
+/// The device of exactly this name or system. A part of a name is not enough: an `H100 NVL` must
+/// not get the sheet of another H100.
+pub fn find(name: &str) -> Option<&'static KnownDevice> {
+    let bare = |name: &str| words(name).into_iter().filter(|word| word != "nvidia").collect::<Vec<_>>();
+    let wanted = bare(name);
+    KNOWN.iter().find(|device| device.names.iter().chain([&device.system]).any(|name| bare(name) == wanted))
+}
+
+/// Whether what a user typed can mean this device: each of its words is a word of the name.
+pub fn can_mean(typed: &str, device: &str) -> bool {
+    let (wanted, present) = (words(typed), words(device));
+    (!wanted.is_empty() && wanted.iter().all(|word| present.contains(word)))
+        || find(typed).is_some_and(|known| find(device) == Some(known))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_match_by_whole_words() {
+        assert!(can_mean("h200", "NVIDIA H200"));
+        assert!(can_mean("h100_sxm", "NVIDIA H100 80GB HBM3"));
+        assert!(!can_mean("B200", "NVIDIA GB200"));
+        assert!(!can_mean("L4", "NVIDIA L40S"));
+        assert!(!can_mean("H100 PCIe", "NVIDIA H100"));
+        assert_eq!(find("H200").unwrap().system, "h200_sxm");
+        assert!(find("NVIDIA H100 NVL").is_none());
+    }
+}

@@ -1,0 +1,122 @@
+//! Arithmetic over named columns, as an op file writes it.
+
+use crate::graph::{Operator, Test};
+use crate::grid::Grid;
+use std::ops::{Add, Div, Mul, Sub};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expr(pub(crate) Arc<Form>);
+
+#[derive(Debug)]
+pub(crate) enum Form {
+    Constant(f64),
+    Size(String),
+    Level { column: String, cases: Vec<(Test, f64)>, otherwise: f64 },
+    NumberAfter { column: String, prefix: String },
+    Apply(Operator, Expr, Expr),
+    LookUp(Grid, Vec<Expr>),
+}
+
+pub(crate) fn size(column: &str) -> Expr {
+    Form::Size(column.to_owned()).into()
+}
+
+/// A number that depends on a category's value.
+pub(crate) fn by_level<'a>(column: &str, cases: impl IntoIterator<Item = (&'a str, f64)>, otherwise: f64) -> Expr {
+    let cases = cases.into_iter().map(|(level, value)| (Test::Is(level.to_owned()), value)).collect();
+    Form::Level { column: column.to_owned(), cases, otherwise }.into()
+}
+
+/// A number that depends on whether a category's value contains a lower-case word.
+pub(crate) fn if_mentions(column: &str, word: &str, then: f64, otherwise: f64) -> Expr {
+    let cases = vec![(Test::Contains(word.to_owned()), then)];
+    Form::Level { column: column.to_owned(), cases, otherwise }.into()
+}
+
+/// The number in a value such as `power_law_1.2`, or 0 if it doesn't start with `prefix`.
+pub(crate) fn number_after(column: &str, prefix: &str) -> Expr {
+    Form::NumberAfter { column: column.to_owned(), prefix: prefix.to_owned() }.into()
+}
+
+impl Expr {
+    fn apply(&self, operator: Operator, other: impl Into<Expr>) -> Expr {
+        Form::Apply(operator, self.clone(), other.into()).into()
+    }
+
+    pub(crate) fn min(&self, other: impl Into<Expr>) -> Expr {
+        self.apply(Operator::Min, other)
+    }
+
+    pub(crate) fn max(&self, other: impl Into<Expr>) -> Expr {
+        self.apply(Operator::Max, other)
+    }
+
+    /// 1 where this is greater than `other`, else 0.
+    pub(crate) fn above(&self, other: impl Into<Expr>) -> Expr {
+        self.apply(Operator::Above, other)
+    }
+
+    /// How many tiles of this width cover it.
+    pub(crate) fn tiles(&self, width: impl Into<Expr>) -> Expr {
+        self.apply(Operator::DivCeil, width)
+    }
+
+    /// Rounded up to whole tiles.
+    pub(crate) fn padded(&self, width: f64) -> Expr {
+        self.tiles(width) * width
+    }
+
+    /// `then` where this is 1, `otherwise` where it is 0.
+    pub(crate) fn choose(&self, then: impl Into<Expr>, otherwise: impl Into<Expr>) -> Expr {
+        self * then + (1.0 - self) * otherwise
+    }
+}
+
+impl From<Form> for Expr {
+    fn from(form: Form) -> Self {
+        Self(Arc::new(form))
+    }
+}
+
+impl From<f64> for Expr {
+    fn from(value: f64) -> Self {
+        Form::Constant(value).into()
+    }
+}
+
+impl From<&Expr> for Expr {
+    fn from(expr: &Expr) -> Self {
+        expr.clone()
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident),*) => {$(
+        impl<T: Into<Expr>> $name<T> for &Expr {
+            type Output = Expr;
+            fn $method(self, other: T) -> Expr {
+                self.apply(Operator::$name, other)
+            }
+        }
+        impl<T: Into<Expr>> $name<T> for Expr {
+            type Output = Expr;
+            fn $method(self, other: T) -> Expr {
+                self.apply(Operator::$name, other)
+            }
+        }
+        impl $name<&Expr> for f64 {
+            type Output = Expr;
+            fn $method(self, other: &Expr) -> Expr {
+                Expr::from(self).apply(Operator::$name, other)
+            }
+        }
+        impl $name<Expr> for f64 {
+            type Output = Expr;
+            fn $method(self, other: Expr) -> Expr {
+                Expr::from(self).apply(Operator::$name, other)
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);

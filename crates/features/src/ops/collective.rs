@@ -1,0 +1,50 @@
+//! Collectives within a node: NCCL's, and the frameworks' own all-reduce.
+
+use crate::dtype::bytes_per_element;
+use crate::expr::{Expr, by_level, size};
+use crate::op::{Definition, Op, Work};
+
+pub const OPS: &[Op] = &[
+    Op {
+        name: "nccl",
+        summary: "One NCCL or oneCCL collective, chosen by op_name. message_size counts elements, not bytes.",
+        op_names: &["all_gather", "all_reduce", "alltoall", "reduce_scatter"],
+        recognises: |cells| cells("nccl_dtype").is_some(),
+        // An all-reduce is a reduce-scatter and then an all-gather.
+        define: |_| define("nccl_dtype", by_level("op_name", [("all_reduce", 2.0)], 1.0)).category("op_name", None),
+    },
+    Op {
+        name: "custom_all_reduce",
+        summary: "A framework's own all-reduce. message_size counts elements, not bytes.",
+        op_names: &["all_reduce"],
+        recognises: |cells| cells("allreduce_dtype").is_some(),
+        define: |_| define("allreduce_dtype", 2.0.into()).optional(["backend", "implementation"]),
+    },
+];
+
+fn define(dtype: &str, passes: Expr) -> Definition {
+    let gpus = size("num_gpus");
+    let message = size("message_size") * bytes_per_element(dtype);
+    let hops = passes * (&gpus - 1.0);
+
+    Definition::default()
+        .category(dtype, None)
+        .sizes(["num_gpus", "message_size"])
+        .stage([
+            // A switch that reduces in the network moves less than a ring does.
+            Work::link_bytes("link", &message * &hops / &gpus).avoidable(1.0),
+            Work::bytes("buffer", message.clone()).avoidable(3.0),
+        ])
+        .stage([Work::steps("hops", hops, 7e-4)])
+        // Small messages use low-latency protocols, which waste bandwidth.
+        .stage([Work::steps("small-message protocol", message.min(4e6), 2e-9)])
+        .stage([Work::steps("medium-message protocol", message.min(6.4e7), 3e-10)])
+        .hints([&message / gpus, message])
+}
+
+#[test]
+fn messages_count_elements() {
+    let shape = "nccl_dtype=half num_gpus=4 message_size=1000";
+    super::tests::assert_counts("nccl", &format!("{shape} op_name=all_reduce"), &[("link", 3000.0)]);
+    super::tests::assert_counts("nccl", &format!("{shape} op_name=all_gather"), &[("link", 1500.0)]);
+}

@@ -1,0 +1,63 @@
+//! DeepSeek sparse attention in a decode step. Past 2048 tokens only the indexer's work grows.
+
+use super::mla_module_decode::project;
+use super::parts::*;
+use crate::dtype::{bytes_per_element, compute_rate};
+use crate::expr::size;
+use crate::op::{Definition, Op, Work};
+
+/// An fp8 key of 128 elements and its scale.
+const INDEXER_KEY_BYTES: f64 = 132.0;
+
+pub const OPS: &[Op] = &[
+    Op {
+        name: "dsa_decode",
+        summary: "A sparse attention module (DeepSeek-V3.2, GLM-5) in one decode step: projections, indexer, attention. SGLang leaves out the down-projection.",
+        op_names: &["dsa_generation_module"],
+        recognises: |_| true,
+        define: |_| define(1.0),
+    },
+    Op {
+        name: "dsa_decode_skip_indexer",
+        summary: "As dsa_decode, for layers that reuse an earlier layer's choice of keys. No indexer.",
+        op_names: &["dsa_generation_module_skip_indexer"],
+        recognises: |_| true,
+        define: |_| define(0.0),
+    },
+];
+
+fn define(indexers: f64) -> Definition {
+    let mla = Mla::new();
+    let [batch, heads] = ["batch_size", "num_heads"].map(size);
+    let length = size("isl") + size("step");
+    let (kept, sparse) = (length.min(KEPT_TOKENS), length.above(KEPT_TOKENS));
+    let scored = indexers * &batch * &length;
+    let weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights;
+    let columns = module_columns().category("gemm_type", None).decode_sizes().kv_len_is_isl_plus_step();
+    // With barely more candidates than it keeps, a top-k kernel can take a path of its own.
+    let regime = &sparse + length.above(KEPT_TOKENS * 1.5);
+
+    project(columns, weights, bytes_per_element("gemm_type"), compute_rate("gemm_type"))
+        .regimes(regime, ["all tokens kept, up to 2048", "top-k of 2049 to 3072 tokens", "top-k of over 3072 tokens"])
+        .stage([
+            Work::bytes("kv cache", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * &batch * &kept).avoidable(0.4),
+            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * &kept).at_rate(2.0),
+            Work::flops("padded attention", ABSORBED_FLOPS * KEPT_TOKENS * &batch * heads.max(TILE_ROWS)).avoidable(1.0),
+        ])
+        .stage([
+            Work::bytes("indexer keys", INDEXER_KEY_BYTES * &scored),
+            Work::flops("indexer", 256.0 * &mla.indexer_heads * &scored).at_rate(2.0),
+        ])
+        .stage([Work::steps("top-k scan", indexers * &sparse * &length, 3e-7)])
+        .stage([Work::steps("top-k rows", indexers * sparse * &batch, 2e-4)])
+        .stage([Work::steps("sequences", batch.clone(), 3e-4)])
+        .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
+        .hints([&batch * length, batch * heads])
+}
+
+#[test]
+fn only_the_indexer_grows_past_the_kept_tokens() {
+    let shape = "gemm_type=fp8_block kv_cache_dtype=fp8 num_heads=1 batch_size=1 step=9999";
+    let expected = [("kv cache", 576.0 * 2048.0), ("indexer keys", 1_320_000.0), ("indexer", 163_840_000.0), ("weights", 15_302_656.0)];
+    super::tests::assert_counts("dsa_decode", shape, &expected);
+}

@@ -1,0 +1,71 @@
+//! DeepSeek sparse attention over a batch of prompts: MLA, and past 2048 tokens an indexer that
+//! picks the keys for each query.
+
+use super::mla_module_prefill::project;
+use super::parts::*;
+use crate::dtype::{bytes_per_element, compute_rate};
+use crate::expr::size;
+use crate::op::{Definition, Op, Work};
+
+pub const OPS: &[Op] = &[
+    Op {
+        name: "dsa_prefill",
+        summary: "A sparse attention module (DeepSeek-V3.2, GLM-5) over a batch of prompts: projections, indexer, attention. SGLang leaves out the down-projection.",
+        op_names: &["dsa_context_module"],
+        recognises: |_| true,
+        define: |_| define(1.0),
+    },
+    Op {
+        name: "dsa_prefill_skip_indexer",
+        summary: "As dsa_prefill, for layers that reuse an earlier layer's choice of keys. No indexer.",
+        op_names: &["dsa_context_module_skip_indexer"],
+        recognises: |_| true,
+        define: |_| define(0.0),
+    },
+];
+
+fn define(indexers: f64) -> Definition {
+    let mla = Mla::new();
+    let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
+    let length = &new + size("step");
+    let sparse = length.above(KEPT_TOKENS);
+    let pairs = &batch * all_causal_pairs();
+    let kept_pairs = &sparse * &batch * causal_pairs(&KEPT_TOKENS.into());
+    let weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights * &sparse;
+    let tokens = &batch * &new;
+    let columns = module_columns().category("gemm_type", None).prefill_sizes();
+
+    // Some tables say bfloat16 for weights that ran in fp8, so the bound assumes at least that rate.
+    project(columns, &mla, weights, bytes_per_element("gemm_type").min(1.0), compute_rate("gemm_type").max(2.0))
+        .regimes(sparse.clone(), ["dense attention, up to 2048 tokens", "sparse attention, past 2048 tokens"])
+        .stage([Work::flops("dense attention", 2.0 * &mla.head_width * &heads * (1.0 - &sparse) * &pairs)])
+        .stage([
+            // The sparse kernel pads the heads to a tile.
+            Work::flops("sparse attention", ABSORBED_FLOPS * heads.max(TILE_ROWS) * &kept_pairs).avoidable(1.2),
+            Work::bytes("gathered kv", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * kept_pairs).avoidable(0.5),
+        ])
+        .stage([Work::flops("indexer", indexers * 256.0 * &mla.indexer_heads * sparse * pairs).at_rate(2.0)])
+        .stage([Work::steps("prompt heads", &batch * &heads, 2.5e-5)])
+        .stage([Work::steps("prompts", batch.clone(), 2e-4)])
+        .stage([Work::bytes("cached tokens", 2.0 * CACHED_ELEMENTS * &batch * size("step")).avoidable(1.0)])
+        .hints([&tokens * &heads, batch * heads, tokens, length])
+}
+
+#[test]
+fn counts_both_sides_of_the_knee() {
+    let shape = "kv_cache_dtype=bfloat16 gemm_type=bfloat16 num_heads=128 batch_size=2";
+    let expected = [
+        ("weights", 185_925_632.0),
+        ("projections", 3_046_205_554_688.0),
+        ("sparse attention", 3_505_263_738_880.0),
+        ("indexer", 274_945_015_808.0),
+        ("gathered kv", 14_497_873_920.0),
+        ("hidden activations", 234_881_024.0),
+        ("head activations", 905_969_664.0 - 234_881_024.0),
+        ("dense attention", 0.0),
+    ];
+    super::tests::assert_counts("dsa_prefill", &format!("{shape} isl=4096"), &expected);
+    let expected = [("dense attention", 1024.0 * 128.0 * 2048.0 * 2049.0), ("weights", 128.0 * 2_326_528.0), ("indexer", 0.0)];
+    super::tests::assert_counts("dsa_prefill", &format!("{shape} isl=2048 architecture=GlmMoeDsaForCausalLM"), &expected);
+    super::tests::assert_counts("dsa_prefill_skip_indexer", &format!("{shape} isl=4096"), &[("indexer", 0.0)]);
+}

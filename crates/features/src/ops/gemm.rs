@@ -1,0 +1,44 @@
+//! Dense matrix multiply: `m` tokens times an `n` by `k` weight.
+
+use crate::dtype::{bytes_per_element, compute_rate};
+use crate::expr::size;
+use crate::op::{Definition, Observed, Op, Work};
+
+pub const OPS: &[Op] = &[Op {
+    name: "gemm",
+    summary: "One matrix multiply of m tokens by an n x k weight, with the input's quantisation where the dtype needs it.",
+    op_names: &["gemm"],
+    recognises: |_| true,
+    define,
+}];
+
+fn define(observed: &Observed) -> Definition {
+    let [m, n, k] = ["m", "n", "k"].map(size);
+    let rate = compute_rate("gemm_dtype");
+    let units = observed.multiprocessors();
+    // Output tiles run in waves of one for each multiprocessor, and a part of a wave costs a whole one.
+    let tiles = m.tiles(128.0) * n.tiles(128.0);
+    let wide_tiles = m.tiles(128.0) * n.tiles(256.0);
+    let waves = tiles.padded(units);
+
+    Definition::default()
+        .category("gemm_dtype", Some("unstated"))
+        .sizes(["n", "k", "m"])
+        .stage([
+            Work::flops("matmul", 2.0 * &m * &n * &k).at_rate(&rate),
+            Work::flops("padded matmul", 2.0 * m.padded(64.0) * n.padded(128.0) * &k).at_rate(&rate).avoidable(0.6),
+            Work::flops("whole waves", 2.0 * 128.0 * 128.0 * &waves * &k).at_rate(&rate).avoidable(0.2),
+            Work::bytes("weights", bytes_per_element("gemm_dtype") * &n * &k),
+            Work::bytes("output", 2.0 * &m * &n),
+        ])
+        .stage([Work::bytes("input", 2.0 * &m * &k).avoidable(1.0)])
+        .stage([Work::steps("serial depth", k, 2e-7)])
+        .hints([64.0, 128.0, 256.0].map(|tile| m.padded(tile) / &m))
+        .hints([1.0 + m.padded(8.0).above(&m), waves / &tiles, wide_tiles.padded(units) / &wide_tiles, tiles])
+}
+
+#[test]
+fn counts_a_worked_example() {
+    let expected = [("matmul", 2e9), ("weights", 0.5625e7), ("output", 4e5), ("input", 1e6)];
+    super::tests::assert_counts("gemm", "gemm_dtype=nvfp4 m=100 n=2000 k=5000", &expected);
+}

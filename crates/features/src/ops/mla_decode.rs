@@ -1,0 +1,52 @@
+//! The bare MLA decode kernel, which attends over the compressed cache.
+
+use super::parts::{ABSORBED_FLOPS, CACHED_ELEMENTS, TILE_ROWS, is_wide_ep, mla_columns};
+use crate::dtype::{bytes_per_element, compute_rate};
+use crate::expr::{Expr, size};
+use crate::op::{Definition, Observed, Op, Work};
+
+pub const OPS: &[Op] = &[Op {
+    name: "mla_decode",
+    summary: "The bare MLA attention kernel of one decode step. No projections.",
+    op_names: &["mla_generation"],
+    recognises: |cells| !is_wide_ep(cells),
+    define: |observed| {
+        let columns = mla_columns().decode_sizes().kv_len_is_isl_plus_step();
+        let cache = Cache { length: size("isl") + size("step"), bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype") };
+        attend(columns, &cache, observed)
+    },
+}];
+
+pub(super) struct Cache {
+    pub length: Expr,
+    pub bytes: Expr,
+    pub rate: Expr,
+}
+
+/// Adds the kernel's stages, which the whole modules run too.
+pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed) -> Definition {
+    let [batch, heads] = ["batch_size", "num_heads"].map(size);
+    let Cache { length, bytes, rate } = cache;
+    // The heads of one sequence are the rows of a tile, and each tile of heads is a block.
+    let blocks = &batch * (&heads / TILE_ROWS).max(1.0);
+    let padded_pairs = &blocks * TILE_ROWS * length.max(TILE_ROWS);
+    // Idle multiprocessors share a long cache between them, and their results are then merged.
+    let splits = (length / 128.0).min(observed.multiprocessors() / &blocks).max(1.0);
+
+    definition
+        .stage([
+            Work::bytes("kv cache", CACHED_ELEMENTS * bytes * &batch * length),
+            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * length).at_rate(rate),
+            Work::flops("padded attention", ABSORBED_FLOPS * padded_pairs).at_rate(rate).avoidable(0.7),
+        ])
+        .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
+        .stage([Work::steps("blocks", blocks, 2.5e-5)])
+        .stage([Work::steps("first split", length.max(TILE_ROWS).min(512.0) - TILE_ROWS, 8e-6)])
+        .hints([&batch * length, &batch * heads, splits])
+}
+
+#[test]
+fn the_cache_holds_isl_plus_step_tokens() {
+    let shape = "mla_dtype=bf16 kv_cache_dtype=fp8 num_heads=16 batch_size=2 step=99";
+    super::tests::assert_counts("mla_decode", shape, &[("kv cache", 115_200.0), ("attention", 6_963_200.0)]);
+}

@@ -1,0 +1,82 @@
+//! The registry of ops. A new op is one file in this folder and one line below.
+
+mod parts;
+
+use crate::op::{Cells, Op};
+
+macro_rules! registry {
+    ($($file:ident),* $(,)?) => {
+        $(mod $file;)*
+        const FILES: &[&[Op]] = &[$($file::OPS),*];
+    };
+}
+
+registry![
+    attention_decode,
+    attention_prefill,
+    collective,
+    deepep_moe,
+    dsa_decode,
+    dsa_prefill,
+    gemm,
+    mla_decode,
+    mla_module_decode,
+    mla_module_prefill,
+    mla_prefill,
+    moe,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Op> {
+    FILES.iter().copied().flatten()
+}
+
+pub fn named(name: &str) -> Option<&'static Op> {
+    all().find(|op| op.name == name)
+}
+
+/// The op of a row with this `op_name` and these cells.
+pub fn recognise(op_name: &str, cells: Cells) -> Option<&'static Op> {
+    all().find(|op| op.op_names.contains(&op_name) && (op.recognises)(cells))
+}
+
+/// The columns besides `op_name` that `recognise` may read.
+pub const TELLING_COLUMNS: [&str; 3] = ["mla_dtype", "nccl_dtype", "allreduce_dtype"];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Observed;
+
+    /// Checks an op's counts for a configuration written as `column=value column=value`.
+    pub(super) fn assert_counts(op: &str, configuration: &str, expected: &[(&str, f64)]) {
+        let pairs: Vec<_> = configuration.split(' ').map(|pair| pair.split_once('=').unwrap()).collect();
+        let counts = named(op).unwrap().workload(&Observed::default()).count(&pairs).unwrap();
+        for (term, count) in expected {
+            assert_eq!(counts[*term], *count, "{term} of {op}");
+        }
+    }
+
+    #[test]
+    fn every_op_is_sound_and_has_its_own_name() {
+        for op in all() {
+            assert!(op.workload(&Observed::default()).is_sound(), "{}", op.name);
+            assert!(std::ptr::eq(named(op.name).unwrap(), op), "{}", op.name);
+            (op.recognises)(&|column| {
+                assert!(TELLING_COLUMNS.contains(&column), "{column}");
+                None
+            });
+        }
+    }
+
+    #[test]
+    fn a_shared_op_name_is_told_apart_by_contents() {
+        let op = |op_name, column: &str, value: &str| {
+            recognise(op_name, &|c| (c == column).then(|| value.to_owned())).map(|op| op.name)
+        };
+        assert_eq!(op("mla_generation", "mla_dtype", "fp8_block"), Some("wideep_mla_decode"));
+        assert_eq!(op("mla_generation", "mla_dtype", "bfloat16"), Some("mla_decode"));
+        assert_eq!(op("all_reduce", "nccl_dtype", "int8"), Some("nccl"));
+        assert_eq!(op("all_reduce", "allreduce_dtype", "bfloat16"), Some("custom_all_reduce"));
+        assert_eq!(op("all_reduce", "size", "8"), None);
+    }
+}

@@ -1,0 +1,144 @@
+//! A graph compiled for one choice of categories, so that a query computes only what its sizes change.
+
+use crate::graph::{Graph, MOST_NODES, Node, NodeId, Operator};
+use crate::grid::Grid;
+
+/// The value of every node, for `N` queries side by side.
+pub struct Registers<const N: usize>([[f64; N]; MOST_NODES]);
+
+impl<const N: usize> Default for Registers<N> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self([[0.0; N]; MOST_NODES])
+    }
+}
+
+impl<const N: usize> Registers<N> {
+    #[inline(always)]
+    pub fn get(&self, node: NodeId) -> [f64; N] {
+        self.0[usize::from(node as u8)]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    constants: Vec<(u8, f64)>,
+    sizes: Vec<(u8, usize)>,
+    steps: Vec<Step>,
+    look_ups: Vec<(Grid, Vec<NodeId>)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Apply { operator: Operator, a: u8, b: u8, to: u8 },
+    LookUp { index: u8, to: u8 },
+}
+
+impl Program {
+    /// Compiles what `outputs` need of a sound graph. `levels` has the key of each category's value.
+    pub fn compile(graph: &Graph, levels: &[impl AsRef<str>], outputs: &[NodeId]) -> Self {
+        let mut known: Vec<Option<f64>> = Vec::with_capacity(graph.nodes.len());
+        for node in &graph.nodes {
+            known.push(constant_value(node, levels, &known));
+        }
+        let mut needed = vec![false; graph.nodes.len()];
+        outputs.iter().for_each(|&output| needed[usize::from(output)] = true);
+        let mut program = Self::default();
+        for (index, node) in graph.nodes.iter().enumerate().rev() {
+            let to = index as u8;
+            match (needed[index], known[index], node) {
+                (false, ..) => continue,
+                (_, Some(value), _) => {
+                    program.constants.push((to, value));
+                    continue;
+                }
+                (_, _, Node::Size(size)) => program.sizes.push((to, usize::from(*size))),
+                (_, _, &Node::Apply(operator, a, b)) => {
+                    program.steps.push(Step::Apply { operator, a: a as u8, b: b as u8, to });
+                }
+                (_, _, Node::LookUp(grid, inputs)) => {
+                    program.steps.push(Step::LookUp { index: program.look_ups.len() as u8, to });
+                    program.look_ups.push((grid.clone(), inputs.clone()));
+                }
+                _ => {}
+            }
+            node.inputs().into_iter().for_each(|input| needed[usize::from(input)] = true);
+        }
+        program.steps.reverse();
+        program
+    }
+
+    /// Fills the registers of the outputs. `sizes` has one entry for each size column.
+    #[inline(always)]
+    pub fn run<const N: usize>(&self, sizes: &[[f64; N]], registers: &mut Registers<N>) {
+        let values = &mut registers.0;
+        for &(to, value) in &self.constants {
+            values[usize::from(to)] = [value; N];
+        }
+        for &(to, size) in &self.sizes {
+            values[usize::from(to)] = sizes[size];
+        }
+        for &step in &self.steps {
+            match step {
+                Step::Apply { operator, a, b, to } => {
+                    let (a, b) = (&values[usize::from(a)], &values[usize::from(b)]);
+                    // Each arm names its operator, so that its loop is compiled for that one alone.
+                    values[usize::from(to)] = match operator {
+                        Operator::Add => across(Operator::Add, a, b),
+                        Operator::Sub => across(Operator::Sub, a, b),
+                        Operator::Mul => across(Operator::Mul, a, b),
+                        Operator::Div => across(Operator::Div, a, b),
+                        Operator::Min => across(Operator::Min, a, b),
+                        Operator::Max => across(Operator::Max, a, b),
+                        Operator::Above => across(Operator::Above, a, b),
+                        Operator::DivCeil => across(Operator::DivCeil, a, b),
+                    };
+                }
+                Step::LookUp { index, to } => {
+                    let (grid, inputs) = &self.look_ups[usize::from(index)];
+                    values[usize::from(to)] = std::array::from_fn(|lane| {
+                        grid.at(inputs.iter().map(|&input| values[usize::from(input)][lane]))
+                    });
+                }
+            }
+        }
+    }
+
+    /// Runs one query.
+    pub fn run_one(&self, sizes: &[f64]) -> impl Fn(NodeId) -> f64 + use<> {
+        let mut registers = Registers::<1>::default();
+        self.run(sizes.as_chunks().0, &mut registers);
+        move |node| registers.get(node)[0]
+    }
+}
+
+#[inline(always)]
+fn across<const N: usize>(operator: Operator, a: &[f64; N], b: &[f64; N]) -> [f64; N] {
+    let mut result = [0.0; N];
+    for lane in 0..N {
+        result[lane] = operator.apply(a[lane], b[lane]);
+    }
+    result
+}
+
+fn constant_value(node: &Node, levels: &[impl AsRef<str>], known: &[Option<f64>]) -> Option<f64> {
+    let level = |category: &u16| levels.get(usize::from(*category)).map_or("", AsRef::as_ref);
+    match node {
+        Node::Constant(value) => Some(*value),
+        Node::Level { category, cases, otherwise } => {
+            Some(cases.iter().find(|(test, _)| test.passes(level(category))).map_or(*otherwise, |case| case.1))
+        }
+        Node::NumberAfter { category, prefix } => {
+            let rest = level(category).strip_prefix(prefix.as_str()).unwrap_or_default();
+            let numbers = rest.split('_').filter_map(|part| part.parse::<f64>().ok());
+            Some(numbers.into_iter().find(|number| number.is_finite()).unwrap_or(0.0))
+        }
+        Node::Apply(operator, a, b) => match (operator, known[usize::from(*a)], known[usize::from(*b)]) {
+            (_, Some(a), Some(b)) => Some(operator.apply(a, b)),
+            // Drops the side of a choice that these categories never take.
+            (Operator::Mul, Some(0.0), _) | (Operator::Mul, _, Some(0.0)) => Some(0.0),
+            _ => None,
+        },
+        Node::Size(_) | Node::LookUp(..) => None,
+    }
+}
