@@ -1,0 +1,83 @@
+//! Why a whole table cannot be used.
+
+use crate::limits;
+use crate::report::LeftOut;
+use kernelcast_features::text::listed;
+use std::{fmt, io};
+use thiserror::Error;
+
+#[derive(Debug, Error)]
+pub struct TableError {
+    pub file: String,
+    pub line: Option<u64>,
+    pub problem: Problem,
+}
+
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum Problem {
+    #[error("cannot read it: {0}")]
+    Unreadable(io::Error),
+    #[error("cannot write it: {0}")]
+    Unwritable(io::Error),
+    #[error("a Git LFS pointer, not the table itself; `git lfs pull` fetches it")]
+    LfsPointer,
+    #[error("{0}, not a table; expected CSV, TSV or Parquet")]
+    NotATable(&'static str),
+    #[error("not a readable Parquet file: {0}")]
+    Parquet(String),
+    #[error("the file is empty")]
+    Empty,
+    #[error("no rows below the header")]
+    NoRows,
+    #[error("no table files in this folder")]
+    NoTables,
+    #[error("found no header: expected a line of column names, separated by commas, semicolons or tabs")]
+    NoHeader,
+    #[error("two columns are named `{0}`")]
+    RepeatedColumn(String),
+    #[error("a second header, with other columns than the first; save the two tables as separate files")]
+    OtherHeader,
+    #[error("a quote opens here and never closes")]
+    OpenQuote,
+    #[error("over the limit of {limit} {what}")]
+    OverLimit { what: String, limit: u64 },
+    #[error("it expands over {} times: a gzip bomb, not a table", limits::GZIP_RATIO)]
+    GzipBomb,
+    #[error("missing column `{column}` ({why}); the columns are {}", listed(present))]
+    MissingColumn { column: String, why: String, present: Vec<String> },
+    #[error("no numeric column is left to be a size; name the configuration with --columns")]
+    NoSizes,
+    #[error("column `{column}` holds `{value}` after many numbers; write CSV instead, or mend the cell")]
+    MixedColumn { column: String, value: String },
+    #[error("{}", .0.describe())]
+    BadRow(Box<LeftOut>),
+}
+
+impl Problem {
+    pub(crate) fn over(what: &str, limit: u64) -> Self {
+        Self::OverLimit { what: what.to_owned(), limit }
+    }
+
+    pub fn in_file(self, file: &str) -> TableError {
+        TableError { file: file.to_owned(), line: None, problem: self }
+    }
+
+    pub(crate) fn at(self, file: &str, line: u64) -> TableError {
+        TableError { file: file.to_owned(), line: Some(line), problem: self }
+    }
+
+    /// Recovers a problem that had to travel through `Read`.
+    pub(crate) fn from_io(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Unreadable)
+    }
+}
+
+impl fmt::Display for TableError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.problem),
+            None => write!(f, "{}: {}", self.file, self.problem),
+        }
+    }
+}
