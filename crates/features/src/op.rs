@@ -54,6 +54,7 @@ pub(crate) struct Definition {
     regime: Option<(Expr, Vec<&'static str>)>,
     aliases: Vec<(&'static str, &'static str, Expr)>,
     rules: Vec<(&'static str, &'static str)>,
+    tile: f64,
 }
 
 impl Op {
@@ -174,6 +175,11 @@ impl Definition {
         self
     }
 
+    /// Says that a real step can lie at each multiple of this width along the size axis.
+    pub(crate) fn tiled(self, tile: f64) -> Self {
+        Self { tile, ..self }
+    }
+
     pub(crate) fn at_most(mut self, smaller: &'static str, larger: &'static str) -> Self {
         self.rules.push((smaller, larger));
         self
@@ -222,6 +228,19 @@ impl Definition {
         let rules = self.rules.iter().map(|(smaller, larger)| Rule { smaller: place(smaller), larger: place(larger) });
         let rules = rules.collect();
         let regimes = regimes.into_iter().map(str::to_owned).collect();
-        Workload { categories, sizes, labels, graph, terms, hints, regime, regimes, aliases, rules, generic: false }
+        Workload {
+            categories,
+            sizes,
+            labels,
+            graph,
+            terms,
+            hints,
+            regime,
+            regimes,
+            aliases,
+            rules,
+            tile: self.tile,
+            generic: false,
+        }
     }
 }

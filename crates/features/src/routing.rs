@@ -10,8 +10,9 @@ use crate::op::Observed;
 use crate::random::Random;
 
 const PREFIX: &str = "power_law_";
-/// Draws for one cell are this many expert loads in all, so that small layouts get more of them.
-const LOADS_PER_CELL: usize = 6144;
+/// Expert loads to draw for each mean load, over all of a table's layers. It bounds the time taken.
+const LOADS_TO_DRAW: usize = 600_000;
+const DRAWS: (usize, usize) = (12, 200);
 const MOST_GRID_LINES: usize = 10;
 const MOST_SIMULATED_EXPERTS: f64 = 4096.0;
 
@@ -60,11 +61,13 @@ fn tabulate(observed: &Observed, leftover: Leftover) -> [Grid; 2] {
     let mean_loads: Vec<f64> = (-10..=14).map(|power| 2f64.powi(power)).collect();
     let ranks: Vec<f64> = (0..=8).map(|power| 2f64.powi(power)).collect();
 
+    let loads_per_layer = LOADS_TO_DRAW / (exponents.len() * experts.len() * topks.len());
     let mut cells: Vec<[f64; 2]> = Vec::new();
     for &exponent in &exponents {
         for &experts in &experts {
             for &topk in &topks {
-                let layer = Layer { exponent, experts: experts as usize, topk, leftover };
+                let draws = (loads_per_layer / experts as usize).clamp(DRAWS.0, DRAWS.1);
+                let layer = Layer { exponent, experts: experts as usize, topk, leftover, draws };
                 cells.extend(layer.simulate(&mean_loads, &ranks));
             }
         }
@@ -91,12 +94,13 @@ struct Layer {
     experts: usize,
     topk: f64,
     leftover: Leftover,
+    draws: usize,
 }
 
 impl Layer {
     /// One cell for each mean load and rank count, the ranks varying fastest.
     fn simulate(&self, mean_loads: &[f64], ranks: &[f64]) -> Vec<[f64; 2]> {
-        let draws = (LOADS_PER_CELL / self.experts).max(8);
+        let draws = self.draws;
         let mut cells: Vec<[f64; 2]> = Vec::new();
         for &mean_load in mean_loads {
             let fair_total = mean_load * self.experts as f64;

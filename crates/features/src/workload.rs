@@ -35,6 +35,8 @@ pub struct Workload {
     pub regimes: Vec<String>,
     pub aliases: Vec<Alias>,
     pub rules: Vec<Rule>,
+    /// The width of the tiles along the size axis, if the kernel changes at their edges. Otherwise 0.
+    pub tile: f64,
     /// Whether the trainer has to find the terms.
     pub generic: bool,
 }

@@ -2,6 +2,8 @@
 
 use crate::answer::Answer;
 use crate::error::QueryError;
+use crate::parts::Model;
+use crate::parts::vector::Vectors;
 use crate::prepared::Prepared;
 use kernelcast_features::{Registers, Unit};
 
@@ -63,6 +65,23 @@ impl Prepared {
             regime: (workload.regimes.len() > 1).then(|| workload.regimes[cost.regime[0]].clone()),
             nearest: self.nearest_rows(option.variant, sizes),
         })
+    }
+
+    /// The latency by the formula alone, with only the trees, and with only the networks.
+    #[doc(hidden)]
+    pub fn learners_alone(&self, sizes: &[f64], answer: &Answer) -> Result<[f64; 3], QueryError> {
+        let (trend, option) = (&self.model.trend, self.option_of(answer));
+        let sizes = self.complete(sizes)?;
+        let (sizes, mut registers) = (sizes[..trend.workload.sizes.len()].as_chunks().0, Registers::<1>::default());
+        let cost = trend.cost(&option.compiled, sizes, &mut registers);
+        let [learned] = trend.learned(&option.compiled, sizes, &registers, &cost, Vectors::Portable);
+        Ok([0.0, learned.trees, learned.networks].map(|correction| f64::from(cost.log_ms[0] + correction).exp()))
+    }
+
+    /// The model, the variant whose rows an answer uses, and all of its sizes in the model's order.
+    #[doc(hidden)]
+    pub fn resolved(&self, sizes: &[f64], answer: &Answer) -> Result<(&Model, usize, Vec<f64>), QueryError> {
+        Ok((&self.model, self.option_of(answer).variant, self.complete(sizes)?[..self.model.card.sizes.len()].to_vec()))
     }
 
     fn nearest_rows(&self, variant: usize, sizes: &[f64]) -> Vec<NearRow> {

@@ -10,7 +10,7 @@ use crate::sweep::{Row, Sweep};
 use crate::table::{Column, Table};
 use kernelcast_features::math::distinct;
 use kernelcast_features::text::level_key;
-use kernelcast_features::{LARGEST_SIZE, MOST_CATEGORIES, MOST_SIZES, Observed, Size, Workload, device, generic};
+use kernelcast_features::{LARGEST_SIZE, MOST_CATEGORIES, MOST_SIZES, Observed, Size, Workload, generic};
 use std::collections::{BTreeMap, HashMap};
 
 /// The category that tells apart the latencies of a row that has several.
@@ -120,8 +120,7 @@ impl Source<'_> {
     /// Sorts the columns into sizes and categories, and notes their values.
     fn observe(&self, group: &Group, declared: Option<&Workload>, report: &mut Report) -> Result<Observed, TableError> {
         let table = self.table;
-        let mut observed =
-            Observed { sheet: device::find(&group.key.device).map(|known| known.sheet), ..Observed::default() };
+        let mut observed = Observed { sheet: self.layout.sheet(&group.key.device), ..Observed::default() };
         let op_name = table
             .column("op_name")
             .filter(|_| declared.is_some_and(|declared| declared.category_index("op_name").is_some()));

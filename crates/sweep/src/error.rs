@@ -26,6 +26,8 @@ pub enum Problem {
     NotATable(&'static str),
     #[error("not a readable Parquet file: {0}")]
     Parquet(String),
+    #[error("not a device file: {0}")]
+    DeviceFile(String),
     #[error("the file is empty")]
     Empty,
     #[error("no rows below the header")]

@@ -4,8 +4,9 @@ use crate::columns;
 use crate::error::TableError;
 use crate::report::{Reason, Report, quoted};
 use crate::table::{Column, Table};
+use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::math::quantile;
-use kernelcast_features::text::column_name;
+use kernelcast_features::text::{column_name, words};
 use std::str::FromStr;
 
 /// How to read a table that doesn't say it all itself. Each option overrides the table's column.
@@ -22,6 +23,10 @@ pub struct Layout {
     pub source: Option<String>,
     /// Makes a bad row an error.
     pub strict: bool,
+    /// The rows are candidates, with no latency to read. Each is given 1 ms.
+    pub unmeasured: bool,
+    /// Devices and their data sheets, which take the place of the known ones.
+    pub sheets: Vec<(String, DataSheet)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -79,7 +84,17 @@ impl TimeUnit {
 }
 
 impl Layout {
+    pub fn sheet(&self, device: &str) -> Option<DataSheet> {
+        let given = self.sheets.iter().find(|(name, _)| {
+            words(name) == words(device) || device::find(name).is_some_and(|known| device::find(device) == Some(known))
+        });
+        given.map(|given| given.1).or_else(|| device::find(device).map(|known| known.sheet))
+    }
+
     pub(crate) fn targets<'a>(&self, table: &'a Table, report: &mut Report) -> Result<Vec<Target<'a>>, TableError> {
+        if self.unmeasured {
+            return Ok(vec![Target { phase: None, columns: Vec::new(), unit: TimeUnit::Milliseconds }]);
+        }
         let is_latency =
             |column: &&Column| column.name.starts_with("latency") && TimeUnit::of_column(&column.name).is_some();
         let single = match &self.target {
@@ -157,7 +172,7 @@ impl Target<'_> {
     /// A row's latency, or why it has none. Zero is a latency.
     pub fn latency_ms(&self, table: &Table, row: usize) -> Result<f64, (Reason, String)> {
         const USUAL: &str = "a finite time that is not negative";
-        let mut sum = 0.0;
+        let mut sum = f64::from(u8::from(self.columns.is_empty()));
         for column in &self.columns {
             let bad = |expected| {
                 (

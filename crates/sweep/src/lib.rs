@@ -20,6 +20,7 @@ mod bind;
 mod collection;
 pub mod columns;
 pub mod compare;
+mod device_file;
 mod error;
 mod exclude;
 mod group;
@@ -32,6 +33,7 @@ mod table;
 mod write;
 
 pub use collection::{Collection, table_files};
+pub use device_file::read_device_file;
 pub use error::{Problem, TableError};
 pub use layout::{Layout, TimeUnit};
 pub use read::{NumberFault, Numbers, Reader, Record};

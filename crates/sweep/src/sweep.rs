@@ -50,6 +50,11 @@ impl Sweep {
         Self { key, summary, op_names, sheet: None, workload, levels, variants, rows, files, sizes }
     }
 
+    /// A sweep that has columns but no rows yet.
+    pub fn with_columns(key: Key, workload: Workload, sheet: Option<DataSheet>) -> Self {
+        Self { key, levels: vec![Vec::new(); workload.categories.len()], workload, sheet, ..Self::empty() }
+    }
+
     pub fn push(&mut self, row: Row, sizes: &[f64]) {
         self.rows.push(row);
         self.sizes.extend(sizes);

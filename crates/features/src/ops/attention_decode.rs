@@ -33,7 +33,7 @@ fn define(observed: &Observed) -> Definition {
         ])
         .stage([Work::bytes("activations", 4.0 * &batch * &heads * &width)])
         .stage([Work::steps("blocks", blocks.clone(), 5e-6)])
-        .stage([Work::steps("first split", seen.min(512.0) * &width, 2e-8)])
+        .stage([Work::steps("lone scan", &seen / (1.0 + &seen / 512.0) * &width, 2e-8)])
         .stage([Work::steps("page table", &batch * length, 5e-10)])
         .hints([&batch * &seen, &batch * &heads, &blocks * &seen, seen, blocks, group])
 }

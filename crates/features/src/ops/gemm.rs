@@ -24,6 +24,7 @@ fn define(observed: &Observed) -> Definition {
     Definition::default()
         .category("gemm_dtype", Some("unstated"))
         .sizes(["n", "k", "m"])
+        .tiled(16.0)
         .stage([
             Work::flops("matmul", 2.0 * &m * &n * &k).at_rate(&rate),
             Work::flops("padded matmul", 2.0 * m.padded(64.0) * n.padded(128.0) * &k).at_rate(&rate).avoidable(0.6),

@@ -29,9 +29,11 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
     let Cache { length, bytes, rate } = cache;
     // The heads of one sequence are the rows of a tile, and each tile of heads is a block.
     let blocks = &batch * (&heads / TILE_ROWS).max(1.0);
-    let padded_pairs = &blocks * TILE_ROWS * length.max(TILE_ROWS);
+    let padded_pairs = &blocks * TILE_ROWS * length;
     // Idle multiprocessors share a long cache between them, and their results are then merged.
     let splits = (length / 128.0).min(observed.multiprocessors() / &blocks).max(1.0);
+    // Until the cache is long enough to be shared, one block scans all of it.
+    let lone_scan = length / (1.0 + length / 256.0);
 
     definition
         .stage([
@@ -41,8 +43,10 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
         ])
         .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
         .stage([Work::steps("blocks", blocks, 2.5e-5)])
-        .stage([Work::steps("first split", length.max(TILE_ROWS).min(512.0) - TILE_ROWS, 8e-6)])
-        .hints([&batch * length, &batch * heads, splits])
+        .stage([Work::steps("lone scan", lone_scan, 1.5e-5)])
+        .stage([Work::steps("longest split", length.clone(), 2e-7)])
+        // The smallest matrix instruction takes 16 rows, so fewer heads run as 16 do.
+        .hints([&batch * length, batch * heads.max(16.0), heads.max(16.0), splits])
 }
 
 #[test]

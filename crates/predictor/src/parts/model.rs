@@ -19,12 +19,19 @@ pub struct Domain {
     pub variants: Vec<Vec<u16>>,
     /// For each variant, a bit for each regime that its rows reached.
     pub regimes: Vec<u8>,
-    /// For each variant, whether only donors have measured it.
-    pub donated: Vec<bool>,
+    /// For each variant, whose rows its answers rest on.
+    pub support: Vec<Support>,
     /// Gives the levels of `kernel_source` that the sweep ran.
     pub kernels: Chooser,
     /// Gives label 1 where the sweep's latencies were exactly zero.
     pub no_cost: Chooser,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Support {
+    Own,
+    OwnAndDonors,
+    Donors,
 }
 
 impl Model {
@@ -63,7 +70,7 @@ impl Model {
         };
         let domain_is_sound = !domain.variants.is_empty()
             && domain.variants.iter().all(variant_is_sound)
-            && [domain.regimes.len(), domain.donated.len()] == [domain.variants.len(); 2]
+            && [domain.regimes.len(), domain.support.len()] == [domain.variants.len(); 2]
             && domain.kernels.is_sound(sizes, categories)
             && domain.no_cost.is_sound(sizes, categories);
         let parts = [

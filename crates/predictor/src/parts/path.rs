@@ -2,10 +2,10 @@
 
 use super::formula::lanes;
 use super::vector::Vectors;
-use super::{Branches, Compiled, Doubt, Evidence, Model, Place, Setting, TESTED_DISTANCE};
+use super::{Branches, Compiled, Doubt, Evidence, Model, Place, Setting, Support, TESTED_DISTANCE};
 use crate::answer::{Answer, Basis, Notes};
 use kernelcast_features::math::{exp, greatest, least, ln_wide};
-use kernelcast_features::{MOST_SIZES, Registers};
+use kernelcast_features::{KERNEL, MOST_SIZES, Registers};
 
 /// Log half-widths at 90% for what no inner split can test. They come from holding out such rows
 /// of the public sweeps (docs/method.md).
@@ -31,6 +31,9 @@ pub struct Bound {
     pub variant: usize,
     pub vectors: Vectors,
     pub level_factor: f32,
+    /// Whether that variant's corrections apply.
+    on_surface: bool,
+    transferred: bool,
     notes: Notes,
     untested: f32,
     reached_regimes: u8,
@@ -68,7 +71,7 @@ impl Model {
         let workload = &self.trend.workload;
         let closest = setting.variant.map_or_else(|| self.closest_variants(&setting.levels), |variant| vec![variant]);
         let (notes, untested) = match setting.variant {
-            Some(variant) if self.domain.donated[variant] => (Notes::DONOR_CATEGORY, 0.0),
+            Some(variant) if self.domain.support[variant] == Support::Donors => (Notes::DONOR_CATEGORY, 0.0),
             Some(_) => (Notes::NONE, 0.0),
             None if setting.levels.contains(&None) => (Notes::UNSEEN_CATEGORY, UNSEEN_CATEGORY),
             None => (Notes::UNSEEN_CATEGORY, UNSEEN_COMBINATION),
@@ -83,8 +86,16 @@ impl Model {
             };
             Extent { low: size.magnitude(seen.low), high: size.magnitude(seen.high), untested_rate, notes }
         });
+        // Donors run other kernels than this device does, so their rows stand for any kernel.
+        let (nearest, transferred) =
+            (self.variant_setting(closest[0]), self.domain.support[closest[0]] != Support::Own);
+        let mut columns = workload.categories.iter().zip(setting.levels.iter().zip(&nearest.levels));
+        let on_surface = setting.variant.is_some()
+            || (transferred && columns.all(|(column, (own, other))| own == other || column.name == KERNEL));
         Bound {
-            compiled: self.trend.compile(&setting),
+            compiled: self.trend.compile(if on_surface { &nearest } else { &setting }),
+            on_surface,
+            transferred,
             variant: closest[0],
             vectors: Vectors::best(),
             level_factor: 1.0,
@@ -169,9 +180,10 @@ impl Model {
         for ((magnitude, column), size) in magnitudes.iter_mut().zip(columns).zip(sizes) {
             *magnitude = column.magnitude(size[lane]);
         }
-        let mut place = self.surface.place(bound.variant, magnitudes, branches);
+        let mut place = self.surface.place(bound.variant, self.trend.workload.tile, magnitudes, branches);
         if bound.setting.variant.is_none() {
-            (place.log_correction, place.evidence) = (0.0, Evidence::Filled);
+            place.evidence = Evidence::Filled;
+            place.log_correction *= f32::from(u8::from(bound.on_surface));
         }
         let Place { spread, between, across, past_end, .. } = place;
         let untested = bound.untested + PAST_THE_END * past_end;
@@ -223,7 +235,7 @@ impl Model {
                 // Wide enough to hold what the other rows predict.
                 (measured, widening * greatest(ms / measured as f32, measured as f32 / ms).min(1e5), Basis::Measured)
             }
-            Evidence::Filled if !self.card.donors.is_empty() => (ms.into(), widening, Basis::Transferred),
+            Evidence::Filled if bound.transferred => (ms.into(), widening, Basis::Transferred),
             Evidence::Filled if outside || notes.has(Notes::UNSEEN_CATEGORY) || notes.has(Notes::UNSEEN_REGIME) => {
                 (ms.into(), widening, Basis::Extrapolated)
             }

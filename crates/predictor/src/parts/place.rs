@@ -11,6 +11,9 @@ const OWN_REACH: f32 = 0.3;
 /// And this far in log size where there is no next knot.
 const OWN_REACH_OUTSIDE: f32 = 0.2;
 
+/// The part of a knot's shared correction that holds on the other side of a tile's edge.
+const ACROSS_A_STEP: f32 = 0.7;
+
 /// Where a query lies.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Place {
@@ -127,9 +130,9 @@ impl Place {
 
 impl Surface {
     /// Places a query of a variant, and moves its `magnitudes` to its anchor: the nearest point
-    /// that the surface covers.
+    /// that the surface covers. `tile` is the workload's.
     #[inline(always)]
-    pub fn place(&self, variant: usize, magnitudes: &mut [f64], branches: &mut Branches) -> Place {
+    pub fn place(&self, variant: usize, tile: f64, magnitudes: &mut [f64], branches: &mut Branches) -> Place {
         let mut place = Place::default();
         let Some((axis, outer)) = self.tiers.split_last() else { return place };
         branches.0[0] = Branch { node: variant as u32, weight: 1.0, shared: 1.0, own: 1.0 };
@@ -158,8 +161,10 @@ impl Surface {
             (*magnitude, spot, exact) = (end, axis.spot(end), false);
             self.mix_growth(curves, &mut place);
         }
+        let own_tile = if tile > 0.0 { (*magnitude / tile).ceil() * tile } else { f64::INFINITY };
+        let own_tile = (if tile > 0.0 { own_tile - tile } else { 0.0 }, own_tile);
         for &curve in curves {
-            self.read_curve(axis, curve, spot, exact, &mut place);
+            self.read_curve(axis, curve, spot, own_tile, exact, &mut place);
         }
         place
     }
@@ -234,7 +239,7 @@ impl Surface {
     }
 
     #[inline(always)]
-    fn read_curve(&self, axis: &Tier, curve: Branch, spot: Spot, exact: bool, place: &mut Place) {
+    fn read_curve(&self, axis: &Tier, curve: Branch, spot: Spot, tile: (f64, f64), exact: bool, place: &mut Place) {
         match axis.find(curve.node, spot) {
             Found::At(node) => {
                 self.read_knot(axis, Branch { node, ..curve }, 0.0, place);
@@ -247,8 +252,15 @@ impl Surface {
             }
             Found::Between(node, below, above) => {
                 let between = bridge(below, above);
-                self.read_knot(axis, curve.towards(node, below, above, axis.fading), between, place);
-                self.read_knot(axis, curve.towards(node + 1, above, below, axis.fading), between, place);
+                for (node, near, far) in [(node, below, above), (node + 1, above, below)] {
+                    let mut branch = curve.towards(node, near, far, axis.fading);
+                    // Across a tile's edge another kernel runs, which doesn't share this row's quirks.
+                    let line = axis.lines[axis.nodes[node as usize] as usize];
+                    if line <= tile.0 || line > tile.1 {
+                        (branch.own, branch.shared) = (0.0, branch.shared * ACROSS_A_STEP);
+                    }
+                    self.read_knot(axis, branch, between, place);
+                }
             }
         }
     }

@@ -1,0 +1,207 @@
+//! A model for a new device, from other devices' models and few or no rows of its own.
+//!
+//! The donors and a Gaussian process give a latency for every configuration that the donors
+//! measured. An ordinary model is then fitted to those stand-in rows, so the result needs no donor
+//! to answer and is as fast as any other.
+
+mod donor;
+mod ground;
+mod plan;
+mod posterior;
+mod prior;
+mod sheet_alone;
+
+pub use plan::{Plan, plan};
+pub use sheet_alone::from_sheet_alone;
+
+use self::ground::STAND_IN;
+use self::posterior::{Observation, Posterior};
+use self::prior::Prior;
+use crate::calibrate::{USUAL_LEVEL_FACTORS, conformal};
+use crate::error::TrainError;
+use crate::fit::view::Viewer;
+use crate::fit::{Effort, Learnt, formula};
+use crate::knob;
+use crate::points::{Points, Shapes};
+use crate::train::calibrated;
+use kernelcast_features::Random;
+use kernelcast_features::math::mean;
+use kernelcast_predictor::parts::{Calibration, Evidence, Model, Support, Trend};
+use kernelcast_sweep::{Configuration, Sweep};
+use rayon::prelude::*;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+/// With more configurations than this, a sweep needs donors only for the categories that it lacks.
+const MOST_HELPED: usize = 1000;
+/// A deviation costs the square of the rows, so it is worked out from this many at most.
+const MOST_FOR_DEVIATIONS: usize = 160;
+/// The log half-width to add where only donors have measured the categories.
+const DONORS_ONLY: f64 = 0.3;
+const FOLDS: usize = 10;
+
+/// `None` if the donors have nothing to add.
+pub(crate) fn with_donors(
+    sweep: &Sweep,
+    donors: &[Arc<Model>],
+    stop: &AtomicBool,
+) -> Result<Option<Model>, TrainError> {
+    let donors: Vec<&Model> =
+        donors.iter().map(Arc::as_ref).filter(|donor| donor::fits(donor, &sweep.workload)).collect();
+    if donors.is_empty() {
+        return Ok(None);
+    }
+    let ample = sweep.configurations().len() > MOST_HELPED;
+    let mut ground = ground::with_stand_ins(sweep, &donors, ample);
+    if ground.rows.len() == sweep.rows.len() {
+        return Ok(None);
+    }
+    let configurations = ground.configurations();
+    let measured: Vec<bool> =
+        configurations.iter().map(|configuration| ground.rows[configuration.rows[0]].line != STAND_IN).collect();
+    let (prior, observations) = observe(&ground, &configurations, &measured, &donors);
+
+    let diverged = || TrainError::Diverged { part: "difference from the donors" };
+    let posterior = Posterior::new(&prior, &observations).ok_or_else(diverged)?;
+    let widths = half_widths(&prior, &observations, &posterior).ok_or_else(diverged)?;
+    let stand_ins: Vec<f64> =
+        prior.beliefs.par_iter().with_min_len(256).map(|belief| posterior.log_ms(belief).exp()).collect();
+    let mut support = vec![Support::Donors; ground.variants.len()];
+    for ((configuration, &measured), latency_ms) in configurations.iter().zip(&measured).zip(stand_ins) {
+        let row = &mut ground.rows[configuration.rows[0]];
+        match measured {
+            true => support[row.variant as usize] = if ample { Support::Own } else { Support::OwnAndDonors },
+            false => row.latency_ms = latency_ms.clamp(1e-15, 1e15),
+        }
+    }
+
+    let mut model = match ample {
+        true => calibrated(&ground, &support.iter().map(|&support| support == Support::Own).collect::<Vec<_>>(), stop)?,
+        false => student(&ground, mean(widths.iter().copied()), stop)?,
+    };
+    model.domain.support = support;
+    mark_stand_ins(&mut model, &measured, &widths);
+    model.card.sizes = Points::new(sweep, &sweep.configurations()).shapes.ranges(&sweep.workload);
+    model.card.donors = weights(&donors, &observations, &posterior);
+    model.card.inner_errors.push((
+        "left out".to_owned(),
+        mean(posterior.left_out.iter().map(|(error, _)| (-error).exp_m1().abs())) as f32,
+    ));
+    Ok(Some(model))
+}
+
+/// The prior over the ground, and the measured rows under it.
+///
+/// A formula fitted to the new rows alone joins the donors, so that a bad donor can be outvoted.
+/// Each row sees that formula as fitted without it, or the formula would seem better than it is.
+fn observe(
+    ground: &Sweep,
+    configurations: &[Configuration],
+    measured: &[bool],
+    donors: &[&Model],
+) -> (Prior, Vec<Observation>) {
+    let mut prior = Prior::new(ground, donors);
+    let own: Vec<usize> = (0..measured.len()).filter(|&point| measured[point]).collect();
+    let mut own: Vec<usize> =
+        Random::new(13).sample(own.len(), MOST_HELPED).into_iter().map(|index| own[index]).collect();
+    Random::new(14).shuffle(&mut own);
+    let fitted_without = |fold: usize| {
+        let mut points =
+            Points { shapes: Shapes::new(ground.workload.sizes.len()), latency_ms: Vec::new(), ..prior.points.clone() };
+        for (_, &point) in own.iter().enumerate().filter(|(index, _)| index % FOLDS != fold) {
+            points.shapes.push(prior.points.shapes.variants[point], prior.points.shapes.sizes(point));
+            points.latency_ms.push(configurations[point].latency_ms);
+        }
+        Trend { formula: formula::fit(&prior.trend.workload, ground.sheet.as_ref(), &points), ..prior.trend.clone() }
+    };
+    let trends: Vec<Trend> = (0..=FOLDS).into_par_iter().map(fitted_without).collect();
+    let viewers: Vec<Viewer> = trends.iter().map(|trend| Viewer::new(trend, &prior.points.settings)).collect();
+    let mut folds = vec![FOLDS; measured.len()];
+    own.iter().enumerate().for_each(|(index, &point)| folds[point] = index % FOLDS);
+
+    let (share, spread) = (knob("OWN", 0.25), knob("OWNS", 0.4));
+    for (point, belief) in prior.beliefs.iter_mut().enumerate() {
+        let view = viewers[folds[point]].view(prior.points.shapes.variants[point], prior.points.shapes.sizes(point));
+        let departure = f64::from(view.log_formula) - belief.log_ms;
+        belief.log_ms += share * departure;
+        belief.slopes.push(spread * departure);
+    }
+    let observations = own.iter().map(|&point| Observation {
+        belief: prior.beliefs[point].clone(),
+        log_ms: configurations[point].latency_ms.ln(),
+    });
+    let observations = observations.collect();
+    (prior, observations)
+}
+
+/// The log half-width of the 90% interval at each point, calibrated on the rows left out one by one.
+fn half_widths(prior: &Prior, observations: &[Observation], posterior: &Posterior) -> Option<Vec<f64>> {
+    let count = observations.len().min(MOST_FOR_DEVIATIONS);
+    let few = Posterior::new(prior, &observations[..count])?;
+    let deviation = |index: usize| {
+        few.left_out.get(index).map_or_else(|| few.deviation(&observations[index].belief), |left_out| left_out.1)
+    };
+    let scores: Vec<f64> =
+        posterior.left_out.iter().enumerate().map(|(index, (error, _))| error.abs() / deviation(index)).collect();
+    // A handful of rows cannot rule out the usual factor for normal errors.
+    let trust = scores.len() as f64 / (scores.len() as f64 + 10.0);
+    let factor = trust * conformal(&scores, 0.9) + (1.0 - trust) * 2.5;
+    Some(prior.beliefs.par_iter().with_min_len(256).map(|belief| factor * few.deviation(belief)).collect())
+}
+
+/// An ordinary fit to the stand-in rows, whose knots' spreads are to be half-widths themselves.
+fn student(ground: &Sweep, typical_width: f64, stop: &AtomicBool) -> Result<Model, TrainError> {
+    let mut model = Learnt::new(ground, Effort::Quick, stop)?.into_model();
+    let level_factors = USUAL_LEVEL_FACTORS.map(|factor| factor as f32);
+    model.calibration = Calibration {
+        typical_spread: typical_width as f32,
+        factors: [1.0, 0.3, 0.5, 1.0],
+        measured: 0.3,
+        level_factors,
+    };
+    // Distance is from the device's own few rows, which form no curves.
+    model.surface.gridded = false;
+    for curve in &mut model.surface.curves {
+        (curve.log_first, curve.log_last, curve.outside) = (-100.0, 100.0, 0.0);
+    }
+    Ok(model)
+}
+
+/// Takes the `measured` mark off the stand-in rows' knots, and widens every knot that leans on donors.
+fn mark_stand_ins(model: &mut Model, measured: &[bool], half_widths: &[f64]) {
+    let first_knot = |variant: usize| model.surface.tiers.iter().fold(variant, |node, tier| tier.starts[node] as usize);
+    let starts: Vec<usize> = (0..=model.domain.variants.len()).map(first_knot).collect();
+    let mut points_passed = 0;
+    for (&[start, end], support) in starts.array_windows().zip(&model.domain.support) {
+        let first_point = points_passed;
+        for knot in &mut model.surface.knots[start..end] {
+            // Knots are in the points' order, so a filled knot takes the width of the point before it.
+            points_passed += usize::from(knot.evidence != Evidence::Filled);
+            let point = points_passed.saturating_sub(1).max(first_point);
+            if !measured[point] {
+                knot.evidence = Evidence::Filled;
+            }
+            let extra = if *support == Support::Donors { DONORS_ONLY } else { 0.0 };
+            if *support != Support::Own {
+                knot.spread = half_widths[point].hypot(extra) as f32 / model.calibration.factors[0].max(0.1);
+            }
+        }
+    }
+}
+
+/// Each donor's share in the answers.
+fn weights(donors: &[&Model], observations: &[Observation], posterior: &Posterior) -> Vec<(String, f32)> {
+    let belief = |donor: usize| {
+        observations.iter().map(|observation| &observation.belief).find(|belief| belief.departures[donor] != 0.0)
+    };
+    let moved = |donor: usize| {
+        belief(donor).map_or(0.0, |belief| posterior.slopes[donor] * belief.slopes[donor] / belief.departures[donor])
+    };
+    let shares: Vec<f64> =
+        (0..donors.len()).map(|donor| (1.0 / donors.len() as f64 + moved(donor)).max(1e-6)).collect();
+    donors
+        .iter()
+        .zip(&shares)
+        .map(|(donor, share)| (donor.card.key.id(), (share / shares.iter().sum::<f64>()) as f32))
+        .collect()
+}
