@@ -44,7 +44,7 @@ impl Prepared {
         let categories = self.model.card.categories.iter().zip(&setting.keys).zip(&setting.levels);
         let unseen: Vec<String> = categories
             .filter(|(_, level)| level.is_none())
-            .map(|((seen, key), _)| format!("{}={key}", seen.column))
+            .map(|((seen, key), _)| format!("{}={}", seen.column, key.replace(';', ",")))
             .collect();
         if unseen.is_empty() {
             "no row has these categories together".to_owned()

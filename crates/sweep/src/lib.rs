@@ -36,7 +36,7 @@ pub use collection::{Collection, table_files};
 pub use device_file::read_device_file;
 pub use error::{Problem, TableError};
 pub use layout::{Layout, TimeUnit};
-pub use read::{NumberFault, Numbers, Reader, Record};
+pub use read::{NumberFault, Numbers, Reader, Record, is_catching_panics};
 pub use report::{LeftOut, Reason, Report};
 pub use sweep::{Configuration, Row, Sweep};
 pub use table::Table;

@@ -82,6 +82,18 @@ impl Sweep {
             .map(|(category, level)| (category.name.as_str(), level.spelling.as_str()))
     }
 
+    /// A configuration as the cells of a table. A later cell overrides an earlier one of its name.
+    pub fn cells<'a>(&'a self, variant: usize, sizes: &'a [f64]) -> impl Iterator<Item = (&'a str, String)> {
+        let key = &self.key;
+        let op_name = self.op_names.iter().find(|name| **name != key.op).unwrap_or(&key.op);
+        let named =
+            [("framework", &key.framework), ("version", &key.version), ("device", &key.device), ("op_name", op_name)];
+        let texts =
+            named.into_iter().map(|(column, value)| (column, value.as_str())).chain(self.categories_of(variant));
+        let sizes = self.workload.sizes.iter().zip(sizes).map(|(size, value)| (size.name.as_str(), value.to_string()));
+        texts.map(|(column, value)| (column, value.to_owned())).chain(sizes)
+    }
+
     /// `file:line`
     pub fn place(&self, row: usize) -> String {
         format!("{}:{}", self.files[self.rows[row].file as usize], self.rows[row].line)

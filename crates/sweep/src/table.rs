@@ -24,6 +24,8 @@ pub struct Table {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Column {
     pub name: String,
+    /// As the file spells it.
+    pub header: String,
     pub values: Vec<Arc<str>>,
     /// Each row's index into `values`.
     pub codes: Vec<u32>,
@@ -55,7 +57,7 @@ impl Table {
     }
 
     pub fn read(mut reader: Reader) -> Result<Self, TableError> {
-        let mut table = Self::empty(reader.name.clone(), &reader.columns, reader.numbers);
+        let mut table = Self::empty(reader.name.clone(), &reader.headers, &reader.columns, reader.numbers);
         let mut known = vec![HashMap::new(); table.columns.len()];
         let (mut record, mut bytes) = (Record::default(), 0);
         while reader.next(&mut record)? {
@@ -98,7 +100,7 @@ impl Table {
         cell: impl Fn(usize, usize) -> String,
     ) -> Result<Self, TableError> {
         let names = column_names(headers).map_err(|problem| problem.in_file(name))?;
-        let mut table = Self::empty(name.into(), &names, Numbers::PLAIN);
+        let mut table = Self::empty(name.into(), headers, &names, Numbers::PLAIN);
         table.lines = (2..).take(rows).collect();
         for (index, column) in table.columns.iter_mut().enumerate() {
             let mut known = HashMap::new();
@@ -107,13 +109,30 @@ impl Table {
         Ok(table)
     }
 
-    fn empty(name: Arc<str>, columns: &[String], numbers: Numbers) -> Self {
-        let columns = columns.iter().map(|name| Column { name: name.clone(), ..Column::default() }).collect();
+    fn empty(name: Arc<str>, headers: &[String], columns: &[String], numbers: Numbers) -> Self {
+        let columns = columns
+            .iter()
+            .zip(headers)
+            .map(|(name, header)| Column { name: name.clone(), header: header.clone(), ..Column::default() })
+            .collect();
         Self { name, numbers, lines: Vec::new(), columns, malformed: Vec::new(), ends_mid_line: false, warning: None }
     }
 
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    pub fn headers(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.header.as_str())
+    }
+
+    pub fn cells(&self, row: usize) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(move |column| column.cell(row))
+    }
+
+    /// The index of the row on a line of the file.
+    pub fn row_at(&self, line: u64) -> usize {
+        self.lines.partition_point(|&own| own < line)
     }
 
     /// A row's cell, if the table has that column and the cell is not empty.

@@ -28,7 +28,7 @@ pub fn train(sweep: &Sweep, donors: &[Arc<Model>], stop: &AtomicBool) -> Result<
         Some(model) => model,
         None => calibrated(&timed, &vec![true; timed.variants.len()], stop)?,
     };
-    model.card.fingerprint = fingerprint(sweep, &donors.iter().map(|donor| donor.card.fingerprint).collect::<Vec<_>>());
+    model.card.fingerprint = fingerprint(sweep, donors);
     finish(model, sweep, &timed, &configurations)
 }
 
@@ -98,7 +98,7 @@ fn repeat_factor(model: &Model, timed: &Sweep, configurations: &[Configuration])
 }
 
 /// Changes with the rows, the columns, the data sheet and the donors, but not with the rows' order.
-pub fn fingerprint(sweep: &Sweep, donors: &[u64]) -> u64 {
+pub fn fingerprint(sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
     let mix = |hash: u64, word: u64| Random::new(hash ^ word).bits();
     let text = |hash: u64, text: &str| mix(text.bytes().map(u64::from).fold(hash, mix), u64::MAX);
     let variants: Vec<u64> = (0..sweep.variants.len())
@@ -122,5 +122,9 @@ pub fn fingerprint(sweep: &Sweep, donors: &[u64]) -> u64 {
     let sheet = sweep.sheet.iter().flat_map(|sheet| {
         [sheet.memory_bytes_per_s, sheet.link_bytes_per_s, sheet.multiprocessors].into_iter().chain(sheet.flops_per_s)
     });
-    sheet.map(f64::to_bits).chain(donors.iter().copied()).chain([rows.fold(0, u64::wrapping_add)]).fold(settings, mix)
+    sheet
+        .map(f64::to_bits)
+        .chain(donors.iter().map(|donor| donor.card.fingerprint))
+        .chain([rows.fold(0, u64::wrapping_add)])
+        .fold(settings, mix)
 }

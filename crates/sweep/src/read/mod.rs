@@ -6,6 +6,7 @@ mod numbers;
 mod parquet;
 mod text;
 
+pub use self::parquet::is_catching_panics;
 pub use numbers::{NumberFault, Numbers};
 
 use self::bytes::Contents;
@@ -42,6 +43,8 @@ pub struct Reader {
 enum Rows {
     Text(Box<TextRows>),
     Parquet(Box<ParquetRows>),
+    /// With the number of the last one given.
+    Made(Box<dyn Iterator<Item = csv::StringRecord> + Send>, u64),
 }
 
 impl Reader {
@@ -67,6 +70,21 @@ impl Reader {
         Self::from_stream(name, Box::new(Cursor::new(contents)))
     }
 
+    /// Rows that come from no file. Each has a cell for each header.
+    pub fn from_rows(
+        name: &str,
+        headers: Vec<String>,
+        rows: impl Iterator<Item = csv::StringRecord> + Send + 'static,
+    ) -> Result<Self, TableError> {
+        let columns = column_names(&headers).map_err(|problem| problem.in_file(name))?;
+        Ok(Self { name: name.into(), headers, columns, numbers: Numbers::PLAIN, rows: Rows::Made(Box::new(rows), 0) })
+    }
+
+    /// Where a record is, for a message.
+    pub fn place(&self, line: u64) -> String {
+        format!("{}, {} {line}", self.name, if matches!(self.rows, Rows::Made(..)) { "row" } else { "line" })
+    }
+
     fn from_stream(name: &str, stream: Box<dyn Read + Send>) -> Result<Self, TableError> {
         Self::new(name, bytes::unwrap(stream))
     }
@@ -90,6 +108,10 @@ impl Reader {
         let read = match &mut self.rows {
             Rows::Text(rows) => rows.next(record),
             Rows::Parquet(rows) => rows.next(record),
+            Rows::Made(rows, line) => {
+                *line += 1;
+                Ok(rows.next().map(|cells| *record = Record { cells, line: *line, wrong_width: None }).is_some())
+            }
         };
         read.map_err(|problem| problem.at(&self.name, record.line))
     }

@@ -7,6 +7,7 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
+use std::cell::Cell;
 use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -53,9 +54,19 @@ impl ParquetRows {
     }
 }
 
+thread_local!(static CATCHING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether a panic on this thread would be caught and returned as an error, so that a panic hook can keep quiet.
+pub fn is_catching_panics() -> bool {
+    CATCHING.get()
+}
+
 /// The library panics on some damaged files.
 fn guarded<T>(work: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Problem> {
-    match catch_unwind(AssertUnwindSafe(work)) {
+    CATCHING.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    CATCHING.set(false);
+    match outcome {
         Ok(result) => result.map_err(|error| Problem::Parquet(error.to_string())),
         Err(_) => Err(Problem::Parquet("its contents are damaged".to_owned())),
     }

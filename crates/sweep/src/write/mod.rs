@@ -107,6 +107,16 @@ impl TableWriter {
         Ok(writer)
     }
 
+    /// Writes a whole table, in the format that its name asks for, with each column's narrowest type.
+    pub fn save(path: Option<&Path>, headers: &[String], rows: &[Vec<String>]) -> Result<(), TableError> {
+        let kind = |(column, name): (usize, &String)| {
+            (name.clone(), Kind::of(name, rows.iter().map(move |row| row[column].as_str())))
+        };
+        let mut writer = Self::create(path, Format::of_path(path), headers.iter().enumerate().map(kind).collect())?;
+        rows.iter().try_for_each(|row| writer.write(row.iter().map(String::as_str)))?;
+        writer.finish()
+    }
+
     /// Writes a row, with one cell for each column.
     pub fn write<'a>(&mut self, cells: impl IntoIterator<Item = &'a str>) -> Result<(), TableError> {
         let written = match &mut self.sink {

@@ -21,7 +21,8 @@ const MOST_CHOSEN_WITH_CARE: usize = 600;
 pub struct Plan {
     /// Indices into the candidates' rows, the most useful first.
     pub rows: Vec<usize>,
-    /// How many distinct candidates have not been measured yet.
+    /// How many distinct candidates there are, and how many have not been measured yet.
+    pub distinct: usize,
     pub open: usize,
     /// The expected latencies of the chosen rows, and of all candidates, summed.
     pub chosen_ms: f64,
@@ -81,6 +82,7 @@ pub fn plan(candidates: &Sweep, budget: usize, donors: &[Arc<Model>], present: O
     };
     Plan {
         rows: chosen.iter().map(|&point| configurations[point].rows[0]).collect(),
+        distinct: doubts.len(),
         open: open.len(),
         chosen_ms: chosen.iter().map(|&point| expected_ms[point]).sum(),
         all_ms: expected_ms.iter().sum(),

@@ -1,0 +1,260 @@
+//! Answers rows of a table. Rows that agree in all but their sizes share one prepared query.
+
+use super::from_sheet_alone;
+use crate::error::Error;
+use kernelcast_features::device::{self, DataSheet};
+use kernelcast_features::text::fold;
+use kernelcast_predictor::parts::{Card, file};
+use kernelcast_predictor::{Answer, KEY_COLUMNS, Models, PrepareError, Prepared, QueryError};
+use kernelcast_sweep::columns;
+use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// Bounds the memory of a table in which every row has new categories.
+const MOST_ROUTES: usize = 4096;
+const ROWS_PER_TASK: usize = 2048;
+
+#[derive(Default)]
+pub struct AnsweringOptions<'a> {
+    /// Columns and values for every row, in place of the table's own.
+    pub overrides: Vec<(String, String)>,
+    pub level: Option<f64>,
+    pub max_distance: Option<f64>,
+    /// Refuses a column that the model doesn't know, where a table's would be passed through.
+    pub refuse_unknown: bool,
+    /// With a data sheet, these answer for a device that has no model.
+    pub donors: Option<&'a Models>,
+    pub sheets: Vec<(String, DataSheet)>,
+}
+
+pub struct Answerer<'a> {
+    models: &'a Models,
+    options: AnsweringOptions<'a>,
+    columns: Vec<String>,
+    /// The columns whose text picks a route, and those whose being empty does.
+    pub texts: Vec<usize>,
+    pub sizes: Vec<usize>,
+    routes: HashMap<Vec<u8>, Arc<Route>>,
+    /// By device and op.
+    stand_ins: HashMap<(String, String), Arc<Models>>,
+    /// Columns that some model was asked about and doesn't know.
+    pub unused: BTreeSet<String>,
+}
+
+/// How the rows of one kind are answered.
+pub struct Route {
+    /// Or why they cannot be.
+    pub prepared: Result<Prepared, String>,
+    /// The columns that hold its free sizes.
+    pub sizes: Vec<usize>,
+    max_distance: f64,
+}
+
+/// An answer, or why there is none.
+pub type Reply = Result<Answer, String>;
+
+impl<'a> Answerer<'a> {
+    pub fn new(
+        models: &'a Models,
+        table: &str,
+        columns: &[String],
+        mut options: AnsweringOptions<'a>,
+    ) -> Result<Self, Error> {
+        if let Some(taken) =
+            columns.iter().find(|column| columns::ANSWER.contains(&column.as_str()) && *column != "model_id")
+        {
+            return Err(Error::refused(format!(
+                "{table}: the queries already have a column `{taken}`, which the answers would repeat; remove or rename it"
+            )));
+        }
+        let cards = || models.cards().chain(options.donors.into_iter().flat_map(Models::cards));
+        let device_column = columns::DEVICE.iter().find(|name| columns.iter().any(|column| column == *name));
+        let columns: Vec<String> = columns
+            .iter()
+            .map(|column| if Some(&column.as_str()) == device_column { "device" } else { column }.to_owned())
+            .collect();
+        if let ([(name, _)], None) = (&options.sheets[..], device_column) {
+            options.overrides.extend(
+                options
+                    .overrides
+                    .iter()
+                    .all(|(column, _)| column != "device")
+                    .then(|| ("device".to_owned(), name.clone())),
+            );
+        }
+        let overridden = |column: &str| {
+            options.overrides.iter().any(|(name, _)| {
+                name == column || (name == "op" && column == "op_name" && !is_category("op_name", cards()))
+            })
+        };
+        let open =
+            (0..columns.len()).filter(|&index| !overridden(&columns[index]) && !columns::is_index(&columns[index]));
+        let (texts, sizes) = open.partition(|&index| {
+            KEY_COLUMNS.contains(&columns[index].as_str()) || is_category(&columns[index], cards())
+        });
+        let (routes, stand_ins, unused) = Default::default();
+        Ok(Self { models, options, columns, texts, sizes, routes, stand_ins, unused })
+    }
+
+    /// The route of a row. `text` gives a cell of `texts`, and `has` whether one of `sizes` is filled.
+    pub fn route<'c>(
+        &mut self,
+        key: &mut Vec<u8>,
+        text: impl Fn(usize) -> &'c str,
+        has: impl Fn(usize) -> bool,
+    ) -> Result<Arc<Route>, Error> {
+        key.clear();
+        for &column in &self.texts {
+            key.extend(text(column).as_bytes());
+            key.push(0xff);
+        }
+        key.extend(self.sizes.iter().map(|&column| u8::from(has(column))));
+        if let Some(route) = self.routes.get(key) {
+            return Ok(route.clone());
+        }
+        let texts = self.texts.iter().map(|&column| (self.columns[column].clone(), text(column).to_owned()));
+        let route = Arc::new(self.prepare(
+            texts.chain(self.options.overrides.clone()).collect(),
+            self.sizes.iter().copied().filter(|&column| has(column)).collect(),
+        )?);
+        if self.routes.len() >= MOST_ROUTES {
+            self.routes.clear();
+        }
+        self.routes.insert(key.clone(), route.clone());
+        Ok(route)
+    }
+
+    fn prepare(&mut self, fixed: Vec<(String, String)>, mut sizes: Vec<usize>) -> Result<Route, Error> {
+        let mut fixed: Vec<(&str, &str)> = fixed
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(column, value)| (column.as_str(), value.as_str()))
+            .collect();
+        let stand_in = self.stand_in(&fixed)?;
+        let models = stand_in.as_deref().unwrap_or(self.models);
+        let present: Vec<(&str, &str)> =
+            fixed.iter().copied().chain(sizes.iter().map(|&column| (self.columns[column].as_str(), "1"))).collect();
+
+        let prepared = models.find(&present).and_then(|index| {
+            let model = models.model(index)?;
+            let unknown = present
+                .iter()
+                .map(|(column, _)| *column)
+                .filter(|column| !model.takes(column) && !columns::is_reserved(column));
+            let typed = |column: &str| {
+                self.options.refuse_unknown || self.options.overrides.iter().any(|(name, _)| name == column)
+            };
+            self.unused.extend(unknown.filter(|column| !typed(column)).map(str::to_owned));
+            let kept = |column: &str| {
+                model.columns().any(|own| own == column)
+                    || KEY_COLUMNS.contains(&column)
+                    || (typed(column) && !model.takes(column) && !columns::is_reserved(column))
+            };
+            fixed.retain(|(column, _)| kept(column));
+            sizes.retain(|&column| kept(&self.columns[column]));
+            let prepared = models
+                .prepare(&fixed, &sizes.iter().map(|&column| self.columns[column].as_str()).collect::<Vec<_>>())?;
+            self.options.level.into_iter().try_fold(prepared, Prepared::with_level)
+        });
+        match prepared {
+            Err(PrepareError::Load(error)) => Err(error.into()),
+            other => Ok(Route {
+                prepared: other.map_err(|error| error.to_string()),
+                sizes,
+                max_distance: self.options.max_distance.unwrap_or(f64::INFINITY),
+            }),
+        }
+    }
+
+    /// Models from the donors and a data sheet, if the row's device and op have none of their own.
+    fn stand_in(&mut self, fixed: &[(&str, &str)]) -> Result<Option<Arc<Models>>, Error> {
+        let value = |column: &str| fixed.iter().find(|(name, _)| *name == column).map(|(_, value)| *value);
+        let (Some(donors), Some(typed)) = (self.options.donors, value("device")) else { return Ok(None) };
+        let op = fold(value("op").or(value("op_name")).unwrap_or_default());
+        let of_op = |card: &Card| op.is_empty() || card.key.op == op || card.op_names.contains(&op);
+        let is_device = |name: &str| fold(name) == fold(typed) || device::can_mean(typed, name);
+        let given = self.options.sheets.iter().find(|(name, _)| is_device(name)).cloned();
+        let sheet = given.or_else(|| device::find(typed).map(|known| (known.names[0].to_owned(), known.sheet)));
+        let measured = self.models.cards().any(|card| of_op(card) && is_device(&card.key.device));
+        let Some((name, sheet)) = sheet.filter(|_| !measured && donors.cards().any(of_op)) else { return Ok(None) };
+        let key = (name, op.clone());
+        if !self.stand_ins.contains_key(&key) {
+            let files: Vec<Vec<u8>> =
+                from_sheet_alone(&key.0, sheet, donors, of_op)?.iter().map(file::encode).collect();
+            self.stand_ins.insert(key.clone(), Arc::new(Models::from_bytes(files)?));
+        }
+        Ok(self.stand_ins.get(&key).cloned())
+    }
+
+    /// Answers rows on all cores. `size` reads a row's cell as a number, or says what is wrong with it.
+    pub fn answer(
+        &self,
+        routes: &[Arc<Route>],
+        size: impl Fn(usize, usize) -> Result<f64, String> + Sync,
+    ) -> Vec<Reply> {
+        let mut replies: Vec<Reply> = vec![Ok(Answer::default()); routes.len()];
+        replies.par_chunks_mut(ROWS_PER_TASK).zip(routes.par_chunks(ROWS_PER_TASK)).enumerate().for_each(
+            |(task, (replies, routes))| {
+                let mut order: Vec<usize> = (0..routes.len()).collect();
+                order.sort_by_key(|&row| Arc::as_ptr(&routes[row]));
+                for rows in order.chunk_by(|&a, &b| Arc::ptr_eq(&routes[a], &routes[b])) {
+                    routes[rows[0]].answer(rows, replies, |row, column| size(task * ROWS_PER_TASK + row, column));
+                }
+            },
+        );
+        replies
+    }
+}
+
+fn is_category<'a>(column: &str, mut cards: impl Iterator<Item = &'a Card>) -> bool {
+    kernelcast_features::ops::TELLING_COLUMNS.contains(&column)
+        || cards.any(|card| card.categories.iter().any(|seen| seen.column == column))
+}
+
+impl Route {
+    fn answer(&self, rows: &[usize], replies: &mut [Reply], size: impl Fn(usize, usize) -> Result<f64, String>) {
+        let prepared = match &self.prepared {
+            Ok(prepared) => prepared,
+            Err(why) => return rows.iter().for_each(|&row| replies[row] = Err(why.clone())),
+        };
+        let mut sizes = Vec::with_capacity(rows.len() * self.sizes.len());
+        for &row in rows {
+            sizes.extend(
+                self.sizes
+                    .iter()
+                    .map(|&column| size(row, column).map_err(|why| replies[row] = Err(why)).unwrap_or(f64::NAN)),
+            );
+        }
+        let mut answers: Vec<Result<Answer, QueryError>> = vec![Ok(Answer::default()); rows.len()];
+        let batch = prepared.answer_batch(&sizes, &mut answers);
+        for (&row, answer) in rows.iter().zip(answers) {
+            if replies[row].is_ok() {
+                replies[row] = batch
+                    .clone()
+                    .and(answer)
+                    .map_err(|error| error.to_string())
+                    .and_then(|answer| self.within_reach(prepared, answer));
+            }
+        }
+    }
+
+    fn within_reach(&self, prepared: &Prepared, answer: Answer) -> Reply {
+        if answer.distance <= self.max_distance {
+            return Ok(answer);
+        }
+        let axis = prepared.axis(&answer).unwrap_or_default();
+        Err(format!(
+            "too_far: {axis} is {} times past the data, and the limit is {}",
+            answer.distance, self.max_distance
+        ))
+    }
+
+    /// The columns that were left out and filled in, as `column=value; column=value`.
+    pub fn filled_in(&self, answer: &Answer, text: &mut String) {
+        for (index, (column, value)) in self.prepared.iter().flat_map(|prepared| prepared.filled_in(answer)).enumerate()
+        {
+            text.extend([if index == 0 { "" } else { "; " }, column, "=", value]);
+        }
+    }
+}
