@@ -182,6 +182,9 @@ pub struct Evaluate {
     /// Also write a self-contained page of charts
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
+    /// Also write each held-out row's file, line and split, to score another tool on the same rows
+    #[arg(long, value_name = "FILE")]
+    pub held_out: Option<PathBuf>,
     #[command(flatten)]
     pub layout: LayoutOptions,
 }

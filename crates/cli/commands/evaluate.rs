@@ -7,15 +7,17 @@ use crate::report;
 use crate::terminal::{Progress, aligned, percent, rounded, row, tell, warn, warn_of};
 use crate::workflow::{self, EvaluationOptions, leakage_warnings};
 use kernelcast_features::text::listed;
-use kernelcast_sweep::{Output, Sweep};
+use kernelcast_sweep::{Output, Sweep, TableWriter};
 use kernelcast_trainer::evaluate::{Evaluation, FITS, Outlook};
 
 const WORST_ROWS_SHOWN: usize = 3;
 
 pub fn run(arguments: &Evaluate) -> Result<Done, Error> {
-    protect_inputs(arguments.report.as_deref(), &arguments.tables)?;
-    // A page that cannot be written should fail before the fits, not after them.
-    arguments.report.iter().try_for_each(|path| Output::create(Some(path)).map(drop))?;
+    for path in arguments.report.iter().chain(&arguments.held_out) {
+        protect_inputs(Some(path), &arguments.tables)?;
+        // A file that cannot be written should fail before the fits, not after them.
+        Output::create(Some(path))?;
+    }
     let (models, donors) = (optional_models(arguments.models.as_ref())?, optional_models(arguments.donors.as_ref())?);
     let collection = workflow::read_sweeps(&arguments.tables, &arguments.layout.layout()?)?;
     let sweeps = &collection.sweeps;
@@ -37,6 +39,11 @@ pub fn run(arguments: &Evaluate) -> Result<Done, Error> {
         warn(format_args!("{}: no learning curve, for want of a donor of this op or of rows", alone.model_id));
     }
 
+    if let Some(path) = &arguments.held_out {
+        let rows = evaluated.models.iter().flat_map(|evaluation| &evaluation.held_out);
+        let rows: Vec<_> = rows.map(|(split, file, line)| row![file, line, split]).collect();
+        TableWriter::save(Some(path), &["file", "line", "split"].map(str::to_owned), &rows)?;
+    }
     if let Some(path) = &arguments.report {
         Output::save(Some(path), report::page(&evaluated.models).as_bytes())?;
         tell(format_args!("wrote {}", path.display()));

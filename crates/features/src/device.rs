@@ -39,31 +39,38 @@ pub struct KnownDevice {
     pub system: &'static str,
     /// The driver's names for the GPU, the usual one first.
     pub names: &'static [&'static str],
+    /// NVIDIA's compute capability, times ten.
+    pub sm_version: Option<u16>,
     pub sheet: DataSheet,
 }
 
-const fn known(system: &'static str, names: &'static [&'static str], sheet: DataSheet) -> KnownDevice {
-    KnownDevice { system, names, sheet }
+const fn known(
+    system: &'static str,
+    sm_version: Option<u16>,
+    names: &'static [&'static str],
+    sheet: DataSheet,
+) -> KnownDevice {
+    KnownDevice { system, names, sm_version, sheet }
 }
 
 /// Rates are from AIConfigurator's system files. The multiprocessor counts are unverified; they
 /// only place the wave steps that a fit may use or ignore.
 #[rustfmt::skip]
 pub const KNOWN: [KnownDevice; 14] = [
-    known("a100_sxm", &["NVIDIA A100-SXM4-80GB"], sheet(2.039, [312.0, 624.0, 624.0], 300.0, 108.0)),
-    known("a100_pcie", &["NVIDIA A100 80GB PCIe"], sheet(1.935, [312.0, 624.0, 624.0], 32.0, 108.0)),
-    known("a30", &["NVIDIA A30"], sheet(0.933, [165.0, 330.0, 330.0], 32.0, 56.0)),
-    known("l4", &["NVIDIA L4"], sheet(0.3, [121.0, 242.0, 242.0], 32.0, 58.0)),
-    known("l40s", &["NVIDIA L40S"], sheet(0.864, [362.05, 733.0, 733.0], 32.0, 142.0)),
-    known("h100_sxm", &["NVIDIA H100 80GB HBM3", "NVIDIA H100"], sheet(3.35, [989.0, 1978.0, 1978.0], 450.0, 132.0)),
-    known("h100_pcie", &["NVIDIA H100 PCIe"], sheet(2.0, [756.5, 1513.0, 1513.0], 64.0, 114.0)),
-    known("h200_sxm", &["NVIDIA H200"], sheet(4.8, [989.0, 1978.0, 1978.0], 450.0, 132.0)),
-    known("b200_sxm", &["NVIDIA B200"], sheet(7.7, [2250.0, 4500.0, 9000.0], 900.0, 148.0)),
-    known("gb200", &["NVIDIA GB200"], sheet(8.0, [2500.0, 5000.0, 10000.0], 900.0, 148.0)),
-    known("b300_sxm", &["NVIDIA B300 SXM6 AC", "NVIDIA B300"], sheet(7.75, [2250.0, 4500.0, 14000.0], 900.0, 148.0)),
-    known("gb300", &["NVIDIA GB300"], sheet(8.0, [2500.0, 5000.0, 15000.0], 900.0, 148.0)),
-    known("rtx_pro_6000_server", &["NVIDIA RTX PRO 6000 Blackwell Server Edition"], sheet(1.792, [467.8, 935.6, 1871.2], 64.0, 188.0)),
-    known("b60", &["Intel(R) Arc(TM) Pro B60 Graphics", "Intel(R) Graphics [0xe211]"], sheet(0.456, [98.3, 98.3, 98.3], 28.4, 20.0)),
+    known("a100_sxm", Some(80), &["NVIDIA A100-SXM4-80GB"], sheet(2.039, [312.0, 624.0, 624.0], 300.0, 108.0)),
+    known("a100_pcie", Some(80), &["NVIDIA A100 80GB PCIe"], sheet(1.935, [312.0, 624.0, 624.0], 32.0, 108.0)),
+    known("a30", Some(80), &["NVIDIA A30"], sheet(0.933, [165.0, 330.0, 330.0], 32.0, 56.0)),
+    known("l4", Some(89), &["NVIDIA L4"], sheet(0.3, [121.0, 242.0, 242.0], 32.0, 58.0)),
+    known("l40s", Some(89), &["NVIDIA L40S"], sheet(0.864, [362.05, 733.0, 733.0], 32.0, 142.0)),
+    known("h100_sxm", Some(90), &["NVIDIA H100 80GB HBM3", "NVIDIA H100"], sheet(3.35, [989.0, 1978.0, 1978.0], 450.0, 132.0)),
+    known("h100_pcie", Some(90), &["NVIDIA H100 PCIe"], sheet(2.0, [756.5, 1513.0, 1513.0], 64.0, 114.0)),
+    known("h200_sxm", Some(90), &["NVIDIA H200"], sheet(4.8, [989.0, 1978.0, 1978.0], 450.0, 132.0)),
+    known("b200_sxm", Some(100), &["NVIDIA B200"], sheet(7.7, [2250.0, 4500.0, 9000.0], 900.0, 148.0)),
+    known("gb200", Some(100), &["NVIDIA GB200"], sheet(8.0, [2500.0, 5000.0, 10000.0], 900.0, 148.0)),
+    known("b300_sxm", Some(103), &["NVIDIA B300 SXM6 AC", "NVIDIA B300"], sheet(7.75, [2250.0, 4500.0, 14000.0], 900.0, 148.0)),
+    known("gb300", Some(103), &["NVIDIA GB300"], sheet(8.0, [2500.0, 5000.0, 15000.0], 900.0, 148.0)),
+    known("rtx_pro_6000_server", Some(120), &["NVIDIA RTX PRO 6000 Blackwell Server Edition"], sheet(1.792, [467.8, 935.6, 1871.2], 64.0, 188.0)),
+    known("b60", None, &["Intel(R) Arc(TM) Pro B60 Graphics", "Intel(R) Graphics [0xe211]"], sheet(0.456, [98.3, 98.3, 98.3], 28.4, 20.0)),
 ];
 
 /// The device of exactly this name or system. A part of a name is not enough: an `H100 NVL` must

@@ -39,6 +39,29 @@ pub enum Basis {
 pub(crate) struct Notes(u16);
 
 impl Answer {
+    /// Equal for two answers of one prepared query that differ in nothing but their numbers.
+    #[doc(hidden)]
+    pub fn kind(&self) -> u64 {
+        let axis = if self.distance > 1.0 { u64::from(self.axis) + 1 } else { 0 };
+        u64::from(self.notes.0) << 32 | u64::from(self.option) << 16 | axis << 8 | self.basis as u64
+    }
+
+    /// The answer for a batch whose sequences differ in length, from one answer for each sequence:
+    /// that for a batch of the same size in which all have its length. Each costs its share of that.
+    #[doc(hidden)]
+    pub fn mixed(answers: &[Self]) -> Option<Self> {
+        let mut mixed = *answers.iter().max_by(|a, b| a.distance.total_cmp(&b.distance))?;
+        let mean = |part: fn(&Self) -> f64| answers.iter().map(part).sum::<f64>() / answers.len() as f64;
+        if answers.iter().any(|answer| *answer != mixed) {
+            (mixed.latency_ms, mixed.low_ms, mixed.high_ms) =
+                (mean(|a| a.latency_ms), mean(|a| a.low_ms), mean(|a| a.high_ms));
+            let bases = answers.iter().map(|answer| answer.basis).chain([Basis::Interpolated]);
+            mixed.basis = bases.max_by_key(|&basis| basis as u8)?;
+            answers.iter().for_each(|answer| mixed.notes |= answer.notes);
+        }
+        Some(mixed)
+    }
+
     /// Whether it comes with a warning.
     pub fn has_note(&self) -> bool {
         self.notes != Notes::NONE

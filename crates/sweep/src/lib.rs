@@ -15,6 +15,7 @@
 //! # Ok::<(), kernelcast_sweep::TableError>(())
 //! ```
 
+pub mod aiconfigurator;
 pub mod audit;
 mod bind;
 mod collection;

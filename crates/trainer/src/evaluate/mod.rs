@@ -50,6 +50,9 @@ pub struct Evaluation {
     pub learning_curve: Vec<LearningPoint>,
     #[serde(skip)]
     pub pictures: Pictures,
+    /// Each held-out row's split, file and line.
+    #[serde(skip)]
+    pub held_out: Vec<(&'static str, Arc<str>, u64)>,
 }
 
 #[derive(Debug, Serialize)]
@@ -145,10 +148,13 @@ impl Evaluation {
             at: None,
             learning_curve: Vec::new(),
             pictures: Pictures::new(sweep),
+            held_out: Vec::new(),
         }
     }
 
     fn add(&mut self, split: &'static str, sweep: &Sweep, scored: &[Scored]) {
+        let rows = scored.iter().map(|scored| sweep.rows[scored.row]);
+        self.held_out.extend(rows.map(|row| (split, sweep.files[row.file as usize].clone(), row.line)));
         self.pictures.draw_errors(split, sweep, scored);
         self.splits.push(SplitScore { split, score: Score::of(sweep, scored) });
     }

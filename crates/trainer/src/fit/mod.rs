@@ -31,7 +31,7 @@ use rayon::prelude::*;
 use std::sync::atomic::AtomicBool;
 
 /// The trees' weight beside the networks', unless the inner splits find a better one.
-pub(crate) const USUAL_TREE_SHARE: f32 = 0.3;
+pub(crate) const USUAL_TREE_SHARE: f32 = 0.2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Effort {

@@ -1,0 +1,80 @@
+//! kernelcast's side of `benches/speed.py`, as one JSON object.
+//!
+//!     cargo bench --bench speed -- MODELS QUERIES.csv COLUMN=VALUE...
+//!
+//! The table has the free sizes, and the pairs fix the rest. With no arguments it asks the embedded
+//! MLA decode model for random shapes inside its grid.
+
+use kernelcast::{Answer, Models, Prepared};
+use kernelcast_features::Random;
+use kernelcast_predictor::parts::vector::Vectors;
+use std::error::Error;
+use std::hint::black_box;
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+const ROUNDS: usize = 5;
+const MOST_SINGLE_QUERIES: usize = 200_000;
+
+/// The least time of several rounds: other processes only ever add to it.
+fn least_seconds(mut work: impl FnMut()) -> f64 {
+    let round = |_| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_secs_f64()
+    };
+    (0..ROUNDS).map(round).fold(f64::INFINITY, f64::min)
+}
+
+fn read_queries(path: &str) -> Result<(Vec<String>, Vec<f64>), Box<dyn Error>> {
+    let mut reader = csv::Reader::from_path(path)?;
+    let names = reader.headers()?.iter().map(str::to_owned).collect();
+    Ok((names, reader.deserialize().collect::<Result<Vec<Vec<f64>>, _>>()?.concat()))
+}
+
+fn random_queries() -> (Vec<String>, Vec<f64>) {
+    let mut random = Random::new(1);
+    let mut up_to = |most: f64| most.powf(random.unit()).ceil();
+    let query = |_| {
+        let batch = up_to(1024.0);
+        [batch, up_to((131_072.0 / batch).min(4096.0))]
+    };
+    (vec!["batch_size".to_owned(), "isl".to_owned()], (0..1_000_000).flat_map(query).collect())
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let (folder, (names, sizes), fixed) = match &arguments[..] {
+        [folder, queries, pairs @ ..] => {
+            (folder.as_str(), read_queries(queries)?, pairs.iter().filter_map(|pair| pair.split_once('=')).collect())
+        }
+        _ => (
+            "models",
+            random_queries(),
+            vec![("device", "H200"), ("op", "wideep_mla_decode"), ("kernel_source", "fa3"), ("num_heads", "128")],
+        ),
+    };
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let load = || -> Result<Prepared, Box<dyn Error>> { Ok(Models::open(folder)?.prepare(&fixed, &names)?) };
+    let prepared = load()?;
+    let rows = sizes.len() / names.len();
+    let singles = || sizes.chunks(names.len()).take(MOST_SINGLE_QUERIES);
+    singles().try_for_each(|query| prepared.answer(query).map(drop))?;
+
+    let mut answers = vec![Ok(Answer::default()); rows];
+    let mut batch_ns = |prepared: &Prepared, threads| {
+        let batch =
+            || drop(black_box(prepared.answer_batch_parallel(&sizes, &mut answers, NonZeroUsize::new(threads))));
+        1e9 * least_seconds(batch) / rows as f64
+    };
+    let one_by_one = || singles().for_each(|query| drop(black_box(prepared.answer(black_box(query)))));
+    let figures = serde_json::json!({
+        "load_ms": 1e3 * least_seconds(|| drop(black_box(load()))),
+        "single_ns": 1e9 * least_seconds(one_by_one) / singles().count() as f64,
+        "batch_ns": batch_ns(&prepared, 1),
+        "batch_two_threads_ns": batch_ns(&prepared, 2),
+        "batch_portable_ns": batch_ns(&prepared.clone().with_vectors(Vectors::Portable), 1),
+    });
+    println!("{figures}");
+    Ok(())
+}
