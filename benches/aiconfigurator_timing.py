@@ -1,0 +1,73 @@
+"""Times AIConfigurator's Rust engine with the cost of calling it from Python taken out."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from aiconfigurator_ops import Query, Row, kind_of
+from aiconfigurator_peer import Peer, write_root
+
+ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class QueryTime:
+    fresh_ns: float
+    repeated_ns: float  # the engine remembers the answers of some ops
+
+
+def _query(row: Row) -> Query:
+    return kind_of(row).query(row)
+
+
+def _step_seconds(engine: Any, queries: list[Query]) -> float:
+    """The mean time of a decode step. The engine adds the new token to the length itself."""
+    step = engine.decode_step_latency
+    calls = [(query.batch_size, query.length - 1, 0) for query in queries]
+    start = time.perf_counter()
+    for batch_size, cached, generated in calls:
+        step(batch_size, cached, generated)
+    return (time.perf_counter() - start) / len(calls)
+
+
+def query_time(table: pd.DataFrame, fixed: Row, shapes: pd.DataFrame, sizes: pd.DataFrame) -> QueryTime:
+    """One call runs an op for every shape, inside Rust. The time of a call with no ops is subtracted.
+
+    The sizes must all differ. Each round takes its own share of them, and the fastest round counts.
+    """
+    base = {**table.head(1).to_dict("records")[0], **fixed}
+    ops = [_query({**base, **shape}).op for shape in shapes.to_dict("records")]
+    queries = [_query({**base, **size}) for size in sizes.to_dict("records")]
+    with tempfile.TemporaryDirectory() as folder:
+        write_root(table, Path(folder))
+        peer = Peer(Path(folder), table)
+        full, empty = peer.compile(ops), peer.compile([])
+        _step_seconds(full, queries[:1])  # loads the table
+        rounds = [queries[1 + at :: ROUNDS] for at in range(ROUNDS)]
+        fresh = min(_step_seconds(full, share) for share in rounds)
+        repeated = min(_step_seconds(full, share[:1] * len(share)) for share in rounds)
+        overhead = min(_step_seconds(empty, share) for share in rounds)
+    fresh_ns, repeated_ns = 1e9 * (np.array([fresh, repeated]) - overhead) / len(ops)
+    return QueryTime(float(fresh_ns), float(repeated_ns))
+
+
+def load_seconds(table: pd.DataFrame, shipped: Path) -> float:
+    """The engine reads a table at its first query, so that is what is timed, from the file as it is shipped."""
+    query = _query(table.head(1).to_dict("records")[0])
+    times = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:  # a new path, because it keeps tables that it has read
+            write_root(table.head(1), Path(folder))
+            shutil.copyfile(shipped, next(Path(folder).rglob("*.parquet")))
+            peer = Peer(Path(folder), table)
+            start = time.perf_counter()
+            peer.latency_ms(query)
+            times.append(time.perf_counter() - start)
+    return min(times)

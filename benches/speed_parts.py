@@ -1,0 +1,181 @@
+"""The parts of the speed benchmark. Each prints its method and one Markdown table."""
+
+from __future__ import annotations
+
+import importlib
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import aiconfigurator_timing
+import lightgbm_peer
+import numpy as np
+import pandas as pd
+import xgboost
+from harness import BENCHES, BINARY, DATA, Cost, cost_of, print_header, print_row, read_table
+from speed_subject import THREADS, Subject, best_seconds, train
+
+SHAPES = 64
+SIZES = 1000
+PEER_SHARE = 50  # the tree libraries are timed on one row in this many
+
+
+def _times(numerator: float, denominator: float) -> str:
+    ratio = numerator / denominator
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
+
+
+def _ns(value: float) -> str:
+    return f"{value:,.0f} ns"
+
+
+def _cost(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s, {cost.peak_mb:,.0f} MB"
+
+
+def single(gemm: Subject, mla: Subject) -> None:
+    """One prepared query, from Rust. Both answer the same unmeasured queries; kernelcast gets them shuffled, and adds
+    an interval. AIConfigurator answers 64 shapes in each call to its Rust engine; the time of an empty call is
+    subtracted, and its fastest round of five counts. It remembers GEMM answers: the last column repeats one call."""
+    print_header(["query", "kernelcast", "AIConfigurator", "speed-up", "AIConfigurator, repeated"])
+    for subject in gemm, mla:
+        for region in subject.sweep.inside, subject.sweep.outside:
+            random = np.random.default_rng(1)
+            shapes = region.shapes(subject.table, random, SHAPES)
+            sizes = region.sizes(subject.table, random, 4 * SIZES).drop_duplicates().head(SIZES)
+            ours = subject.time_in_rust(shapes.merge(sizes, how="cross").sample(frac=1, random_state=random))
+            theirs = aiconfigurator_timing.query_time(subject.table, subject.sweep.fixed, shapes, sizes)
+            figures = _ns(ours["single_ns"]), _ns(theirs.fresh_ns), _times(theirs.fresh_ns, ours["single_ns"])
+            print_row([f"{subject.sweep.name}, {region.name}", *figures, _ns(theirs.repeated_ns)])
+
+
+def _fit_xgboost(table: pd.DataFrame) -> xgboost.Booster:
+    rows = xgboost.DMatrix(lightgbm_peer.Encoding.of(table).matrix(table), np.log(table["latency"]))
+    growth = {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": lightgbm_peer.leaves_for(table)}
+    return xgboost.train({**growth, "eta": 0.1, "nthread": THREADS}, rows, lightgbm_peer.TREES)
+
+
+def batch(gemm: Subject, mla: Subject) -> None:
+    """A batch of unmeasured queries inside the grid; times are for one row. LightGBM and XGBoost have 500 trees (127
+    leaves for GEMM, 24 for MLA). They are timed on the first fiftieth of the rows, already encoded, best of three."""
+    print_header(["table", "kernelcast on", "against", "kernelcast", "the other", "speed-up"], 3)
+    for subject in gemm, mla:
+        model, _ = subject.lightgbm_fit
+        boosted = _fit_xgboost(subject.table)
+        boosted.set_param({"nthread": 1})
+        rows = model.encoding.matrix(subject.batch.head(subject.rows // PEER_SHARE))
+        lightgbm_ns = 1e9 * best_seconds(partial(model.booster.predict, rows, num_threads=1)) / len(rows)
+        xgboost_ns = 1e9 * best_seconds(partial(boosted.inplace_predict, rows)) / len(rows)
+        rust = subject.batch_in_rust
+        for path, ours, rival, theirs in [
+            ("one thread", rust["batch_ns"], "LightGBM, one thread", lightgbm_ns),
+            ("one thread", rust["batch_ns"], "XGBoost, one thread", xgboost_ns),
+            ("one thread", rust["batch_ns"], "its own portable path", rust["batch_portable_ns"]),
+            ("two threads", rust["batch_two_threads_ns"], "itself on one thread", rust["batch_ns"]),
+        ]:
+            print_row([subject.sweep.name, path, rival, _ns(ours), _ns(theirs), _times(theirs, ours)])
+
+
+def _write_copies(source: Path, copies: int, target: Path) -> None:
+    with source.open("rb") as rows, target.open("wb") as out:
+        out.write(header := rows.readline())
+        for _ in range(copies):
+            rows.seek(len(header))
+            shutil.copyfileobj(rows, out)
+
+
+def files(gemm: Subject, mla: Subject) -> None:
+    """From a CSV file to a CSV file: wall time and peak memory of the whole process. kernelcast also writes the
+    interval, basis, distance and model. The longer file holds the shorter one's rows ten times."""
+    print_header(["table", "rows", "kernelcast predict", "pandas + LightGBM", "speed-up"])
+    for subject in gemm, mla:
+        queries, long, answers, trees = (subject.folder / name for name in ("q.csv", "long.csv", "a.csv", "trees.json"))
+        subject.batch.to_csv(queries, index=False)
+        subject.lightgbm_fit[0].save(trees)
+        options = "--models", subject.models, "-o", answers
+        ours = cost_of(BINARY, "predict", queries, *options)
+        theirs = cost_of(sys.executable, BENCHES / "lightgbm_peer.py", trees, queries, answers)
+        name = subject.sweep.name
+        print_row([name, f"{subject.rows:,}", _cost(ours), _cost(theirs), _times(theirs.seconds, ours.seconds)])
+        _write_copies(queries, 10, long)
+        print_row([name, f"{10 * subject.rows:,}", _cost(cost_of(BINARY, "predict", long, *options)), "", ""])
+        for large in long, answers:
+            large.unlink()
+
+
+def load(gemm: Subject, _: Subject) -> None:
+    """Loading the GEMM model, against the first query of AIConfigurator's Rust engine, which reads its table (best of
+    three, without its Python set-up)."""
+    ours = gemm.batch_in_rust["load_ms"]
+    theirs = 1e3 * aiconfigurator_timing.load_seconds(gemm.table, gemm.sweep.path)
+    print_header(["table", "kernelcast", "AIConfigurator", "speed-up"])
+    print_row([gemm.sweep.name, f"{ours:.2f} ms", f"{theirs:.0f} ms", _times(theirs, ours)])
+
+
+def _print_training(name: str, rows: int, ours: Cost, lightgbm_seconds: float) -> None:
+    print_row([name, f"{rows:,}", _cost(ours), f"{lightgbm_seconds:.2f} s", _times(ours.seconds, lightgbm_seconds)])
+
+
+def training(gemm: Subject, _: Subject) -> None:
+    """`kernelcast train` from file to file, calibration included, against one LightGBM fit for each table, of rows
+    that are already in memory. Both have two threads."""
+    print_header(["tables", "rows", "kernelcast", "LightGBM", "times as long"])
+    _print_training(gemm.sweep.name, len(gemm.table), gemm.training, gemm.lightgbm_fit[1])
+    tables = [read_table(path) for path in sorted(DATA.glob("*.csv"))]
+    seconds = best_seconds(lambda: [lightgbm_peer.Model.fit(table, THREADS) for table in tables], runs=1)
+    _print_training("all of data/", sum(map(len, tables)), train(DATA, gemm.folder / "data-models"), seconds)
+
+
+def scaling(gemm: Subject, _: Subject) -> None:
+    """`kernelcast train` on a random tenth of the GEMM rows, and on all of them."""
+    sample, path = gemm.table.sample(frac=0.1, random_state=0), gemm.folder / "tenth.parquet"
+    sample.to_parquet(path, index=False)
+    tenth, whole = train(path, gemm.folder / "tenth-models"), gemm.training
+    print_header(["rows", "time", "peak memory"], 0)
+    for rows, cost in (len(sample), tenth), (len(gemm.table), whole):
+        print_row([f"{rows:,}", f"{cost.seconds:.2f} s", f"{cost.peak_mb:.0f} MB"])
+    print_row(
+        [
+            _times(len(gemm.table), len(sample)),
+            _times(whole.seconds, tenth.seconds),
+            _times(whole.peak_mb, tenth.peak_mb),
+        ]
+    )
+
+
+# Keywords are written out, as a caller would write them: unpacking a dictionary would be timed too.
+def _call_gemm(prepared: Any, sizes: pd.DataFrame) -> Callable[[], object]:
+    rows = sizes[["m", "n", "k"]].to_numpy().tolist()
+    return lambda: [prepared(m=m, n=n, k=k) for m, n, k in rows]
+
+
+def _call_mla(prepared: Any, sizes: pd.DataFrame) -> Callable[[], object]:
+    rows = sizes[["num_heads", "batch_size", "isl"]].to_numpy().tolist()
+    return lambda: [prepared(num_heads=heads, batch_size=size, isl=isl) for heads, size, isl in rows]
+
+
+def python(gemm: Subject, mla: Subject) -> None:
+    """The Python package against Rust, for one row of the batch. The scalar call's time includes Python's loop, over
+    the first tenth of the rows. The frame is a pandas frame with text columns, answered on two threads."""
+    try:
+        kernelcast = importlib.import_module("kernelcast")
+    except ImportError as error:
+        print(f"Skipped: {error}. Run `pip install .` first.")
+        return
+    print_header(["table", "work", "Python", "Rust", "difference", "times as long"], 2)
+    for subject, calls in (gemm, _call_gemm), (mla, _call_mla):
+        models = kernelcast.load(str(subject.models))
+        sizes = subject.batch_sizes.head(subject.rows // 10)
+        call_ns = 1e9 * best_seconds(calls(models.prepare(**subject.sweep.fixed), sizes)) / len(sizes)
+        frame_ns = 1e9 * best_seconds(partial(models.predict, subject.batch)) / subject.rows
+        for work, ours, rust in [
+            ("prepared call", call_ns, subject.batch_in_rust["single_ns"]),
+            ("frame", frame_ns, subject.batch_in_rust["batch_two_threads_ns"]),
+        ]:
+            print_row([subject.sweep.name, work, _ns(ours), _ns(rust), _ns(ours - rust), _times(ours, rust)])
+
+
+PARTS = {part.__name__: part for part in (single, batch, files, load, training, scaling, python)}
