@@ -170,6 +170,9 @@ pub struct Evaluate {
     /// Add the learning curve with these donors: error against rows measured
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
+    /// Only these splits [default: scatter,gap,beyond,shape,sparse]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "models")]
+    pub splits: Option<Vec<kernelcast_trainer::Split>>,
     /// Say what to expect at this size
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = size)]
     pub at: Option<(String, f64)>,

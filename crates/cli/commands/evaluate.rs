@@ -29,7 +29,12 @@ pub fn run(arguments: &Evaluate) -> Result<Done, Error> {
 
     let progress =
         Progress::new("evaluating", sweeps.len(), sweeps.iter().map(|sweep| (FITS * sweep.rows.len()) as u64).sum());
-    let options = EvaluationOptions { models: models.as_ref(), donors: donors.as_ref(), at: arguments.at.clone() };
+    let options = EvaluationOptions {
+        models: models.as_ref(),
+        donors: donors.as_ref(),
+        at: arguments.at.clone(),
+        splits: arguments.splits.as_deref(),
+    };
     let (fitted, finished) =
         (|sweep: &Sweep| progress.advance(sweep.rows.len() as u64), |sweep: &Sweep| progress.finish_step(&sweep.key));
     let evaluated = workflow::evaluate(sweeps, &options, &Default::default(), &fitted, &finished)?;
@@ -39,6 +44,12 @@ pub fn run(arguments: &Evaluate) -> Result<Done, Error> {
         warn(format_args!("{}: no learning curve, for want of a donor of this op or of rows", alone.model_id));
     }
 
+    if let Some((column, _)) = &arguments.at {
+        let without = evaluated.models.iter().filter(|evaluation| evaluation.at.is_none());
+        without.for_each(|evaluation| {
+            warn(format_args!("{}: --at does not apply, as it has no size {column}", evaluation.model_id))
+        });
+    }
     if let Some(path) = &arguments.held_out {
         let rows = evaluated.models.iter().flat_map(|evaluation| &evaluation.held_out);
         let rows: Vec<_> = rows.map(|(split, file, line)| row![file, line, split]).collect();

@@ -219,10 +219,8 @@ fn plain(cell: &str, respell: bool, numbers: Numbers) -> std::borrow::Cow<'_, st
 fn spell(route: &Route, reply: &Reply, cells: &mut [String; columns::ANSWER.len()]) {
     cells.iter_mut().for_each(String::clear);
     let [latency, low, high, basis, distance, model_id, note, axis, filled_in] = cells;
-    model_id.extend(route.prepared.iter().map(|prepared| prepared.model_id()));
-    let (Ok(prepared), Ok(answer)) = (&route.prepared, reply) else {
-        return note.extend(reply.as_ref().err().map(String::as_str));
-    };
+    route.describe(reply, [basis, model_id, note, axis, filled_in]);
+    let Ok(answer) = reply else { return };
     let mut digits = ryu::Buffer::new();
     // A prediction is computed in single precision, and more digits would only be noise.
     latency.push_str(if answer.basis == Basis::Measured {
@@ -232,13 +230,7 @@ fn spell(route: &Route, reply: &Reply, cells: &mut [String; columns::ANSWER.len(
     });
     low.push_str(digits.format(answer.low_ms as f32));
     high.push_str(digits.format(answer.high_ms as f32));
-    basis.push_str(answer.basis.as_str());
     distance.push_str(digits.format(answer.distance).trim_end_matches(".0"));
-    axis.extend(prepared.axis(answer));
-    route.filled_in(answer, filled_in);
-    if answer.has_note() {
-        *note = prepared.note(answer);
-    }
 }
 
 impl Tally {

@@ -32,11 +32,11 @@ pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
     let held_out = || evaluation.splits.iter().filter(|split| split.split != "in_training");
     let axis = &evaluation.size_axis;
     let place = |split: &str| match split {
-        "scatter" => "in holes of the grid".to_owned(),
-        "gap" => "between its lines".to_owned(),
-        "beyond" => format!("up to 4 times past its largest {axis}"),
-        "shape" => "at unseen shapes".to_owned(),
-        "sparse" => "from a tenth of the rows".to_owned(),
+        "scatter" => "in holes of the grid (scatter)".to_owned(),
+        "gap" => "between grid lines (gap)".to_owned(),
+        "beyond" => format!("up to 4 times past the largest {axis} (beyond)"),
+        "shape" => "at unseen shapes (shape)".to_owned(),
+        "sparse" => "from a tenth of the rows (sparse)".to_owned(),
         _ => "on the rows that it was not trained on".to_owned(),
     };
     let errors: Vec<String> =

@@ -250,6 +250,20 @@ impl Route {
         ))
     }
 
+    /// Adds a reply's basis, model id, note, axis and filled-in columns to these cells.
+    pub fn describe(&self, reply: &Reply, [basis, model_id, note, axis, filled_in]: [&mut String; 5]) {
+        model_id.extend(self.prepared.iter().map(Prepared::model_id));
+        let (Ok(prepared), Ok(answer)) = (&self.prepared, reply) else {
+            return note.extend(reply.as_ref().err().map(String::as_str));
+        };
+        basis.push_str(answer.basis.as_str());
+        axis.extend(prepared.axis(answer));
+        self.filled_in(answer, filled_in);
+        if answer.has_note() {
+            *note = prepared.note(answer);
+        }
+    }
+
     /// The columns that were left out and filled in, as `column=value; column=value`.
     pub fn filled_in(&self, answer: &Answer, text: &mut String) {
         for (index, (column, value)) in self.prepared.iter().flat_map(|prepared| prepared.filled_in(answer)).enumerate()

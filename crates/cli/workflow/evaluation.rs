@@ -4,6 +4,7 @@ use super::{donors_for, each_sweep, model_for};
 use crate::error::Error;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Sweep;
+use kernelcast_trainer::Split;
 use kernelcast_trainer::evaluate::{self, Evaluation};
 use std::sync::atomic::AtomicBool;
 
@@ -13,6 +14,8 @@ pub struct EvaluationOptions<'a> {
     pub models: Option<&'a Models>,
     pub donors: Option<&'a Models>,
     pub at: Option<(String, f64)>,
+    /// All five if `None`.
+    pub splits: Option<&'a [Split]>,
 }
 
 pub struct Evaluated {
@@ -52,7 +55,9 @@ fn one(
             let index = model_for(models, sweep)?;
             (evaluate::with_model(sweep, models, index).map_err(failed)?, Some(models.model(index)?))
         }
-        None => (evaluate::on_splits(sweep, stop, fitted).map_err(failed)?, None),
+        None => {
+            (evaluate::on_splits(sweep, options.splits.unwrap_or(&Split::ALL), stop, fitted).map_err(failed)?, None)
+        }
     };
     if let Some((column, value)) = &options.at {
         let inside = evaluation.splits.iter().find(|split| split.split == "gap").map(|split| split.score.mean);

@@ -3,7 +3,6 @@
 use crate::error::TrainError;
 use crate::fit::view::Viewer;
 use crate::fit::{Effort, Learnt, USUAL_TREE_SHARE};
-use crate::knob;
 use crate::points::Points;
 use crate::splits;
 use crate::train::FEWEST_CONFIGURATIONS;
@@ -18,7 +17,10 @@ const MOST_SCORED: usize = 4000;
 const QUESTIONS: [&str; 4] = ["scatter", "gap", "shape", "beyond"];
 /// What the public sweeps' factors typically come to. They stand in where the trials are few.
 const USUAL_FACTORS: [f64; 4] = [2.8, 2.0, 3.5, 6.0];
-/// The same for `Calibration::level_factors`.
+/// They count as this many trials, and no factor falls below this share of its usual value.
+const USUAL_WEIGHT: f64 = 15.0;
+const LEAST_SHARES: [f64; 4] = [0.0, 0.2, 0.3, 0.4];
+/// The usual values of `Calibration::level_factors`.
 pub(crate) const USUAL_LEVEL_FACTORS: [f64; LEVELS.len()] = [0.0, 0.33, 0.54, 0.71, 1.0, 1.33, 1.85, 2.35, 4.5];
 
 /// One held-out row of an inner split.
@@ -107,7 +109,7 @@ pub(crate) fn tree_share(trials: &[Trial]) -> f32 {
         .map(|tenths| tenths as f32 / 10.0)
         .min_by(|&a, &b| error(a).total_cmp(&error(b)))
         .unwrap_or(USUAL_TREE_SHARE);
-    let trust = knob("TRUST", 0.4) as f32 * trials.len() as f32 / (trials.len() as f32 + 300.0);
+    let trust = 0.4 * trials.len() as f32 / (trials.len() as f32 + 300.0);
     USUAL_TREE_SHARE + trust * (best - USUAL_TREE_SHARE)
 }
 
@@ -138,17 +140,14 @@ pub(crate) fn calibration(trials: &[Trial], typical_spread: f32) -> Calibration 
             || (0.8 * conformal(&trials.iter().map(needed).collect::<Vec<_>>(), 0.9)).min(usual * 2.0),
             |first| usual * first / USUAL_FACTORS[0],
         );
-        let trust = own.len() as f64 / (own.len() as f64 + knob("SHR", 15.0));
+        let trust = own.len() as f64 / (own.len() as f64 + USUAL_WEIGHT);
         let factor = if own.is_empty() {
             usual
         } else {
             trust * conformal(&own, 0.9).min(usual * (2.0 + own.len() as f64 / 20.0)) + (1.0 - trust) * usual
         };
         // One inner split can be lucky, but a harder question is never free.
-        factors.push(factor.max(usual * [0.0, knob("F1", 0.2), knob("F2", 0.3), knob("F3", 0.4)][question]));
-        if knob("TIME", 0.0) > 0.0 {
-            eprintln!("q{question} n={} k={:.2}", own.len(), conformal(&own, 0.9));
-        }
+        factors.push(factor.max(usual * LEAST_SHARES[question]));
     }
     let scores: Vec<f64> =
         trials.iter().map(|trial| trial.log_error.abs() / trial.variance(&factors).sqrt().max(1e-9)).collect();

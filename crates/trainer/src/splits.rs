@@ -2,11 +2,9 @@
 
 use crate::points::Shapes;
 use kernelcast_features::{Random, Workload};
-use serde::Serialize;
 use std::collections::BTreeSet;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Split {
     Scatter,
     Gap,
@@ -25,6 +23,14 @@ const SHAPES: [&[&str]; 5] = [
     &["moe_ep_size"],
     &["num_gpus"],
 ];
+
+impl std::str::FromStr for Split {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::ALL.into_iter().find(|split| split.name() == text).ok_or("expected scatter, gap, beyond, shape or sparse")
+    }
+}
 
 impl Split {
     pub const ALL: [Self; 5] = [Self::Scatter, Self::Gap, Self::Beyond, Self::Shape, Self::Sparse];

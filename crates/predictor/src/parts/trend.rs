@@ -3,7 +3,8 @@
 use super::formula::lanes;
 use super::vector::Vectors;
 use super::{
-    Cost, Flag, Forest, Formula, Input, MOST_INPUTS, Network, Setting, TREE_COLUMNS, Weights, all_finite, bin,
+    Cost, Flag, Forest, Formula, Input, MOST_INPUTS, Network, ReadyNetwork, Setting, TREE_COLUMNS, Weights, all_finite,
+    bin,
 };
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::math::greatest;
@@ -34,7 +35,7 @@ pub struct Compiled {
     pub weights: Weights,
     roofline_ms: Vec<f64>,
     flag_bins: [i8; TREE_COLUMNS],
-    biases: Vec<Vec<f32>>,
+    networks: Vec<ReadyNetwork>,
 }
 
 /// What each learner alone would add to the log of the formula.
@@ -47,14 +48,14 @@ pub struct Learned {
 impl Trend {
     pub fn compile(&self, setting: &Setting) -> Compiled {
         let flags: Vec<f32> = self.flags.iter().map(|flag| flag.value(setting)).collect();
-        let mut flag_bins = [0; TREE_COLUMNS];
+        let mut flag_bins = [bin(0.0); TREE_COLUMNS];
         flag_bins[self.inputs.len()..].iter_mut().zip(&flags).for_each(|(slot, &flag)| *slot = bin(flag));
         Compiled {
             program: self.workload.program(&setting.keys),
             weights: self.formula.weights(&self.workload, &self.sheet, setting),
             roofline_ms: self.workload.roofline_weights(self.sheet_is_known.then_some(&self.sheet), &setting.keys),
             flag_bins,
-            biases: self.networks.iter().map(|network| network.bias_for(&flags)).collect(),
+            networks: self.networks.iter().map(|network| network.ready(&flags)).collect(),
         }
     }
 
@@ -96,18 +97,20 @@ impl Trend {
             let scaled: [f32; N] = lanes!(i => input.scaled(raw[i]));
             rows.iter_mut().zip(scaled).for_each(|(row, value)| row[index] = value);
         }
-        let mut learned = [Learned::default(); N];
-        for (row, learned) in rows.iter().zip(&mut learned) {
+        // One learner takes all the rows before the next starts, so that its weights stay in the cache.
+        let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
+        for network in &compiled.networks {
+            network.add_to(&mut networks, 1.0 / compiled.networks.len() as f32, &rows, vectors);
+        }
+        for (row, trees) in rows.iter().zip(&mut trees) {
             let mut bins = compiled.flag_bins;
             for index in 0..MOST_INPUTS {
-                bins[index] = if index < self.inputs.len() { bin(row[index]) } else { bins[index] };
+                // Each slot is an input or a flag, and holds the bin of 0 on the other side.
+                bins[index] ^= bin(row[index]) ^ bin(0.0);
             }
-            learned.trees = self.forest.log_correction(&bins, vectors);
-            for (network, bias) in self.networks.iter().zip(&compiled.biases) {
-                learned.networks += network.log_correction(row, bias, vectors) / self.networks.len() as f32;
-            }
+            *trees = self.forest.log_correction(&bins, vectors);
         }
-        learned
+        lanes!(i => Learned { trees: trees[i], networks: networks[i] })
     }
 
     #[inline(always)]

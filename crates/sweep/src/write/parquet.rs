@@ -8,13 +8,15 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 
 const ROWS_PER_GROUP: usize = 32_768;
 
 pub(super) struct ParquetWriter {
-    file: SerializedFileWriter<Output>,
+    /// Writes to memory, which is emptied into `output` after each row group.
+    file: SerializedFileWriter<Vec<u8>>,
+    output: Output,
     columns: Vec<Pending>,
     rows: usize,
 }
@@ -60,8 +62,8 @@ impl ParquetWriter {
         }
         let schema = Type::group_type_builder("schema").with_fields(fields).build().map_err(unwritable)?;
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let file = SerializedFileWriter::new(output, Arc::new(schema), Arc::new(properties)).map_err(unwritable)?;
-        Ok(Self { file, columns: pending, rows: 0 })
+        let file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)).map_err(unwritable)?;
+        Ok(Self { file, output, columns: pending, rows: 0 })
     }
 
     pub fn write<'a>(
@@ -81,7 +83,10 @@ impl ParquetWriter {
     }
 
     pub fn finish(mut self) -> Result<Output, Problem> {
-        self.flush().and_then(|()| self.file.into_inner()).map_err(unwritable)
+        let mut end = self.flush().and_then(|()| self.file.into_inner()).map_err(unwritable)?;
+        use_classic_column_orders(&mut end, self.columns.len());
+        self.output.write_all(&end).map_err(Problem::Unwritable)?;
+        Ok(self.output)
     }
 
     fn flush(&mut self) -> Result<(), ParquetError> {
@@ -108,7 +113,20 @@ impl ParquetWriter {
             }?;
             column.close()?;
         }
-        group.close().map(drop)
+        group.close()?;
+        Ok(self.output.write_all(&std::mem::take(self.file.inner_mut()))?)
+    }
+}
+
+/// The library marks float columns with a sort order that older readers refuse, AIConfigurator's
+/// among them, and has no option not to. The two orders differ only for NaN and -0.
+fn use_classic_column_orders(file_end: &mut [u8], columns: usize) {
+    const TOTAL_ORDER: [u8; 3] = [0x2c, 0, 0];
+    const TYPE_ORDER: [u8; 3] = [0x1c, 0, 0];
+    // The orders are the footer's last field. After them come a stop byte, its length and "PAR1".
+    let orders_end = file_end.len().saturating_sub(9);
+    for order in file_end[..orders_end].rchunks_exact_mut(3).take(columns).filter(|order| **order == TOTAL_ORDER) {
+        order.copy_from_slice(&TYPE_ORDER);
     }
 }
 

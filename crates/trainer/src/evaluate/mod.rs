@@ -71,13 +71,23 @@ pub struct DistanceScore {
     pub coverage: f64,
 }
 
-/// Trains and scores on the five splits. `fitted` is called after each of the `FITS`.
-pub fn on_splits(sweep: &Sweep, stop: &AtomicBool, fitted: &(dyn Fn() + Sync)) -> Result<Evaluation, TrainError> {
+/// Trains and scores on the `wanted` splits. `fitted` is called `FITS` times along the way.
+pub fn on_splits(
+    sweep: &Sweep,
+    wanted: &[Split],
+    stop: &AtomicBool,
+    fitted: &(dyn Fn() + Sync),
+) -> Result<Evaluation, TrainError> {
     let sweep = &timed_rows(sweep);
     let configurations = sweep.configurations();
     let shapes = Points::new(sweep, &configurations).shapes;
     let mut held: Vec<Vec<bool>> = Split::ALL.iter().map(|split| split.held_out(&shapes, &sweep.workload)).collect();
     held.push(splits::beyond(&shapes, &sweep.workload, DISTANCES[DISTANCES.len() - 1]));
+    for (held, _) in
+        held.iter_mut().zip(Split::ALL.iter().chain([&Split::Beyond])).filter(|(_, split)| !wanted.contains(split))
+    {
+        held.fill(false);
+    }
     let run = |held: &Vec<bool>| {
         let (kept, asked) = (rows_where(&configurations, held, false), rows_where(&configurations, held, true));
         let outcome = match (!asked.is_empty()).then(|| trained(&sweep.subset(kept), &[], stop)) {
@@ -91,7 +101,7 @@ pub fn on_splits(sweep: &Sweep, stop: &AtomicBool, fitted: &(dyn Fn() + Sync)) -
     let far = outcomes.pop().flatten().map(|(scored, _)| scored).unwrap_or_default();
 
     let mut evaluation = Evaluation::of(sweep, sweep.key.id(), &configurations);
-    for (split, outcome) in Split::ALL.into_iter().zip(outcomes) {
+    for (split, outcome) in Split::ALL.into_iter().zip(outcomes).filter(|(split, _)| wanted.contains(split)) {
         let Some((scored, models)) = outcome else {
             evaluation.untested.push(split.name().to_owned());
             continue;

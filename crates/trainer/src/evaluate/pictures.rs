@@ -82,7 +82,7 @@ impl Pictures {
                     .saturating_sub(1)
             });
             let cell = &mut map.cells[y * map.axes[0].1.len() + x];
-            *cell = (short(f64::from(cell.0) + row.error()), cell.1 + 1);
+            *cell = (cell.0 + row.error() as f32, cell.1 + 1);
         }
     }
 

@@ -4,13 +4,14 @@
 //! gap the forest then moves in many small steps, where midpoints would make one large jump.
 
 use crate::error::TrainError;
-use crate::knob;
 use kernelcast_features::Random;
 use kernelcast_predictor::parts::{DEPTH, Forest, GROVE, Grove, LEAVES, TREE_COLUMNS, bin};
 use linfa::DatasetBase;
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 
+const THRESHOLDS: usize = 8;
+/// More than the thresholds, and a power of two so that indexing needs no check.
 const BUCKETS: usize = 16;
 /// A tree picks its questions on this many rows at most, and fits its leaves on all.
 const MOST_SEARCHED_ROWS: usize = 12_000;
@@ -58,8 +59,7 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for Boosting {
         let (mut groves, mut leaves) = (vec![Grove::default(); self.groves], Vec::new());
         for tree in 0..self.groves * GROVE {
             // Huber's loss, with its knee following the residuals down.
-            let knee = knob("KNEE", 1.5) as f32 * residuals.iter().map(|residual| residual.abs()).sum::<f32>()
-                / residuals.len() as f32;
+            let knee = 1.5 * residuals.iter().map(|residual| residual.abs()).sum::<f32>() / residuals.len() as f32;
             let pulls: Vec<f32> = residuals.iter().map(|residual| residual.clamp(-knee, knee)).collect();
             let questions = choose_questions(&columns, &pulls, &mut random);
 
@@ -127,7 +127,7 @@ impl Column {
             let margin = i32::from(high - low > 2);
             (low + margin + random.below((high - low - 2 * margin) as usize) as i32) as i8
         };
-        let gaps = random.sample(self.used.len() - 1, knob("NT", 8.0) as usize);
+        let gaps = random.sample(self.used.len() - 1, THRESHOLDS);
         let thresholds: Vec<i8> = gaps.into_iter().map(|gap| threshold(gap, random)).collect();
         let bucket: [u8; 256] =
             std::array::from_fn(|bin| thresholds.partition_point(|&threshold| threshold < bin as i8) as u8);

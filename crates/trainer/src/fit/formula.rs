@@ -3,7 +3,6 @@
 //! The parameters come in groups: one shared by all, and offsets for each level, each regime and
 //! each variant in each regime. Priors hold the shared group near the data sheet and the offsets near 0.
 
-use crate::knob;
 use crate::linalg::{Cholesky, add_scaled};
 use crate::points::Points;
 use kernelcast_features::device::DataSheet;
@@ -68,15 +67,15 @@ pub(crate) fn fit(workload: &Workload, sheet: Option<&DataSheet>, points: &Point
         -1.0,
     ]);
     // Without physics or a data sheet to go by, the rows have to say more.
-    let shared_spread = if sheet.is_some() && !workload.generic { knob("SB", 0.6) } else { 1.6 };
-    let offset_spread = if workload.generic { 1.2 } else { knob("SO", 0.4) };
+    let shared_spread = if sheet.is_some() && !workload.generic { 0.6 } else { 1.6 };
+    let offset_spread: f64 = if workload.generic { 1.2 } else { 0.4 };
     let spread = |index: usize| if index < width { shared_spread } else { offset_spread };
     let problem = Problem {
         stages: workload.terms.chunk_by(|a, b| a.stage == b.stage).map(<[_]>::len).collect(),
         width,
         prior_precision: (0..prior_mean.len()).map(|index| spread(index).powi(-2)).collect(),
         prior_mean,
-        data_precision: KNEE.powi(-2) * (knob("NEFF", INDEPENDENT_ROWS) / log_ms().count() as f64).min(1.0),
+        data_precision: KNEE.powi(-2) * (INDEPENDENT_ROWS / log_ms().count() as f64).min(1.0),
         cells,
     };
     assemble(workload, points, &groups, &problem.minimise())

@@ -1,7 +1,6 @@
 //! Learns which rows are alike: the kernel `variance * exp(-sum of weight * |difference|)`, by the
 //! marginal likelihood of small neighbourhoods.
 
-use crate::knob;
 use crate::linalg::{Cholesky, dot};
 use kernelcast_features::Random;
 use kernelcast_features::math::{exp, mean};
@@ -11,7 +10,8 @@ use ndarray::Array2;
 /// This many rows or fewer are one neighbourhood.
 const ALL_AT_ONCE: usize = 128;
 const NEIGHBOURHOODS: usize = 48;
-const MOST_POOLED: usize = 20_000;
+const NEIGHBOURHOOD_ROWS: usize = 64;
+const MOST_POOLED: usize = 10_000;
 /// The prior's standard deviation on each log parameter.
 const PRIOR_SPREAD: f64 = 1.5;
 
@@ -34,10 +34,10 @@ impl Metric {
     /// `scales` makes the columns comparable to begin with.
     pub fn learn(columns: &Array2<f32>, scales: &[f32], values: &[f32]) -> Self {
         let variance = mean(values.iter().map(|&value| f64::from(value).powi(2))).max(1e-8);
-        let weights = scales.iter().map(|&scale| knob("W0", 1.5) * f64::from(scale) / scales.len() as f64);
+        let weights = scales.iter().map(|&scale| 1.5 * f64::from(scale) / scales.len() as f64);
         let prior: Vec<f64> = weights.chain([variance, 0.1 * variance]).map(f64::ln).collect();
         let neighbourhoods = neighbourhoods(columns, scales, values);
-        let (steps, per_step) = if neighbourhoods.len() == 1 { (40, 1) } else { (knob("MS", 64.0) as usize, 3) };
+        let (steps, per_step) = if neighbourhoods.len() == 1 { (40, 1) } else { (64, 3) };
         let evidence = values.len().min(1000) as f64 / (per_step * neighbourhoods[0].values.len()) as f64;
 
         // Adam, on the logarithms.
@@ -87,7 +87,6 @@ fn neighbourhoods(columns: &Array2<f32>, scales: &[f32], values: &[f32]) -> Vec<
     if values.len() <= ALL_AT_ONCE {
         return vec![gather(&(0..values.len()).collect::<Vec<_>>())];
     }
-    let size = knob("BS", 64.0) as usize;
     let mut random = Random::new(4);
     let around = |_| {
         // Rows are sorted, so those near the centre in that order hold its nearest.
@@ -101,20 +100,15 @@ fn neighbourhoods(columns: &Array2<f32>, scales: &[f32], values: &[f32]) -> Vec<
                 .zip(columns.row(centre))
                 .zip(scales)
                 .map(|((a, b), scale)| scale * (a - b).abs());
-            (gaps.sum::<f32>() * exp(knob_jitter() * (random.unit() as f32 - 0.5)), row)
+            (gaps.sum::<f32>() * exp(2.0 * (random.unit() as f32 - 0.5)), row)
         };
         let mut rows: Vec<(f32, usize)> = (first..values.len().min(first + MOST_POOLED)).map(distance).collect();
-        rows.select_nth_unstable_by(size, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        let mut rows: Vec<usize> = rows[..size].iter().map(|row| row.1).collect();
+        rows.select_nth_unstable_by(NEIGHBOURHOOD_ROWS, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let mut rows: Vec<usize> = rows[..NEIGHBOURHOOD_ROWS].iter().map(|row| row.1).collect();
         rows.sort_unstable();
         gather(&rows)
     };
     (0..NEIGHBOURHOODS).map(around).collect()
-}
-
-fn knob_jitter() -> f32 {
-    static J: std::sync::OnceLock<f32> = std::sync::OnceLock::new();
-    *J.get_or_init(|| knob("JIT", 2.0) as f32)
 }
 
 impl Neighbourhood {

@@ -18,7 +18,6 @@ use self::network::NetworkTraining;
 use self::teacher::Teacher;
 use self::view::{View, Viewer};
 use crate::error::TrainError;
-use crate::knob;
 use crate::points::Points;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::math::{mean, median};
@@ -61,7 +60,7 @@ pub(crate) fn bare_trend(sweep: &Sweep, points: &Points) -> Trend {
         flags: view::choose_flags(points),
         forest: Forest::default(),
         networks: Vec::new(),
-        tree_share: knob("TS", USUAL_TREE_SHARE.into()) as f32,
+        tree_share: USUAL_TREE_SHARE,
     };
     trend.inputs = view::choose_inputs(&trend, &points.settings, &points.shapes);
     trend
@@ -70,7 +69,6 @@ pub(crate) fn bare_trend(sweep: &Sweep, points: &Points) -> Trend {
 impl Learnt {
     /// Every variant of the sweep must have a latency above zero.
     pub fn new(sweep: &Sweep, effort: Effort, stop: &AtomicBool) -> Result<Self, TrainError> {
-        let t0 = std::time::Instant::now();
         let points = Points::new(sweep, &sweep.configurations());
         let mut trend = bare_trend(sweep, &points);
         let views = Viewer::new(&trend, &points.settings).view_all(&points.shapes);
@@ -78,10 +76,8 @@ impl Learnt {
             views.iter().enumerate().map(|(row, view)| points.log_ms(row) as f32 - view.log_formula).collect();
         let columns = view::matrix(&views.iter().collect::<Vec<_>>());
         let scales = view::natural_scales(&trend, &columns);
-        let t1 = t0.elapsed();
 
         let (neighbours, suspect) = survey(&columns, &scales, &residuals, &views);
-        let t2 = t0.elapsed();
         drop(views);
         let trusted: Vec<usize> = (0..points.len()).filter(|&row| !suspect[row]).collect();
         let dataset = DatasetBase::new(columns.select(Axis(0), &trusted), residuals.select(Axis(0), &trusted));
@@ -92,15 +88,6 @@ impl Learnt {
                 || networks.par_iter().map(|network| network.fit(&dataset)).collect::<Result<_, _>>(),
             );
             (trend.forest, trend.networks) = (forest?, networks?);
-        }
-        if knob("TIME", 0.0) > 0.0 {
-            eprintln!(
-                "n={} cols={} formula {t1:?} metric {t2:?} learn {:?} suspects {}",
-                points.len(),
-                columns.ncols(),
-                t0.elapsed(),
-                points.len() - trusted.len()
-            );
         }
         Ok(Self { trend, points, suspect, neighbours, variants: sweep.variants.clone() })
     }
@@ -114,9 +101,7 @@ impl Learnt {
 
     /// A model that answers, though its card is bare and its interval not calibrated.
     pub fn into_model(self) -> Model {
-        let t0 = std::time::Instant::now();
         let (teacher, views) = self.teacher();
-        let t1 = t0.elapsed();
         let points = &self.points;
         let mut regimes = vec![0; self.variants.len()];
         views
@@ -126,14 +111,6 @@ impl Learnt {
         drop(views);
         let typical_spread = mean(teacher.at_rows.iter().map(|estimate| estimate.spread.into())) as f32;
         let surface = surface::build(&teacher, points, &self.suspect);
-        if knob("TIME", 0.0) > 0.0 {
-            eprintln!(
-                "   teacher {t1:?} surface {:?} knots {} gridded {}",
-                t0.elapsed(),
-                surface.knots.len(),
-                surface.gridded
-            );
-        }
         Model {
             card: Card {
                 categories: points.categories.clone(),
@@ -189,22 +166,15 @@ fn learners<'a>(
     scales: &'a [f32],
     stop: &'a AtomicBool,
 ) -> (Boosting, Vec<NetworkTraining<'a>>) {
-    let large = rows > 3000;
-    let boosting = if large {
-        Boosting { groves: knob("GL", 8.0) as usize, learning_rate: knob("LRL", 0.25) as f32 }
-    } else {
-        Boosting { groves: knob("GS", 4.0) as usize, learning_rate: knob("LRS", 0.12) as f32 }
-    };
-    let steps = (knob("STEPS", 40.0) * (rows as f64).sqrt()).min(knob("MAXSTEPS", 8000.0))
-        * if effort == Effort::Quick && rows > 200 { knob("QUICK", 0.35) } else { 1.0 };
-    let (count, width, batch) = if large {
-        (1, WIDE, 256)
-    } else {
-        (
-            if effort == Effort::Quick { 1 } else { knob("NETS", 2.0) as u64 },
-            if knob("WIDE", 0.0) > 0.0 { WIDE } else { NARROW },
-            128,
-        )
+    const LARGE_ROWS: usize = 3000;
+    /// A tiny fit is cheap, and its inner splits must overfit as much as it does.
+    const TINY_ROWS: usize = 200;
+    const MOST_STEPS: f64 = 7000.0;
+    let quick = effort == Effort::Quick;
+    let steps = (40.0 * (rows as f64).sqrt()).min(MOST_STEPS) * if quick && rows > TINY_ROWS { 0.3 } else { 1.0 };
+    let (boosting, count, width, batch) = match rows > LARGE_ROWS {
+        true => (Boosting { groves: 6, learning_rate: 0.3 }, 1, WIDE, 256),
+        false => (Boosting { groves: 3, learning_rate: 0.2 }, if quick { 1 } else { 2 }, NARROW, 128),
     };
     let network = |seed| NetworkTraining { width, steps: steps as usize, batch, seed, inputs, scales, stop };
     (boosting, (0..count).map(network).collect())

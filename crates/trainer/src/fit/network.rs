@@ -2,7 +2,6 @@
 //! burn's is global and would make the result depend on the other threads.
 
 use crate::error::TrainError;
-use crate::knob;
 use burn::module::{Module, Param};
 use burn::nn::Linear;
 use burn::optim::{AdamWConfig, GradientsParams};
@@ -15,6 +14,7 @@ use linfa::traits::Fit;
 use ndarray::{Array1, Array2, Axis};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+const PEAK_RATE: f64 = 0.016;
 const WARM_UP_STEPS: f64 = 30.0;
 /// Huber's knee, as a share of the targets' scale.
 const KNEE: f32 = 0.15;
@@ -64,12 +64,10 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for NetworkTraining<'_> {
             second: linear(self.width, self.width, 1.0),
             output: linear(self.width, 1, 0.1),
         };
-        let mut optimizer =
-            AdamWConfig::new().with_beta_2(0.99).with_epsilon(1e-7).with_weight_decay(knob("WD", 0.02) as f32).init();
+        let mut optimizer = AdamWConfig::new().with_beta_2(0.99).with_epsilon(1e-7).with_weight_decay(0.02).init();
 
         let batch = self.batch.min(rows);
         let mut order: Vec<usize> = (0..rows).collect();
-        let rate = knob("LR", 0.02);
         for step in 0..self.steps {
             if self.stop.load(Ordering::Relaxed) {
                 return Err(TrainError::Stopped);
@@ -86,7 +84,7 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for NetworkTraining<'_> {
             let pull = (predicted.clone().detach() - y).clamp(-KNEE, KNEE) / (KNEE * batch as f32);
             let gradients = GradientsParams::from_grads((predicted * pull).sum().backward(), &layers);
             let schedule = ((step + 1) as f64 / WARM_UP_STEPS).min(1.0) * (1.0 - step as f64 / self.steps as f64);
-            layers = optimizer.step(rate * schedule, layers, gradients);
+            layers = optimizer.step(PEAK_RATE * schedule, layers, gradients);
         }
         self.export(&layers, &centres, target_scale).ok_or(TrainError::Diverged { part: "network" })
     }

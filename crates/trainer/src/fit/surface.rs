@@ -2,7 +2,6 @@
 
 use super::lattice::Lattice;
 use super::teacher::{Estimate, Teacher};
-use crate::knob;
 use crate::points::{Points, Shapes};
 use kernelcast_features::math::{ln_wide, mean};
 use kernelcast_features::{Random, Workload};
@@ -163,5 +162,5 @@ fn fading(teacher: &Teacher, rows: &Shapes, size: usize, lines: &[f64]) -> f32 {
         let [from, to] = [rows.sizes(row), &moved].map(|sizes| teacher.viewer.view(rows.variants[row], sizes).columns);
         f64::from(teacher.neighbours.metric.distance(&from, &to)) / 1.5f64.ln()
     };
-    (knob("FADE", 1.0) * mean(Random::new(6).sample(rows.len(), PROBES).into_iter().map(rate))).min(1e3) as f32
+    mean(Random::new(6).sample(rows.len(), PROBES).into_iter().map(rate)).min(1e3) as f32
 }

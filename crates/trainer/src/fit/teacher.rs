@@ -3,9 +3,13 @@
 
 use super::neighbours::{Kriging, Nearest, Neighbours};
 use super::view::{View, Viewer};
-use crate::knob;
 use kernelcast_features::math::mean;
 use rayon::prelude::*;
+
+/// Among rows, kriging does better with only this share of the learners' correction taken as given.
+const TRUST_INSIDE: f32 = 0.6;
+/// The share of a row's squared misfit that is added to its noise.
+const MISFIT_AS_NOISE: f32 = 0.3;
 
 /// What is known of a configuration, in log milliseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,7 +30,6 @@ pub(crate) struct Teacher<'a> {
     /// For each row: its error when left out, over the deviation that kriging expects there.
     surprises: Vec<f32>,
     usual_surprise: f32,
-    inside: f32,
     /// One for each row.
     pub at_rows: Vec<Estimate>,
     /// For each row, what the others predict.
@@ -56,25 +59,16 @@ impl<'a> Teacher<'a> {
         };
         let rows: Vec<Known> = views.iter().zip(log_ms).map(known).collect();
         // A row that the learners could not fit is probably noisy, and should count for less.
-        let rob = knob("ROB", 0.3) as f32;
-        let noise =
-            rows.iter().map(|row| neighbours.metric.noise + rob * (row.residual - row.learned).powi(2)).collect();
+        let noise = rows
+            .iter()
+            .map(|row| neighbours.metric.noise + MISFIT_AS_NOISE * (row.residual - row.learned).powi(2))
+            .collect();
         let (surprises, at_rows, left_out) = Default::default();
-        let mut teacher = Self {
-            viewer,
-            neighbours,
-            rows,
-            noise,
-            surprises,
-            usual_surprise: 1.0,
-            inside: knob("AIN", 0.6) as f32,
-            at_rows,
-            left_out,
-        };
+        let mut teacher = Self { viewer, neighbours, rows, noise, surprises, usual_surprise: 1.0, at_rows, left_out };
 
         let leave_out = |(row, view): (usize, &View)| {
             let kriging = neighbours.krige(neighbours.nearest(&view.columns, Some(row)), &teacher.noise);
-            (teacher.mean(view, &kriging, teacher.inside), kriging.variance, kriging.nearest)
+            (teacher.mean(view, &kriging, TRUST_INSIDE), kriging.variance, kriging.nearest)
         };
         let others: Vec<(f32, f32, Nearest)> = views.par_iter().enumerate().with_min_len(256).map(leave_out).collect();
         teacher.surprises = others
@@ -99,7 +93,7 @@ impl<'a> Teacher<'a> {
     pub fn estimate(&self, variant: u32, sizes: &[f64], past_end: bool) -> Estimate {
         let view = self.viewer.view(variant, sizes);
         let kriging = self.neighbours.krige(self.neighbours.nearest(&view.columns, None), &self.noise);
-        let mean = self.mean(&view, &kriging, if past_end { 1.0 } else { self.inside });
+        let mean = self.mean(&view, &kriging, if past_end { 1.0 } else { TRUST_INSIDE });
         self.estimate_from(&view, mean, kriging.variance, &kriging.nearest)
     }
 

@@ -14,9 +14,10 @@ const MOST_SAMPLES: usize = 1500;
 const MOST_PRODUCTS: usize = 7;
 const MOST_VARYING: usize = 8;
 const MOST_GROUPS: usize = 24;
-/// A product must take this share off the error to join. Squares and quotients extrapolate
-/// steeply, so each of those must earn it again.
+/// A product must take this share off the error to join.
 const LEAST_GAIN: f64 = 0.04;
+/// Squares and quotients extrapolate steeply, so each must earn this much more.
+const STEEP_GAIN: f64 = 0.25;
 /// With this many values, a size was swept finely enough to show tile steps.
 const FINELY_SWEPT: usize = 40;
 
@@ -40,11 +41,12 @@ pub(crate) fn find(bare: &Workload, points: &Points) -> Workload {
     for _ in 0..room + 3 {
         let columns: Vec<Column> = chosen.iter().map(|powers| search.column(powers)).collect();
         let before = search.fit(&columns.iter().collect::<Vec<_>>()).0;
-        let scored = neighbours(&chosen, &varying).into_iter().map(|powers| {
-            let column = search.column(&powers);
-            let loss = search.fit(&columns.iter().chain([&column]).collect::<Vec<_>>()).0;
-            (loss * penalty(&powers, points.len()), powers)
-        });
+        let scored =
+            neighbours(&chosen, &varying).into_iter().filter(|powers| is_plausible(powers, bare)).map(|powers| {
+                let column = search.column(&powers);
+                let loss = search.fit(&columns.iter().chain([&column]).collect::<Vec<_>>()).0;
+                (loss * penalty(&powers, points.len()), powers)
+            });
         let Some((_, best)) =
             scored.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|(loss, _)| *loss < before && chosen.len() <= room)
         else {
@@ -69,10 +71,18 @@ pub(crate) fn find(bare: &Workload, points: &Points) -> Workload {
     generic::with_terms(bare, &products, &tiled)
 }
 
+/// The items of a batch don't interact, so work never grows with its square.
+fn is_plausible(powers: &[i8], workload: &Workload) -> bool {
+    powers
+        .iter()
+        .zip(&workload.sizes)
+        .all(|(&power, size)| power < 2 || !(size.name == "b" || size.name.starts_with("batch")))
+}
+
 /// By how much a product must lower the error to be worth having.
 fn penalty(powers: &[i8], points: usize) -> f64 {
     let steep = powers.iter().filter(|power| !matches!(power, 0 | 1)).count();
-    (1.0 + LEAST_GAIN + 4.0 / points as f64).powi(1 + 2 * steep as i32)
+    (1.0 + LEAST_GAIN + 4.0 / points as f64) * (1.0 + STEEP_GAIN).powi(steep as i32)
 }
 
 /// The products one or two factors away from a chosen one, and those of nearly all sizes.

@@ -1,0 +1,118 @@
+"""Training, loading, predicting and evaluating."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, Union, cast
+
+from . import _frames, _native
+
+Path = Union[str, "os.PathLike[str]"]
+Frame = TypeVar("Frame")
+LAYOUT: dict[str, object] = {
+    **dict.fromkeys(("target", "unit", "columns", "device", "op", "source")),
+    "ignore": [],
+    "device_files": [],
+    "strict": False,
+}
+
+
+class KernelcastWarning(UserWarning):
+    """What the command would print as a warning: rows or models left out, or a column not used."""
+
+
+class Models:
+    """Trained models, from `train` or `load`. They pickle, and threads can share them."""
+
+    def __init__(self, native: _native.Models) -> None:
+        self._native = native
+
+    def __repr__(self) -> str:
+        return f"<kernelcast.Models: {', '.join(self.ids)}>"
+
+    @property
+    def ids(self) -> list[str]:
+        return self._native.ids()
+
+    def save(self, folder: Path, *, replace: bool = False) -> None:
+        """Adds the models to a folder. Replacing one by one from under half as many rows needs `replace`."""
+        self._native.save(folder, replace)
+
+    def predict(
+        self, queries: Frame, /, *, level: float = 0.9, max_distance: float | None = None, **fixed: object
+    ) -> Frame:
+        """Returns the queries' columns, then the command's. `fixed` gives columns for every row.
+
+        A row with no answer has a missing `predicted_latency`, and the reason in `note`.
+        """
+        if not 0.01 <= level <= 0.999:
+            raise _native.KernelcastError(f"bad_value: level is {level}, expected a share from 0.01 to 0.999")
+        numbers, codes, texts, unused = self._native.predict(
+            _frames.encode(queries), _pairs(fixed), level, max_distance
+        )
+        failures = [note for basis, _, note, *_ in texts if not basis]
+        _warn([f"some rows have no answer; the first: {note}" for note in failures[:1]])
+        _warn([f"passed through columns that the model does not use: {', '.join(unused)}"] if unused else [])
+        return cast(Frame, _frames.with_answers(queries, numbers, codes, texts))
+
+    def prepare(self, *, level: float = 0.9, **fixed: object) -> _native.Prepared:
+        """Resolves the device, op, categories and any sizes once. Call the result with the other sizes."""
+        return _native.Prepared(self._native, _pairs(fixed), level)
+
+
+def load(folder: Path = "builtin") -> Models:
+    """Opens a folder of models, or with no argument the embedded ones."""
+    return Models(_native.Models.open(folder))
+
+
+def train(tables: object, /, *, donors: Models | Path | None = None, **layout: object) -> Models:
+    """Trains a model for each device and op in a frame, a file, a folder, or a list of frames or of paths.
+
+    `layout` takes the command's options: target, unit, columns, ignore, device, op, source, strict, device_files.
+    """
+    native, messages = _native.train(_tables(tables, layout), _opened(donors))
+    _warn(messages)
+    return Models(native)
+
+
+def evaluate(
+    tables: object,
+    /,
+    models: Models | Path | None = None,
+    *,
+    donors: Models | Path | None = None,
+    at: tuple[str, float] | None = None,
+    **layout: object,
+) -> dict[str, Any]:
+    """Scores `models` on the tables' rows, or else trains on five splits. Returns what `evaluate --json` prints."""
+    text, messages = _native.evaluate(_tables(tables, layout), _opened(models), _opened(donors), at)
+    _warn(messages)
+    return cast("dict[str, Any]", json.loads(text))
+
+
+def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
+    for name in layout.keys() - LAYOUT.keys():
+        raise TypeError(f"unexpected option {name!r}; expected one of {', '.join(LAYOUT)}")
+    several = list(tables) if isinstance(tables, (list, tuple)) else [tables]
+    paths = [table for table in several if isinstance(table, (str, os.PathLike))]
+    if 0 < len(paths) < len(several):
+        raise TypeError("give paths or frames, not both")
+    return {**LAYOUT, **layout, "paths": paths, "frames": [] if paths else [_frames.encode(t) for t in several]}
+
+
+def _opened(models: Models | Path | None) -> _native.Models | None:
+    if models is None:
+        return None
+    return (models if isinstance(models, Models) else load(models))._native
+
+
+def _pairs(fixed: Mapping[str, object]) -> list[tuple[str, str]]:
+    return [(column, _frames.text(value)) for column, value in fixed.items()]
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, KernelcastWarning, stacklevel=3)

@@ -1,0 +1,43 @@
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
+from typing import Any, SupportsFloat, final
+
+from ._frames import Encoded
+
+__version__: str
+
+class KernelcastError(ValueError): ...
+
+@final
+class Models:
+    @staticmethod
+    def open(path: str | PathLike[str]) -> Models: ...
+    def save(self, folder: str | PathLike[str], replace: bool) -> None: ...
+    def ids(self) -> list[str]: ...
+    def predict(
+        self, frame: Encoded, overrides: Sequence[tuple[str, str]], level: float, max_distance: float | None
+    ) -> tuple[list[bytearray], bytearray, list[list[str]], list[str]]: ...
+
+@final
+class Answer:
+    predicted_latency: float
+    latency_low: float
+    latency_high: float
+    basis: str
+    distance: float
+    model_id: str
+    note: str
+    distance_axis: str
+    filled_in: str
+
+@final
+class Prepared:
+    def __new__(cls, models: Models, fixed: Sequence[tuple[str, str]], level: float) -> Prepared: ...
+    def __call__(self, **sizes: SupportsFloat | Collection[SupportsFloat]) -> float: ...
+    def answer(self, **sizes: SupportsFloat | Collection[SupportsFloat]) -> Answer: ...
+
+def train(tables: Mapping[str, Any], donors: Models | None) -> tuple[Models, list[str]]: ...
+def evaluate(
+    tables: Mapping[str, Any], models: Models | None, donors: Models | None, at: tuple[str, float] | None
+) -> tuple[str, list[str]]: ...
+def run(arguments: Sequence[str]) -> int: ...

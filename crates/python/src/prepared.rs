@@ -1,0 +1,187 @@
+//! A prepared query that takes its sizes as keywords.
+
+use crate::models::PyModels;
+use crate::{exception, refusal};
+use kernelcast::workflow::features::MOST_SIZES;
+use kernelcast::{Answer, Models, Prepared};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use std::sync::{Arc, OnceLock};
+
+const BATCH: &str = "batch_size";
+/// Further sets of keywords still work, but are prepared again for each call.
+const MOST_KEYWORD_SETS: usize = 8;
+
+/// Call it with the remaining sizes as keywords, to get a latency in milliseconds.
+#[pyclass(name = "Prepared", module = "kernelcast._native", frozen)]
+pub struct PyPrepared {
+    models: Py<PyModels>,
+    fixed: Vec<(String, String)>,
+    level: f64,
+    /// One for each set of keywords that it has been called with.
+    by_keywords: [OnceLock<Arc<Keyed>>; MOST_KEYWORD_SETS],
+}
+
+struct Keyed {
+    keywords: Vec<Py<PyString>>,
+    prepared: Prepared,
+}
+
+/// A latency with its interval, under the names of the command's columns.
+#[pyclass(name = "Answer", module = "kernelcast._native", frozen, get_all)]
+pub struct PyAnswer {
+    predicted_latency: f64,
+    latency_low: f64,
+    latency_high: f64,
+    basis: &'static str,
+    distance: f64,
+    model_id: String,
+    note: String,
+    distance_axis: String,
+    filled_in: String,
+}
+
+#[pymethods]
+impl PyAnswer {
+    fn __repr__(&self) -> String {
+        let Self { predicted_latency, latency_low, latency_high, basis, distance, note, .. } = self;
+        format!(
+            "Answer(predicted_latency={predicted_latency:.6}, latency_low={latency_low:.6}, latency_high={latency_high:.6}, basis='{basis}', distance={distance}, note={note:?})"
+        )
+    }
+}
+
+#[pymethods]
+impl PyPrepared {
+    #[new]
+    fn new(models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64) -> PyResult<Self> {
+        let query = Self { models, fixed, level, by_keywords: Default::default() };
+        // A wrong device or category should fail here, not at the first call.
+        let model = query.models().model(query.models().find(&query.fixed()).map_err(exception)?).map_err(exception)?;
+        let workload = &model.trend.workload;
+        let is_fixed = |name: &str| query.fixed.iter().any(|(column, _)| column.eq_ignore_ascii_case(name));
+        let aliased =
+            |size: usize| workload.aliases.iter().any(|alias| usize::from(alias.size) == size && is_fixed(&alias.name));
+        let open = workload.sizes.iter().enumerate().filter(|(index, size)| !is_fixed(&size.name) && !aliased(*index));
+        query.prepare(&open.map(|(_, size)| size.name.as_str()).collect::<Vec<_>>())?;
+        Ok(query)
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> (Py<PyModels>, Vec<(String, String)>, f64) {
+        (self.models.clone_ref(py), self.fixed.clone(), self.level)
+    }
+
+    #[pyo3(signature = (**sizes))]
+    fn __call__(&self, py: Python<'_>, sizes: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
+        Ok(self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?.1.latency_ms)
+    }
+
+    /// The latency with its interval, basis and note.
+    #[pyo3(signature = (**sizes))]
+    fn answer(&self, py: Python<'_>, sizes: Option<Bound<'_, PyDict>>) -> PyResult<PyAnswer> {
+        let (keyed, answer) = self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?;
+        let prepared = &keyed.prepared;
+        Ok(PyAnswer {
+            predicted_latency: answer.latency_ms,
+            latency_low: answer.low_ms,
+            latency_high: answer.high_ms,
+            basis: answer.basis.as_str(),
+            distance: answer.distance,
+            model_id: prepared.model_id().to_owned(),
+            note: prepared.note(&answer),
+            distance_axis: prepared.axis(&answer).unwrap_or_default().to_owned(),
+            filled_in: prepared
+                .filled_in(&answer)
+                .map(|(column, value)| format!("{column}={value}"))
+                .collect::<Vec<_>>()
+                .join("; "),
+        })
+    }
+}
+
+impl PyPrepared {
+    fn models(&self) -> &Models {
+        &self.models.get().0
+    }
+
+    fn fixed(&self) -> Vec<(&str, &str)> {
+        self.fixed.iter().map(|(column, value)| (column.as_str(), value.as_str())).collect()
+    }
+
+    fn prepare(&self, sizes: &[&str]) -> PyResult<Prepared> {
+        self.models()
+            .prepare(&self.fixed(), sizes)
+            .and_then(|prepared| prepared.with_level(self.level))
+            .map_err(exception)
+    }
+
+    fn keyed(&self, sizes: &Bound<'_, PyDict>) -> PyResult<Arc<Keyed>> {
+        // Keywords are nearly always interned, so comparing addresses settles it.
+        let same =
+            |(own, (given, _)): (&Py<PyString>, (Bound<PyAny>, _))| own.is(&given) || given.eq(own).unwrap_or(false);
+        let matches = |keyed: &&Arc<Keyed>| {
+            keyed.keywords.len() == sizes.len() && keyed.keywords.iter().zip(sizes.iter()).all(same)
+        };
+        if let Some(keyed) = self.by_keywords.iter().map_while(OnceLock::get).find(matches) {
+            return Ok(keyed.clone());
+        }
+        let names: Vec<String> = sizes.keys().extract()?;
+        let prepared = self.prepare(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let keyed = Arc::new(Keyed {
+            keywords: names.iter().map(|name| PyString::intern(sizes.py(), name).unbind()).collect(),
+            prepared,
+        });
+        self.by_keywords.iter().any(|slot| slot.set(keyed.clone()).is_ok());
+        Ok(keyed)
+    }
+
+    fn ask(&self, sizes: &Bound<'_, PyDict>) -> PyResult<(Arc<Keyed>, Answer)> {
+        let mut values = [0.0; MOST_SIZES];
+        for (slot, (name, value)) in values.iter_mut().zip(sizes.iter()) {
+            match value.extract() {
+                Ok(number) if value.is_exact_instance_of::<pyo3::types::PyInt>() || value.len().is_err() => {
+                    *slot = number
+                }
+                _ if value.len().is_ok() && !value.is_instance_of::<PyString>() => {
+                    return self.ask_mixed(sizes, value.len()?);
+                }
+                _ => {
+                    return Err(refusal(format!(
+                        "bad_value: {name} is {}, expected a number or a list of them",
+                        value.repr()?
+                    )));
+                }
+            }
+        }
+        let keyed = self.keyed(sizes)?;
+        let answer = keyed.prepared.answer(&values[..sizes.len().min(MOST_SIZES)]).map_err(refusal)?;
+        Ok((keyed, answer))
+    }
+
+    /// A batch of `count` sequences, some of whose sizes are lists.
+    fn ask_mixed(&self, sizes: &Bound<'_, PyDict>, count: usize) -> PyResult<(Arc<Keyed>, Answer)> {
+        let sizes = sizes.copy()?;
+        let fixed =
+            self.fixed.iter().find(|(column, _)| column == BATCH).map(|(_, value)| value.parse().unwrap_or(f64::NAN));
+        match sizes.get_item(BATCH)?.map(|given| given.extract().unwrap_or(f64::NAN)).or(fixed) {
+            None => sizes.set_item(BATCH, count)?,
+            Some(batch) if batch == count as f64 => {}
+            Some(_) => {
+                return Err(refusal(format!(
+                    "bad_value: {BATCH} must be the number of sequences in the list, which is {count}"
+                )));
+            }
+        }
+        let column = |value: Bound<PyAny>| match value.len() {
+            Ok(length) if length != count => Err(refusal("bad_value: the lists differ in length")),
+            Ok(_) => value.try_iter()?.map(|item| item?.extract()).collect(),
+            Err(_) => Ok(vec![value.extract()?; count]),
+        };
+        let columns = sizes.values().iter().map(column).collect::<PyResult<Vec<Vec<f64>>>>()?;
+        let rows: Vec<f64> = (0..count).flat_map(|row| columns.iter().map(move |column| column[row])).collect();
+        let (keyed, mut answers) = (self.keyed(&sizes)?, vec![Ok(Answer::default()); count]);
+        keyed.prepared.answer_batch(&rows, &mut answers).map_err(refusal)?;
+        let answers: Vec<Answer> = answers.into_iter().collect::<Result<_, _>>().map_err(refusal)?;
+        Ok((keyed, Answer::mixed(&answers).ok_or_else(|| refusal("bad_value: the list is empty"))?))
+    }
+}

@@ -1,0 +1,231 @@
+//! Properties of the answers: over a made-up sweep of every op, and on the real sweeps.
+
+use crate::util::{Dir, data, filtered, number, score};
+use kernelcast::{Answer, Basis};
+use kernelcast_features::device::{self, DataSheet};
+use kernelcast_features::math::{mean, quantile};
+use kernelcast_features::{Key, Observed, Op, Random, Workload, ops};
+use kernelcast_predictor::parts::{Model, typical_ms};
+use kernelcast_sweep::{Row, Sweep};
+use rayon::prelude::*;
+use std::sync::LazyLock;
+
+const NOISE: f64 = 0.01;
+
+struct Case {
+    sweep: Sweep,
+    model: Model,
+    /// The size besides the size axis that the sweep varies in.
+    second: usize,
+}
+
+fn sheet() -> DataSheet {
+    device::find("H200").unwrap().sheet
+}
+
+fn levels(op: &Op, workload: &Workload) -> Vec<String> {
+    let level = |name: &str| match name {
+        "distribution" => "power_law_1.2",
+        "op_name" => op.op_names[0],
+        _ => "bfloat16",
+    };
+    workload
+        .categories
+        .iter()
+        .map(|category| category.default.as_deref().unwrap_or(level(&category.name)).to_lowercase())
+        .collect()
+}
+
+/// The time of a made-up GPU: each stage's slowest term, with costs that are not quite the typical ones.
+fn truth(workload: &Workload, keys: &[String], sizes: &[f64]) -> f64 {
+    let (count, typical) = (workload.program(keys).run_one(sizes), typical_ms(workload, &sheet(), keys));
+    let times: Vec<(u8, f64)> = workload
+        .terms
+        .iter()
+        .zip(typical)
+        .zip(0..)
+        .map(|((term, ms), i)| (term.stage, count(term.count) * ms * (1.0 + 0.1 * f64::from(i % 3))))
+        .collect();
+    0.008
+        + times
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|stage| stage.iter().map(|term| term.1).fold(0.0, f64::max))
+            .sum::<f64>()
+}
+
+fn case(op: &Op, wild_rows: bool) -> Case {
+    let workload = op.workload(&Observed::default());
+    let (keys, axis) = (levels(op, &workload), workload.size_axis());
+    let usual = |name: &str| match name {
+        "hidden_size" | "n" | "k" | "inter_size" => 2048.0,
+        "num_experts" => 256.0,
+        "head_dim" => 128.0,
+        "num_heads" => 32.0,
+        "moe_tp_size" => 1.0,
+        _ => 8.0,
+    };
+    let mut sizes: Vec<f64> = workload.sizes.iter().map(|size| size.default.unwrap_or(usual(&size.name))).collect();
+    let (second, start) = (axis - 1, sizes[axis - 1] / 4.0);
+    let mut sweep = Sweep::with_columns(Key { op: op.name.into(), ..Key::default() }, workload.clone(), Some(sheet()));
+    let mut random = Random::new(1);
+    for index in 0..105 {
+        (sizes[second], sizes[axis]) = (start * f64::from(1 << (index / 15)), f64::from(1 << (index % 15)));
+        let factor = (NOISE * random.normal()).exp() * if wild_rows && index == 53 { 10.0 } else { 1.0 };
+        sweep.push(Row { variant: 0, file: 0, line: 2, latency_ms: truth(&workload, &keys, &sizes) * factor }, &sizes);
+    }
+    sweep.index_variants(&[keys]);
+    Case { model: kernelcast_trainer::train(&sweep, &[], &Default::default()).unwrap(), sweep, second }
+}
+
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| ops::all().map(|op| case(op, false)).collect());
+
+impl Case {
+    fn answer(&self, sizes: &[f64]) -> Answer {
+        self.model.answer(&self.model.bind(self.model.variant_setting(0)), sizes).0
+    }
+
+    fn truth(&self, sizes: &[f64]) -> f64 {
+        truth(&self.sweep.workload, &self.sweep.keys_of(0), sizes)
+    }
+
+    fn moved(&self, row: usize, size: usize, change: impl Fn(f64) -> f64) -> Vec<f64> {
+        let mut sizes = self.sweep.sizes(row).to_vec();
+        sizes[size] = change(sizes[size]).round();
+        sizes
+    }
+
+    /// The log of the answer over the truth.
+    fn miss(&self, sizes: &[f64]) -> f64 {
+        (self.answer(sizes).latency_ms / self.truth(sizes)).ln()
+    }
+
+    fn axis(&self) -> usize {
+        self.second + 1
+    }
+
+    /// Whether the made-up GPU changes smoothly between two configurations.
+    fn is_smooth(&self, a: &[f64], b: &[f64]) -> bool {
+        let workload = &self.sweep.workload;
+        let regime = |sizes: &[f64]| workload.program(&self.sweep.keys_of(0)).run_one(sizes)(workload.regime);
+        let tile = |sizes: &[f64]| if workload.tile > 0.0 { (sizes[self.axis()] / workload.tile).ceil() } else { 0.0 };
+        regime(a) == regime(b) && tile(a) == tile(b)
+    }
+}
+
+#[test]
+fn one_token_from_a_measurement_is_within_its_noise() {
+    for case in CASES.iter() {
+        for (row, step) in (0..105).filter(|row| row % 15 >= 7).flat_map(|row| [(row, -1.0), (row, 1.0)]) {
+            let (own, next) = (case.sweep.sizes(row), case.moved(row, case.axis(), |size| size + step));
+            assert!(
+                !case.is_smooth(own, &next) || (case.miss(&next) - case.miss(own)).abs() < NOISE,
+                "{} {next:?}",
+                case.sweep.key
+            );
+        }
+    }
+}
+
+#[test]
+fn neighbouring_queries_have_no_jump() {
+    for case in CASES.iter() {
+        for (row, length) in
+            [15, 60].into_iter().flat_map(|row| (200..3000).map(move |length| (row, f64::from(length))))
+        {
+            let [mut a, mut b] = [length, length + 1.0].map(|length| case.moved(row, case.axis(), |_| length));
+            [a[case.second], b[case.second]] = [a[case.second] * 1.5; 2];
+            assert!(
+                !case.is_smooth(&a, &b) || (case.miss(&a) - case.miss(&b)).abs() < NOISE,
+                "{} {a:?}",
+                case.sweep.key
+            );
+        }
+    }
+}
+
+#[test]
+fn beyond_the_data_more_work_takes_longer_at_the_slope_of_the_work() {
+    for (case, row) in CASES.iter().flat_map(|case| [14, 59, 104].map(|row| (case, row))) {
+        let at = |doublings: f64| case.moved(row, case.axis(), |size| size * doublings.exp2());
+        let answers: Vec<Answer> = (0..200).map(|step| case.answer(&at(f64::from(step) / 10.0))).collect();
+        let width = |answer: &Answer| answer.high_ms / answer.latency_ms;
+        assert!(answers.is_sorted_by(|a, b| b.latency_ms >= a.latency_ms * (1.0 - 1e-5)), "{} {row}", case.sweep.key);
+        assert!(answers[1..].is_sorted_by(|a, b| width(b) >= width(a)) && answers[1].basis == Basis::Extrapolated);
+        assert!((case.miss(&at(19.0)) - case.miss(&at(18.0))).abs() < 0.02, "{} {row}", case.sweep.key);
+    }
+}
+
+#[test]
+fn answers_are_finite_and_above_the_roofline_a_million_times_out() {
+    let mut random = Random::new(2);
+    for case in CASES.iter() {
+        let (workload, keys) = (&case.sweep.workload, case.sweep.keys_of(0));
+        let (program, weights) = (workload.program(&keys), workload.roofline_weights(Some(&sheet()), &keys));
+        for _ in 0..300 {
+            let (row, reach) = (random.below(105), 1e6f64.powf(random.unit()));
+            let sizes: Vec<f64> = case
+                .sweep
+                .sizes(row)
+                .iter()
+                .map(|size| (size * reach.powf(1.3 * random.unit() - 0.3)).ceil())
+                .collect();
+            let (answer, count) = (case.answer(&sizes), program.run_one(&sizes));
+            let roofline_ms =
+                workload.terms.iter().zip(&weights).map(|(term, ms)| count(term.count) * ms).fold(0.0, f64::max);
+            assert!(
+                0.0 < answer.low_ms && answer.low_ms <= answer.latency_ms && answer.high_ms.is_finite(),
+                "{} {sizes:?}",
+                case.sweep.key
+            );
+            assert!(answer.latency_ms >= roofline_ms * 0.9999, "{} {sizes:?}", case.sweep.key);
+        }
+    }
+}
+
+#[test]
+fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
+    for case in CASES.iter() {
+        let single = ["num_heads", "n", "hidden_size"].iter().find_map(|name| case.sweep.workload.size_index(name));
+        let Some(size) = single else { continue };
+        let further: Vec<Vec<f64>> = (0..105).map(|row| case.moved(row, size, |value| 4.0 * value)).collect();
+        assert!(mean(further.iter().map(|sizes| case.miss(sizes).abs())) < 0.18, "{}", case.sweep.key);
+        let covered = further
+            .iter()
+            .filter(|sizes| (case.answer(sizes).low_ms..case.answer(sizes).high_ms).contains(&case.truth(sizes)));
+        assert!(covered.count() >= 90 && case.answer(&further[0]).has_note(), "{}", case.sweep.key);
+    }
+}
+
+#[test]
+fn a_wild_row_hardly_moves_the_other_answers() {
+    let dirty: Vec<Case> = ops::all().collect::<Vec<_>>().into_par_iter().map(|op| case(op, true)).collect();
+    for (clean, dirty) in CASES.iter().zip(dirty) {
+        let between = (0..105).map(|row| clean.moved(row, clean.axis(), |size| size * 1.3));
+        let shifts: Vec<f64> = between.map(|sizes| (dirty.miss(&sizes) - clean.miss(&sizes)).abs()).collect();
+        assert!(mean(shifts.clone()) < NOISE && quantile(shifts, 1.0) < 0.1, "{}", clean.sweep.key);
+        let wild = dirty.answer(dirty.sweep.sizes(53));
+        assert!(wild.basis == Basis::Measured && wild.has_note() && wild.latency_ms == dirty.sweep.rows[53].latency_ms);
+    }
+}
+
+#[test]
+fn real_head_counts_scale_four_times_from_one() {
+    for table in ["mla-decode-h200", "mla-prefill-h100"] {
+        let dir = Dir::with("t.csv", filtered(&data(table), |row| row["num_heads"] == "32"));
+        dir.write("q.csv", filtered(&data(table), |row| row["num_heads"] == "128"));
+        dir.ok("train t.csv -o m");
+        let answers = dir.ok("predict q.csv --models m").says(&["single_value"]).rows();
+        let (error, coverage) = score(&answers);
+        assert!(error < 0.2 && coverage > 0.85, "{table}: {error} {coverage}");
+    }
+}
+
+#[test]
+fn a_regime_that_no_row_reached_is_named_and_mostly_covered() {
+    let dir = Dir::with("t.csv", filtered(&data("dsa-prefill-h100"), |row| number(row, "isl") <= 2048.0));
+    dir.write("q.csv", filtered(&data("dsa-prefill-h100"), |row| number(row, "isl") > 2048.0));
+    dir.ok("train t.csv -o m");
+    let answers = dir.ok("predict q.csv --models m").rows();
+    assert!(answers.iter().all(|row| row["note"].starts_with("unseen_regime: ")));
+    assert!(score(&answers).1 > 0.85, "{:?}", score(&answers));
+}

@@ -1,0 +1,15 @@
+//! Tests of the whole product: the command as users run it, and the library as programs call it.
+
+mod audit_and_compare;
+mod bad_input;
+mod behaviour;
+mod builtin;
+mod evaluate;
+mod formats;
+mod fuzz;
+mod library;
+mod new_gpu;
+mod predict;
+mod spellings;
+mod train;
+mod util;

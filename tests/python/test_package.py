@@ -1,0 +1,120 @@
+"""The Python package gives the command's numbers and messages."""
+
+import io
+import os
+import pickle
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import kernelcast
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.model_selection import GridSearchCV, KFold
+
+ROOT = Path(__file__).parents[2]
+MLA = {"device": "H200", "op_name": "mla_generation", "kernel_source": "fa3", "num_heads": 128}
+QUERIES = {**MLA, "batch_size": np.array([32, 48, 48]), "isl": np.array([4096, 3000, 200_000])}
+TEXTS = ["basis", "model_id", "note", "distance_axis", "filled_in"]
+
+
+def command(*arguments, stdin=None):
+    installed = Path(sys.executable).with_name("kernelcast")
+    return subprocess.run([installed, *arguments], input=stdin, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="module")
+def models():
+    return kernelcast.load()
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, lambda queries: pl.DataFrame(pd.DataFrame(queries)), dict])
+def test_frames_get_the_commands_columns_and_numbers(models, make):
+    printed = command("predict", "-", stdin=pd.DataFrame(QUERIES).to_csv(index=False)).stdout
+    expected = pd.read_csv(io.StringIO(printed), keep_default_na=False)
+    queries = make(QUERIES)
+    answers = models.predict(queries)
+    assert type(answers) is type(queries)
+    assert list(answers if isinstance(answers, dict) else answers.columns) == list(expected)
+    for column in ["predicted_latency", "latency_low", "latency_high", "distance"]:
+        np.testing.assert_allclose(answers[column], expected[column], rtol=2e-7)
+    assert all(list(answers[column]) == list(expected[column]) for column in TEXTS)
+
+
+def test_a_row_without_an_answer_is_missing_and_warned_of(models):
+    with pytest.warns(kernelcast.KernelcastWarning, match="batch_size is -1"):
+        answers = models.predict(pd.DataFrame({"batch_size": [32, -1], "isl": 4096}, index=[7, 3]), **MLA)
+    assert answers["predicted_latency"][7] == 0.1645
+    assert np.isnan(answers["predicted_latency"][3])
+
+
+def test_training_on_a_frame_gives_the_commands_bytes(tmp_path):
+    table = ROOT / "data/moe-decode-h200.csv"
+    assert command("train", table, "-o", tmp_path / "command").returncode == 0
+    frames = {"pandas": pd.read_csv(table, float_precision="round_trip"), "polars": pl.read_csv(table), "path": table}
+    for name, frame in frames.items():
+        kernelcast.train(frame).save(tmp_path / name)
+    files = [next((tmp_path / name).iterdir()).read_bytes() for name in ["command", *frames]]
+    assert len(set(files)) == 1
+    assert kernelcast.evaluate(table, tmp_path / "path")["models"][0]["rows_in_training_data"] == 384
+
+
+def test_prepared_queries_pickle_and_take_any_keyword_order(models):
+    mla = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(models)).prepare(**MLA)))
+    assert mla(batch_size=32, isl=4096) == mla(isl=np.int64(4096), batch_size=32.0) == mla(batch_size=32, kv_len=4097)
+    answer = mla.answer(batch_size=48, isl=200_000)
+    assert answer.predicted_latency == models.predict(QUERIES)["predicted_latency"][2]
+    assert (answer.basis, answer.distance_axis) == ("extrapolated", "isl")
+
+
+def test_a_list_of_lengths_is_a_mixed_batch(models):
+    mla = models.prepare(**MLA)
+    assert mla(isl=[4096] * 32) == 0.1645
+    uniform = [mla(batch_size=2, isl=isl) for isl in (1024, 16384)]
+    assert mla(isl=np.array([1024, 16384])) == pytest.approx(np.mean(uniform))
+    assert mla.answer(isl=[1024, 16384]).basis == "interpolated"
+    with pytest.raises(kernelcast.KernelcastError, match="number of sequences"):
+        mla(batch_size=3, isl=[1, 2])
+
+
+def test_errors_are_exceptions_with_the_commands_messages(models, tmp_path):
+    with pytest.raises(ValueError) as raised:
+        models.prepare(device="H900")
+    assert str(raised.value) in command("predict", "device=H900").stderr
+    with pytest.raises(kernelcast.KernelcastError, match="isl is -5"):
+        models.prepare(**MLA)(batch_size=1, isl=-5)
+    with pytest.raises(FileNotFoundError):
+        kernelcast.load(tmp_path / "absent")
+    with pytest.raises(kernelcast.KernelcastError, match="missing column `latency`"):
+        kernelcast.train({"device": "X", "op": "copy", "n": np.arange(20)})
+
+
+def test_training_lets_other_threads_run_and_stops_on_ctrl_c():
+    # The timer can only fire if training has released the GIL.
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    trained = []
+    with pytest.raises(KeyboardInterrupt):
+        trained.append(kernelcast.train(ROOT / "data"))
+    assert not trained
+
+
+def test_the_estimator_works_in_a_grid_search_and_extrapolates():
+    tokens = pd.DataFrame({"num_tokens": np.arange(1, 61) * 32})
+    search = GridSearchCV(kernelcast.LatencyRegressor(), {"op": ["mlp"]}, cv=KFold(2, shuffle=True, random_state=0))
+    search.fit(tokens, 0.02 + 1e-3 * tokens["num_tokens"])
+    assert search.best_score_ > 0.999
+    assert pickle.loads(pickle.dumps(search.best_estimator_)).predict([[8000]]) == pytest.approx([8.02], rel=0.03)
+
+
+def test_the_planners_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["decode_layer.py", str(tmp_path / "layer.png")])
+    example = runpy.run_path(str(ROOT / "examples/decode_layer.py"), run_name="__main__")
+    assert "leaves out dispatch and combine" in capsys.readouterr().out
+    assert (tmp_path / "layer.png").read_bytes().startswith(b"\x89PNG")
+    times = example["layer_times"]().pivot(index="batch_size", columns="moe_ep_size", values="predicted_latency")
+    assert (times[8] > times[32]).all() and 0.2 < times[32][16] < 0.4

@@ -1,0 +1,159 @@
+//! A fresh folder for each test, and the real command run in it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const MLA: &str = "device=H200 op_name=mla_generation kernel_source=fa3 num_heads=128";
+
+pub type Row = BTreeMap<String, String>;
+
+pub struct Dir(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Ran {
+    pub arguments: String,
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn data(table: &str) -> String {
+    fs::read_to_string(repository(&format!("data/{table}.csv"))).unwrap()
+}
+
+/// A table with only the rows that `keep` accepts.
+pub fn filtered(table: &str, mut keep: impl FnMut(&Row) -> bool) -> String {
+    let lines = table.lines().skip(1).zip(rows(table)).filter(|(_, row)| keep(row)).map(|(line, _)| line);
+    table.lines().take(1).chain(lines).map(|line| format!("{line}\n")).collect()
+}
+
+/// A small GEMM sweep: a floor, then a slope.
+pub fn gemm_table() -> String {
+    let shapes = [512, 1024].into_iter().flat_map(|n| (0..12).map(move |power| (1 << power, n)));
+    let rows = shapes.map(|(m, n)| {
+        format!("SGLang,0.5.10,NVIDIA H200,gemm,bfloat16,{m},{n},4096,{:.6}\n", 0.005 + 1.3e-8 * f64::from(m * n))
+    });
+    format!("framework,version,device,op_name,gemm_dtype,m,n,k,latency\n{}", rows.collect::<String>())
+}
+
+pub fn rows(table: &str) -> Vec<Row> {
+    csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect()
+}
+
+pub fn number(row: &Row, column: &str) -> f64 {
+    row[column].parse().unwrap_or_else(|_| panic!("{column} in {row:?}"))
+}
+
+/// The mean error and the coverage of answers that carry their `latency`, as shares.
+pub fn score(answers: &[Row]) -> (f64, f64) {
+    let error = |row: &Row| (number(row, "predicted_latency") / number(row, "latency") - 1.0).abs();
+    let covered =
+        |row: &&Row| (number(row, "latency_low")..=number(row, "latency_high")).contains(&number(row, "latency"));
+    assert!(!answers.is_empty());
+    let count = answers.len() as f64;
+    (answers.iter().map(error).sum::<f64>() / count, answers.iter().filter(covered).count() as f64 / count)
+}
+
+impl Dir {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        let dir = Self::new();
+        dir.write(name, contents);
+        dir
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Every file of a folder, by name.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let entries = fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap);
+        entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read(entry.path()).unwrap())).collect()
+    }
+
+    /// Arguments are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kernelcast"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    /// Runs the command, which must end with this status.
+    #[track_caller]
+    pub fn expect(&self, status: i32, arguments: &str) -> Ran {
+        let output = self.command(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let ran = Ran {
+            arguments: arguments.to_owned(),
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        };
+        assert!(
+            ran.status == status && !ran.stderr.contains("panicked"),
+            "{}: status {}\n{}\n{}",
+            ran.arguments,
+            ran.status,
+            ran.stdout,
+            ran.stderr
+        );
+        ran
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &str) -> Ran {
+        self.expect(0, arguments)
+    }
+}
+
+impl Ran {
+    pub fn rows(&self) -> Vec<Row> {
+        rows(&self.stdout)
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Checks that standard error says each of these.
+    #[track_caller]
+    pub fn says(&self, parts: &[&str]) -> &Self {
+        assert!(
+            parts.iter().all(|part| self.stderr.contains(part)),
+            "{}: expected {parts:?} in\n{}",
+            self.arguments,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(&self, parts: &[&str]) -> &Self {
+        assert!(
+            parts.iter().all(|part| self.stdout.contains(part)),
+            "{}: expected {parts:?} in\n{}",
+            self.arguments,
+            self.stdout
+        );
+        self
+    }
+}
