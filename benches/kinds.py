@@ -33,7 +33,7 @@ def main() -> None:
     print_header(["kind", "table", "rows", *SPLITS], text_columns=2)
     for kind, paths in sorted(kinds.items()):
         rows, path = pick(paths)
-        command = [BINARY, "evaluate", path, "--json", "--splits", ",".join(SPLITS)]
+        command = [str(BINARY), "evaluate", str(path), "--json", "--splits", ",".join(SPLITS)]
         # Status 3 only says that rows of zero latency were left out.
         models = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["models"]
         errors = [[s["mean"] for model in models for s in model["splits"] if s["split"] == name] for name in SPLITS]

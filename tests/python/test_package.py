@@ -56,7 +56,7 @@ def test_a_row_without_an_answer_is_missing_and_warned_of(models):
 def test_training_on_a_frame_gives_the_commands_bytes(tmp_path):
     table = ROOT / "data/moe-decode-h200.csv"
     assert command("train", table, "-o", tmp_path / "command").returncode == 0
-    frames = {"pandas": pd.read_csv(table, float_precision="round_trip"), "polars": pl.read_csv(table), "path": table}
+    frames = {"pandas": pd.read_csv(table, converters={"latency": float}), "polars": pl.read_csv(table), "path": table}
     for name, frame in frames.items():
         kernelcast.train(frame).save(tmp_path / name)
     files = [next((tmp_path / name).iterdir()).read_bytes() for name in ["command", *frames]]

@@ -1,5 +1,7 @@
 """The page of `evaluate --report`, as headless Chromium draws it."""
 
+from __future__ import annotations
+
 import csv
 import itertools
 import json
@@ -43,18 +45,18 @@ document.querySelector("a.model").click();
 class Element:
     tag: str
     attributes: dict[str, str | None]
-    children: list["Element | str"] = field(default_factory=list)
+    children: list[Element | str] = field(default_factory=list)
 
-    def walk(self) -> Iterator["Element"]:
+    def walk(self) -> Iterator[Element]:
         yield self
         for child in self.children:
             if isinstance(child, Element):
                 yield from child.walk()
 
-    def all(self, name: str, value: str) -> list["Element"]:
+    def all(self, name: str, value: str) -> list[Element]:
         return [element for element in self.walk() if element.attributes.get(name) == value]
 
-    def by_id(self, name: str) -> "Element":
+    def by_id(self, name: str) -> Element:
         (element,) = self.all("id", name)
         return element
 

@@ -34,7 +34,3 @@ pub use outliers::outliers;
 pub use splits::Split;
 pub use train::{fingerprint, train};
 pub use transfer::{Plan, from_sheet_alone, plan};
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}

@@ -12,8 +12,8 @@ use std::sync::atomic::AtomicBool;
 /// A lone row must be off by this much in log latency, and by this many times the local spread.
 const LEAST_LONE_ERROR: f32 = 0.22;
 const TIMES_THE_SPREAD: f32 = 6.0;
-/// How far a spike must stand out from its neighbours: about 40%.
-const LEAST_SPIKE: f32 = 0.35;
+/// How far a spike must stand out from its neighbours: about a third.
+const LEAST_SPIKE: f32 = 0.28;
 
 pub fn outliers(sweep: &Sweep, stop: &AtomicBool) -> Result<Vec<Finding>, TrainError> {
     let configurations = sweep.configurations();

@@ -20,6 +20,10 @@ fn define(observed: &Observed) -> Definition {
     let tiles = m.tiles(128.0) * n.tiles(128.0);
     let wide_tiles = m.tiles(128.0) * n.tiles(256.0);
     let waves = tiles.padded(units);
+    let padding = [64.0, 128.0, 256.0].map(|tile| m.padded(tile) / &m);
+    let steps = padding.into_iter().chain([1.0 + m.padded(8.0).above(&m), waves.clone() / &tiles, wide_tiles.padded(units) / &wide_tiles]);
+    // On round sizes alone, the learners would mistake "small" for "off a tile's edge", and invent steps.
+    let shows_steps = observed.values("m").iter().filter(|&&m| m > 16.0 && m % 8.0 != 0.0).count() >= 3;
 
     Definition::default()
         .category("gemm_dtype", Some("unstated"))
@@ -34,8 +38,8 @@ fn define(observed: &Observed) -> Definition {
         ])
         .stage([Work::bytes("input", 2.0 * &m * &k).avoidable(1.0)])
         .stage([Work::steps("serial depth", k, 2e-7)])
-        .hints([64.0, 128.0, 256.0].map(|tile| m.padded(tile) / &m))
-        .hints([1.0 + m.padded(8.0).above(&m), waves / &tiles, wide_tiles.padded(units) / &wide_tiles, tiles])
+        .hints(steps.into_iter().filter(|_| shows_steps))
+        .hints([if shows_steps { tiles } else { m * n }])
 }
 
 #[test]

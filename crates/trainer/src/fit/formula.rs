@@ -69,7 +69,13 @@ pub(crate) fn fit(workload: &Workload, sheet: Option<&DataSheet>, points: &Point
     // Without physics or a data sheet to go by, the rows have to say more.
     let shared_spread = if sheet.is_some() && !workload.generic { 0.6 } else { 1.6 };
     let offset_spread: f64 = if workload.generic { 1.2 } else { 0.4 };
-    let spread = |index: usize| if index < width { shared_spread } else { offset_spread };
+    let spread = |index: usize| match (groups[index / width], (index % width).checked_sub(terms)) {
+        (Group::Shared, _) => shared_spread,
+        // A regime changes the kernels, hardly the cost of launching them. Left free, its fixed costs
+        // would take up a few bad rows at its small end.
+        (Group::Regime(_) | Group::Cell(..), Some(fixed @ 0..2)) if workload.regimes.len() > 1 => [0.15, 0.06][fixed],
+        _ => offset_spread,
+    };
     let problem = Problem {
         stages: workload.terms.chunk_by(|a, b| a.stage == b.stage).map(<[_]>::len).collect(),
         width,

@@ -21,7 +21,6 @@ use crate::calibrate::{USUAL_LEVEL_FACTORS, conformal};
 use crate::error::TrainError;
 use crate::fit::view::Viewer;
 use crate::fit::{Effort, Learnt, formula};
-use crate::knob;
 use crate::points::{Points, Shapes};
 use crate::train::calibrated;
 use kernelcast_features::Random;
@@ -38,6 +37,9 @@ const MOST_HELPED: usize = 1000;
 const MOST_FOR_DEVIATIONS: usize = 160;
 /// The log half-width to add where only donors have measured the categories.
 const DONORS_ONLY: f64 = 0.3;
+/// The prior mean and deviation of the weight of a formula fitted to the new rows alone.
+const OWN_FORMULA_SHARE: f64 = 0.25;
+const OWN_FORMULA_SPREAD: f64 = 0.4;
 const FOLDS: usize = 10;
 
 /// `None` if the donors have nothing to add.
@@ -119,12 +121,11 @@ fn observe(
     let mut folds = vec![FOLDS; measured.len()];
     own.iter().enumerate().for_each(|(index, &point)| folds[point] = index % FOLDS);
 
-    let (share, spread) = (knob("OWN", 0.25), knob("OWNS", 0.4));
     for (point, belief) in prior.beliefs.iter_mut().enumerate() {
         let view = viewers[folds[point]].view(prior.points.shapes.variants[point], prior.points.shapes.sizes(point));
         let departure = f64::from(view.log_formula) - belief.log_ms;
-        belief.log_ms += share * departure;
-        belief.slopes.push(spread * departure);
+        belief.log_ms += OWN_FORMULA_SHARE * departure;
+        belief.slopes.push(OWN_FORMULA_SPREAD * departure);
     }
     let observations = own.iter().map(|&point| Observation {
         belief: prior.beliefs[point].clone(),

@@ -3,7 +3,6 @@
 use super::donor;
 use super::prior::{self, Prior};
 use crate::fit::view::Viewer;
-use crate::knob;
 use crate::points::Points;
 use kernelcast_features::math::mean;
 use kernelcast_features::{Random, Workload};
@@ -17,6 +16,11 @@ use std::sync::Arc;
 const MOST_WEIGHED: usize = 2000;
 /// Past this many, choosing well hardly beats choosing at random.
 const MOST_CHOSEN_WITH_CARE: usize = 600;
+
+/// Of the smooth part of the difference from the donors, and of a usual row's noise. The first is
+/// generous, which spreads the rows out and keeps them off the grid's corners.
+const DEVIATION: f64 = 0.4;
+const NOISE: f64 = 0.1;
 
 pub struct Plan {
     /// Indices into the candidates' rows, the most useful first.
@@ -91,16 +95,19 @@ pub fn plan(candidates: &Sweep, budget: usize, donors: &[Arc<Model>], present: O
 
 /// Greedily takes the point whose measurement removes the most variance from all the open points.
 fn choose(prior: &Prior, open: &[usize], measured: &[usize], doubts: &[Option<f64>], budget: usize) -> Vec<usize> {
-    let (variance, noise) = (knob("PV", 0.15).powi(2), knob("PN", 0.05).powi(2) as f32);
     let points = [open, measured].concat();
+    let noise = noise(prior, &points);
     let row = |&a: &usize| {
-        points.iter().map(|&b| prior.covariance(&prior.beliefs[a], &prior.beliefs[b], variance) as f32).collect()
+        points
+            .iter()
+            .map(|&b| prior.covariance(&prior.beliefs[a], &prior.beliefs[b], DEVIATION * DEVIATION) as f32)
+            .collect()
     };
     let mut covariance: Vec<Vec<f32>> = points.par_iter().map(row).collect();
     let condition = |covariance: &mut Vec<Vec<f32>>, on: usize| {
         let pivot = covariance[on].clone();
         covariance.par_iter_mut().zip(&pivot).with_min_len(256).for_each(|(row, own)| {
-            let factor = own / (pivot[on].max(0.0) + noise);
+            let factor = own / (pivot[on].max(0.0) + noise[on]);
             row.iter_mut().zip(&pivot).for_each(|(value, pivot)| *value -= factor * pivot);
         });
     };
@@ -112,7 +119,7 @@ fn choose(prior: &Prior, open: &[usize], measured: &[usize], doubts: &[Option<f6
         let gain = |(index, row): (usize, &Vec<f32>)| {
             let removed: f32 =
                 row.iter().zip(&importance).map(|(shared, importance)| shared * shared * importance).sum();
-            (if taken[index] { -1.0 } else { removed / (row[index].max(0.0) + noise) }, index)
+            (if taken[index] { -1.0 } else { removed / (row[index].max(0.0) + noise[index]) }, index)
         };
         let gains: Vec<(f32, usize)> =
             covariance[..open.len()].par_iter().enumerate().with_min_len(256).map(gain).collect();
@@ -122,6 +129,18 @@ fn choose(prior: &Prior, open: &[usize], measured: &[usize], doubts: &[Option<f6
         chosen.push(open[best]);
     }
     chosen
+}
+
+/// Each point's noise variance. Where the donors disagree more than usual, a row says less about the rest.
+fn noise(prior: &Prior, points: &[usize]) -> Vec<f32> {
+    let departures = |point: usize| &prior.beliefs[point].departures;
+    let donors = points.first().map_or(0, |&point| departures(point).len());
+    let usual: Vec<f64> = (0..donors).map(|donor| mean(points.iter().map(|&point| departures(point)[donor]))).collect();
+    let quarrel = |&point: &usize| {
+        0.01 + departures(point).iter().zip(&usual).map(|(own, usual)| (own - usual).abs()).sum::<f64>()
+    };
+    let overall = mean(points.iter().map(quarrel));
+    points.iter().map(|point| (NOISE * NOISE * (0.5 + 0.5 * (quarrel(point) / overall).powi(2))) as f32).collect()
 }
 
 /// For each point, the present model's interval beside its mean one, or `None` if it is measured.

@@ -5,13 +5,20 @@ use super::donor::{Donor, Opinion};
 use crate::fit::bare_trend;
 use crate::fit::metric::Metric;
 use crate::fit::view::{self, View, Viewer};
-use crate::knob;
 use crate::linalg::dot;
 use crate::points::Points;
 use kernelcast_features::math::{exp, mean};
 use kernelcast_predictor::parts::{Model, Source, Trend};
 use kernelcast_sweep::Sweep;
 use rayon::prelude::*;
+
+/// Prior deviations: of a donor's weight, of how much its quirks carry over, and of the log change in
+/// a term's cost, a category's cost, and a term's cost within a category.
+const DONOR_SPREAD: f64 = 0.5;
+const QUIRK_SPREAD: f64 = 0.25;
+const TERM_SPREAD: f64 = 0.2;
+const FLAG_SPREAD: f64 = 0.1;
+const FLAG_TERM_SPREAD: f64 = 0.15;
 
 pub(super) struct Prior {
     pub trend: Trend,
@@ -56,20 +63,16 @@ impl Prior {
         let scales = view::natural_scales(&trend, &columns);
         let mut metric = Metric::learn(&columns, &scales, &views.iter().enumerate().map(roughness).collect::<Vec<_>>());
         // A hundred rows can only show the broad differences, so the finest length scales are dropped.
-        let (total, blend) = (
-            metric.weights.iter().zip(&scales).map(|(weight, scale)| weight / scale).sum::<f32>(),
-            knob("MB", 0.3) as f32,
-        );
+        let total: f32 = metric.weights.iter().zip(&scales).map(|(weight, scale)| weight / scale).sum();
         for (weight, scale) in metric.weights.iter_mut().zip(&scales) {
             let learned = if donors.is_empty() { scale / scales.len() as f32 } else { *weight / total };
-            *weight = knob("MT", 1.0) as f32 * ((1.0 - blend) * learned + blend * scale / scales.len() as f32);
+            *weight = 0.7 * learned + 0.3 * scale / scales.len() as f32;
         }
-        let spreads = [knob("SA", 0.5), knob("SQ", 0.25), knob("SS", 0.2), knob("SF", 0.1), knob("SX", 0.15)];
         let beliefs = views
             .into_iter()
             .zip(&opinions)
             .enumerate()
-            .map(|(point, (view, opinions))| Belief::new(&trend, view, opinions, points.log_ms(point), spreads));
+            .map(|(point, (view, opinions))| Belief::new(&trend, view, opinions, points.log_ms(point)));
         Self { beliefs: beliefs.collect(), trend, points, metric }
     }
 
@@ -96,21 +99,20 @@ pub(super) fn opinions(ground: &Sweep, points: &Points, donors: &[&Model]) -> Ve
 }
 
 impl Belief {
-    fn new(trend: &Trend, view: View, opinions: &[Opinion], log_ms: f64, spreads: [f64; 5]) -> Self {
-        let [donor_spread, quirk_spread, term_spread, flag_spread, flag_term_spread] = spreads;
+    fn new(trend: &Trend, view: View, opinions: &[Opinion], log_ms: f64) -> Self {
         let departures: Vec<f64> = opinions.iter().map(|opinion| f64::from(opinion.log_ms) - log_ms).collect();
         let inputs = trend.inputs.iter().zip(&view.columns);
         let shares = inputs.filter(|(input, _)| matches!(input.source, Source::Share(_) | Source::FixedShare));
         let shares: Vec<f64> = shares.map(|(input, value)| f64::from(value / input.scale + input.low)).collect();
         let flags = view.columns[trend.inputs.len()..].iter().take(12).map(|&flag| f64::from(flag));
 
-        let mut slopes: Vec<f64> = departures.iter().map(|departure| donor_spread * departure).collect();
+        let mut slopes: Vec<f64> = departures.iter().map(|departure| DONOR_SPREAD * departure).collect();
         slopes.extend(
-            opinions.iter().map(|opinion| quirk_spread * f64::from(opinion.quirk) / (opinions.len() as f64).sqrt()),
+            opinions.iter().map(|opinion| QUIRK_SPREAD * f64::from(opinion.quirk) / (opinions.len() as f64).sqrt()),
         );
-        slopes.extend(shares.iter().map(|share| term_spread * share));
-        slopes.extend(flags.clone().map(|flag| flag_spread * flag));
-        slopes.extend(flags.flat_map(|flag| shares.iter().map(move |share| flag_term_spread * flag * share)));
+        slopes.extend(shares.iter().map(|share| TERM_SPREAD * share));
+        slopes.extend(flags.clone().map(|flag| FLAG_SPREAD * flag));
+        slopes.extend(flags.flat_map(|flag| shares.iter().map(move |share| FLAG_TERM_SPREAD * flag * share)));
         slopes.push(1.0);
         Self { log_ms, departures, slopes, columns: view.columns }
     }
