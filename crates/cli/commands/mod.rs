@@ -3,7 +3,6 @@
 mod audit;
 mod compare;
 mod evaluate;
-mod explain;
 mod export;
 mod list;
 mod plan;

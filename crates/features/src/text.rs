@@ -2,10 +2,11 @@
 
 use crate::dtype;
 use std::cmp::Ordering;
+use unicode_normalization::UnicodeNormalization;
 
-/// Lower case, with single spaces between words and none around them.
+/// Lower case, with single spaces between words and none around them, and accents in one form.
 pub fn fold(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
 }
 
 /// The name by which a header is known: `Batch Size` is `batch_size`.
@@ -29,8 +30,7 @@ pub fn level_key(column: &str, value: &str) -> String {
 
 /// The words of a name, in lower case: `A100-SXM4` has two.
 pub fn words(name: &str) -> Vec<String> {
-    let parts = name.split(|c: char| !c.is_alphanumeric());
-    parts.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    fold(name).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
 /// Orders versions as releases follow each other: 0.5.9 < 0.5.10rc1 < 0.5.10 < 0.5.10.post1.
@@ -85,6 +85,7 @@ mod tests {
         assert_eq!(level_key("kv_cache_dtype", " BF16 "), "bfloat16");
         assert_eq!(level_key("gemm_type", "torch.float16"), "bfloat16");
         assert_eq!(level_key("layer", "Half"), "half");
+        assert_eq!(level_key("layer", "Bu\u{308}so"), level_key("layer", "B\u{fc}so"));
         assert_eq!(column_name(" Batch  Size"), "batch_size");
     }
 }

@@ -51,7 +51,7 @@ def text(value: object) -> str:
     """A value as a table's cell. None and NaN are empty."""
     if isinstance(value, bytes):
         return value.decode()
-    return "" if value is None or value != value else str(value)
+    return "" if value is None or (isinstance(value, (float, np.floating)) and np.isnan(value)) else str(value)
 
 
 def _coded(codes: Any, levels: Any) -> Column:

@@ -1,0 +1,81 @@
+//! The files of an export.
+
+use super::rows::Line;
+use crate::error::Error;
+use crate::terminal::{tell, warn};
+use kernelcast_features::device::DataSheet;
+use kernelcast_sweep::aiconfigurator::{self, Destination};
+use kernelcast_sweep::{Format, Kind, Output, TableWriter, columns};
+use std::path::Path;
+
+#[derive(Default)]
+pub struct File {
+    headers: Vec<String>,
+    lines: Vec<Line>,
+}
+
+impl File {
+    pub fn take(&mut self, lines: Vec<Line>) {
+        for column in lines.iter().flat_map(|line| line.common.keys()) {
+            if !self.headers.contains(column) {
+                self.headers.push(column.clone());
+            }
+        }
+        self.lines.extend(lines);
+    }
+
+    pub fn write(mut self, root: &Path, destination: &Destination) -> Result<(), Error> {
+        // The loader ignores `kernel_source` in most tables, so the row that should win must come in its turn.
+        self.lines.sort_by(|a, b| a.doubt.cmp(&b.doubt).then(a.latency_ms.total_cmp(&b.latency_ms)));
+        if destination.last_row_wins {
+            self.lines.reverse();
+        }
+        let cell = |line: &Line, column: &String| {
+            let size = line.sizes.iter().find(|(name, _)| name == column).map(|(_, value)| value.to_string());
+            size.or_else(|| line.common.get(column).cloned()).unwrap_or_default()
+        };
+        let kind = |column: &String| {
+            let cells: Vec<String> = self.lines.iter().map(|line| cell(line, column)).collect();
+            (column.clone(), Kind::of(column, cells.iter().map(String::as_str)))
+        };
+        let added = [("latency".to_owned(), Kind::Float), (columns::PREDICTED.to_owned(), Kind::Boolean)];
+        let path = root.join(&destination.path);
+        path.parent().map(std::fs::create_dir_all).transpose().map_err(|error| Error::writing(&path, error))?;
+        let mut writer =
+            TableWriter::create(Some(&path), Format::Parquet, self.headers.iter().map(kind).chain(added).collect())?;
+        for line in &self.lines {
+            let cells: Vec<String> = self
+                .headers
+                .iter()
+                .map(|column| cell(line, column))
+                .chain([line.latency_ms.to_string(), (line.doubt > 0).to_string()])
+                .collect();
+            writer.write(cells.iter().map(String::as_str))?;
+        }
+        writer.finish()?;
+        let count = |doubts: &[u8]| self.lines.iter().filter(|line| doubts.contains(&line.doubt)).count();
+        tell(format_args!("{}: {} measured and {} predicted rows", path.display(), count(&[0]), count(&[1, 2])));
+        if count(&[2]) > 0 {
+            warn(format_args!(
+                "{} of those predictions come with a note, such as untested_distance; `kernelcast predict` shows it",
+                count(&[2])
+            ));
+        }
+        Ok(())
+    }
+}
+
+pub fn write_system_file(
+    root: &Path,
+    system: &str,
+    sheet: Option<DataSheet>,
+    nccl_version: Option<&str>,
+) -> Result<(), Error> {
+    let path = root.join(format!("{system}.yaml"));
+    match sheet {
+        _ if path.exists() => {}
+        Some(sheet) => Output::save(Some(&path), aiconfigurator::system_file(system, &sheet, nccl_version).as_bytes())?,
+        None => warn(format_args!("AIConfigurator also needs {}; write it, or give --device-file", path.display())),
+    }
+    Ok(())
+}
