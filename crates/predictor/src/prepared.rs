@@ -96,6 +96,9 @@ impl Prepared {
     pub fn answer(&self, sizes: &[f64]) -> Result<Answer, QueryError> {
         let all = self.complete(sizes)?;
         let all = &all[..self.size_names.len()];
+        if let [only] = &self.options[..] {
+            return Ok(self.marked_if_free(self.model.answer(only, all).0, all));
+        }
         let mut best: Option<Answer> = None;
         for (index, option) in self.options.iter().enumerate().filter(|(_, option)| self.ran_for(option, all)) {
             if best.is_some() && !self.fastest_kernel {
@@ -197,9 +200,6 @@ impl Prepared {
 
     /// Whether the sweep ran this option's kernel for such shapes.
     fn ran_for(&self, option: &Bound, sizes: &[f64]) -> bool {
-        if self.options.len() == 1 {
-            return true;
-        }
         let ran = self.model.domain.kernels.labels(&option.setting.levels, sizes);
         let among =
             |option: &Bound| option.setting.levels[self.kernel_category].is_some_and(|kernel| ran.contains(&kernel));

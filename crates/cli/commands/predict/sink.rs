@@ -73,8 +73,24 @@ impl Sink {
 
     pub(super) fn finish(self) -> Result<(), Error> {
         self.table.map(TableWriter::finish).transpose()?;
-        self.screen.map_or(Ok(()), |rows| print(&for_the_screen(&rows)))
+        self.screen.map_or(Ok(()), |rows| print(&for_the_screen(&with_filled_in_as_columns(rows))))
     }
+}
+
+/// Replaces the last column, `filled_in`, by a column for each thing in it.
+fn with_filled_in_as_columns(mut rows: Vec<Vec<String>>) -> Vec<Vec<String>> {
+    let filled: Vec<String> = rows.iter_mut().filter_map(Vec::pop).collect();
+    let own = rows[0].len();
+    for (row, filled) in filled.iter().enumerate().skip(1) {
+        for (column, value) in filled.split("; ").filter_map(|pair| pair.split_once('=')) {
+            let heading = format!("{column} (filled in)");
+            let place =
+                rows[0].iter().skip(own).position(|known| *known == heading).map_or(rows[0].len(), |place| own + place);
+            rows.iter_mut().for_each(|row| row.resize(row.len().max(place + 1), String::new()));
+            (rows[0][place], rows[row][place]) = (heading, value.to_owned());
+        }
+    }
+    rows
 }
 
 /// Columns that are the same in every row are listed once, and the others lined up below them.

@@ -12,7 +12,7 @@ pub const OPS: &[Op] = &[Op {
     recognises: |cells| !is_wide_ep(cells),
     define: |observed| {
         let columns = mla_columns().decode_sizes().kv_len_is_isl_plus_step();
-        let cache = Cache { length: size("isl") + size("step"), bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype") };
+        let cache = Cache { length: size("isl") + size("step"), bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype"), splitting: Splitting::OverIdleUnits, };
         attend(columns, &cache, observed)
     },
 }];
@@ -21,12 +21,21 @@ pub(super) struct Cache {
     pub length: Expr,
     pub bytes: Expr,
     pub rate: Expr,
+    pub splitting: Splitting,
+}
+
+/// What a long cache costs a small batch. Each op has the one that its sweeps extrapolate better with.
+pub(super) enum Splitting {
+    /// More parts to merge, until every multiprocessor has one.
+    OverIdleUnits,
+    /// Ever longer parts.
+    Limited,
 }
 
 /// Adds the kernel's stages, which the whole modules run too.
 pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed) -> Definition {
     let [batch, heads] = ["batch_size", "num_heads"].map(size);
-    let Cache { length, bytes, rate } = cache;
+    let Cache { length, bytes, rate, splitting } = cache;
     // The heads of one sequence are the rows of a tile, and each tile of heads is a block.
     let blocks = &batch * (&heads / TILE_ROWS).max(1.0);
     let padded_pairs = &blocks * TILE_ROWS * length;
@@ -44,7 +53,10 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
         .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
         .stage([Work::steps("blocks", blocks, 2.5e-5)])
         .stage([Work::steps("lone scan", lone_scan, 1.5e-5)])
-        .stage([Work::steps("longest split", length.clone(), 2e-7)])
+        .stage([match splitting {
+            Splitting::OverIdleUnits => Work::steps("merge", splits.clone(), 3e-5),
+            Splitting::Limited => Work::steps("longest split", length.clone(), 2e-7),
+        }])
         // The smallest matrix instruction takes 16 rows, so fewer heads run as 16 do.
         .hints([&batch * length, batch * heads.max(16.0), heads.max(16.0), splits])
 }

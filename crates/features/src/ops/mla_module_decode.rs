@@ -1,6 +1,6 @@
 //! Whole MLA modules in a decode step: projections around the attention kernel.
 
-use super::mla_decode::{Cache, attend};
+use super::mla_decode::{Cache, Splitting, attend};
 use super::parts::{Mla, is_wide_ep, module_columns};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::{Expr, size};
@@ -25,7 +25,7 @@ pub const OPS: &[Op] = &[
 
 fn wide_ep(observed: &Observed) -> Definition {
     // The dtype columns are fixed labels: the collector runs fp8 weights and a bfloat16 cache.
-    let cache = Cache { length: size("isl") + size("step") + 1.0, bytes: 2.0.into(), rate: 1.0.into() };
+    let cache = Cache { length: size("isl") + size("step") + 1.0, bytes: 2.0.into(), rate: 1.0.into(), splitting: Splitting::Limited };
     let columns = module_columns().optional(["gemm_type"]).prefill_sizes().alias("kv_len", "isl", size("isl") - size("step") - 1.0);
     attend(project(columns, size("num_heads") * Mla::new().head_weights, 1.0.into(), 2.0.into()), &cache, observed)
 }
@@ -34,7 +34,7 @@ fn whole(observed: &Observed) -> Definition {
     let mla = Mla::new();
     // Here `step` counts the new token already.
     let length = (size("isl") + size("step") - 1.0).max(1.0);
-    let cache = Cache { length, bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype") };
+    let cache = Cache { length, bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype"), splitting: Splitting::OverIdleUnits };
     let columns = module_columns().category("gemm_type", None).decode_sizes().alias("kv_len", "step", size("step") - size("isl") + 1.0);
     let weights = size("num_heads") * mla.head_weights + mla.down_weights;
     attend(project(columns, weights, bytes_per_element("gemm_type"), compute_rate("gemm_type")), &cache, observed)

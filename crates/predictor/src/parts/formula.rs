@@ -117,20 +117,55 @@ impl Weights {
             if self.last_regime == 0 { [0; N] } else { lanes!(i => (index[i] as usize).min(self.last_regime)) };
         let (log_floor, overlap) = (self.pick(&self.log_floor, &regime), self.pick(&self.overlap, &regime));
 
-        // Everything is relative to the largest part, so that no size can overflow.
-        let mut shares = [[0f32; N]; MOST_TERMS];
-        let mut largest = log_floor;
-        for ((log_ms, term), ms_per_unit) in shares.iter_mut().zip(&workload.terms).zip(&self.ms_per_unit) {
+        let count = workload.terms.len();
+        let mut times = [[0f64; N]; MOST_TERMS];
+        for ((time, term), ms_per_unit) in times.iter_mut().zip(&workload.terms).zip(&self.ms_per_unit) {
             let (count, ms) = (registers.get(term.count), self.pick(ms_per_unit, &regime));
-            *log_ms = lanes!(i => ln_wide(least(greatest(count[i] * ms[i], 1e-30), 1e300)));
-            largest = lanes!(i => greatest(log_ms[i], largest[i]));
+            *time = lanes!(i => count[i] * ms[i]);
         }
+        let logs = each(
+            &times,
+            count,
+            #[inline(always)]
+            |ms| ln_wide(least(greatest(ms, 1e-30), 1e300)),
+        );
+
+        // Everything is relative to the largest part, so that no size can overflow.
+        let mut largest = log_floor;
+        for log in &logs[..count] {
+            largest = lanes!(i => greatest(log[i], largest[i]));
+        }
+        let stages = || {
+            workload
+                .terms
+                .chunk_by(|a, b| a.stage == b.stage)
+                .scan(0, |first, stage| Some(std::mem::replace(first, *first + stage.len())..*first))
+        };
+        let (mut powers, mut tops) = ([[0f32; N]; MOST_TERMS], [[f32::MIN; N]; MOST_TERMS]);
+        for stage in stages() {
+            let top = &mut tops[stage.start];
+            for log in &logs[stage.clone()] {
+                *top = lanes!(i => greatest(log[i], top[i]));
+            }
+            for term in stage.clone() {
+                powers[term] = if stage.len() == 1 {
+                    lanes!(i => top[i] - largest[i])
+                } else {
+                    lanes!(i => overlap[i] * (logs[term][i] - top[i]))
+                };
+            }
+        }
+        let mut shares = each(
+            &powers,
+            count,
+            #[inline(always)]
+            |power| exp(greatest(power, NEGLIGIBLE)),
+        );
         let mut total: [f32; N] = lanes!(i => exp(log_floor[i] - largest[i]));
-        let mut first = 0;
-        for stage in workload.terms.chunk_by(|a, b| a.stage == b.stage) {
-            let time = stage_time(&mut shares[first..first + stage.len()], &largest, &overlap);
+        for stage in stages() {
+            let top: [f32; N] = lanes!(i => tops[stage.start][i] - largest[i]);
+            let time = stage_time(&mut shares[stage], &top, &overlap);
             total = lanes!(i => total[i] + time[i]);
-            first += stage.len();
         }
 
         let (log_overhead, hiding) = (self.pick(&self.log_overhead, &regime), self.pick(&self.hiding, &regime));
@@ -139,32 +174,43 @@ impl Weights {
         let log_ms = lanes!(i => log_overhead[i] + greatest(lead[i], 0.0) + ln(1.0 + lesser[i]) / hiding[i]);
         let scale: [f32; N] =
             lanes!(i => (if lead[i] > 0.0 { 1.0 } else { lesser[i] }) / ((1.0 + lesser[i]) * total[i]));
-        for share in &mut shares[..first] {
+        for share in &mut shares[..count] {
             *share = lanes!(i => share[i] * scale[i]);
         }
         Cost { log_ms, shares, regime }
     }
 }
 
-/// Returns a stage's time over `largest`, and turns its terms from log times into their parts of that.
+/// Anything smaller is nothing beside the largest part, and would lead to slow subnormal numbers.
+const NEGLIGIBLE: f32 = -20.0;
+
+/// Applies a function to the first `count` terms. For a single query it takes all the slots, since
+/// one vector of terms costs less than a few terms one by one.
 #[inline(always)]
-fn stage_time<const N: usize>(terms: &mut [[f32; N]], largest: &[f32; N], overlap: &[f32; N]) -> [f32; N] {
-    // Anything smaller is nothing beside the largest, and would lead to slow subnormal numbers.
-    const NEGLIGIBLE: f32 = -20.0;
+fn each<T: Copy, const N: usize>(
+    terms: &[[T; N]; MOST_TERMS],
+    count: usize,
+    function: impl Fn(T) -> f32,
+) -> [[f32; N]; MOST_TERMS] {
+    let mut results = [[0f32; N]; MOST_TERMS];
+    let count = if N == 1 { MOST_TERMS } else { count };
+    for (result, &term) in results[..count].as_flattened_mut().iter_mut().zip(terms.as_flattened()) {
+        *result = function(term);
+    }
+    results
+}
+
+/// Returns a stage's time over the largest part, and turns its terms from their powers into their parts of that.
+#[inline(always)]
+fn stage_time<const N: usize>(terms: &mut [[f32; N]], log_top: &[f32; N], overlap: &[f32; N]) -> [f32; N] {
     if let [only] = terms {
-        *only = lanes!(i => exp(greatest(only[i] - largest[i], NEGLIGIBLE)));
         return *only;
     }
-    let mut top = [f32::MIN; N];
-    for term in terms.iter() {
-        top = lanes!(i => greatest(term[i], top[i]));
-    }
     let mut sum = [0f32; N];
-    for term in terms.iter_mut() {
-        *term = lanes!(i => exp(greatest(overlap[i] * (term[i] - top[i]), NEGLIGIBLE)));
+    for term in terms.iter() {
         sum = lanes!(i => sum[i] + term[i]);
     }
-    let time: [f32; N] = lanes!(i => exp(greatest(top[i] - largest[i], NEGLIGIBLE) + ln(sum[i]) / overlap[i]));
+    let time: [f32; N] = lanes!(i => exp(greatest(log_top[i], NEGLIGIBLE) + ln(sum[i]) / overlap[i]));
     let scale: [f32; N] = lanes!(i => time[i] / sum[i]);
     for term in terms {
         *term = lanes!(i => term[i] * scale[i]);

@@ -68,7 +68,13 @@ enum Found {
 impl Tier {
     #[inline(always)]
     fn spot(&self, magnitude: f64) -> Spot {
-        let line = self.lines.partition_point(|&line| line <= magnitude).saturating_sub(1);
+        // Counting is a few vector instructions, where a search waits for each of its steps.
+        const FEW_LINES: usize = 96;
+        let passed = match self.lines.len() {
+            ..=FEW_LINES => self.lines.iter().map(|&line| usize::from(line <= magnitude)).sum(),
+            _ => self.lines.partition_point(|&line| line <= magnitude),
+        };
+        let line = passed.saturating_sub(1);
         let on_line = self.lines[line] >= magnitude;
         Spot { line: line as u32, on_line, log: if on_line { self.logs[line] } else { ln_wide(magnitude) } }
     }
@@ -154,7 +160,7 @@ impl Surface {
         let mut spot = axis.spot(*magnitude);
         let log_end = self.survey(curves, spot.log, &mut place);
         let end_line = |branch: &Branch| axis.nodes[axis.starts[branch.node as usize + 1] as usize - 1];
-        let ends_on_a_line = curves.iter().all(|branch| end_line(branch) == end_line(&curves[0]));
+        let ends_on_a_line = count == 1 || curves.iter().all(|branch| end_line(branch) == end_line(&curves[0]));
         let end = if ends_on_a_line { axis.lines[end_line(&curves[0]) as usize] } else { f64::from(exp(log_end)) };
         if *magnitude > end {
             place.past_end = greatest(spot.log - log_end, 1e-7);

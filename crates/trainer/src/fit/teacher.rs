@@ -6,8 +6,10 @@ use super::view::{View, Viewer};
 use kernelcast_features::math::mean;
 use rayon::prelude::*;
 
-/// Among rows, kriging does better with only this share of the learners' correction taken as given.
-const TRUST_INSIDE: f32 = 0.6;
+/// Among rows, kriging does better with only this share of the learners' correction taken as given:
+/// the first in a small table, and the second in one with enough rows to teach them well.
+const TRUST_INSIDE: [f32; 2] = [0.6, 0.85];
+const AMPLE_ROWS: usize = 10_000;
 /// The share of a row's squared misfit that is added to its noise.
 const MISFIT_AS_NOISE: f32 = 0.3;
 
@@ -68,7 +70,7 @@ impl<'a> Teacher<'a> {
 
         let leave_out = |(row, view): (usize, &View)| {
             let kriging = neighbours.krige(neighbours.nearest(&view.columns, Some(row)), &teacher.noise);
-            (teacher.mean(view, &kriging, TRUST_INSIDE), kriging.variance, kriging.nearest)
+            (teacher.mean(view, &kriging, teacher.trust_inside()), kriging.variance, kriging.nearest)
         };
         let others: Vec<(f32, f32, Nearest)> = views.par_iter().enumerate().with_min_len(256).map(leave_out).collect();
         teacher.surprises = others
@@ -93,8 +95,12 @@ impl<'a> Teacher<'a> {
     pub fn estimate(&self, variant: u32, sizes: &[f64], past_end: bool) -> Estimate {
         let view = self.viewer.view(variant, sizes);
         let kriging = self.neighbours.krige(self.neighbours.nearest(&view.columns, None), &self.noise);
-        let mean = self.mean(&view, &kriging, if past_end { 1.0 } else { TRUST_INSIDE });
+        let mean = self.mean(&view, &kriging, if past_end { 1.0 } else { self.trust_inside() });
         self.estimate_from(&view, mean, kriging.variance, &kriging.nearest)
+    }
+
+    fn trust_inside(&self) -> f32 {
+        TRUST_INSIDE[usize::from(self.rows.len() > AMPLE_ROWS)]
     }
 
     /// Takes `trust` of the learners' correction, and kriges what that leaves.
