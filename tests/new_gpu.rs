@@ -54,7 +54,7 @@ fn a_bad_donor_does_no_harm() {
         .iter()
         .for_each(|command| drop(dir.ok(command)));
     let [alone, helped] = ["alone", "helped"].map(|models| score(&unmeasured(&dir, models)).0);
-    assert!(helped < 1.1 * alone, "{helped} {alone}");
+    assert!(helped < 1.05 * alone, "{helped} {alone}");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! measured. An ordinary model is then fitted to those stand-in rows, so the result needs no donor
 //! to answer and is as fast as any other.
 
+mod alone;
 mod donor;
 mod ground;
 mod plan;
@@ -14,6 +15,7 @@ mod sheet_alone;
 pub use plan::{Plan, plan};
 pub use sheet_alone::from_sheet_alone;
 
+use self::alone::Alone;
 use self::ground::STAND_IN;
 use self::posterior::{Observation, Posterior};
 use self::prior::Prior;
@@ -61,13 +63,15 @@ pub(crate) fn with_donors(
     let configurations = ground.configurations();
     let measured: Vec<bool> =
         configurations.iter().map(|configuration| ground.rows[configuration.rows[0]].line != STAND_IN).collect();
-    let (prior, observations) = observe(&ground, &configurations, &measured, &donors);
+    let (prior, observations, own) = observe(&ground, &configurations, &measured, &donors);
 
     let diverged = || TrainError::Diverged { part: "difference from the donors" };
     let posterior = Posterior::new(&prior, &observations).ok_or_else(diverged)?;
-    let widths = half_widths(&prior, &observations, &posterior).ok_or_else(diverged)?;
-    let stand_ins: Vec<f64> =
-        prior.beliefs.par_iter().with_min_len(256).map(|belief| posterior.log_ms(belief).exp()).collect();
+    let alone =
+        Alone::new(&ground, &own.iter().map(|&point| &configurations[point]).collect::<Vec<_>>(), &posterior, stop)?;
+    let widths = half_widths(&prior, &observations, &alone.errors).ok_or_else(diverged)?;
+    let stand_in = |(point, belief)| alone.blend(&prior.points, point, posterior.log_ms(belief)).exp();
+    let stand_ins: Vec<f64> = prior.beliefs.par_iter().enumerate().with_min_len(256).map(stand_in).collect();
     let mut support = vec![Support::Donors; ground.variants.len()];
     for ((configuration, &measured), latency_ms) in configurations.iter().zip(&measured).zip(stand_ins) {
         let row = &mut ground.rows[configuration.rows[0]];
@@ -85,14 +89,15 @@ pub(crate) fn with_donors(
     mark_stand_ins(&mut model, &measured, &widths);
     model.card.sizes = Points::new(sweep, &sweep.configurations()).shapes.ranges(&sweep.workload);
     model.card.donors = weights(&donors, &observations, &posterior);
-    model.card.inner_errors.push((
-        "left out".to_owned(),
-        mean(posterior.left_out.iter().map(|(error, _)| (-error).exp_m1().abs())) as f32,
-    ));
+    model.card.donors.iter_mut().for_each(|(_, weight)| *weight *= 1.0 - alone.share as f32);
+    model
+        .card
+        .inner_errors
+        .push(("left out".to_owned(), mean(alone.errors.iter().map(|error| (-error).exp_m1().abs())) as f32));
     Ok(Some(model))
 }
 
-/// The prior over the ground, and the measured rows under it.
+/// The prior over the ground, the measured rows under it, and which points those are.
 ///
 /// A formula fitted to the new rows alone joins the donors, so that a bad donor can be outvoted.
 /// Each row sees that formula as fitted without it, or the formula would seem better than it is.
@@ -101,7 +106,7 @@ fn observe(
     configurations: &[Configuration],
     measured: &[bool],
     donors: &[&Model],
-) -> (Prior, Vec<Observation>) {
+) -> (Prior, Vec<Observation>, Vec<usize>) {
     let mut prior = Prior::new(ground, donors);
     let own: Vec<usize> = (0..measured.len()).filter(|&point| measured[point]).collect();
     let mut own: Vec<usize> =
@@ -132,18 +137,17 @@ fn observe(
         log_ms: configurations[point].latency_ms.ln(),
     });
     let observations = observations.collect();
-    (prior, observations)
+    (prior, observations, own)
 }
 
 /// The log half-width of the 90% interval at each point, calibrated on the rows left out one by one.
-fn half_widths(prior: &Prior, observations: &[Observation], posterior: &Posterior) -> Option<Vec<f64>> {
+fn half_widths(prior: &Prior, observations: &[Observation], errors: &[f64]) -> Option<Vec<f64>> {
     let count = observations.len().min(MOST_FOR_DEVIATIONS);
     let few = Posterior::new(prior, &observations[..count])?;
     let deviation = |index: usize| {
         few.left_out.get(index).map_or_else(|| few.deviation(&observations[index].belief), |left_out| left_out.1)
     };
-    let scores: Vec<f64> =
-        posterior.left_out.iter().enumerate().map(|(index, (error, _))| error.abs() / deviation(index)).collect();
+    let scores: Vec<f64> = errors.iter().enumerate().map(|(index, error)| error.abs() / deviation(index)).collect();
     // A handful of rows cannot rule out the usual factor for normal errors.
     let trust = scores.len() as f64 / (scores.len() as f64 + 10.0);
     let factor = trust * conformal(&scores, 0.9) + (1.0 - trust) * 2.5;
@@ -190,7 +194,7 @@ fn mark_stand_ins(model: &mut Model, measured: &[bool], half_widths: &[f64]) {
     }
 }
 
-/// Each donor's share in the answers.
+/// Each donor's share among the donors.
 fn weights(donors: &[&Model], observations: &[Observation], posterior: &Posterior) -> Vec<(String, f32)> {
     let belief = |donor: usize| {
         observations.iter().map(|observation| &observation.belief).find(|belief| belief.departures[donor] != 0.0)
