@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicBool;
 const MOST_SCORED: usize = 4000;
 /// The questions, in the order of `Calibration::factors`.
 const QUESTIONS: [&str; 4] = ["scatter", "gap", "shape", "beyond"];
-/// What the public sweeps' factors typically come to. They stand in where the trials are few.
+/// Rough values of the factors on the public sweeps. They stand in where the trials are few.
 const USUAL_FACTORS: [f64; 4] = [2.8, 2.0, 3.5, 6.0];
 /// They count as this many trials, and no factor falls below this share of its usual value.
 const USUAL_WEIGHT: f64 = 15.0;

@@ -7,8 +7,8 @@ use crate::answer::{Answer, Basis, Notes};
 use kernelcast_features::math::{exp, greatest, least, ln_wide};
 use kernelcast_features::{KERNEL, MOST_SIZES, Registers};
 
-/// Log half-widths at 90% for what no inner split can test. They come from holding out such rows
-/// of the public sweeps (docs/method.md).
+/// Log half-widths at 90% for what no inner split can test. They are judgements, which the tests
+/// check on real rows where they can (docs/method.md).
 const UNSEEN_CATEGORY: f32 = 0.8;
 const UNSEEN_COMBINATION: f32 = 0.35;
 const UNSEEN_REGIME: f32 = 1.1;

@@ -16,7 +16,7 @@ use std::sync::atomic::AtomicBool;
 /// A donor this much more unlike the device than the closest one has 1/e of its weight.
 const REACH: f64 = 0.3;
 /// The log half-width at 90% for a twin of a donor, and what each unit of unlikeness adds. They
-/// come from leaving out one device at a time in the public sweeps (docs/new-gpu.md).
+/// are judgements, which `left_out_factor` corrects where there are donors enough.
 const WIDTH_FOR_A_TWIN: f64 = 0.3;
 const WIDTH_PER_UNLIKENESS: f64 = 0.5;
 const ROWS_PER_LEFT_OUT_DONOR: usize = 500;
