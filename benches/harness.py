@@ -58,6 +58,13 @@ def tables_from_arguments(description: str | None) -> list[Path]:
     return list(parser.parse_args().tables or sorted(DATA.glob("*.csv")))
 
 
+def error_and_coverage(answers: pd.DataFrame) -> str:
+    """Of `predict`'s output for rows that have a latency. A row with no answer is 100% off."""
+    error = (answers["predicted_latency"] / answers["latency"] - 1).abs().fillna(1).mean()
+    covered = answers["latency"].between(answers["latency_low"], answers["latency_high"]).mean()
+    return f"{error:.1%} ({covered:.0%})"
+
+
 def print_row(cells: Iterable[object]) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from harness import BINARY, print_header, print_row, run
+from harness import BINARY, error_and_coverage, print_header, print_row, run
 from kinds import CORPUS
 
 # An op, and its table's family, framework, version and kind.
@@ -49,10 +49,7 @@ def score(models: list[dict[str, str]], folder: Path, op: str, system: str) -> s
                 shutil.copy(folder / f"{model['model_id']}.kcm", work)
         rows.sample(min(ROWS_SCORED, len(rows)), random_state=0).to_csv(work / "rows.csv", index=False)
         run(BINARY, "predict", work / "rows.csv", "kernel_source=best", "--donors", work, "-o", work / "answers.csv")
-        answers = pd.read_csv(work / "answers.csv")
-    error = (answers["predicted_latency"] / answers["latency"] - 1).abs().fillna(1).mean()
-    covered = answers["latency"].between(answers["latency_low"], answers["latency_high"]).mean()
-    return f"{error:.1%} ({covered:.0%})"
+        return error_and_coverage(pd.read_csv(work / "answers.csv"))
 
 
 def main() -> None:

@@ -111,3 +111,40 @@ fn a_grid_can_be_planned_and_a_learning_curve_drawn() {
         "{curve}"
     );
 }
+
+#[test]
+fn a_dtype_that_no_donor_has_takes_the_shape_of_the_donors_curves() {
+    // A kernel that is half again as slow from 256 to 512 tokens, which no work term knows of.
+    let table = |device: &str, dtype: &str, scale: f64, sizes: &[u32]| -> String {
+        let row = |&m: &u32| {
+            let ms = scale * (0.005 + 1e-5 * f64::from(m)) * if (256..=512).contains(&m) { 1.5 } else { 1.0 };
+            format!("{device},gemm,{dtype},{m},1024,4096,{ms}\n")
+        };
+        sizes.iter().map(row).collect()
+    };
+    let (header, all) =
+        ("device,op_name,gemm_dtype,m,n,k,latency\n", (0..13).map(|power| 1 << power).collect::<Vec<_>>());
+    let dir = Dir::with("old.csv", header.to_owned() + &table("X1", "bfloat16", 1.0, &all));
+    let new = table("X2", "bfloat16", 0.8, &all) + &table("X2", "nvfp4", 0.4, &[1, 16, 4096]);
+    dir.write("new.csv", header.to_owned() + &new);
+    dir.ok("train old.csv -o donors");
+    dir.ok("train new.csv --donors donors -o m");
+    let answers = dir.ok("predict --models m gemm_dtype=nvfp4 m=128,256").rows();
+    let step = number(&answers[1], "predicted_latency") / number(&answers[0], "predicted_latency");
+    assert!((step / (1.5 * 7.56 / 6.28) - 1.0).abs() < 0.1, "{step}");
+}
+
+#[test]
+fn an_ample_sweep_takes_only_the_categories_that_it_lacks() {
+    let dir = with_donor();
+    let relabelled = data("mla-decode-h200").replace(",fp8,", ",int8,");
+    dir.write("other.csv", data("mla-decode-h200") + relabelled.split_once('\n').unwrap().1);
+    dir.ok("train other.csv -o both");
+    dir.ok("train gb200.csv --donors both -o m");
+    let shape = "kernel_source=best num_heads=128 batch_size=16 isl=3000";
+    let answers = dir.ok(&format!("predict --models m kv_cache_dtype=fp8,int8 {shape}")).rows();
+    assert_eq!([&answers[0]["basis"], &answers[1]["basis"]], ["interpolated", "transferred"]);
+    let width = |row| number(row, "latency_high") / number(row, "latency_low");
+    let ratio = number(&answers[1], "predicted_latency") / number(&answers[0], "predicted_latency");
+    assert!(width(&answers[1]) > 1.5 * width(&answers[0]) && (0.7..1.6).contains(&ratio), "{answers:?}");
+}

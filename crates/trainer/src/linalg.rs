@@ -58,10 +58,6 @@ impl Cholesky {
         x
     }
 
-    pub fn log_determinant(&self) -> f64 {
-        (0..self.size).map(|index| 2.0 * self.row(index)[index].ln()).sum()
-    }
-
     /// Row-major.
     pub fn inverse(&self) -> Vec<f64> {
         let size = self.size;

@@ -15,6 +15,8 @@ use std::sync::atomic::AtomicBool;
 pub const FEWEST_CONFIGURATIONS: usize = 8;
 /// Part of every fingerprint. Raise it when training changes, so that old models are retrained.
 const RECIPE: u64 = 1;
+/// The same for training with donors alone.
+const DONORS_RECIPE: u64 = 1;
 
 /// Trains and calibrates on all cores, leaning on any `donors`: the same op's models from other
 /// devices or versions. Setting `stop` ends it early, with an error.
@@ -24,7 +26,7 @@ pub fn train(sweep: &Sweep, donors: &[Arc<Model>], stop: &AtomicBool) -> Result<
     if configurations.len() < FEWEST_CONFIGURATIONS {
         return Err(TrainError::TooFew { found: configurations.len() });
     }
-    let mut model = match transfer::with_donors(&timed, donors, stop)? {
+    let mut model = match transfer::with_donors(&timed, &Points::new(&timed, &configurations), donors, stop)? {
         Some(model) => model,
         None => calibrated(&timed, &vec![true; timed.variants.len()], stop)?,
     };
@@ -59,7 +61,7 @@ pub(crate) fn timed_rows(sweep: &Sweep) -> Sweep {
 }
 
 /// Adds what the sweep itself says to a calibrated model, and checks the result.
-pub(crate) fn finish(
+fn finish(
     mut model: Model,
     sweep: &Sweep,
     timed: &Sweep,
@@ -124,7 +126,7 @@ pub fn fingerprint(sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
     });
     sheet
         .map(f64::to_bits)
-        .chain(donors.iter().map(|donor| donor.card.fingerprint))
+        .chain(donors.iter().map(|donor| donor.card.fingerprint ^ DONORS_RECIPE))
         .chain([rows.fold(0, u64::wrapping_add)])
         .fold(settings, mix)
 }

@@ -14,7 +14,7 @@ use std::sync::atomic::AtomicBool;
 const FOLDS: usize = 7;
 
 pub(super) struct Alone {
-    fitted: Fitted,
+    fitted: Option<Fitted>,
     pub share: f64,
     /// For each observation, the log error of the blend when it is left out.
     pub errors: Vec<f64>,
@@ -56,12 +56,17 @@ impl Alone {
         let error = |share: &f64| mean(blended(*share).map(f64::abs));
         let share =
             (0..=10).map(|tenths| f64::from(tenths) / 10.0).min_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0.0);
-        Ok(Self { errors: blended(share).collect(), share, fitted: fits.swap_remove(FOLDS) })
+        Ok(Self { errors: blended(share).collect(), share, fitted: fits.pop() })
+    }
+
+    pub fn without_a_say(posterior: &Posterior) -> Self {
+        Self { fitted: None, share: 0.0, errors: posterior.left_out.iter().map(|(error, _)| *error).collect() }
     }
 
     /// Blends its answer for a point into the one that the donors lead to.
     pub fn blend(&self, points: &Points, point: usize, helped_log_ms: f64) -> f64 {
-        let own = self.fitted.log_ms(points.shapes.variants[point], points.shapes.sizes(point));
+        let (variant, sizes) = (points.shapes.variants[point], points.shapes.sizes(point));
+        let own = self.fitted.as_ref().and_then(|fitted| fitted.log_ms(variant, sizes));
         own.map_or(helped_log_ms, |own| helped_log_ms + self.share * (own - helped_log_ms))
     }
 }

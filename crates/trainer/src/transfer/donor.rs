@@ -5,9 +5,8 @@ use kernelcast_features::{KERNEL, Registers, Workload};
 use kernelcast_predictor::parts::{Bound, Compiled, Model, typical_ms};
 
 pub(super) struct Donor<'a> {
-    pub model: &'a Model,
-    /// For each of its sizes, the place of that column in the sweep.
-    places: Vec<Option<usize>>,
+    model: &'a Model,
+    to_own_sizes: SizeMap<'a>,
     /// For each of the sweep's variants, the kernels that could stand in for it.
     options: Vec<Vec<Stand>>,
 }
@@ -32,10 +31,30 @@ pub(super) fn fits(model: &Model, workload: &Workload) -> bool {
     model.card.sizes.iter().all(|seen| seen.low == seen.high || workload.size_index(&seen.column).is_some())
 }
 
+/// Puts a sweep's sizes in a model's columns.
+pub(super) struct SizeMap<'a> {
+    model: &'a Model,
+    /// For each of the model's sizes, the place of that column in the sweep.
+    places: Vec<Option<usize>>,
+}
+
+impl<'a> SizeMap<'a> {
+    pub fn new(model: &'a Model, workload: &Workload) -> Self {
+        Self { model, places: model.card.sizes.iter().map(|seen| workload.size_index(&seen.column)).collect() }
+    }
+
+    pub fn apply(&self, sizes: &[f64]) -> Vec<f64> {
+        let columns = self.places.iter().zip(&self.model.card.sizes).zip(&self.model.trend.workload.sizes);
+        let own = columns.map(|((place, seen), size)| {
+            place.map(|place| sizes[place]).filter(|&value| size.accepts(value)).unwrap_or(seen.low)
+        });
+        own.collect()
+    }
+}
+
 impl<'a> Donor<'a> {
     /// `variants` has the level keys of each of the sweep's variants.
     pub fn new(model: &'a Model, workload: &Workload, variants: &[Vec<String>], sheet: Option<&DataSheet>) -> Self {
-        let places = model.card.sizes.iter().map(|seen| workload.size_index(&seen.column)).collect();
         let stand = |keys: Vec<String>| {
             let bound = model.bind(model.setting(keys));
             let mut rescaled = bound.compiled.clone();
@@ -46,17 +65,11 @@ impl<'a> Donor<'a> {
         };
         let options =
             variants.iter().map(|keys| stand_ins(model, workload, keys).into_iter().map(stand).collect()).collect();
-        Self { model, places, options }
+        Self { model, to_own_sizes: SizeMap::new(model, workload), options }
     }
 
     pub fn opinion(&self, variant: u32, sizes: &[f64]) -> Opinion {
-        let model = self.model;
-        let columns = self.places.iter().zip(&model.card.sizes).zip(&model.trend.workload.sizes);
-        let own: Vec<f64> = columns
-            .map(|((place, seen), size)| {
-                place.map(|place| sizes[place]).filter(|&value| size.accepts(value)).unwrap_or(seen.low)
-            })
-            .collect();
+        let (model, own) = (self.model, self.to_own_sizes.apply(sizes));
         let options = &self.options[variant as usize];
         let kernel = model.trend.workload.category_index(KERNEL);
         let ran = |stand: &&Stand| {

@@ -5,12 +5,14 @@
 //! to answer and is as fast as any other.
 
 mod alone;
+mod covariance;
 mod donor;
 mod ground;
 mod plan;
 mod posterior;
 mod prior;
 mod sheet_alone;
+mod student;
 
 pub use plan::{Plan, plan};
 pub use sheet_alone::from_sheet_alone;
@@ -18,16 +20,17 @@ pub use sheet_alone::from_sheet_alone;
 use self::alone::Alone;
 use self::ground::STAND_IN;
 use self::posterior::{Observation, Posterior};
-use self::prior::Prior;
-use crate::calibrate::{USUAL_LEVEL_FACTORS, conformal};
+use self::prior::{DONOR_SPREAD, Prior};
+use self::student::{mark_stand_ins, student};
+use crate::calibrate::conformal;
 use crate::error::TrainError;
+use crate::fit::formula;
 use crate::fit::view::Viewer;
-use crate::fit::{Effort, Learnt, formula};
 use crate::points::{Points, Shapes};
 use crate::train::calibrated;
 use kernelcast_features::Random;
 use kernelcast_features::math::mean;
-use kernelcast_predictor::parts::{Calibration, Evidence, Model, Support, Trend};
+use kernelcast_predictor::parts::{Model, Support, Trend};
 use kernelcast_sweep::{Configuration, Sweep};
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -37,8 +40,6 @@ use std::sync::atomic::AtomicBool;
 const MOST_HELPED: usize = 1000;
 /// A deviation costs the square of the rows, so it is worked out from this many at most.
 const MOST_FOR_DEVIATIONS: usize = 160;
-/// The log half-width to add where only donors have measured the categories.
-const DONORS_ONLY: f64 = 0.3;
 /// The prior mean and deviation of the weight of a formula fitted to the new rows alone.
 const OWN_FORMULA_SHARE: f64 = 0.25;
 const OWN_FORMULA_SPREAD: f64 = 0.4;
@@ -47,6 +48,7 @@ const FOLDS: usize = 10;
 /// `None` if the donors have nothing to add.
 pub(crate) fn with_donors(
     sweep: &Sweep,
+    own_points: &Points,
     donors: &[Arc<Model>],
     stop: &AtomicBool,
 ) -> Result<Option<Model>, TrainError> {
@@ -55,7 +57,7 @@ pub(crate) fn with_donors(
     if donors.is_empty() {
         return Ok(None);
     }
-    let ample = sweep.configurations().len() > MOST_HELPED;
+    let ample = own_points.len() > MOST_HELPED;
     let mut ground = ground::with_stand_ins(sweep, &donors, ample);
     if ground.rows.len() == sweep.rows.len() {
         return Ok(None);
@@ -66,9 +68,10 @@ pub(crate) fn with_donors(
     let (prior, observations, own) = observe(&ground, &configurations, &measured, &donors);
 
     let diverged = || TrainError::Diverged { part: "difference from the donors" };
-    let posterior = Posterior::new(&prior, &observations).ok_or_else(diverged)?;
-    let alone =
-        Alone::new(&ground, &own.iter().map(|&point| &configurations[point]).collect::<Vec<_>>(), &posterior, stop)?;
+    let posterior = Posterior::new(&observations).ok_or_else(diverged)?;
+    let own: Vec<&Configuration> = own.iter().map(|&point| &configurations[point]).collect();
+    // An ample sweep's stand-in rows are all in categories that it lacks, where it has no say.
+    let alone = if ample { Alone::without_a_say(&posterior) } else { Alone::new(&ground, &own, &posterior, stop)? };
     let widths = half_widths(&prior, &observations, &alone.errors).ok_or_else(diverged)?;
     let stand_in = |(point, belief)| alone.blend(&prior.points, point, posterior.log_ms(belief)).exp();
     let stand_ins: Vec<f64> = prior.beliefs.par_iter().enumerate().with_min_len(256).map(stand_in).collect();
@@ -87,8 +90,8 @@ pub(crate) fn with_donors(
     };
     model.domain.support = support;
     mark_stand_ins(&mut model, &measured, &widths);
-    model.card.sizes = Points::new(sweep, &sweep.configurations()).shapes.ranges(&sweep.workload);
-    model.card.donors = weights(&donors, &observations, &posterior);
+    model.card.sizes = own_points.shapes.ranges(&sweep.workload);
+    model.card.donors = weights(&donors, &posterior);
     model.card.donors.iter_mut().for_each(|(_, weight)| *weight *= 1.0 - alone.share as f32);
     model
         .card
@@ -130,7 +133,7 @@ fn observe(
         let view = viewers[folds[point]].view(prior.points.shapes.variants[point], prior.points.shapes.sizes(point));
         let departure = f64::from(view.log_formula) - belief.log_ms;
         belief.log_ms += OWN_FORMULA_SHARE * departure;
-        belief.slopes.push(OWN_FORMULA_SPREAD * departure);
+        belief.slopes[0].push((OWN_FORMULA_SPREAD * departure) as f32);
     }
     let observations = own.iter().map(|&point| Observation {
         belief: prior.beliefs[point].clone(),
@@ -143,7 +146,7 @@ fn observe(
 /// The log half-width of the 90% interval at each point, calibrated on the rows left out one by one.
 fn half_widths(prior: &Prior, observations: &[Observation], errors: &[f64]) -> Option<Vec<f64>> {
     let count = observations.len().min(MOST_FOR_DEVIATIONS);
-    let few = Posterior::new(prior, &observations[..count])?;
+    let few = Posterior::new(&observations[..count])?;
     let deviation = |index: usize| {
         few.left_out.get(index).map_or_else(|| few.deviation(&observations[index].belief), |left_out| left_out.1)
     };
@@ -154,54 +157,9 @@ fn half_widths(prior: &Prior, observations: &[Observation], errors: &[f64]) -> O
     Some(prior.beliefs.par_iter().with_min_len(256).map(|belief| factor * few.deviation(belief)).collect())
 }
 
-/// An ordinary fit to the stand-in rows, whose knots' spreads are to be half-widths themselves.
-fn student(ground: &Sweep, typical_width: f64, stop: &AtomicBool) -> Result<Model, TrainError> {
-    let mut model = Learnt::new(ground, Effort::Quick, stop)?.into_model();
-    let level_factors = USUAL_LEVEL_FACTORS.map(|factor| factor as f32);
-    model.calibration = Calibration {
-        typical_spread: typical_width as f32,
-        factors: [1.0, 0.3, 0.5, 1.0],
-        measured: 0.3,
-        level_factors,
-    };
-    // Distance is from the device's own few rows, which form no curves.
-    model.surface.gridded = false;
-    for curve in &mut model.surface.curves {
-        (curve.log_first, curve.log_last, curve.outside) = (-100.0, 100.0, 0.0);
-    }
-    Ok(model)
-}
-
-/// Takes the `measured` mark off the stand-in rows' knots, and widens every knot that leans on donors.
-fn mark_stand_ins(model: &mut Model, measured: &[bool], half_widths: &[f64]) {
-    let first_knot = |variant: usize| model.surface.tiers.iter().fold(variant, |node, tier| tier.starts[node] as usize);
-    let starts: Vec<usize> = (0..=model.domain.variants.len()).map(first_knot).collect();
-    let mut points_passed = 0;
-    for (&[start, end], support) in starts.array_windows().zip(&model.domain.support) {
-        let first_point = points_passed;
-        for knot in &mut model.surface.knots[start..end] {
-            // Knots are in the points' order, so a filled knot takes the width of the point before it.
-            points_passed += usize::from(knot.evidence != Evidence::Filled);
-            let point = points_passed.saturating_sub(1).max(first_point);
-            if !measured[point] {
-                knot.evidence = Evidence::Filled;
-            }
-            let extra = if *support == Support::Donors { DONORS_ONLY } else { 0.0 };
-            if *support != Support::Own {
-                knot.spread = half_widths[point].hypot(extra) as f32 / model.calibration.factors[0].max(0.1);
-            }
-        }
-    }
-}
-
 /// Each donor's share among the donors.
-fn weights(donors: &[&Model], observations: &[Observation], posterior: &Posterior) -> Vec<(String, f32)> {
-    let belief = |donor: usize| {
-        observations.iter().map(|observation| &observation.belief).find(|belief| belief.departures[donor] != 0.0)
-    };
-    let moved = |donor: usize| {
-        belief(donor).map_or(0.0, |belief| posterior.slopes[donor] * belief.slopes[donor] / belief.departures[donor])
-    };
+fn weights(donors: &[&Model], posterior: &Posterior) -> Vec<(String, f32)> {
+    let moved = |donor: usize| posterior.slopes[0][donor] * f64::from(DONOR_SPREAD);
     let shares: Vec<f64> =
         (0..donors.len()).map(|donor| (1.0 / donors.len() as f64 + moved(donor)).max(1e-6)).collect();
     donors

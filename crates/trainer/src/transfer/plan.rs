@@ -1,26 +1,27 @@
 //! Picks the configurations whose measurement says most about all the others.
 
-use super::donor;
+use super::covariance::Covariance;
+use super::donor::{self, SizeMap};
 use super::prior::{self, Prior};
 use crate::fit::view::Viewer;
 use crate::points::Points;
 use kernelcast_features::math::mean;
 use kernelcast_features::{Random, Workload};
 use kernelcast_predictor::Basis;
-use kernelcast_predictor::parts::{Formula, Model, SHARED_PARAMETERS};
+use kernelcast_predictor::parts::{Formula, Model, SHARED_PARAMETERS, SeenLevels, Setting};
 use kernelcast_sweep::Sweep;
 use rayon::prelude::*;
 use std::sync::Arc;
 
 /// The choice is quadratic in the candidates, so it is made among a random sample of them.
-const MOST_WEIGHED: usize = 2000;
+const MOST_WEIGHED: usize = 3000;
 /// Past this many, choosing well hardly beats choosing at random.
 const MOST_CHOSEN_WITH_CARE: usize = 600;
 
-/// Of the smooth part of the difference from the donors, and of a usual row's noise. The first is
-/// generous, which spreads the rows out and keeps them off the grid's corners.
-const DEVIATION: f64 = 0.4;
-const NOISE: f64 = 0.1;
+/// What is assumed of the difference from the donors, and of a usual row's noise variance. Little
+/// noise spreads the rows out. Quirks are left out, since chasing them picks the oddest rows.
+const ASSUMED: Covariance = Covariance([3.0, 3.0, 3.0, 0.1, 0.03, 0.1, 0.02, 0.0]);
+const NOISE: f64 = 0.003;
 
 pub struct Plan {
     /// Indices into the candidates' rows, the most useful first.
@@ -97,12 +98,8 @@ pub fn plan(candidates: &Sweep, budget: usize, donors: &[Arc<Model>], present: O
 fn choose(prior: &Prior, open: &[usize], measured: &[usize], doubts: &[Option<f64>], budget: usize) -> Vec<usize> {
     let points = [open, measured].concat();
     let noise = noise(prior, &points);
-    let row = |&a: &usize| {
-        points
-            .iter()
-            .map(|&b| prior.covariance(&prior.beliefs[a], &prior.beliefs[b], DEVIATION * DEVIATION) as f32)
-            .collect()
-    };
+    let row =
+        |&a: &usize| points.iter().map(|&b| ASSUMED.between(&prior.beliefs[a], &prior.beliefs[b]) as f32).collect();
     let mut covariance: Vec<Vec<f32>> = points.par_iter().map(row).collect();
     let condition = |covariance: &mut Vec<Vec<f32>>, on: usize| {
         let pivot = covariance[on].clone();
@@ -140,29 +137,23 @@ fn noise(prior: &Prior, points: &[usize]) -> Vec<f32> {
         0.01 + departures(point).iter().zip(&usual).map(|(own, usual)| (own - usual).abs()).sum::<f64>()
     };
     let overall = mean(points.iter().map(quarrel));
-    points.iter().map(|point| (NOISE * NOISE * (0.5 + 0.5 * (quarrel(point) / overall).powi(2))) as f32).collect()
+    points.iter().map(|point| (NOISE * (0.7 + 0.3 * (quarrel(point) / overall).powi(2))) as f32).collect()
 }
 
 /// For each point, the present model's interval beside its mean one, or `None` if it is measured.
 fn doubts(model: &Model, candidates: &Sweep, points: &Points) -> Vec<Option<f64>> {
     let workload = &candidates.workload;
-    let bind = |setting: &kernelcast_predictor::parts::Setting| {
-        let key = |seen: &kernelcast_predictor::parts::SeenLevels| {
+    let bind = |setting: &Setting| {
+        let key = |seen: &SeenLevels| {
             workload.category_index(&seen.column).map_or(&seen.levels[0].key, |own| &setting.keys[own]).clone()
         };
         model.bind(model.setting(model.card.categories.iter().map(key).collect()))
     };
     let bounds: Vec<_> = points.settings.iter().map(bind).collect();
+    let to_own_sizes = SizeMap::new(model, workload);
     let width = |point: usize| {
-        let size = |seen: &kernelcast_predictor::parts::SeenRange| {
-            workload.size_index(&seen.column).map_or(seen.low, |own| points.shapes.sizes(point)[own])
-        };
-        let answer = model
-            .answer(
-                &bounds[points.shapes.variants[point] as usize],
-                &model.card.sizes.iter().map(size).collect::<Vec<_>>(),
-            )
-            .0;
+        let (variant, sizes) = (points.shapes.variants[point] as usize, points.shapes.sizes(point));
+        let answer = model.answer(&bounds[variant], &to_own_sizes.apply(sizes)).0;
         (answer.basis != Basis::Measured).then(|| (answer.high_ms / answer.latency_ms).ln())
     };
     let widths: Vec<Option<f64>> = (0..points.len()).map(width).collect();

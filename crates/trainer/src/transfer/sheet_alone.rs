@@ -1,7 +1,8 @@
 //! A model for a device with no measurements: the donors' answers, scaled by the data sheets.
 
-use super::donor::{self, Donor, unlikeness};
-use super::{ground, mark_stand_ins, prior, student};
+use super::donor::{self, Donor, Opinion, unlikeness};
+use super::student::{mark_stand_ins, student};
+use super::{ground, prior};
 use crate::error::TrainError;
 use crate::points::Points;
 use crate::train::fingerprint;
@@ -14,11 +15,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 /// A donor this much more unlike the device than the closest one has 1/e of its weight.
-const REACH: f64 = 0.3;
-/// The log half-width at 90% for a twin of a donor, and what each unit of unlikeness adds. They
-/// are judgements, which `left_out_factor` corrects where there are donors enough.
-const WIDTH_FOR_A_TWIN: f64 = 0.3;
-const WIDTH_PER_UNLIKENESS: f64 = 0.5;
+const REACH: f64 = 0.2;
+/// The share of the donors' quirks that a device of another generation doesn't have.
+const QUIRKS_LOST: f64 = 0.7;
+/// The log half-width at 90% for a twin of a donor, and what each unit of unlikeness and of the donors'
+/// disagreement adds. They were fitted by leaving each of eight GPUs out of twelve public tables.
+const WIDTH_FOR_A_TWIN: f64 = 0.12;
+const WIDTH_PER_UNLIKENESS: f64 = 0.62;
+const WIDTH_PER_DISAGREEMENT: f64 = 1.3;
 const ROWS_PER_LEFT_OUT_DONOR: usize = 500;
 
 /// `donors` are models of one op.
@@ -45,18 +49,18 @@ pub fn from_sheet_alone(
         false,
     );
     let configurations = ground.configurations();
-    let weights = weights(&donors, &sheet);
+    let (panel, widening) = (Panel::new(&donors, &sheet), left_out_widening(&donors));
     let opinions = prior::opinions(&ground, &Points::new(&ground, &configurations), &donors);
+    let mut half_widths = Vec::new();
     for (configuration, opinions) in configurations.iter().zip(opinions) {
-        let log_ms: f64 =
-            opinions.iter().zip(&weights).map(|(opinion, weight)| f64::from(opinion.log_ms) * weight).sum();
+        let (log_ms, half_width) = panel.verdict(&opinions);
         ground.rows[configuration.rows[0]].latency_ms = log_ms.exp().clamp(1e-15, 1e15);
+        half_widths.push(widening * half_width);
     }
 
-    let half_width = usual_half_width(&donors, &sheet) * left_out_factor(&donors);
-    let mut model = student(&ground, half_width, stop)?;
+    let mut model = student(&ground, mean(half_widths.iter().copied()), stop)?;
     model.domain.support = vec![Support::OwnAndDonors; ground.variants.len()];
-    mark_stand_ins(&mut model, &vec![false; configurations.len()], &vec![half_width; configurations.len()]);
+    mark_stand_ins(&mut model, &vec![false; configurations.len()], &half_widths);
     (model.domain.kernels, model.domain.no_cost) = match model.card.categories == closest.card.categories {
         true => (closest.domain.kernels.clone(), closest.domain.no_cost.clone()),
         false => Default::default(),
@@ -67,53 +71,71 @@ pub fn from_sheet_alone(
         op_names: closest.card.op_names.clone(),
         aliases: closest.card.aliases.clone(),
         fingerprint: fingerprint(&ground, &[]),
-        donors: donors.iter().zip(weights).map(|(donor, weight)| (donor.card.key.id(), weight as f32)).collect(),
+        donors: donors.iter().zip(panel.weights).map(|(donor, weight)| (donor.card.key.id(), weight as f32)).collect(),
         ..model.card
     };
     model.unsound_part().map_or(Ok(model), |part| Err(TrainError::Diverged { part }))
 }
 
-fn weights(donors: &[&Model], sheet: &DataSheet) -> Vec<f64> {
-    let closeness: Vec<f64> =
-        donors.iter().map(|donor| (-unlikeness(&donor.trend.sheet, sheet) / REACH).exp()).collect();
-    closeness.iter().map(|own| own / closeness.iter().sum::<f64>()).collect()
+/// How much each donor counts for one device.
+struct Panel {
+    weights: Vec<f64>,
+    /// The closest donor's unlikeness.
+    nearest: f64,
 }
 
-fn usual_half_width(donors: &[&Model], sheet: &DataSheet) -> f64 {
-    let closest = donors.iter().map(|donor| unlikeness(&donor.trend.sheet, sheet)).fold(f64::INFINITY, f64::min);
-    WIDTH_FOR_A_TWIN + WIDTH_PER_UNLIKENESS * closest.min(2.0)
+impl Panel {
+    fn new(donors: &[&Model], sheet: &DataSheet) -> Self {
+        let apart = || donors.iter().map(|donor| unlikeness(&donor.trend.sheet, sheet));
+        let nearest = apart().fold(f64::INFINITY, f64::min);
+        let closeness = || apart().map(|own| ((nearest - own) / REACH).exp());
+        Self { weights: closeness().map(|own| own / closeness().sum::<f64>()).collect(), nearest }
+    }
+
+    /// The log latency, and its log half-width at 90%.
+    fn verdict(&self, opinions: &[Opinion]) -> (f64, f64) {
+        let weighted = |value: &dyn Fn(&Opinion) -> f64| -> f64 {
+            opinions.iter().zip(&self.weights).map(|(opinion, weight)| weight * value(opinion)).sum()
+        };
+        let centre = weighted(&|opinion| opinion.log_ms.into());
+        let disagreement = weighted(&|opinion| (f64::from(opinion.log_ms) - centre).powi(2)).sqrt();
+        let lost = QUIRKS_LOST * self.nearest.min(1.0) * weighted(&|opinion| opinion.quirk.into());
+        let usual = WIDTH_FOR_A_TWIN + WIDTH_PER_UNLIKENESS * self.nearest.min(2.0);
+        (centre - lost, usual.hypot(WIDTH_PER_DISAGREEMENT * disagreement))
+    }
 }
 
 /// How many times the usual width these donors need, when each is predicted from the other devices.
-fn left_out_factor(donors: &[&Model]) -> f64 {
+/// It never narrows: donors that are alike say nothing of a new generation.
+fn left_out_widening(donors: &[&Model]) -> f64 {
     let needed = donors.iter().filter_map(|left_out| {
-        let (workload, sheet) = (&left_out.trend.workload, &left_out.trend.sheet);
-        let others = donors
-            .iter()
-            .copied()
-            .filter(|other| other.card.key.device != left_out.card.key.device && donor::fits(other, workload));
-        let others: Vec<&Model> = others.collect();
-        let variants: Vec<Vec<String>> =
-            (0..left_out.domain.variants.len()).map(|variant| left_out.variant_setting(variant).keys).collect();
-        let mut rows = Vec::new();
-        for variant in 0..variants.len() {
-            left_out.surface.for_each_measured(workload, variant, &mut |sizes, latency_ms| {
-                rows.push((variant as u32, sizes.to_vec(), latency_ms))
-            });
-        }
-        let asked: Vec<(Donor, f64)> = others
-            .iter()
-            .map(|other| Donor::new(other, workload, &variants, Some(sheet)))
-            .zip(weights(&others, sheet))
-            .collect();
-        let errors = Random::new(15).sample(rows.len(), ROWS_PER_LEFT_OUT_DONOR).into_iter().map(|row| {
-            let (variant, sizes, latency_ms) = &rows[row];
-            (asked.iter().map(|(donor, weight)| f64::from(donor.opinion(*variant, sizes).log_ms) * weight).sum::<f64>()
-                - latency_ms.ln())
-            .abs()
-        });
-        (!others.is_empty()).then(|| quantile(errors, 0.9) / usual_half_width(&others, sheet))
+        let is_other = |other: &&Model| {
+            other.card.key.device != left_out.card.key.device && donor::fits(other, &left_out.trend.workload)
+        };
+        let others: Vec<&Model> = donors.iter().copied().filter(is_other).collect();
+        (!others.is_empty()).then(|| needed_widening(left_out, &others))
     });
     // The usual width counts as two more devices.
-    mean(needed.chain([1.0, 1.0]))
+    mean(needed.chain([1.0, 1.0])).max(1.0)
+}
+
+fn needed_widening(left_out: &Model, others: &[&Model]) -> f64 {
+    let (workload, sheet) = (&left_out.trend.workload, &left_out.trend.sheet);
+    let variants: Vec<Vec<String>> =
+        (0..left_out.domain.variants.len()).map(|variant| left_out.variant_setting(variant).keys).collect();
+    let mut rows = Vec::new();
+    for variant in 0..variants.len() {
+        left_out.surface.for_each_measured(workload, variant, &mut |sizes, latency_ms| {
+            rows.push((variant as u32, sizes.to_vec(), latency_ms))
+        });
+    }
+    let panel = Panel::new(others, sheet);
+    let asked: Vec<Donor> = others.iter().map(|other| Donor::new(other, workload, &variants, Some(sheet))).collect();
+    let score = |row: usize| {
+        let (variant, sizes, latency_ms) = &rows[row];
+        let opinions: Vec<Opinion> = asked.iter().map(|donor| donor.opinion(*variant, sizes)).collect();
+        let (log_ms, half_width) = panel.verdict(&opinions);
+        (log_ms - latency_ms.ln()).abs() / half_width
+    };
+    quantile(Random::new(15).sample(rows.len(), ROWS_PER_LEFT_OUT_DONOR).into_iter().map(score), 0.9)
 }
