@@ -56,8 +56,7 @@ fn bad_sizes_are_errors() {
     let (prepared, _) = queries().remove(0);
     assert_eq!(prepared.answer(&[1.0]), Err(QueryError::WrongCount { expected: 2, found: 1 }));
     for bad in [f64::NAN, f64::INFINITY, -1.0, 0.0, 1.5, 1e300] {
-        assert!(
-            matches!(prepared.answer(&[bad, 100.0]), Err(QueryError::BadSize { column, .. }) if &*column == "batch_size")
-        );
+        let answer = prepared.answer(&[bad, 100.0]);
+        assert!(matches!(answer, Err(QueryError::BadSize { column, .. }) if &*column == "batch_size"));
     }
 }

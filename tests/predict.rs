@@ -7,7 +7,8 @@ use std::process::Stdio;
 fn answers_far_outside_the_grid_and_says_so() {
     let ran = Dir::new().ok(&format!("predict {MLA} batch_size=48 isl=200000"));
     ran.says(&["embedded models"]);
-    let header = "device,op_name,kernel_source,num_heads,batch_size,isl,predicted_latency,latency_low,latency_high,basis,distance,model_id,note";
+    let header = "device,op_name,kernel_source,num_heads,batch_size,isl,predicted_latency,latency_low,latency_high,\
+                  basis,distance,model_id,note";
     assert!(ran.stdout.starts_with(header));
     let row = &ran.rows()[0];
     assert_eq!((&*row["basis"], &*row["distance_axis"]), ("extrapolated", "isl"));
@@ -40,7 +41,8 @@ fn a_sweep_is_answered_with_its_measurements_in_order() {
 #[test]
 fn a_row_without_an_answer_leaves_the_others_answered() {
     let table = "device,op,kernel_source,num_heads,batch_size,isl\n".to_owned()
-        + "H200,wideep_mla_decode,fa3,128,32,4096\nH900,wideep_mla_decode,fa3,128,1,1\nH200,wideep_mla_decode,fa3,128,many,1\n"
+        + "H200,wideep_mla_decode,fa3,128,32,4096\nH900,wideep_mla_decode,fa3,128,1,1\nH200,wideep_mla_decode,fa3,128,\
+           many,1\n"
         + "H200,wideep_mla_decode,fa3,128,-4,1\nH200,wideep_mla_decode,fa3,128,1,900000\nH200,wideep_mla_decode\n";
     let ran = Dir::with("q.csv", table).expect(3, "predict q.csv --max-distance 4");
     ran.says(&["q.csv, line 3: unknown_device", "NVIDIA H200", "line 4: bad_value: batch_size is `many`"]);

@@ -38,7 +38,8 @@ def test_frames_get_the_commands_columns_and_numbers(models, make):
     printed = command("predict", "-", stdin=pd.DataFrame(QUERIES).to_csv(index=False)).stdout
     expected = pd.read_csv(io.StringIO(printed), keep_default_na=False)
     queries = make(QUERIES)
-    answers = models.predict(queries)
+    with pytest.warns(kernelcast.KernelcastWarning, match="untested_distance: isl"):
+        answers = models.predict(queries)
     assert type(answers) is type(queries)
     assert list(answers if isinstance(answers, dict) else answers.columns) == list(expected)
     for column in ["predicted_latency", "latency_low", "latency_high", "distance"]:
@@ -64,6 +65,7 @@ def test_training_on_a_frame_gives_the_commands_bytes(tmp_path):
     assert kernelcast.evaluate(table, tmp_path / "path")["models"][0]["rows_in_training_data"] == 384
 
 
+@pytest.mark.filterwarnings("ignore:some rows have a note")
 def test_prepared_queries_pickle_and_take_any_keyword_order(models):
     mla = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(models)).prepare(**MLA)))
     assert mla(batch_size=32, isl=4096) == mla(isl=np.int64(4096), batch_size=32.0) == mla(batch_size=32, kv_len=4097)

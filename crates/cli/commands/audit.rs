@@ -57,7 +57,9 @@ pub fn run(arguments: &Audit) -> Result<Done, Error> {
     let left_out = collection.report.left_out.iter().map(
         |row| json!({ "file": &*row.file, "line": row.line, "reason": row.reason.code(), "detail": row.describe() }),
     );
-    let json = arguments.json.then(|| json!({ "models": audited.iter().map(Audited::to_json).collect::<Vec<_>>(), "left_out": left_out.collect::<Vec<_>>() }));
+    let models = audited.iter().map(Audited::to_json);
+    let json =
+        arguments.json.then(|| json!({ "models": Value::from_iter(models), "left_out": Value::from_iter(left_out) }));
     print_or_json(json, || audited.iter().map(Audited::to_text).collect::<Vec<_>>().join("\n"))?;
     Ok(Done::wholly_if(collection.report.is_complete()))
 }
@@ -81,7 +83,10 @@ impl Audited<'_> {
                 "expected_ms": finding.expected_ms,
             })
         });
-        let holes = self.holes.iter().map(|hole| json!({ "configuration": describe(hole.variant, &hole.sizes), "after_line": sweep.rows[hole.after_row].line }));
+        let holes = self.holes.iter().map(|hole| {
+            let (configuration, line) = (describe(hole.variant, &hole.sizes), sweep.rows[hole.after_row].line);
+            json!({ "configuration": configuration, "after_line": line })
+        });
         json!({
             "model_id": sweep.key.id(),
             "rows": sweep.rows.len(),

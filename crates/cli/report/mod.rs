@@ -1,13 +1,14 @@
 //! The page that `evaluate --report` writes: its data as JSON, and a script that draws it.
 
 use crate::terminal::percent;
-use kernelcast_trainer::evaluate::Evaluation;
+use kernelcast_trainer::evaluate::{Evaluation, Score};
+use serde_json::{Value, json};
 
 /// Below this, the 90% interval is called out as too narrow.
 const POOR_COVERAGE: f64 = 80.0;
 
 pub fn page(evaluations: &[Evaluation]) -> String {
-    let model = |evaluation: &Evaluation| serde_json::json!({ "scores": evaluation, "verdict": verdict(evaluation), "pictures": evaluation.pictures });
+    let model = |own: &Evaluation| json!({ "scores": own, "verdict": verdict(own), "pictures": own.pictures });
     let models: Vec<_> = evaluations.iter().map(model).collect();
     // Single precision keeps the numbers short. With no `<`, no text from a table can end the script.
     let data = shortened(models.into()).to_string().replace('<', "\\u003c");
@@ -15,8 +16,8 @@ pub fn page(evaluations: &[Evaluation]) -> String {
     include_str!("page.html").replace("/*STYLE*/", style).replace("/*SCRIPT*/", &script).replace("/*DATA*/", &data)
 }
 
-fn shortened(value: serde_json::Value) -> serde_json::Value {
-    use serde_json::Value::{Array, Number, Object};
+fn shortened(value: Value) -> Value {
+    use Value::{Array, Number, Object};
     match value {
         Number(number) if number.is_f64() => {
             number.as_f64().and_then(|number| (number as f32).to_string().parse::<f64>().ok()).into()
@@ -46,7 +47,7 @@ pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
             "Untested: every row was in the training data, so these scores say nothing of new shapes.".to_owned(),
         ];
     }
-    let named = |is: fn(&kernelcast_trainer::evaluate::Score) -> bool| {
+    let named = |is: fn(&Score) -> bool| {
         held_out().filter(|split| is(&split.score)).map(|split| split.split).collect::<Vec<_>>().join(", ")
     };
     let (beaten, narrow) =

@@ -1,11 +1,11 @@
 //! Answers rows of a table. Rows that agree in all but their sizes share one prepared query.
 
-use super::from_sheet_alone;
+use super::{Reply, Route, from_sheet_alone};
 use crate::error::Error;
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::text::fold;
 use kernelcast_predictor::parts::{Card, file};
-use kernelcast_predictor::{Answer, KEY_COLUMNS, Models, PrepareError, Prepared, QueryError};
+use kernelcast_predictor::{Answer, KEY_COLUMNS, Models, PrepareError, Prepared};
 use kernelcast_sweep::columns;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
@@ -42,18 +42,6 @@ pub struct Answerer<'a> {
     pub unused: BTreeSet<String>,
 }
 
-/// How the rows of one kind are answered.
-pub struct Route {
-    /// Or why they cannot be.
-    pub prepared: Result<Prepared, String>,
-    /// The columns that hold its free sizes.
-    pub sizes: Vec<usize>,
-    max_distance: f64,
-}
-
-/// An answer, or why there is none.
-pub type Reply = Result<Answer, String>;
-
 impl<'a> Answerer<'a> {
     pub fn new(
         models: &'a Models,
@@ -65,7 +53,8 @@ impl<'a> Answerer<'a> {
             columns.iter().find(|column| columns::ANSWER.contains(&column.as_str()) && *column != "model_id")
         {
             return Err(Error::refused(format!(
-                "{table}: the queries already have a column `{taken}`, which the answers would repeat; remove or rename it"
+                "{table}: the queries already have a column `{taken}`, which the answers would repeat; remove or \
+                 rename it"
             )));
         }
         let cards = || models.cards().chain(options.donors.into_iter().flat_map(Models::cards));
@@ -210,65 +199,4 @@ impl<'a> Answerer<'a> {
 fn is_category<'a>(column: &str, mut cards: impl Iterator<Item = &'a Card>) -> bool {
     kernelcast_features::ops::TELLING_COLUMNS.contains(&column)
         || cards.any(|card| card.categories.iter().any(|seen| seen.column == column))
-}
-
-impl Route {
-    fn answer(&self, rows: &[usize], replies: &mut [Reply], size: impl Fn(usize, usize) -> Result<f64, String>) {
-        let prepared = match &self.prepared {
-            Ok(prepared) => prepared,
-            Err(why) => return rows.iter().for_each(|&row| replies[row] = Err(why.clone())),
-        };
-        let mut sizes = Vec::with_capacity(rows.len() * self.sizes.len());
-        for &row in rows {
-            sizes.extend(
-                self.sizes
-                    .iter()
-                    .map(|&column| size(row, column).map_err(|why| replies[row] = Err(why)).unwrap_or(f64::NAN)),
-            );
-        }
-        let mut answers: Vec<Result<Answer, QueryError>> = vec![Ok(Answer::default()); rows.len()];
-        let batch = prepared.answer_batch(&sizes, &mut answers);
-        for (&row, answer) in rows.iter().zip(answers) {
-            if replies[row].is_ok() {
-                replies[row] = batch
-                    .clone()
-                    .and(answer)
-                    .map_err(|error| error.to_string())
-                    .and_then(|answer| self.within_reach(prepared, answer));
-            }
-        }
-    }
-
-    fn within_reach(&self, prepared: &Prepared, answer: Answer) -> Reply {
-        if answer.distance <= self.max_distance {
-            return Ok(answer);
-        }
-        let axis = prepared.axis(&answer).unwrap_or_default();
-        Err(format!(
-            "too_far: {axis} is {} times past the data, and the limit is {}",
-            answer.distance, self.max_distance
-        ))
-    }
-
-    /// Adds a reply's basis, model id, note, axis and filled-in columns to these cells.
-    pub fn describe(&self, reply: &Reply, [basis, model_id, note, axis, filled_in]: [&mut String; 5]) {
-        model_id.extend(self.prepared.iter().map(Prepared::model_id));
-        let (Ok(prepared), Ok(answer)) = (&self.prepared, reply) else {
-            return note.extend(reply.as_ref().err().map(String::as_str));
-        };
-        basis.push_str(answer.basis.as_str());
-        axis.extend(prepared.axis(answer));
-        self.filled_in(answer, filled_in);
-        if answer.has_note() {
-            *note = prepared.note(answer);
-        }
-    }
-
-    /// The columns that were left out and filled in, as `column=value; column=value`.
-    pub fn filled_in(&self, answer: &Answer, text: &mut String) {
-        for (index, (column, value)) in self.prepared.iter().flat_map(|prepared| prepared.filled_in(answer)).enumerate()
-        {
-            text.extend([if index == 0 { "" } else { "; " }, column, "=", value]);
-        }
-    }
 }

@@ -72,6 +72,7 @@ fn one(
 
 impl Evaluated {
     pub fn to_json(&self) -> serde_json::Value {
-        serde_json::json!({ "models": self.models, "skipped": self.skipped.iter().map(Error::to_string).collect::<Vec<_>>() })
+        let skipped: Vec<String> = self.skipped.iter().map(Error::to_string).collect();
+        serde_json::json!({ "models": self.models, "skipped": skipped })
     }
 }

@@ -5,11 +5,13 @@
 mod answering;
 mod evaluation;
 mod folder;
+mod route;
 mod training;
 
-pub use answering::{Answerer, AnsweringOptions, Reply, Route};
+pub use answering::{Answerer, AnsweringOptions};
 pub use evaluation::{Evaluated, EvaluationOptions, evaluate};
 pub use folder::{ModelFolder, save_all};
+pub use route::{Reply, Route, spell_filled_in};
 pub use training::{donors_for, each_sweep, from_sheet_alone, leakage_warnings, train_in_memory};
 
 pub use {kernelcast_features as features, kernelcast_sweep as sweep};

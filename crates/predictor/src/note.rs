@@ -31,7 +31,8 @@ impl Prepared {
             (Notes::UNTESTED_DISTANCE, &|| {
                 let axis = self.axis(answer).unwrap_or_default();
                 format!(
-                    "untested_distance: {axis} is over {TESTED_DISTANCE} times past the data, further than the interval was calibrated"
+                    "untested_distance: {axis} is over {TESTED_DISTANCE} times past the data, further than the \
+                     interval was calibrated"
                 )
             }),
         ];

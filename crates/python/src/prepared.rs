@@ -3,6 +3,7 @@
 use crate::models::PyModels;
 use crate::{exception, refusal};
 use kernelcast::workflow::features::MOST_SIZES;
+use kernelcast::workflow::spell_filled_in;
 use kernelcast::{Answer, Models, Prepared};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -46,7 +47,8 @@ impl PyAnswer {
     fn __repr__(&self) -> String {
         let Self { predicted_latency, latency_low, latency_high, basis, distance, note, .. } = self;
         format!(
-            "Answer(predicted_latency={predicted_latency:.6}, latency_low={latency_low:.6}, latency_high={latency_high:.6}, basis='{basis}', distance={distance}, note={note:?})"
+            "Answer(predicted_latency={predicted_latency:.6}, latency_low={latency_low:.6}, \
+             latency_high={latency_high:.6}, basis='{basis}', distance={distance}, note={note:?})"
         )
     }
 }
@@ -80,7 +82,8 @@ impl PyPrepared {
     #[pyo3(signature = (**sizes))]
     fn answer(&self, py: Python<'_>, sizes: Option<Bound<'_, PyDict>>) -> PyResult<PyAnswer> {
         let (keyed, answer) = self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?;
-        let prepared = &keyed.prepared;
+        let (prepared, mut filled_in) = (&keyed.prepared, String::new());
+        spell_filled_in(prepared, &answer, &mut filled_in);
         Ok(PyAnswer {
             predicted_latency: answer.latency_ms,
             latency_low: answer.low_ms,
@@ -90,11 +93,7 @@ impl PyPrepared {
             model_id: prepared.model_id().to_owned(),
             note: prepared.note(&answer),
             distance_axis: prepared.axis(&answer).unwrap_or_default().to_owned(),
-            filled_in: prepared
-                .filled_in(&answer)
-                .map(|(column, value)| format!("{column}={value}"))
-                .collect::<Vec<_>>()
-                .join("; "),
+            filled_in,
         })
     }
 }

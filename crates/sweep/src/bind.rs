@@ -209,10 +209,18 @@ impl Source<'_> {
         let table = self.table;
         let cell = || quoted(target.columns[target.columns.len() - 1].cell(row));
         match target.looks_cut(table, row) {
-            Some(true) => return Err((Reason::CutLine, format!("the file stops at {}, which may be cut short; end the line if it is whole", cell()))),
+            Some(true) => {
+                return Err((
+                    Reason::CutLine,
+                    format!("the file stops at {}, which may be cut short; end the line if it is whole", cell()),
+                ));
+            }
             Some(false) => report.warnings.push(format!(
-                "{}, line {}: the last line has no line end, so its latency {} may be cut short; it looks whole, and is used",
-                table.name, table.lines[row], cell()
+                "{}, line {}: the last line has no line end, so its latency {} may be cut short; it looks whole, and \
+                 is used",
+                table.name,
+                table.lines[row],
+                cell()
             )),
             None => {}
         }

@@ -1,6 +1,6 @@
 //! The files of an export.
 
-use super::rows::Line;
+use super::rows::{Line, Origin};
 use crate::error::Error;
 use crate::terminal::{tell, warn};
 use kernelcast_features::device::DataSheet;
@@ -26,7 +26,7 @@ impl File {
 
     pub fn write(mut self, root: &Path, destination: &Destination) -> Result<(), Error> {
         // The loader ignores `kernel_source` in most tables, so the row that should win must come in its turn.
-        self.lines.sort_by(|a, b| a.doubt.cmp(&b.doubt).then(a.latency_ms.total_cmp(&b.latency_ms)));
+        self.lines.sort_by(|a, b| a.origin.cmp(&b.origin).then(a.latency_ms.total_cmp(&b.latency_ms)));
         if destination.last_row_wins {
             self.lines.reverse();
         }
@@ -48,17 +48,21 @@ impl File {
                 .headers
                 .iter()
                 .map(|column| cell(line, column))
-                .chain([line.latency_ms.to_string(), (line.doubt > 0).to_string()])
+                .chain([line.latency_ms.to_string(), (line.origin != Origin::Measured).to_string()])
                 .collect();
             writer.write(cells.iter().map(String::as_str))?;
         }
         writer.finish()?;
-        let count = |doubts: &[u8]| self.lines.iter().filter(|line| doubts.contains(&line.doubt)).count();
-        tell(format_args!("{}: {} measured and {} predicted rows", path.display(), count(&[0]), count(&[1, 2])));
-        if count(&[2]) > 0 {
+        let count = |origin| self.lines.iter().filter(|line| line.origin == origin).count();
+        let (measured, noted) = (count(Origin::Measured), count(Origin::PredictedWithNote));
+        tell(format_args!(
+            "{}: {measured} measured and {} predicted rows",
+            path.display(),
+            self.lines.len() - measured
+        ));
+        if noted > 0 {
             warn(format_args!(
-                "{} of those predictions come with a note, such as untested_distance; `kernelcast predict` shows it",
-                count(&[2])
+                "{noted} of those predictions come with a note, such as untested_distance, which `predict` shows"
             ));
         }
         Ok(())

@@ -13,8 +13,15 @@ pub struct Line {
     pub common: Rc<BTreeMap<String, String>>,
     pub sizes: Vec<(String, f64)>,
     pub latency_ms: f64,
-    /// Measured, predicted, or predicted with a warning: where rows collide, the first of these wins.
-    pub doubt: u8,
+    pub origin: Origin,
+}
+
+/// Where rows collide, the first of these wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Measured,
+    Predicted,
+    PredictedWithNote,
 }
 
 /// Makes the rows of one sweep.
@@ -133,14 +140,15 @@ impl<'a> Exporter<'a> {
             return;
         }
         let named = workload.sizes.iter().zip(sizes).map(|(size, &value)| (size.name.clone(), value)).collect();
-        let answer = measured_ms.map(|ms| Ok((ms, 0))).unwrap_or_else(|| self.predict(categories, sizes));
+        let answer =
+            measured_ms.map(|ms| Ok((ms, Origin::Measured))).unwrap_or_else(|| self.predict(categories, sizes));
         match answer {
-            Ok((latency_ms, doubt)) => self.lines.push(Line { common, sizes: named, latency_ms, doubt }),
+            Ok((latency_ms, origin)) => self.lines.push(Line { common, sizes: named, latency_ms, origin }),
             Err(why) => self.refusals.push(format!("{}: no row for {named:?}: {why}", self.sweep.key)),
         }
     }
 
-    fn predict(&mut self, categories: Vec<String>, sizes: &[f64]) -> Result<(f64, u8), String> {
+    fn predict(&mut self, categories: Vec<String>, sizes: &[f64]) -> Result<(f64, Origin), String> {
         let workload = &self.sweep.workload;
         let prepared = self.prepared.entry(categories).or_insert_with_key(|keys| {
             let fixed =
@@ -153,6 +161,7 @@ impl<'a> Exporter<'a> {
         let prepared = prepared.as_ref().map_err(String::clone)?;
         let answer = prepared.answer(sizes).map_err(|error| error.to_string())?;
         let free = prepared.note(&answer).starts_with("no_cost");
-        Ok((if free { 0.0 } else { answer.latency_ms }, 1 + u8::from(answer.has_note())))
+        let origin = if answer.has_note() { Origin::PredictedWithNote } else { Origin::Predicted };
+        Ok((if free { 0.0 } else { answer.latency_ms }, origin))
     }
 }

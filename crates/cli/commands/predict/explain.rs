@@ -1,7 +1,7 @@
 //! The text of `predict --explain`.
 
 use crate::terminal::{aligned, percent, rounded, row};
-use crate::workflow::{Reply, Route};
+use crate::workflow::{Reply, Route, spell_filled_in};
 use kernelcast_features::Unit;
 use kernelcast_predictor::{Explanation, Prepared};
 use kernelcast_sweep::{Reader, Record};
@@ -17,7 +17,7 @@ pub fn text(reader: &Reader, record: &Record, route: &Route, reply: &Reply) -> S
         route.sizes.iter().filter_map(|&column| reader.numbers.parse_count(&record.cells[column]).ok()).collect();
     let explained = reply.as_ref().and(route.prepared.as_ref()).map_err(String::clone).and_then(|prepared| {
         let explanation = prepared.explain(&sizes).map_err(|error| error.to_string())?;
-        Ok(overview(prepared, route, &explanation) + "\n" + &terms(&explanation) + &nearest(&explanation))
+        Ok(overview(prepared, &explanation) + "\n" + &terms(&explanation) + &nearest(&explanation))
     });
     format!(
         "{}\n\n{}\n",
@@ -26,7 +26,7 @@ pub fn text(reader: &Reader, record: &Record, route: &Route, reply: &Reply) -> S
     )
 }
 
-fn overview(prepared: &Prepared, route: &Route, explanation: &Explanation) -> String {
+fn overview(prepared: &Prepared, explanation: &Explanation) -> String {
     let answer = &explanation.answer;
     let total = |units: &[Unit]| {
         explanation
@@ -51,7 +51,7 @@ fn overview(prepared: &Prepared, route: &Route, explanation: &Explanation) -> St
         largest.map_or(("launch overhead and fixed cost", explanation.fixed_share), |term| (&term.name, term.share));
     let outside = prepared.axis(answer).map(|axis| format!(", {} times past the data along {axis}", answer.distance));
     let mut filled_in = String::new();
-    route.filled_in(answer, &mut filled_in);
+    spell_filled_in(prepared, answer, &mut filled_in);
     let rows = [
         row![
             "predicted latency",

@@ -9,14 +9,16 @@ use crate::routing::{Leftover, Load, busiest_rank};
 pub const OPS: &[Op] = &[
     Op {
         name: "deepep_moe_decode",
-        summary: "The experts of the busiest GPU in a DeepEP decode step; num_tokens is global. No routing, communication or shared expert.",
+        summary: "The experts of the busiest GPU in a DeepEP decode step; num_tokens is global. No routing, \
+                  communication or shared expert.",
         op_names: &["moe_generation"],
         recognises: |_| true,
         define,
     },
     Op {
         name: "deepep_moe_prefill",
-        summary: "The experts of the busiest GPU in a DeepEP prefill; num_tokens is global. No routing, communication or shared expert.",
+        summary: "The experts of the busiest GPU in a DeepEP prefill; num_tokens is global. No routing, communication \
+                  or shared expert.",
         op_names: &["moe_context"],
         recognises: |_| true,
         define,
@@ -62,7 +64,8 @@ mod tests {
         let over_uniform = |term: &str, shape: &str| {
             let [skewed, uniform] = ["power_law_1.2", "uniform"].map(|distribution| {
                 let text = format!("{LAYER} distribution={distribution} {shape}");
-                workload.count(&text.split(' ').map(|pair| pair.split_once('=').unwrap()).collect::<Vec<_>>()).unwrap()[term]
+                workload.count(&text.split(' ').map(|pair| pair.split_once('=').unwrap()).collect::<Vec<_>>()).unwrap()
+                    [term]
             });
             skewed / uniform
         };

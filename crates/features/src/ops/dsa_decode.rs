@@ -12,7 +12,8 @@ const INDEXER_KEY_BYTES: f64 = 132.0;
 pub const OPS: &[Op] = &[
     Op {
         name: "dsa_decode",
-        summary: "A sparse attention module (DeepSeek-V3.2, GLM-5) in one decode step: projections, indexer, attention. SGLang leaves out the down-projection.",
+        summary: "A sparse attention module (DeepSeek-V3.2, GLM-5) in one decode step: projections, indexer, \
+                  attention. SGLang leaves out the down-projection.",
         op_names: &["dsa_generation_module"],
         recognises: |_| true,
         define: |_| define(1.0),
@@ -40,9 +41,11 @@ fn define(indexers: f64) -> Definition {
     project(columns, weights, bytes_per_element("gemm_type"), compute_rate("gemm_type"))
         .regimes(regime, ["all tokens kept, up to 2048", "top-k of 2049 to 3072 tokens", "top-k of over 3072 tokens"])
         .stage([
-            Work::bytes("kv cache", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * &batch * &kept).avoidable(0.4),
+            Work::bytes("kv cache", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * &batch * &kept)
+                .avoidable(0.4),
             Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * &kept).at_rate(2.0),
-            Work::flops("padded attention", ABSORBED_FLOPS * KEPT_TOKENS * &batch * heads.max(TILE_ROWS)).avoidable(1.0),
+            Work::flops("padded attention", ABSORBED_FLOPS * KEPT_TOKENS * &batch * heads.max(TILE_ROWS))
+                .avoidable(1.0),
         ])
         .stage([
             Work::bytes("indexer keys", INDEXER_KEY_BYTES * &scored),
@@ -58,6 +61,11 @@ fn define(indexers: f64) -> Definition {
 #[test]
 fn only_the_indexer_grows_past_the_kept_tokens() {
     let shape = "gemm_type=fp8_block kv_cache_dtype=fp8 num_heads=1 batch_size=1 step=9999";
-    let expected = [("kv cache", 576.0 * 2048.0), ("indexer keys", 1_320_000.0), ("indexer", 163_840_000.0), ("weights", 15_302_656.0)];
+    let expected = [
+        ("kv cache", 576.0 * 2048.0),
+        ("indexer keys", 1_320_000.0),
+        ("indexer", 163_840_000.0),
+        ("weights", 15_302_656.0),
+    ];
     super::tests::assert_counts("dsa_decode", shape, &expected);
 }

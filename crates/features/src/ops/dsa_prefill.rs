@@ -10,7 +10,8 @@ use crate::op::{Definition, Op, Work};
 pub const OPS: &[Op] = &[
     Op {
         name: "dsa_prefill",
-        summary: "A sparse attention module (DeepSeek-V3.2, GLM-5) over a batch of prompts: projections, indexer, attention. SGLang leaves out the down-projection.",
+        summary: "A sparse attention module (DeepSeek-V3.2, GLM-5) over a batch of prompts: projections, indexer, \
+                  attention. SGLang leaves out the down-projection.",
         op_names: &["dsa_context_module"],
         recognises: |_| true,
         define: |_| define(1.0),
@@ -42,7 +43,8 @@ fn define(indexers: f64) -> Definition {
         .stage([
             // The sparse kernel pads the heads to a tile.
             Work::flops("sparse attention", ABSORBED_FLOPS * heads.max(TILE_ROWS) * &kept_pairs).avoidable(1.2),
-            Work::bytes("gathered kv", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * kept_pairs).avoidable(0.5),
+            Work::bytes("gathered kv", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * kept_pairs)
+                .avoidable(0.5),
         ])
         .stage([Work::flops("indexer", indexers * 256.0 * &mla.indexer_heads * sparse * pairs).at_rate(2.0)])
         .stage([Work::steps("prompt heads", &batch * &heads, 2.5e-5)])
@@ -65,7 +67,12 @@ fn counts_both_sides_of_the_knee() {
         ("dense attention", 0.0),
     ];
     super::tests::assert_counts("dsa_prefill", &format!("{shape} isl=4096"), &expected);
-    let expected = [("dense attention", 1024.0 * 128.0 * 2048.0 * 2049.0), ("weights", 128.0 * 2_326_528.0), ("indexer", 0.0)];
-    super::tests::assert_counts("dsa_prefill", &format!("{shape} isl=2048 architecture=GlmMoeDsaForCausalLM"), &expected);
+    let expected =
+        [("dense attention", 1024.0 * 128.0 * 2048.0 * 2049.0), ("weights", 128.0 * 2_326_528.0), ("indexer", 0.0)];
+    super::tests::assert_counts(
+        "dsa_prefill",
+        &format!("{shape} isl=2048 architecture=GlmMoeDsaForCausalLM"),
+        &expected,
+    );
     super::tests::assert_counts("dsa_prefill_skip_indexer", &format!("{shape} isl=4096"), &[("indexer", 0.0)]);
 }

@@ -6,7 +6,8 @@ use crate::op::{Definition, Observed, Op, Work};
 
 pub const OPS: &[Op] = &[Op {
     name: "gemm",
-    summary: "One matrix multiply of m tokens by an n x k weight, with the input's quantisation where the dtype needs it.",
+    summary: "One matrix multiply of m tokens by an n x k weight, with the input's quantisation where the dtype needs \
+              it.",
     op_names: &["gemm"],
     recognises: |_| true,
     define,
@@ -21,7 +22,11 @@ fn define(observed: &Observed) -> Definition {
     let wide_tiles = m.tiles(128.0) * n.tiles(256.0);
     let waves = tiles.padded(units);
     let padding = [64.0, 128.0, 256.0].map(|tile| m.padded(tile) / &m);
-    let steps = padding.into_iter().chain([1.0 + m.padded(8.0).above(&m), waves.clone() / &tiles, wide_tiles.padded(units) / &wide_tiles]);
+    let steps = padding.into_iter().chain([
+        1.0 + m.padded(8.0).above(&m),
+        waves.clone() / &tiles,
+        wide_tiles.padded(units) / &wide_tiles,
+    ]);
     // On round sizes alone, the learners would mistake "small" for "off a tile's edge", and invent steps.
     let shows_steps = observed.values("m").iter().filter(|&&m| m > 16.0 && m % 8.0 != 0.0).count() >= 3;
 

@@ -12,7 +12,12 @@ pub const OPS: &[Op] = &[Op {
     recognises: |cells| !is_wide_ep(cells),
     define: |observed| {
         let columns = mla_columns().decode_sizes().kv_len_is_isl_plus_step();
-        let cache = Cache { length: size("isl") + size("step"), bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype"), splitting: Splitting::OverIdleUnits, };
+        let cache = Cache {
+            length: size("isl") + size("step"),
+            bytes: bytes_per_element("kv_cache_dtype"),
+            rate: compute_rate("kv_cache_dtype"),
+            splitting: Splitting::OverIdleUnits,
+        };
         attend(columns, &cache, observed)
     },
 }];

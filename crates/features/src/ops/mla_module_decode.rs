@@ -9,7 +9,8 @@ use crate::op::{Definition, Observed, Op, Work};
 pub const OPS: &[Op] = &[
     Op {
         name: "wideep_mla_decode",
-        summary: "SGLang's wide-EP MLA module in one decode step; isl is the cached length. Leaves out the down-projection.",
+        summary: "SGLang's wide-EP MLA module in one decode step; isl is the cached length. Leaves out the \
+                  down-projection.",
         op_names: &["mla_generation"],
         recognises: is_wide_ep,
         define: wide_ep,
@@ -25,8 +26,17 @@ pub const OPS: &[Op] = &[
 
 fn wide_ep(observed: &Observed) -> Definition {
     // The dtype columns are fixed labels: the collector runs fp8 weights and a bfloat16 cache.
-    let cache = Cache { length: size("isl") + size("step") + 1.0, bytes: 2.0.into(), rate: 1.0.into(), splitting: Splitting::Limited };
-    let columns = module_columns().optional(["gemm_type"]).prefill_sizes().alias("kv_len", "isl", size("isl") - size("step") - 1.0);
+    let cache = Cache {
+        length: size("isl") + size("step") + 1.0,
+        bytes: 2.0.into(),
+        rate: 1.0.into(),
+        splitting: Splitting::Limited,
+    };
+    let columns = module_columns().optional(["gemm_type"]).prefill_sizes().alias(
+        "kv_len",
+        "isl",
+        size("isl") - size("step") - 1.0,
+    );
     attend(project(columns, size("num_heads") * Mla::new().head_weights, 1.0.into(), 2.0.into()), &cache, observed)
 }
 
@@ -34,8 +44,17 @@ fn whole(observed: &Observed) -> Definition {
     let mla = Mla::new();
     // Here `step` counts the new token already.
     let length = (size("isl") + size("step") - 1.0).max(1.0);
-    let cache = Cache { length, bytes: bytes_per_element("kv_cache_dtype"), rate: compute_rate("kv_cache_dtype"), splitting: Splitting::OverIdleUnits };
-    let columns = module_columns().category("gemm_type", None).decode_sizes().alias("kv_len", "step", size("step") - size("isl") + 1.0);
+    let cache = Cache {
+        length,
+        bytes: bytes_per_element("kv_cache_dtype"),
+        rate: compute_rate("kv_cache_dtype"),
+        splitting: Splitting::OverIdleUnits,
+    };
+    let columns = module_columns().category("gemm_type", None).decode_sizes().alias(
+        "kv_len",
+        "step",
+        size("step") - size("isl") + 1.0,
+    );
     let weights = size("num_heads") * mla.head_weights + mla.down_weights;
     attend(project(columns, weights, bytes_per_element("gemm_type"), compute_rate("gemm_type")), &cache, observed)
 }
@@ -54,7 +73,15 @@ fn counts_the_worked_examples() {
         ("kv cache", 151_031_808.0),
         ("attention", 36_516_134_912.0),
     ];
-    super::tests::assert_counts("wideep_mla_decode", "kv_cache_dtype=fp8 num_heads=128 batch_size=32 isl=4096", &expected);
+    super::tests::assert_counts(
+        "wideep_mla_decode",
+        "kv_cache_dtype=fp8 num_heads=128 batch_size=32 isl=4096",
+        &expected,
+    );
     let expected = [("weights", 2.0 * (1_343_488.0 + 15_138_816.0)), ("kv cache", 57_600.0)];
-    super::tests::assert_counts("mla_module_decode", "gemm_type=bf16 kv_cache_dtype=fp8 num_heads=1 batch_size=1 step=100", &expected);
+    super::tests::assert_counts(
+        "mla_module_decode",
+        "gemm_type=bf16 kv_cache_dtype=fp8 num_heads=1 batch_size=1 step=100",
+        &expected,
+    );
 }

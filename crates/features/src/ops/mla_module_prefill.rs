@@ -22,7 +22,13 @@ pub const OPS: &[Op] = &[
         recognises: |_| true,
         define: |_| {
             let columns = module_columns().category("gemm_type", None);
-            define(columns, Mla::new().down_weights, bytes_per_element("gemm_type"), compute_rate("gemm_type"), compute_rate("mla_dtype"))
+            define(
+                columns,
+                Mla::new().down_weights,
+                bytes_per_element("gemm_type"),
+                compute_rate("gemm_type"),
+                compute_rate("mla_dtype"),
+            )
         },
     },
 ];
@@ -37,7 +43,10 @@ fn define(columns: Definition, shared_weights: Expr, bytes: Expr, rate: Expr, at
 pub(super) fn project(definition: Definition, mla: &Mla, weights: Expr, bytes: Expr, rate: Expr) -> Definition {
     let tokens = size("batch_size") * size("isl");
     definition
-        .stage([Work::bytes("weights", bytes * &weights), Work::flops("projections", 2.0 * &tokens * weights).at_rate(rate)])
+        .stage([
+            Work::bytes("weights", bytes * &weights),
+            Work::flops("projections", 2.0 * &tokens * weights).at_rate(rate),
+        ])
         .stage([Work::bytes("hidden activations", 4.0 * &tokens * &mla.hidden).avoidable(1.5)])
         .stage([Work::bytes("head activations", 2.0 * tokens * size("num_heads") * &mla.head_width).avoidable(2.0)])
 }
@@ -45,6 +54,10 @@ pub(super) fn project(definition: Definition, mla: &Mla, weights: Expr, bytes: E
 #[test]
 fn only_the_whole_module_has_the_down_projection() {
     let shape = "gemm_type=fp8_block num_heads=2 batch_size=1 isl=10";
-    super::tests::assert_counts("wideep_mla_prefill", shape, &[("weights", 2_686_976.0), ("attention", 640.0 * 2.0 * 55.0)]);
+    super::tests::assert_counts(
+        "wideep_mla_prefill",
+        shape,
+        &[("weights", 2_686_976.0), ("attention", 640.0 * 2.0 * 55.0)],
+    );
     super::tests::assert_counts("mla_module_prefill", shape, &[("projections", 20.0 * 17_825_792.0)]);
 }

@@ -12,7 +12,8 @@ const EXPANDED_FLOPS: f64 = 640.0;
 pub const OPS: &[Op] = &[
     Op {
         name: "vllm_mla_prefill",
-        summary: "vLLM's MLA backend over a batch of prompts: cache write, KV up-projection and attention. No query or output projection.",
+        summary: "vLLM's MLA backend over a batch of prompts: cache write, KV up-projection and attention. No query \
+                  or output projection.",
         op_names: &["context_mla"],
         recognises: |_| true,
         define: backend,
@@ -40,7 +41,9 @@ fn backend(_: &Observed) -> Definition {
             Work::bytes("activations", 2.0 * 640.0 * &tokens * &heads),
         ])
         .stage([Work::bytes("copies", 2.0 * 640.0 * &tokens * &heads).avoidable(2.0)])
-        .stage([Work::bytes("cache write", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * tokens).avoidable(8.0)])
+        .stage([
+            Work::bytes("cache write", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * tokens).avoidable(8.0)
+        ])
 }
 
 fn kernel(_: &Observed) -> Definition {
@@ -78,5 +81,9 @@ fn counts_the_worked_example_and_the_decode_path() {
     ];
     super::tests::assert_counts("vllm_mla_prefill", &format!("{shape} isl=4096"), &expected);
     super::tests::assert_counts("vllm_mla_prefill", &format!("{shape} isl=4"), &[("attention", 2176.0 * 64.0 * 10.0)]);
-    super::tests::assert_counts("mla_prefill", "kernel_source=triton num_heads=1 batch_size=1 isl=4", &[("attention", 21_760.0)]);
+    super::tests::assert_counts(
+        "mla_prefill",
+        "kernel_source=triton num_heads=1 batch_size=1 isl=4",
+        &[("attention", 21_760.0)],
+    );
 }

@@ -9,7 +9,8 @@ use crate::workload::KERNEL;
 
 pub const OPS: &[Op] = &[Op {
     name: "moe",
-    summary: "The fused experts of the busiest GPU; num_tokens, inter_size and num_experts are whole-layer figures. No communication.",
+    summary: "The fused experts of the busiest GPU; num_tokens, inter_size and num_experts are whole-layer figures. \
+              No communication.",
     op_names: &["moe"],
     recognises: |_| true,
     define,
@@ -31,7 +32,9 @@ fn define(observed: &Observed) -> Definition {
         .stage([
             Work::bytes("weights", bytes_per_element("moe_dtype") * &weights * &active_experts),
             Work::flops("experts", 2.0 * &weights * &rows).at_rate(&rate),
-            Work::flops("padded experts", 2.0 * matrices * &hidden * inner.max(128.0) * padded_rows).at_rate(rate).avoidable(0.7),
+            Work::flops("padded experts", 2.0 * matrices * &hidden * inner.max(128.0) * padded_rows)
+                .at_rate(rate)
+                .avoidable(0.7),
             Work::steps("serial depth", &hidden + &inner, 2e-6),
         ])
         .stage([Work::bytes("activations", 4.0 * &rows * &hidden).avoidable(1.5)])
@@ -45,7 +48,8 @@ fn define(observed: &Observed) -> Definition {
 
 #[test]
 fn parallelism_divides_the_layer() {
-    let shape = "moe_dtype=bf16 distribution=balanced hidden_size=100 inter_size=40 topk=2 num_experts=16 moe_tp_size=4 moe_ep_size=2 num_tokens=50";
+    let shape = "moe_dtype=bf16 distribution=balanced hidden_size=100 inter_size=40 topk=2 num_experts=16 \
+                 moe_tp_size=4 moe_ep_size=2 num_tokens=50";
     super::tests::assert_counts("moe", shape, &[("weights", 2.0 * 3000.0 * 8.0), ("experts", 6000.0 * 50.0)]);
     super::tests::assert_counts("moe", &format!("{shape} kernel_source=moe_nongated"), &[("experts", 4000.0 * 50.0)]);
 }

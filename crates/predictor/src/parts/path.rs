@@ -156,7 +156,8 @@ impl Model {
 
         let roofline_ms = trend.roofline_ms(compiled, registers);
         let floor: [f32; N] = lanes!(i => ln_wide(least(greatest(roofline_ms[i], 1e-30), 1e300)));
-        log_ms = lanes!(i => least(greatest(greatest(log_ms[i], floor[i] + located[i].place.slack), LOG_MS_RANGE.0), LOG_MS_RANGE.1));
+        log_ms = lanes!(i => greatest(log_ms[i], floor[i] + located[i].place.slack));
+        log_ms = lanes!(i => least(greatest(log_ms[i], LOG_MS_RANGE.0), LOG_MS_RANGE.1));
         let doubts: [(Doubt, Notes); N] = lanes!(i => located[i].doubt_in(regime[i], bound));
         let half_width: [f32; N] =
             lanes!(i => least(self.calibration.half_width(&doubts[i].0) * bound.level_factor, WIDEST));

@@ -55,6 +55,9 @@ class Models:
         )
         failures = [note for basis, _, note, *_ in texts if not basis]
         _warn([f"some rows have no answer; the first: {note}" for note in failures[:1]])
+        # As in the command, each kind of note is warned of once.
+        notes = [part for basis, _, note, *_ in texts if basis and note for part in note.split("; ")]
+        _warn({part.partition(":")[0]: f"some rows have a note: {part}" for part in reversed(notes)}.values())
         _warn([f"passed through columns that the model does not use: {', '.join(unused)}"] if unused else [])
         return cast(Frame, _frames.with_answers(queries, numbers, codes, texts))
 

@@ -18,39 +18,31 @@ pub(super) fn with_stand_ins(sweep: &Sweep, donors: &[&Model], new_variants_only
     let mut spellings = sweep.spellings();
     let bits = |sizes: &[f64]| sizes.iter().map(|size| size.to_bits()).collect::<Vec<u64>>();
     let mut curves: BTreeMap<(usize, Vec<u64>), BTreeSet<u64>> = BTreeMap::new();
-    let fewest_mismatches: Vec<Option<usize>> = (spellings.iter())
-        .map(|own| {
-            let variants = donors.iter().flat_map(|donor| (0..donor.domain.variants.len()).map(move |v| (donor, v)));
-            variants.map(|(donor, variant)| mismatches(sweep, own, donor, variant)).min()
-        })
-        .collect();
-    for donor in donors {
+    let offered = || donors.iter().flat_map(|&donor| (0..donor.domain.variants.len()).map(move |v| (donor, v)));
+    for (donor, variant) in offered() {
+        spellings.extend(new_variant(sweep, &spellings, donor, variant, !new_variants_only));
+    }
+    // Each variant takes the grids of the donors' variants that are most like it, even for a new dtype.
+    let least_gap = |own: &Vec<String>| offered().map(|(donor, variant)| gap(sweep, own, donor, variant)).min();
+    let least_gaps: Vec<Option<Gap>> = spellings.iter().map(least_gap).collect();
+    let first = if new_variants_only { sweep.variants.len() } else { 0 };
+    for (donor, variant) in offered() {
+        let takers: Vec<usize> = (first..spellings.len())
+            .filter(|&own| Some(gap(sweep, &spellings[own], donor, variant)) == least_gaps[own])
+            .collect();
         let places: Vec<Option<usize>> =
             workload.sizes.iter().map(|size| donor.trend.workload.size_index(&size.name)).collect();
-        for variant in 0..donor.domain.variants.len() {
-            if spellings.iter().all(|own| mismatches(sweep, own, donor, variant) > 0) {
-                spellings.push(adopted(sweep, donor, variant));
-            }
-            // A variant that no donor ran, such as a new dtype, takes the grids of the most alike.
-            let speaks_for = |&own: &usize| {
-                mismatches(sweep, &spellings[own], donor, variant)
-                    == fewest_mismatches.get(own).copied().flatten().unwrap_or(0)
+        donor.surface.for_each_measured(&donor.trend.workload, variant, &mut |theirs, _| {
+            let size = |(own, place): (usize, &Option<usize>)| {
+                place.map_or_else(|| sweep.sizes(0)[own], |place| theirs[place])
             };
-            let first = if new_variants_only { sweep.variants.len() } else { 0 };
-            let variants: Vec<usize> = (first..spellings.len()).filter(speaks_for).collect();
-            donor.surface.for_each_measured(&donor.trend.workload, variant, &mut |theirs, _| {
-                let sizes: Vec<f64> = places
-                    .iter()
-                    .enumerate()
-                    .map(|(size, place)| place.map_or_else(|| sweep.sizes(0)[size], |place| theirs[place]))
-                    .collect();
-                if workload.sizes.iter().zip(&sizes).all(|(size, &value)| size.accepts(value)) {
-                    for &variant in &variants {
-                        curves.entry((variant, bits(&sizes[..axis]))).or_default().insert(sizes[axis].to_bits());
-                    }
+            let sizes: Vec<f64> = places.iter().enumerate().map(size).collect();
+            if workload.sizes.iter().zip(&sizes).all(|(size, &value)| size.accepts(value)) {
+                for &taker in &takers {
+                    curves.entry((taker, bits(&sizes[..axis]))).or_default().insert(sizes[axis].to_bits());
                 }
-            });
-        }
+            }
+        });
     }
     for (index, row) in sweep.rows.iter().enumerate() {
         let sizes = bits(sweep.sizes(index));
@@ -69,25 +61,43 @@ pub(super) fn with_stand_ins(sweep: &Sweep, donors: &[&Model], new_variants_only
     ground
 }
 
-/// In how many categories a variant differs from a donor's. A measured device has its own kernels,
-/// so those don't count.
-fn mismatches(sweep: &Sweep, spelling: &[String], donor: &Model, variant: usize) -> usize {
-    let differs = |(category, own): &(&Category, &String)| {
-        (category.name != KERNEL || sweep.rows.is_empty())
-            && level(donor, variant, category).is_some_and(|level| level.key != level_key(&category.name, own))
-    };
-    sweep.workload.categories.iter().zip(spelling).filter(differs).count()
+/// How a variant differs from a donor's. The kernel only breaks ties, since a device has its own.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Gap {
+    categories: usize,
+    kernel: bool,
 }
 
-/// A donor's variant, spelled in the sweep's categories.
-fn adopted(sweep: &Sweep, donor: &Model, variant: usize) -> Vec<String> {
+fn gap(sweep: &Sweep, spelling: &[String], donor: &Model, variant: usize) -> Gap {
+    let mut gap = Gap::default();
+    for (category, own) in sweep.workload.categories.iter().zip(spelling) {
+        let differs = level(donor, variant, category).is_some_and(|level| level.key != level_key(&category.name, own));
+        match category.name == KERNEL {
+            true => gap.kernel = differs,
+            false => gap.categories += usize::from(differs),
+        }
+    }
+    gap
+}
+
+/// A donor's variant in the sweep's categories, unless one of the `known` covers it. A `thin` sweep
+/// may simply have missed a variant of one of its own kernels, so there another kernel doesn't cover it.
+fn new_variant(sweep: &Sweep, known: &[Vec<String>], donor: &Model, variant: usize, thin: bool) -> Option<Vec<String>> {
+    let categories = &sweep.workload.categories;
+    let runs_that_kernel = sweep.workload.category_index(KERNEL).is_some_and(|kernel| {
+        level(donor, variant, &categories[kernel])
+            .is_some_and(|theirs| sweep.levels[kernel].iter().any(|own| own.key == theirs.key))
+    });
+    let any_kernel_covers = !(sweep.rows.is_empty() || thin && runs_that_kernel);
+    let covers =
+        |own: &Vec<String>| gap(sweep, own, donor, variant) <= Gap { categories: 0, kernel: any_kernel_covers };
     let spelling = |(category, own): (&Category, &Vec<Level>)| {
         // A device with one kernel for everything so far probably has no other.
         let sole_kernel = own.first().filter(|_| category.name == KERNEL && own.len() == 1);
         let level = sole_kernel.or(level(donor, variant, category)).or(own.first());
         level.map(|level| level.spelling.clone()).unwrap_or_default()
     };
-    sweep.workload.categories.iter().zip(&sweep.levels).map(spelling).collect()
+    (!known.iter().any(covers)).then(|| categories.iter().zip(&sweep.levels).map(spelling).collect())
 }
 
 fn level<'a>(donor: &'a Model, variant: usize, category: &Category) -> Option<&'a Level> {
