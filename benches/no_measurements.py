@@ -7,57 +7,35 @@ MODELS is a folder of models trained on the whole public corpus.
 
 from __future__ import annotations
 
-import json
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 from harness import BINARY, error_and_coverage, print_header, print_row, run
-from kinds import CORPUS
+from left_out import B200, FIRST_BLACKWELL, GB300, H100, H200, L40S, OPS, NewGpu
 
-# An op, and its table's family, framework, version and kind.
-OPS = {
-    "attention_decode": ("attention", "trtllm", "1.3.0rc20", "generation_attention"),
-    "attention_prefill": ("attention", "trtllm", "1.3.0rc20", "context_attention"),
-    "mla_prefill": ("mla", "trtllm", "1.3.0rc20", "context_mla"),
-    "dsa_decode": ("sparse_attention", "trtllm", "1.3.0rc20", "dsa_generation_module"),
-    "gemm": ("gemm", "trtllm", "1.3.0rc20", "gemm"),
-    "moe": ("moe", "trtllm", "1.3.0rc20", "moe"),
-}
-# The devices left out for each system. The first two keep a close relative; the last is a new generation.
-CASES = {
-    "h200_sxm": ("H200",),
-    "gb300": ("GB300",),
-    "b200_sxm": ("B200", "B300", "RTX PRO"),
-}
+GPUS = (H100, H200, B200, GB300, L40S, FIRST_BLACKWELL)
 ROWS_SCORED = 3000
 
 
-def score(models: list[dict[str, str]], folder: Path, op: str, system: str) -> str:
-    family, framework, version, kind = OPS[op]
-    table = CORPUS / system / family / framework / version / f"{kind}_perf.parquet"
-    if not table.exists():
+def score(models: Path, op: str, gpu: NewGpu) -> str:
+    rows = gpu.rows(op)
+    if rows is None:
         return "-"
-    rows = pd.read_parquet(table).query("not op_name.str.endswith('skip_indexer')").drop(columns="kernel_source")
-    with tempfile.TemporaryDirectory() as name:
-        work = Path(name)
-        for model in models:
-            alike = (model["op"], model["framework"].lower(), model["version"]) == (op, framework, version)
-            if alike and not any(relative in model["device"] for relative in CASES[system]):
-                shutil.copy(folder / f"{model['model_id']}.kcm", work)
-        rows.sample(min(ROWS_SCORED, len(rows)), random_state=0).to_csv(work / "rows.csv", index=False)
-        run(BINARY, "predict", work / "rows.csv", "kernel_source=best", "--donors", work, "-o", work / "answers.csv")
-        return error_and_coverage(pd.read_csv(work / "answers.csv"))
+    with tempfile.TemporaryDirectory() as folder:
+        queries, donors, answers = (Path(folder, name) for name in ("queries.csv", "donors", "answers.csv"))
+        gpu.copy_donors(models, op, donors)
+        # Nobody knows yet which kernels the new GPU will run.
+        rows.head(ROWS_SCORED).drop(columns="kernel_source").to_csv(queries, index=False)
+        run(BINARY, "predict", queries, "kernel_source=best", "--donors", donors, "-o", answers)
+        return error_and_coverage(pd.read_csv(answers))
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
-    models = json.loads(run(BINARY, "list", "--models", folder, "--json"))["models"]
-    print_header(["op", *CASES])
+    print_header(["op", *(gpu.heading for gpu in GPUS)])
     for op in OPS:
-        print_row([op, *(score(models, folder, op, system) for system in CASES)])
+        print_row([f"`{op}`", *(score(Path(sys.argv[1]), op, gpu) for gpu in GPUS)])
 
 
 if __name__ == "__main__":
