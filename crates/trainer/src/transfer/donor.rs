@@ -127,11 +127,19 @@ fn slowdowns(model: &Model, bound: &Bound, sheet: Option<&DataSheet>) -> Vec<f64
         let [new, old] = [sheet, own].map(|sheet| typical_ms(workload, sheet, &bound.setting.keys));
         return new.iter().zip(old).map(|(new, old)| new / old).collect();
     }
-    // A generic term has no unit. One that grows as a cube is taken for arithmetic, any other for traffic.
+    // A generic term has no unit. Below a cube it is taken for traffic, and the steepest above that for
+    // arithmetic. Any between may be either, as padded tiles are, and get the mean of both.
     let [small, doubled] = [2.0, 4.0].map(|size| bound.compiled.program.run_one(&vec![size; workload.sizes.len()]));
-    let is_arithmetic = |count| doubled(count) > 7.0 * small(count);
-    let ratios = [own.memory_bytes_per_s / sheet.memory_bytes_per_s, own.flops_per_s[0] / sheet.flops_per_s[0]];
-    workload.terms.iter().map(|term| ratios[usize::from(is_arithmetic(term.count))]).collect()
+    let powers: Vec<f64> =
+        workload.terms.iter().map(|term| (doubled(term.count) / small(term.count)).log2().round()).collect();
+    let traffic = own.memory_bytes_per_s / sheet.memory_bytes_per_s;
+    let arithmetic = own.flops_per_s[0] / sheet.flops_per_s[0];
+    let slowdown = |&power: &f64| match power {
+        3.0.. if powers.iter().any(|&other| other > power) => (traffic * arithmetic).sqrt(),
+        3.0.. => arithmetic,
+        _ => traffic,
+    };
+    powers.iter().map(slowdown).collect()
 }
 
 /// How unlike two devices are: 0 for equal sheets, about 1 between generations.
