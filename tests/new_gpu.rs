@@ -29,6 +29,10 @@ fn planned_rows_and_a_donor_give_an_honest_model_of_a_new_gpu() {
 
     let answers = unmeasured(&dir, "m");
     assert!(answers.len() == 956 && answers.iter().all(|row| row["basis"] == "transferred"));
+    // Both sizes are in range, but no device has this batch past 256 tokens.
+    let far =
+        dir.ok("predict --models m kernel_source=flashinfer num_heads=128 batch_size=1024 isl=8192").rows().remove(0);
+    assert!(far["distance"] == "32" && far["note"].starts_with("untested_distance"), "{far:?}");
     // H200 has no trtllm_mla.
     for kernel in ["flashinfer", "trtllm_mla"] {
         let (error, coverage) =
@@ -113,7 +117,7 @@ fn a_grid_can_be_planned_and_a_learning_curve_drawn() {
 }
 
 #[test]
-fn a_dtype_that_no_donor_has_takes_the_shape_of_the_donors_curves() {
+fn a_dtype_that_no_donor_has_still_learns_from_the_donors_curves() {
     // A kernel that is half again as slow from 256 to 512 tokens, which no work term knows of.
     let table = |device: &str, dtype: &str, scale: f64, sizes: &[u32]| -> String {
         let row = |&m: &u32| {
@@ -131,7 +135,8 @@ fn a_dtype_that_no_donor_has_takes_the_shape_of_the_donors_curves() {
     dir.ok("train new.csv --donors donors -o m");
     let answers = dir.ok("predict --models m gemm_dtype=nvfp4 m=128,256").rows();
     let step = number(&answers[1], "predicted_latency") / number(&answers[0], "predicted_latency");
-    assert!((step / (1.5 * 7.56 / 6.28) - 1.0).abs() < 0.1, "{step}");
+    // The work alone grows 1.2 times, and the donor's own dtype 1.8 times.
+    assert!(answers[1]["basis"] == "transferred" && (1.5..1.9).contains(&step), "{step}");
 }
 
 #[test]

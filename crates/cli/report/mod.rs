@@ -56,7 +56,7 @@ pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
     vec![
         format!("Expect errors of {}.", errors.join(", ")),
         if beaten.is_empty() {
-            "It beats table interpolation on every split.".to_owned()
+            format!("It beats table interpolation {}.", if errors.len() > 1 { "on every split" } else { "there" })
         } else {
             format!("Table interpolation is as good or better on: {beaten}.")
         },

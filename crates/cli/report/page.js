@@ -104,7 +104,7 @@ function pastTheData(plot, trained) {
   const [y, width, height] = [plot.top, plot.right - x, plot.bottom - plot.top];
   return [
     svg("rect", { x, y, width, height, fill: GREY, "fill-opacity": 0.07 }),
-    label(plot.right, y - 5, "past the training data", { "text-anchor": "end" }),
+    label(plot.right, y - 5, "past this curve's training rows", { "text-anchor": "end" }),
   ];
 }
 
@@ -191,7 +191,7 @@ function mapPanel({ pictures: { map } }, width) {
 }
 
 function worstPanel({ scores }) {
-  const rows = scores.splits.flatMap(({ split, worst }) => worst.map((row) => ({ split, ...row })));
+  const rows = heldOut(scores).flatMap(({ split, worst }) => worst.map((row) => ({ split, ...row })));
   return [
     note("The largest errors of each split. A row that is wrong in several splits may be a bad measurement."),
     table(rows.sort((a, b) => b.error - a.error), [
@@ -252,18 +252,16 @@ function outlookPanel({ scores: { at } }) {
 
 function panelsOf({ scores, pictures }) {
   const [mapped, far] = [pictures.map.cells.some(([, rows]) => rows > 0), scores.distances.length > 0];
-  // Rows from the training data are answered as measured, and then none is worse than another.
-  const erred = scores.splits.some(({ worst }) => worst.some(({ error }) => error >= 0.05));
   return [
     { id: "splits", title: "Error by split", draw: splitsPanel, wide: true },
+    scores.learning_curve && { id: "learning", title: "Learning curve", draw: learningPanel, wide: true },
+    scores.at && { id: "outlook", title: "Outlook", draw: outlookPanel, wide: true },
     far && { id: "distance", title: "Error past the data", draw: distancePanel },
     far && { id: "coverage", title: "Coverage past the data", draw: coveragePanel },
     pictures.curves.length > 0 && { id: "curve", title: "Latency curve", draw: curvePanel, wide: true },
     { id: "scatter", title: "Predicted against measured", draw: scatterPanel, wide: !mapped },
     mapped && { id: "map", title: "Where the error is", draw: mapPanel },
-    erred && { id: "worst", title: "Worst rows", draw: worstPanel, wide: true },
-    scores.learning_curve && { id: "learning", title: "Learning curve", draw: learningPanel, wide: true },
-    scores.at && { id: "outlook", title: "Outlook", draw: outlookPanel, wide: true },
+    heldOut(scores).length > 0 && { id: "worst", title: "Worst rows", draw: worstPanel, wide: true },
   ].filter(Boolean);
 }
 

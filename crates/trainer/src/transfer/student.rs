@@ -20,10 +20,11 @@ pub(super) fn student(ground: &Sweep, typical_width: f64, stop: &AtomicBool) -> 
         measured: 0.3,
         level_factors,
     };
-    // Distance is from the device's own few rows, which form no curves.
+    // The device's own few rows form no curves. So distance is from their ranges, and from the ends of
+    // the donors' curves, past which no device was measured.
     model.surface.gridded = false;
     for curve in &mut model.surface.curves {
-        (curve.log_first, curve.log_last, curve.outside) = (-100.0, 100.0, 0.0);
+        (curve.log_first, curve.outside) = (-100.0, 0.0);
     }
     Ok(model)
 }
