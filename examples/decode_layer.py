@@ -17,6 +17,7 @@ CONTEXT_TOKENS = 8192
 SEQUENCES_PER_GPU = [1, 2, 4, 8, 16, 32, 64, 128, 256]
 EXPERT_PARALLEL_SIZES = [8, 32, 128]
 LEFT_OUT = "dispatch and combine between GPUs, the router, the shared expert, the down-projection and the norms"
+TESTED_DISTANCE = 4
 TIMES = ["predicted_latency", "latency_low", "latency_high"]
 
 
@@ -51,14 +52,17 @@ def plot(times: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(7, 4.5), layout="constrained")
     axes = figure.subplots()
     for size, curve in times.groupby("moe_ep_size"):
-        axes.plot(curve["batch_size"], curve["predicted_latency"], marker="o", label=f"{size} GPUs")
+        axes.plot(curve["batch_size"], curve["predicted_latency"], marker="o", label=f"experts on {size} GPUs")
         axes.fill_between(curve["batch_size"], curve["latency_low"], curve["latency_high"], alpha=0.2)
+    far = times[times["distance"] > TESTED_DISTANCE]
+    untested = f"over {TESTED_DISTANCE}x past the data: interval untested"
+    axes.plot(far["batch_size"], far["predicted_latency"], "kx", markersize=9, label=untested)
     axes.set_xscale("log", base=2)
     axes.set_xticks(SEQUENCES_PER_GPU, [str(count) for count in SEQUENCES_PER_GPU])
     axes.set_ylim(bottom=0)
     axes.set(xlabel="sequences on each GPU", ylabel="attention + experts (ms), with 90% intervals")
     axes.set_title(f"One DeepSeek-V3 decode layer on H200, {CONTEXT_TOKENS} tokens of context")
-    axes.legend(title="expert parallelism")
+    axes.legend()
     figure.supxlabel(f"Leaves out {LEFT_OUT}.", fontsize="x-small")
     return figure
 

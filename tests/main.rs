@@ -5,6 +5,7 @@ mod bad_input;
 mod behaviour;
 mod builtin;
 mod evaluate;
+mod export;
 mod formats;
 mod fuzz;
 mod library;

@@ -153,3 +153,30 @@ fn an_ample_sweep_takes_only_the_categories_that_it_lacks() {
     let ratio = number(&answers[1], "predicted_latency") / number(&answers[0], "predicted_latency");
     assert!(width(&answers[1]) > 1.5 * width(&answers[0]) && (0.7..1.6).contains(&ratio), "{answers:?}");
 }
+
+#[test]
+fn a_hundred_rows_do_not_invent_a_choice_of_kernel() {
+    let dir = with_donor();
+    dir.ok("plan gb200.csv --budget 100 --donors donors -o few.csv");
+    dir.ok("train few.csv --donors donors -o m");
+    let shapes = "--models m num_heads=128 batch_size=1,16 isl=128,16384";
+    dir.expect(1, &format!("predict {shapes}")).says(&["say which kernel_source"]);
+    let [best, one, other] = ["best", "flashinfer", "trtllm_mla"].map(|kernel| {
+        let answers = dir.ok(&format!("predict {shapes} kernel_source={kernel}")).rows();
+        answers.iter().map(|row| number(row, "predicted_latency")).collect::<Vec<f64>>()
+    });
+    assert!((0..4).all(|row| best[row] == one[row].min(other[row])));
+
+    dir.ok("export few.csv --models m -o thin").says(&["form no grid", "--add"]);
+    dir.ok("export few.csv --models m --add gb200.csv -o whole").says(&["100 measured and 956 predicted"]);
+}
+
+#[test]
+fn a_data_sheet_that_is_missing_or_unused_is_named() {
+    let dir = with_donor();
+    dir.write("h200.json", r#"{"device": "H200", "memory_gb_per_s": 2400, "peak_tflops": {"bfloat16": 989}}"#);
+    let query = "predict --donors donors kernel_source=fa3 num_heads=128 batch_size=16 isl=4096";
+    dir.ok(&format!("{query} --device-file h200.json")).says(&["sheet of H200 was not used"]);
+    dir.expect(1, &format!("{query} device=A100")).says(&["--device-file", "a100_sxm, a100_pcie"]);
+    assert_eq!(dir.ok(&format!("{query} device=a100_sxm")).rows()[0]["basis"], "transferred");
+}

@@ -171,3 +171,11 @@ fn list_help_and_completions() {
         dir.expect(2, wrong);
     }
 }
+
+#[test]
+fn a_pair_that_overrides_a_column_says_so_in_every_row() {
+    let dir = Dir::with("q.csv", "num_heads,batch_size,isl\n16,32,4096\n");
+    let ran = dir.ok(&format!("predict q.csv {MLA}"));
+    let answer = ran.says(&["every row is answered for num_heads=128"]).rows().remove(0);
+    assert!(answer["predicted_latency"] == "0.1645" && answer["filled_in"].ends_with("; num_heads=128"), "{answer:?}");
+}

@@ -155,3 +155,12 @@ fn a_column_derived_from_the_target_is_warned_of() {
     dir.ok("train t.csv -o m").says(&["column rate looks derived from the target"]);
     assert!(!dir.ok("train t.csv -o m --ignore rate").stderr.contains("derived"));
 }
+
+#[test]
+fn latencies_in_the_wrong_unit_are_warned_of() {
+    let dir = Dir::with("t.csv", gemm_table());
+    assert!(!dir.ok("train t.csv -o right").stderr.contains("--unit"));
+    dir.ok("train t.csv --unit us -o fast").says(&["faster than the data sheet allows", "--unit"]);
+    dir.ok("train t.csv --unit s -o slow").says(&["times what the data sheet allows", "--unit"]);
+    dir.ok("train t.csv --unit ns --device X1 -o unknown").says(&["under a tenth of a microsecond"]);
+}

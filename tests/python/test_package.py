@@ -84,6 +84,22 @@ def test_a_list_of_lengths_is_a_mixed_batch(models):
         mla(batch_size=3, isl=[1, 2])
 
 
+def test_only_lengths_can_be_lists(models):
+    with pytest.raises(kernelcast.KernelcastError, match="num_heads is a list"):
+        models.prepare(device="H200", op="wideep_mla_decode", kernel_source="fa3")(num_heads=[16, 128], isl=1024)
+    with pytest.raises(kernelcast.KernelcastError, match="num_tokens is a list"):
+        models.prepare(op="deepep_moe_decode", distribution="uniform", moe_ep_size=8)(num_tokens=[16, 64])
+
+
+def test_a_plain_call_warns_of_each_kind_of_note_once(models):
+    mistyped = models.prepare(**{**MLA, "kernel_source": "fa33"})
+    with pytest.warns(kernelcast.KernelcastWarning) as caught:
+        answers = [mistyped(batch_size=8, isl=isl) for isl in (1024, 2048, 1 << 20, 1 << 21)]
+    assert answers == sorted(answers)
+    assert ["untested_distance" in str(warning.message) for warning in caught] == [False, True]
+    assert "kernel_source=fa33" in str(caught[0].message) and caught[0].filename == __file__
+
+
 def test_errors_are_exceptions_with_the_commands_messages(models, tmp_path):
     with pytest.raises(ValueError) as raised:
         models.prepare(device="H900")
@@ -105,6 +121,7 @@ def test_training_lets_other_threads_run_and_stops_on_ctrl_c():
     assert not trained
 
 
+@pytest.mark.filterwarnings("ignore:some rows have a note")
 def test_the_estimator_works_in_a_grid_search_and_extrapolates():
     tokens = pd.DataFrame({"num_tokens": np.arange(1, 61) * 32})
     search = GridSearchCV(kernelcast.LatencyRegressor(), {"op": ["mlp"]}, cv=KFold(2, shuffle=True, random_state=0))
@@ -113,6 +130,7 @@ def test_the_estimator_works_in_a_grid_search_and_extrapolates():
     assert pickle.loads(pickle.dumps(search.best_estimator_)).predict([[8000]]) == pytest.approx([8.02], rel=0.03)
 
 
+@pytest.mark.filterwarnings("ignore:some rows have a note")
 def test_the_planners_example(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["decode_layer.py", str(tmp_path / "layer.png")])
     example = runpy.run_path(str(ROOT / "examples/decode_layer.py"), run_name="__main__")

@@ -5,7 +5,7 @@ use crate::arguments::Evaluate;
 use crate::error::Error;
 use crate::report;
 use crate::terminal::{Progress, aligned, percent, rounded, row, tell, warn, warn_of};
-use crate::workflow::{self, EvaluationOptions, leakage_warnings};
+use crate::workflow::{self, EvaluationOptions, column_warnings};
 use kernelcast_features::text::listed;
 use kernelcast_sweep::{Output, Sweep, TableWriter};
 use kernelcast_trainer::evaluate::{Evaluation, FITS, Outlook};
@@ -22,7 +22,7 @@ pub fn run(arguments: &Evaluate) -> Result<Done, Error> {
     let collection = workflow::read_sweeps(&arguments.tables, &arguments.layout.layout()?)?;
     let sweeps = &collection.sweeps;
     warn_of(&collection.report);
-    sweeps.iter().flat_map(leakage_warnings).for_each(warn);
+    sweeps.iter().flat_map(column_warnings).for_each(warn);
     if let Some((column, _)) = &arguments.at {
         require_size(sweeps, column)?;
     }

@@ -4,7 +4,7 @@ use super::{Done, optional_models};
 use crate::arguments::Train;
 use crate::error::Error;
 use crate::terminal::{Progress, percent, tell, warn, warn_of};
-use crate::workflow::{self, ModelFolder, donors_for, each_sweep, leakage_warnings};
+use crate::workflow::{self, ModelFolder, column_warnings, donors_for, each_sweep};
 use kernelcast_features::device;
 use kernelcast_features::text::{fold, listed};
 use kernelcast_predictor::Models;
@@ -28,7 +28,7 @@ pub fn run(arguments: &Train) -> Result<Done, Error> {
     }
     warn_of(&collection.report);
     let sweeps = &collection.sweeps;
-    sweeps.iter().flat_map(leakage_warnings).for_each(warn);
+    sweeps.iter().flat_map(column_warnings).for_each(warn);
 
     let folder = open_folder(arguments)?;
     let progress = Progress::new("training", sweeps.len(), sweeps.iter().map(|sweep| sweep.rows.len() as u64).sum());

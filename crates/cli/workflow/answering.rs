@@ -3,7 +3,7 @@
 use super::{Reply, Route, from_sheet_alone};
 use crate::error::Error;
 use kernelcast_features::device::{self, DataSheet};
-use kernelcast_features::text::fold;
+use kernelcast_features::text::{fold, listed};
 use kernelcast_predictor::parts::{Card, file};
 use kernelcast_predictor::{Answer, KEY_COLUMNS, Models, PrepareError, Prepared};
 use kernelcast_sweep::columns;
@@ -39,7 +39,9 @@ pub struct Answerer<'a> {
     /// By device and op.
     stand_ins: HashMap<(String, String), Arc<Models>>,
     /// Columns that some model was asked about and doesn't know.
-    pub unused: BTreeSet<String>,
+    unused: BTreeSet<String>,
+    /// The overrides that take the place of a column which the table has.
+    replacing: Vec<(String, String)>,
 }
 
 impl<'a> Answerer<'a> {
@@ -83,7 +85,23 @@ impl<'a> Answerer<'a> {
             KEY_COLUMNS.contains(&columns[index].as_str()) || is_category(&columns[index], cards())
         });
         let (routes, stand_ins, unused) = Default::default();
-        Ok(Self { models, options, columns, texts, sizes, routes, stand_ins, unused })
+        let replacing = options.overrides.iter().filter(|(name, _)| columns.contains(name)).cloned().collect();
+        Ok(Self { models, options, columns, texts, sizes, routes, stand_ins, unused, replacing })
+    }
+
+    /// What was given and did not count, in the rows so far.
+    pub fn warnings(&self) -> Vec<String> {
+        let replaced = self.replacing.iter().map(|(column, value)| {
+            format!("every row is answered for {column}={value}, whatever its own column {column} says")
+        });
+        let sheets =
+            self.options.sheets.iter().filter(|(name, _)| !self.stand_ins.keys().any(|(used, _)| used == name));
+        let sheets = sheets.map(|(name, _)| {
+            format!("the data sheet of {name} was not used: it serves only rows for that device that no model answers")
+        });
+        let unused = (!self.unused.is_empty())
+            .then(|| format!("passed through columns that the model does not use: {}", listed(&self.unused)));
+        replaced.chain(sheets).chain(unused).collect()
     }
 
     /// The route of a row. `text` gives a cell of `texts`, and `has` whether one of `sizes` is filled.
@@ -149,10 +167,23 @@ impl<'a> Answerer<'a> {
         match prepared {
             Err(PrepareError::Load(error)) => Err(error.into()),
             other => Ok(Route {
-                prepared: other.map_err(|error| error.to_string()),
+                prepared: other.map_err(|error| self.why_not(&error)),
+                replacing: self.replacing.clone(),
                 sizes,
                 max_distance: self.options.max_distance.unwrap_or(f64::INFINITY),
             }),
+        }
+    }
+
+    fn why_not(&self, error: &PrepareError) -> String {
+        match error {
+            PrepareError::Unknown { column, .. } if column == "device" && self.options.donors.is_some() => {
+                let systems = listed(device::KNOWN.iter().map(|known| known.system));
+                format!(
+                    "{error}. For donors to answer, give --device-file, or a device with a built-in sheet: {systems}"
+                )
+            }
+            _ => error.to_string(),
         }
     }
 

@@ -53,10 +53,10 @@ impl ModelFolder {
         let file = self.file(key);
         let why = match Models::read_card(&file) {
             Ok(old) if rows * 2 < old.rows => {
-                format!("it was trained on {} rows, and this would have {rows}", old.rows)
+                format!("the one there has {} rows and this would have {rows}, so train on all together", old.rows)
             }
             Ok(old) if old.key.device != key.device && fold(&old.key.device) == fold(&key.device) => {
-                format!("its device `{}` differs from `{}` only in letter case", old.key.device, key.device)
+                format!("the device there, `{}`, differs from `{}` only in letter case", old.key.device, key.device)
             }
             Err(
                 error @ kernelcast_predictor::LoadError::File {
@@ -66,7 +66,7 @@ impl ModelFolder {
             ) => error.to_string(),
             _ => return Ok(()),
         };
-        Err(Error::refused(format!("kept {}: {why}; --replace replaces it", file.display())))
+        Err(Error::refused(format!("{}: {why}; it is kept, unless --replace is given", file.display())))
     }
 
     pub fn save(&self, key: &Key, bytes: &[u8]) -> Result<(), Error> {

@@ -12,9 +12,9 @@ pub use answering::{Answerer, AnsweringOptions};
 pub use evaluation::{Evaluated, EvaluationOptions, evaluate};
 pub use folder::{ModelFolder, save_all};
 pub use route::{Reply, Route, spell_filled_in};
-pub use training::{donors_for, each_sweep, from_sheet_alone, leakage_warnings, train_in_memory};
+pub use training::{column_warnings, donors_for, each_sweep, from_sheet_alone, train_in_memory};
 
-pub use {kernelcast_features as features, kernelcast_sweep as sweep};
+pub use {kernelcast_features as features, kernelcast_predictor::parts::Model, kernelcast_sweep as sweep};
 
 use crate::error::Error;
 use kernelcast_predictor::Models;

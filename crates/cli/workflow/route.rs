@@ -8,6 +8,8 @@ pub struct Route {
     pub prepared: Result<Prepared, String>,
     /// The columns that hold its free sizes.
     pub sizes: Vec<usize>,
+    /// Values that take the place of the rows' own.
+    pub(super) replacing: Vec<(String, String)>,
     pub(super) max_distance: f64,
 }
 
@@ -66,6 +68,11 @@ impl Route {
         basis.push_str(answer.basis.as_str());
         axis.extend(prepared.axis(answer));
         spell_filled_in(prepared, answer, filled_in);
+        for (column, value) in &self.replacing {
+            if prepared.filled_in(answer).all(|(filled, _)| filled != column) {
+                filled_in.extend([if filled_in.is_empty() { "" } else { "; " }, column, "=", value]);
+            }
+        }
         if answer.has_note() {
             *note = prepared.note(answer);
         }

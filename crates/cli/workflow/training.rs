@@ -6,7 +6,7 @@ use kernelcast_features::device::DataSheet;
 use kernelcast_features::text::fold;
 use kernelcast_predictor::Models;
 use kernelcast_predictor::parts::{Card, Model, file};
-use kernelcast_sweep::{Collection, Sweep};
+use kernelcast_sweep::{Collection, Sweep, audit};
 use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -65,14 +65,14 @@ pub fn from_sheet_alone(
     kinds.iter().map(build).collect()
 }
 
-pub fn leakage_warnings(sweep: &Sweep) -> Vec<String> {
-    let warning = |(column, why)| {
-        format!(
-            "{}: column {column} looks derived from the target ({why}); --ignore {column} leaves it out",
-            sweep.files[0]
-        )
+/// What looks wrong with a sweep's columns: a leak of the target, or its unit.
+pub fn column_warnings(sweep: &Sweep) -> Vec<String> {
+    let leak = |(column, why)| {
+        format!("column {column} looks derived from the target ({why}); --ignore {column} leaves it out")
     };
-    kernelcast_trainer::derived_columns(sweep).into_iter().map(warning).collect()
+    let unit = audit::unit_doubt(sweep).map(|why| format!("{why}; if the unit is wrong, --unit says it"));
+    let warnings = kernelcast_trainer::derived_columns(sweep).into_iter().map(leak).chain(unit);
+    warnings.map(|warning| format!("{}: {warning}", sweep.files[0])).collect()
 }
 
 /// Trains every sweep. It fails only if none gives a model, or if `stop` is set.
@@ -89,7 +89,7 @@ pub fn train_in_memory(collection: Collection, donors: Option<&Models>, stop: &A
         return Err(failures.swap_remove(0));
     }
     let mut warnings = collection.report.messages();
-    warnings.extend(collection.sweeps.iter().flat_map(leakage_warnings));
+    warnings.extend(collection.sweeps.iter().flat_map(column_warnings));
     warnings.extend(failures.iter().map(|error| format!("skipped {error}")));
     Ok(Trained { models: Models::from_bytes(files)?, warnings })
 }

@@ -46,6 +46,12 @@ impl Answer {
         u64::from(self.notes.0) << 32 | u64::from(self.option) << 16 | axis << 8 | self.basis as u64
     }
 
+    /// A bit for each kind of note that it has.
+    #[doc(hidden)]
+    pub fn note_bits(&self) -> u16 {
+        self.notes.0
+    }
+
     /// The answer for a batch whose sequences differ in length, from one answer for each sequence:
     /// that for a batch of the same size in which all have its length. Each costs its share of that.
     #[doc(hidden)]

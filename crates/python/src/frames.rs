@@ -36,7 +36,7 @@ pub struct Answers {
     pub codes: Vec<u8>,
     /// Basis, model id, note, axis and what was filled in.
     pub texts: Vec<[String; 5]>,
-    pub unused: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 impl Column {
@@ -93,7 +93,7 @@ impl Frame {
                 answerer.answer(&routes, |row, column| self.columns[column].number(first + row, &names[column]));
             answers.extend(&routes, replies, &mut kinds);
         }
-        answers.unused = answerer.unused.into_iter().collect();
+        answers.warnings = answerer.warnings();
         Ok(answers)
     }
 

@@ -118,7 +118,7 @@ fn evaluate(
             .report
             .messages()
             .into_iter()
-            .chain(collection.sweeps.iter().flat_map(workflow::leakage_warnings))
+            .chain(collection.sweeps.iter().flat_map(workflow::column_warnings))
             .chain(skipped);
         Ok((evaluated.to_json().to_string(), warnings.collect()))
     })

@@ -12,7 +12,7 @@ use std::sync::Arc;
 #[pyclass(name = "Models", module = "kernelcast._native", frozen)]
 pub struct PyModels(pub Arc<Models>);
 
-/// The numeric columns, each row's code, each code's texts, and the columns that went unused.
+/// The numeric columns, each row's code, each code's texts, and the warnings.
 type Answered<'py> = (Vec<Bound<'py, PyByteArray>>, Bound<'py, PyByteArray>, Vec<[String; 5]>, Vec<String>);
 
 impl From<Models> for PyModels {
@@ -59,6 +59,6 @@ impl PyModels {
         let options = AnsweringOptions { overrides, level: Some(level), max_distance, ..AnsweringOptions::default() };
         let answers = py.detach(|| frame.answer(&self.0, options))?;
         let numbers = answers.numbers.iter().map(|numbers| PyByteArray::new(py, numbers)).collect();
-        Ok((numbers, PyByteArray::new(py, &answers.codes), answers.texts, answers.unused))
+        Ok((numbers, PyByteArray::new(py, &answers.codes), answers.texts, answers.warnings))
     }
 }

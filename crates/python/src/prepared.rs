@@ -3,13 +3,16 @@
 use crate::models::PyModels;
 use crate::{exception, refusal};
 use kernelcast::workflow::features::MOST_SIZES;
-use kernelcast::workflow::spell_filled_in;
+use kernelcast::workflow::{Model, spell_filled_in};
 use kernelcast::{Answer, Models, Prepared};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, OnceLock};
 
 const BATCH: &str = "batch_size";
+/// The sizes that can differ between the sequences of a batch.
+const LENGTHS: [&str; 3] = ["isl", "step", "kv_len"];
 /// Further sets of keywords still work, but are prepared again for each call.
 const MOST_KEYWORD_SETS: usize = 8;
 
@@ -21,6 +24,8 @@ pub struct PyPrepared {
     level: f64,
     /// One for each set of keywords that it has been called with.
     by_keywords: [OnceLock<Arc<Keyed>>; MOST_KEYWORD_SETS],
+    /// The kinds of note that a plain call has warned of.
+    warned: AtomicU16,
 }
 
 struct Keyed {
@@ -57,9 +62,9 @@ impl PyAnswer {
 impl PyPrepared {
     #[new]
     fn new(models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64) -> PyResult<Self> {
-        let query = Self { models, fixed, level, by_keywords: Default::default() };
+        let query = Self { models, fixed, level, by_keywords: Default::default(), warned: 0.into() };
         // A wrong device or category should fail here, not at the first call.
-        let model = query.models().model(query.models().find(&query.fixed()).map_err(exception)?).map_err(exception)?;
+        let model = query.model()?;
         let workload = &model.trend.workload;
         let is_fixed = |name: &str| query.fixed.iter().any(|(column, _)| column.eq_ignore_ascii_case(name));
         let aliased =
@@ -75,7 +80,14 @@ impl PyPrepared {
 
     #[pyo3(signature = (**sizes))]
     fn __call__(&self, py: Python<'_>, sizes: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
-        Ok(self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?.1.latency_ms)
+        let (keyed, answer) = self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?;
+        // A float has no room for a note, so each kind is warned of once.
+        if answer.note_bits() & !self.warned.load(Ordering::Relaxed) != 0 {
+            self.warned.fetch_or(answer.note_bits(), Ordering::Relaxed);
+            let kind = py.import("kernelcast")?.getattr("KernelcastWarning")?;
+            py.import("warnings")?.call_method1("warn", (keyed.prepared.note(&answer), kind))?;
+        }
+        Ok(answer.latency_ms)
     }
 
     /// The latency with its interval, basis and note.
@@ -101,6 +113,10 @@ impl PyPrepared {
 impl PyPrepared {
     fn models(&self) -> &Models {
         &self.models.get().0
+    }
+
+    fn model(&self) -> PyResult<Arc<Model>> {
+        self.models().model(self.models().find(&self.fixed()).map_err(exception)?).map_err(exception)
     }
 
     fn fixed(&self) -> Vec<(&str, &str)> {
@@ -157,8 +173,24 @@ impl PyPrepared {
         Ok((keyed, answer))
     }
 
+    /// Someone who wants an answer for each of several head counts must not get their mean.
+    fn refuse_other_lists(&self, sizes: &Bound<'_, PyDict>) -> PyResult<()> {
+        let model = self.model()?;
+        for name in sizes.iter().filter(|(_, value)| value.len().is_ok()).map(|(name, _)| name.to_string()) {
+            let is_length = model.trend.workload.generic || LENGTHS.contains(&name.to_lowercase().as_str());
+            if !(is_length && model.takes(BATCH)) {
+                return Err(refusal(format!(
+                    "bad_value: {name} is a list, which stands only for the lengths in one batch of attention; \
+                     predict answers several queries"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// A batch of `count` sequences, some of whose sizes are lists.
     fn ask_mixed(&self, sizes: &Bound<'_, PyDict>, count: usize) -> PyResult<(Arc<Keyed>, Answer)> {
+        self.refuse_other_lists(sizes)?;
         let sizes = sizes.copy()?;
         let fixed =
             self.fixed.iter().find(|(column, _)| column == BATCH).map(|(_, value)| value.parse().unwrap_or(f64::NAN));

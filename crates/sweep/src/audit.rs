@@ -1,7 +1,7 @@
 //! The checks of a sweep that need no model: repeats, the roofline, and holes.
 
 use crate::sweep::{Configuration, Sweep};
-use kernelcast_features::math::{distinct, median};
+use kernelcast_features::math::{distinct, median, quantile};
 use std::collections::HashMap;
 
 /// Repeats disagree when they differ by this much, and by several times what is usual at their latency.
@@ -76,24 +76,44 @@ pub fn disagreeing_repeats(sweep: &Sweep, configurations: &[Configuration]) -> V
 
 /// Rows that beat the data sheet. Small ones can be real, out of the L2 cache.
 pub fn faster_than_roofline(sweep: &Sweep) -> Vec<Finding> {
+    let faster = rooflines_ms(sweep).filter(|&(row, roofline_ms)| sweep.rows[row].latency_ms < roofline_ms);
+    faster.map(|(row, expected_ms)| Finding { check: Check::FasterThanRoofline, row, expected_ms }).collect()
+}
+
+/// Each timed row that has a roofline, and the least time that the data sheet allows it.
+fn rooflines_ms(sweep: &Sweep) -> impl Iterator<Item = (usize, f64)> {
     let workload = &sweep.workload;
     let compile = |variant: usize| {
         let keys = sweep.keys_of(variant);
         (workload.program(&keys), workload.roofline_weights(sweep.sheet.as_ref(), &keys))
     };
     let compiled: Vec<_> = (0..sweep.variants.len()).map(compile).collect();
-    let check = |(index, row): (usize, &crate::Row)| {
+    let roofline = move |(index, row): (usize, &crate::Row)| {
         let (program, weights) = &compiled[row.variant as usize];
         let count = program.run_one(sweep.sizes(index));
         let roofline_ms =
             workload.terms.iter().zip(weights).map(|(term, ms)| count(term.count) * ms).fold(0.0, f64::max);
-        (row.latency_ms > 0.0 && row.latency_ms < roofline_ms).then_some(Finding {
-            check: Check::FasterThanRoofline,
-            row: index,
-            expected_ms: roofline_ms,
-        })
+        (row.latency_ms > 0.0 && roofline_ms > 0.0).then_some((index, roofline_ms))
     };
-    sweep.rows.iter().enumerate().filter_map(check).collect()
+    sweep.rows.iter().enumerate().filter_map(roofline)
+}
+
+/// Why the latencies look as if they were in another unit than they were read in, if they do.
+pub fn unit_doubt(sweep: &Sweep) -> Option<String> {
+    /// No kernel runs in a tenth of a microsecond, and the smallest of a sweep takes well under a millisecond.
+    const FLOOR_MS: (f64, f64) = (1e-4, 1.0);
+    /// A wrong unit is a factor of 1000, and real sweeps come far closer to their rooflines than this.
+    const FURTHEST: f64 = 100.0;
+    let fastest = |values: Vec<f64>| quantile(values, 0.05);
+    let floor_ms = fastest(sweep.rows.iter().map(|row| row.latency_ms).filter(|&ms| ms > 0.0).collect());
+    let over_roofline = fastest(rooflines_ms(sweep).map(|(row, ms)| sweep.rows[row].latency_ms / ms).collect());
+    if over_roofline < 1.0 / FURTHEST.sqrt() {
+        Some(format!("many rows are over {:.0} times faster than the data sheet allows", (1.0 / over_roofline).floor()))
+    } else if over_roofline > FURTHEST && floor_ms > FLOOR_MS.1 {
+        Some(format!("nearly all rows take over {:.0} times what the data sheet allows", over_roofline.floor()))
+    } else {
+        (floor_ms < FLOOR_MS.0).then(|| "many rows take under a tenth of a microsecond".to_owned())
+    }
 }
 
 /// Values of the size axis that a curve skips, though most curves that pass them have them.

@@ -45,10 +45,7 @@ pub(crate) fn groups(table: &Table, layout: &Layout, report: &mut Report) -> Res
     let mut groups: BTreeMap<String, Group> = BTreeMap::new();
     let (mut predicted, mut respelled) = (0, BTreeSet::new());
     for rows in kinds {
-        if table
-            .cell(rows[0], columns::PREDICTED)
-            .is_some_and(|mark| matches!(fold(mark).as_str(), "true" | "1" | "1.0" | "yes"))
-        {
+        if table.is_predicted(rows[0]) {
             predicted += rows.len();
             continue;
         }

@@ -140,6 +140,12 @@ impl Table {
         self.column(column).map(|column| column.cell(row)).filter(|cell| !cell.is_empty())
     }
 
+    /// Whether an export marked the row as predicted.
+    pub fn is_predicted(&self, row: usize) -> bool {
+        let mark = self.cell(row, crate::columns::PREDICTED);
+        mark.is_some_and(|mark| matches!(mark.to_lowercase().as_str(), "true" | "1" | "1.0" | "yes"))
+    }
+
     pub(crate) fn column(&self, name: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.name == name)
     }

@@ -38,10 +38,25 @@ pub(crate) fn kernels(sweep: &Sweep, model: &Model) -> Result<Chooser, TrainErro
 
     // Where a sweep runs several kernels on most shapes, a shape with fewer is a hole, not a choice.
     let compared = examples.iter().filter(|example| example.labels.len() > 1).count();
-    if compared * 2 > examples.len() || (compared > 0 && !model.surface.gridded) {
+    // A thin sample seldom has two kernels on one shape, even where both run everywhere.
+    if compared * 2 > examples.len() || (!model.surface.gridded && (compared > 0 || !shapes_tell(&examples)?)) {
         return Ok(Chooser::default());
     }
     grow(&examples)
+}
+
+/// Whether a tree gets most labels right on examples that it was not grown from.
+fn shapes_tell(examples: &[Example]) -> Result<bool, TrainError> {
+    const FOLDS: usize = 5;
+    /// Halfway between guessing among two kernels and knowing.
+    const LEAST_RIGHT: f64 = 0.75;
+    let mut right = 0;
+    for fold in 0..FOLDS {
+        let kept = examples.iter().enumerate().filter(|(index, _)| index % FOLDS != fold).map(|(_, example)| example);
+        let (chooser, asked) = (grow(kept)?, examples.iter().skip(fold).step_by(FOLDS));
+        right += asked.filter(|example| chooser.labels(&example.levels, &example.sizes) == example.labels).count();
+    }
+    Ok(right as f64 >= LEAST_RIGHT * examples.len() as f64)
 }
 
 /// Gives label 1 where the latencies were exactly zero. An op with terms of its own always costs
@@ -75,10 +90,10 @@ fn examples<'a>(sweep: &Sweep, rows: impl Iterator<Item = (usize, &'a Vec<Option
     labels.into_iter().map(example).collect()
 }
 
-fn grow(examples: &[Example]) -> Result<Chooser, TrainError> {
-    let mut chooser = Chooser::default();
+fn grow<'a>(examples: impl IntoIterator<Item = &'a Example>) -> Result<Chooser, TrainError> {
+    let (mut chooser, examples) = (Chooser::default(), Vec::from_iter(examples));
     if !examples.is_empty() {
-        branch(examples.iter().collect(), 0, &mut chooser.nodes)?;
+        branch(examples, 0, &mut chooser.nodes)?;
     }
     Ok(chooser)
 }

@@ -14,9 +14,7 @@ use std::sync::atomic::AtomicBool;
 
 pub const FEWEST_CONFIGURATIONS: usize = 8;
 /// Part of every fingerprint. Raise it when training changes, so that old models are retrained.
-const RECIPE: u64 = 1;
-/// The same for training with donors alone.
-const DONORS_RECIPE: u64 = 1;
+const RECIPE: u64 = 2;
 
 /// Trains and calibrates on all cores, leaning on any `donors`: the same op's models from other
 /// devices or versions. Setting `stop` ends it early, with an error.
@@ -126,7 +124,7 @@ pub fn fingerprint(sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
     });
     sheet
         .map(f64::to_bits)
-        .chain(donors.iter().map(|donor| donor.card.fingerprint ^ DONORS_RECIPE))
+        .chain(donors.iter().map(|donor| donor.card.fingerprint))
         .chain([rows.fold(0, u64::wrapping_add)])
         .fold(settings, mix)
 }

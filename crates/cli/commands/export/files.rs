@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::terminal::{tell, warn};
 use kernelcast_features::device::DataSheet;
 use kernelcast_sweep::aiconfigurator::{self, Destination};
-use kernelcast_sweep::{Format, Kind, Output, TableWriter, columns};
+use kernelcast_sweep::{Format, Kind, Output, Table, TableWriter, columns};
 use std::path::Path;
 
 #[derive(Default)]
@@ -52,9 +52,10 @@ impl File {
                 .collect();
             writer.write(cells.iter().map(String::as_str))?;
         }
-        writer.finish()?;
         let count = |origin| self.lines.iter().filter(|line| line.origin == origin).count();
         let (measured, noted) = (count(Origin::Measured), count(Origin::PredictedWithNote));
+        keep_if_fuller(&path, measured)?;
+        writer.finish()?;
         tell(format_args!(
             "{}: {measured} measured and {} predicted rows",
             path.display(),
@@ -67,6 +68,24 @@ impl File {
         }
         Ok(())
     }
+}
+
+/// Copies a table that is about to be replaced by one with fewer measurements. The copy is hidden, so
+/// that no reader of the folder takes it for a table.
+fn keep_if_fuller(path: &Path, measured: usize) -> Result<(), Error> {
+    let Ok(table) = Table::open(path) else { return Ok(()) };
+    let earlier = (0..table.lines.len()).filter(|&row| !table.is_predicted(row)).count();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut copies = (1..).map(|number| path.with_file_name(format!(".{name}.replaced-{number}")));
+    if let Some(copy) = copies.find(|copy| !copy.exists()).filter(|_| earlier > measured) {
+        std::fs::copy(path, &copy).map_err(|error| Error::writing(&copy, error))?;
+        warn(format_args!(
+            "{} had {earlier} measured rows, and now has {measured}; the earlier table is kept as {}",
+            path.display(),
+            copy.display()
+        ));
+    }
+    Ok(())
 }
 
 pub fn write_system_file(

@@ -9,7 +9,7 @@ use super::{Done, protect_inputs};
 use crate::arguments::Export;
 use crate::error::Error;
 use crate::terminal::{warn, warn_of};
-use crate::workflow::{open_models, require_sweeps};
+use crate::workflow::{model_for, open_models, require_sweeps};
 use kernelcast_features::device::can_mean;
 use kernelcast_features::text::fold;
 use kernelcast_features::{KERNEL, Key};
@@ -57,6 +57,13 @@ pub fn run(arguments: &Export) -> Result<Done, Error> {
             }
         };
         let mut exporter = Exporter::new(&models, sweep)?;
+        if arguments.add.is_none() && !models.model(model_for(&models, sweep)?)?.surface.gridded {
+            warn(format_args!(
+                "{}: its rows form no grid, and AIConfigurator interpolates badly between such rows; \
+                 --add CANDIDATES fills in a grid",
+                sweep.key
+            ));
+        }
         exporter.add_own(&tables, &arguments.extend);
         added()
             .filter(|(_, added)| belongs(&added.key, &sweep.key))

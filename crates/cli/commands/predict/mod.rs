@@ -12,7 +12,6 @@ use crate::arguments::Predict;
 use crate::error::Error;
 use crate::terminal::warn;
 use crate::workflow::{Answerer, AnsweringOptions, Reply, Route, open_models};
-use kernelcast_features::text::listed;
 use kernelcast_sweep::{Reader, Record, read_device_file};
 use std::sync::Arc;
 
@@ -68,13 +67,7 @@ pub fn run(arguments: &Predict) -> Result<Done, Error> {
     sink.finish()?;
 
     reader.comment_warning().into_iter().for_each(warn);
-    if !answerer.unused.is_empty() {
-        warn(format_args!(
-            "{}: passed through columns that the model does not use: {}",
-            reader.name,
-            listed(&answerer.unused)
-        ));
-    }
+    answerer.warnings().iter().for_each(|warning| warn(format_args!("{}: {warning}", reader.name)));
     tally.conclude()
 }
 
