@@ -76,12 +76,12 @@ pub fn disagreeing_repeats(sweep: &Sweep, configurations: &[Configuration]) -> V
 
 /// Rows that beat the data sheet. Small ones can be real, out of the L2 cache.
 pub fn faster_than_roofline(sweep: &Sweep) -> Vec<Finding> {
-    let faster = rooflines_ms(sweep).filter(|&(row, roofline_ms)| sweep.rows[row].latency_ms < roofline_ms);
+    let faster = rooflines_ms(sweep, 1).filter(|&(row, roofline_ms)| sweep.rows[row].latency_ms < roofline_ms);
     faster.map(|(row, expected_ms)| Finding { check: Check::FasterThanRoofline, row, expected_ms }).collect()
 }
 
-/// Each timed row that has a roofline, and the least time that the data sheet allows it.
-fn rooflines_ms(sweep: &Sweep) -> impl Iterator<Item = (usize, f64)> {
+/// Of every `step`th row that is timed and has a roofline, the least time that the data sheet allows.
+fn rooflines_ms(sweep: &Sweep, step: usize) -> impl Iterator<Item = (usize, f64)> {
     let workload = &sweep.workload;
     let compile = |variant: usize| {
         let keys = sweep.keys_of(variant);
@@ -95,7 +95,7 @@ fn rooflines_ms(sweep: &Sweep) -> impl Iterator<Item = (usize, f64)> {
             workload.terms.iter().zip(weights).map(|(term, ms)| count(term.count) * ms).fold(0.0, f64::max);
         (row.latency_ms > 0.0 && roofline_ms > 0.0).then_some((index, roofline_ms))
     };
-    sweep.rows.iter().enumerate().filter_map(roofline)
+    sweep.rows.iter().enumerate().step_by(step).filter_map(roofline)
 }
 
 /// Why the latencies look as if they were in another unit than they were read in, if they do.
@@ -104,15 +104,22 @@ pub fn unit_doubt(sweep: &Sweep) -> Option<String> {
     const FLOOR_MS: (f64, f64) = (1e-4, 1.0);
     /// A wrong unit is a factor of 1000, and real sweeps come far closer to their rooflines than this.
     const FURTHEST: f64 = 100.0;
+    const MOST_ROWS: usize = 2000;
     let fastest = |values: Vec<f64>| quantile(values, 0.05);
     let floor_ms = fastest(sweep.rows.iter().map(|row| row.latency_ms).filter(|&ms| ms > 0.0).collect());
-    let over_roofline = fastest(rooflines_ms(sweep).map(|(row, ms)| sweep.rows[row].latency_ms / ms).collect());
+    let over_roofline = fastest(
+        rooflines_ms(sweep, 1 + sweep.rows.len() / MOST_ROWS)
+            .map(|(row, ms)| sweep.rows[row].latency_ms / ms)
+            .collect(),
+    );
     if over_roofline < 1.0 / FURTHEST.sqrt() {
         Some(format!("many rows are over {:.0} times faster than the data sheet allows", (1.0 / over_roofline).floor()))
     } else if over_roofline > FURTHEST && floor_ms > FLOOR_MS.1 {
         Some(format!("nearly all rows take over {:.0} times what the data sheet allows", over_roofline.floor()))
     } else {
-        (floor_ms < FLOOR_MS.0).then(|| "many rows take under a tenth of a microsecond".to_owned())
+        // A table with zeros holds differences of times, which can be as small as they like.
+        let has_zeros = sweep.rows.iter().any(|row| row.latency_ms == 0.0);
+        (floor_ms < FLOOR_MS.0 && !has_zeros).then(|| "many rows take under a tenth of a microsecond".to_owned())
     }
 }
 
