@@ -20,6 +20,7 @@ from speed_subject import THREADS, Subject, best_seconds, train
 
 SHAPES = 64
 SIZES = 1000
+PYTHON_TURNS = 3
 PEER_SHARE = 50  # the tree libraries are timed on one row in this many
 
 
@@ -159,7 +160,8 @@ def _call_mla(prepared: Any, sizes: pd.DataFrame) -> Callable[[], object]:
 
 def python(gemm: Subject, mla: Subject) -> None:
     """The Python package against Rust, for one row of the batch. The scalar call's time includes Python's loop, over
-    the first tenth of the rows. The frame is a pandas frame with text columns, answered on two threads."""
+    the first fifth of the rows. The frame is a pandas frame with text columns, answered on two threads. The two sides
+    take turns, since a shared machine's speed drifts, and each side's fastest round counts."""
     try:
         kernelcast = importlib.import_module("kernelcast")
     except ImportError as error:
@@ -168,13 +170,14 @@ def python(gemm: Subject, mla: Subject) -> None:
     print_header(["table", "work", "Python", "Rust", "difference", "times as long"], 2)
     for subject, calls in (gemm, _call_gemm), (mla, _call_mla):
         models = kernelcast.load(str(subject.models))
-        sizes = subject.batch_sizes.head(subject.rows // 10)
-        call_ns = 1e9 * best_seconds(calls(models.prepare(**subject.sweep.fixed), sizes)) / len(sizes)
-        frame_ns = 1e9 * best_seconds(partial(models.predict, subject.batch)) / subject.rows
-        for work, ours, rust in [
-            ("prepared call", call_ns, subject.batch_in_rust["single_ns"]),
-            ("frame", frame_ns, subject.batch_in_rust["batch_two_threads_ns"]),
-        ]:
+        sizes = subject.batch_sizes.head(subject.rows // 5)
+        call, frame = calls(models.prepare(**subject.sweep.fixed), sizes), partial(models.predict, subject.batch)
+        turns = []
+        for _ in range(PYTHON_TURNS):
+            rust_ns = subject.time_in_rust(subject.batch_sizes)
+            call_ns, frame_ns = 1e9 * best_seconds(call, 5) / len(sizes), 1e9 * best_seconds(frame, 5) / subject.rows
+            turns.append([call_ns, rust_ns["single_ns"], frame_ns, rust_ns["batch_two_threads_ns"]])
+        for work, (ours, rust) in zip(["prepared call", "frame"], np.min(turns, axis=0).reshape(2, 2)):
             print_row([subject.sweep.name, work, _ns(ours), _ns(rust), _ns(ours - rust), _times(ours, rust)])
 
 

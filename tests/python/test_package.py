@@ -54,6 +54,25 @@ def test_a_row_without_an_answer_is_missing_and_warned_of(models):
     assert np.isnan(answers["predicted_latency"][3])
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_a_long_frame_agrees_with_prepared_calls_whether_its_columns_vary_or_not(models, make):
+    isl = np.arange(70_000) % 4000 + 1
+    shape = {"device": "H200", "op": "wideep_mla_decode", "num_heads": 128, "batch_size": 8}
+    calls = {kernel: models.prepare(**shape, kernel_source=kernel) for kernel in ("fa3", "flashinfer")}
+    for kernels in ["fa3"] * len(isl), ["fa3"] * (len(isl) - 1) + ["flashinfer"]:
+        answers = models.predict(make({"kernel_source": kernels, "isl": isl}), **shape)
+        expected = [calls[kernel](isl=length) for kernel, length in zip(kernels, isl.tolist())]
+        np.testing.assert_allclose(answers["predicted_latency"], expected, rtol=1e-5)
+
+
+def test_a_missing_cell_is_not_taken_for_its_columns_only_value(models):
+    for dtype in object, "str", "string", "category":
+        queries = pd.DataFrame({"kernel_source": pd.Series(["fa3", None], dtype=dtype), "isl": 4096})
+        with pytest.warns(kernelcast.KernelcastWarning, match="say which kernel_source"):
+            answers = models.predict(queries, device="H200", op="wideep_mla_decode", num_heads=128, batch_size=32)
+        assert answers["predicted_latency"].isna().tolist() == [False, True]
+
+
 def test_training_on_a_frame_gives_the_commands_bytes(tmp_path):
     table = ROOT / "data/moe-decode-h200.csv"
     assert command("train", table, "-o", tmp_path / "command").returncode == 0
@@ -106,6 +125,8 @@ def test_errors_are_exceptions_with_the_commands_messages(models, tmp_path):
     assert str(raised.value) in command("predict", "device=H900").stderr
     with pytest.raises(kernelcast.KernelcastError, match="isl is -5"):
         models.prepare(**MLA)(batch_size=1, isl=-5)
+    with pytest.raises(TypeError, match="keywords"):
+        models.prepare(**MLA)(32, 4096)
     with pytest.raises(FileNotFoundError):
         kernelcast.load(tmp_path / "absent")
     with pytest.raises(kernelcast.KernelcastError, match="missing column `latency`"):

@@ -40,12 +40,16 @@ pub struct Answers {
 }
 
 impl Column {
+    fn is_constant(&self) -> bool {
+        matches!(self, Self::Coded(codes, _) if codes.len() == size_of::<u32>())
+    }
+
     fn code(&self, row: usize) -> u64 {
         match self {
             Self::Coded(codes, _) => codes
                 .as_chunks()
                 .0
-                .get(if codes.len() == 4 { 0 } else { row })
+                .get(if self.is_constant() { 0 } else { row })
                 .map_or(u32::MAX, |code| u32::from_ne_bytes(*code))
                 .into(),
             Self::Numbers(numbers) => {
@@ -87,12 +91,16 @@ impl Frame {
         let mut answerer = Answerer::new(models, "frame", &names, options).map_err(exception)?;
         let (mut answers, mut known, mut kinds) = (Answers::default(), HashMap::new(), HashMap::new());
         answers.numbers.iter_mut().for_each(|numbers| numbers.reserve(8 * self.rows));
+        let mut last = (Vec::new(), Vec::new());
         for first in (0..self.rows).step_by(ROWS_PER_BLOCK) {
             let routes = self.routes(first..self.rows.min(first + ROWS_PER_BLOCK), &mut answerer, &mut known)?;
-            let replies =
-                answerer.answer(&routes, |row, column| self.columns[column].number(first + row, &names[column]));
-            answers.extend(&routes, replies, &mut kinds);
+            let size = |row: usize, column: usize| self.columns[column].number(first + row, &names[column]);
+            // Storing a block takes one thread, so the others start on the next.
+            let (_, replies) =
+                rayon::join(|| answers.extend(&last.0, last.1, &mut kinds), || answerer.answer(&routes, size));
+            last = (routes, replies);
         }
+        answers.extend(&last.0, last.1, &mut kinds);
         answers.warnings = answerer.warnings();
         Ok(answers)
     }
@@ -105,7 +113,9 @@ impl Frame {
     ) -> PyResult<Vec<Arc<Route>>> {
         let (mut key, mut last_key, mut routes) =
             (Vec::new(), Vec::new(), Vec::<Arc<Route>>::with_capacity(rows.len()));
-        for row in rows {
+        let is_uniform = answerer.texts.iter().all(|&column| self.columns[column].is_constant())
+            && answerer.sizes.iter().all(|&column| rows.clone().all(|row| self.columns[column].has(row)));
+        for row in rows.clone() {
             key.clear();
             key.extend(answerer.texts.iter().map(|&column| self.columns[column].code(row)));
             key.extend(answerer.sizes.iter().map(|&column| u64::from(self.columns[column].has(row))));
@@ -119,6 +129,9 @@ impl Frame {
                     known.entry(key.clone()).or_insert(route).clone()
                 }
             };
+            if is_uniform {
+                return Ok(vec![route; rows.len()]);
+            }
             routes.push(route);
             std::mem::swap(&mut key, &mut last_key);
         }
@@ -126,7 +139,8 @@ impl Frame {
     }
 }
 
-type Kind = (*const Route, Result<u64, String>);
+/// A route's address, and a reply's kind.
+type Kind = (usize, Result<u64, String>);
 
 impl Answers {
     fn extend(&mut self, routes: &[Arc<Route>], replies: Vec<Reply>, kinds: &mut HashMap<Kind, u32>) {
@@ -136,7 +150,7 @@ impl Answers {
                 .as_ref()
                 .map_or([f64::NAN; 4], |answer| [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance]);
             self.numbers.iter_mut().zip(numbers).for_each(|(column, number)| column.extend(number.to_ne_bytes()));
-            let kind = (Arc::as_ptr(route), reply.as_ref().map(|answer| answer.kind()).map_err(String::clone));
+            let kind = (Arc::as_ptr(route).addr(), reply.as_ref().map(|answer| answer.kind()).map_err(String::clone));
             if last.as_ref().is_none_or(|(last, _)| *last != kind) {
                 let code = *kinds.entry(kind.clone()).or_insert_with(|| {
                     self.texts.push(Default::default());

@@ -1,5 +1,6 @@
 //! The native half of the Python package. It converts arguments, calls the library and maps errors.
 
+mod answer;
 mod frames;
 mod models;
 mod prepared;
@@ -135,7 +136,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("KernelcastError", module.py().get_type::<KernelcastError>())?;
     module.add_class::<PyModels>()?;
     module.add_class::<prepared::PyPrepared>()?;
-    module.add_class::<prepared::PyAnswer>()?;
+    module.add_class::<answer::PyAnswer>()?;
     module.add_function(wrap_pyfunction!(train, module)?)?;
     module.add_function(wrap_pyfunction!(evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(run, module)?)

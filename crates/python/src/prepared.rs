@@ -1,12 +1,14 @@
 //! A prepared query that takes its sizes as keywords.
 
+use crate::answer::PyAnswer;
 use crate::models::PyModels;
 use crate::{exception, refusal};
+use kernelcast::workflow::Model;
 use kernelcast::workflow::features::MOST_SIZES;
-use kernelcast::workflow::{Model, spell_filled_in};
 use kernelcast::{Answer, Models, Prepared};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple};
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -33,31 +35,6 @@ struct Keyed {
     prepared: Prepared,
 }
 
-/// A latency with its interval, under the names of the command's columns.
-#[pyclass(name = "Answer", module = "kernelcast._native", frozen, get_all)]
-pub struct PyAnswer {
-    predicted_latency: f64,
-    latency_low: f64,
-    latency_high: f64,
-    basis: &'static str,
-    distance: f64,
-    model_id: String,
-    note: String,
-    distance_axis: String,
-    filled_in: String,
-}
-
-#[pymethods]
-impl PyAnswer {
-    fn __repr__(&self) -> String {
-        let Self { predicted_latency, latency_low, latency_high, basis, distance, note, .. } = self;
-        format!(
-            "Answer(predicted_latency={predicted_latency:.6}, latency_low={latency_low:.6}, \
-             latency_high={latency_high:.6}, basis='{basis}', distance={distance}, note={note:?})"
-        )
-    }
-}
-
 #[pymethods]
 impl PyPrepared {
     #[new]
@@ -78,11 +55,19 @@ impl PyPrepared {
         (self.models.clone_ref(py), self.fixed.clone(), self.level)
     }
 
-    #[pyo3(signature = (**sizes))]
-    fn __call__(&self, py: Python<'_>, sizes: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
-        let (keyed, answer) = self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?;
+    // With just this signature, PyO3 passes Python's own dictionary on, and makes no copy.
+    #[pyo3(signature = (*unnamed, **sizes))]
+    fn __call__(&self, unnamed: &Bound<'_, PyTuple>, sizes: Option<&Bound<'_, PyDict>>) -> PyResult<f64> {
+        let py = unnamed.py();
+        if !unnamed.is_empty() {
+            return Err(PyTypeError::new_err("a prepared query takes its sizes as keywords"));
+        }
+        if let Some(answer) = sizes.and_then(|sizes| self.as_before(sizes)) {
+            return Ok(answer.latency_ms);
+        }
+        let (keyed, answer) = self.ask(&sizes.map_or_else(|| PyDict::new(py), Bound::clone))?;
         // A float has no room for a note, so each kind is warned of once.
-        if answer.note_bits() & !self.warned.load(Ordering::Relaxed) != 0 {
+        if self.has_new_note(&answer) {
             self.warned.fetch_or(answer.note_bits(), Ordering::Relaxed);
             let kind = py.import("kernelcast")?.getattr("KernelcastWarning")?;
             py.import("warnings")?.call_method1("warn", (keyed.prepared.note(&answer), kind))?;
@@ -94,19 +79,7 @@ impl PyPrepared {
     #[pyo3(signature = (**sizes))]
     fn answer(&self, py: Python<'_>, sizes: Option<Bound<'_, PyDict>>) -> PyResult<PyAnswer> {
         let (keyed, answer) = self.ask(&sizes.unwrap_or_else(|| PyDict::new(py)))?;
-        let (prepared, mut filled_in) = (&keyed.prepared, String::new());
-        spell_filled_in(prepared, &answer, &mut filled_in);
-        Ok(PyAnswer {
-            predicted_latency: answer.latency_ms,
-            latency_low: answer.low_ms,
-            latency_high: answer.high_ms,
-            basis: answer.basis.as_str(),
-            distance: answer.distance,
-            model_id: prepared.model_id().to_owned(),
-            note: prepared.note(&answer),
-            distance_axis: prepared.axis(&answer).unwrap_or_default().to_owned(),
-            filled_in,
-        })
+        Ok(PyAnswer::new(&keyed.prepared, &answer))
     }
 }
 
@@ -128,6 +101,27 @@ impl PyPrepared {
             .prepare(&self.fixed(), sizes)
             .and_then(|prepared| prepared.with_level(self.level))
             .map_err(exception)
+    }
+
+    fn has_new_note(&self, answer: &Answer) -> bool {
+        answer.note_bits() & !self.warned.load(Ordering::Relaxed) != 0
+    }
+
+    /// A simulator's usual call, in one pass: plain numbers, under the keywords of an earlier call,
+    /// with nothing new to warn of.
+    fn as_before(&self, sizes: &Bound<'_, PyDict>) -> Option<Answer> {
+        let (mut keywords, mut values, mut count) = ([std::ptr::null_mut(); MOST_SIZES], [0.0; MOST_SIZES], 0);
+        for (keyword, value) in sizes.iter() {
+            *keywords.get_mut(count)? = keyword.as_ptr();
+            values[count] = match value.cast_exact::<PyFloat>() {
+                Ok(float) => float.value(),
+                Err(_) => value.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()? as f64,
+            };
+            count += 1;
+        }
+        let is_same = |keyed: &&Arc<Keyed>| keyed.keywords.iter().map(Py::as_ptr).eq(keywords[..count].iter().copied());
+        let keyed = self.by_keywords.iter().map_while(OnceLock::get).find(is_same)?;
+        keyed.prepared.answer(&values[..count]).ok().filter(|answer| !self.has_new_note(answer))
     }
 
     fn keyed(&self, sizes: &Bound<'_, PyDict>) -> PyResult<Arc<Keyed>> {
@@ -154,9 +148,7 @@ impl PyPrepared {
         let mut values = [0.0; MOST_SIZES];
         for (slot, (name, value)) in values.iter_mut().zip(sizes.iter()) {
             match value.extract() {
-                Ok(number) if value.is_exact_instance_of::<pyo3::types::PyInt>() || value.len().is_err() => {
-                    *slot = number
-                }
+                Ok(number) if value.is_exact_instance_of::<PyInt>() || value.len().is_err() => *slot = number,
                 _ if value.len().is_ok() && !value.is_instance_of::<PyString>() => {
                     return self.ask_mixed(sizes, value.len()?);
                 }

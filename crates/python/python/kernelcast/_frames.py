@@ -72,6 +72,9 @@ def _numpy(array: NDArray[Any]) -> Column:
 def _pandas(column: Any) -> Column:
     if column.dtype.kind in "iuf":
         return _numpy(column.to_numpy(np.float64, na_value=np.nan))
+    # Most text columns hold one value, which is far quicker to see than to encode.
+    if len(column) > 0 and isinstance(first := column.iloc[0], str) and (column.array == first).sum() == len(column):
+        return _coded([0], [first])
     return _coded(*sys.modules["pandas"].factorize(column))
 
 
@@ -80,6 +83,8 @@ def _polars(column: Any) -> Column:
     if column.dtype.is_numeric():
         return _numpy(column.cast(polars.Float64).to_numpy())
     cells = column.cast(polars.String).fill_null("")
+    if len(cells) > 0 and (cells == cells[0]).all():
+        return _coded([0], [cells[0]])
     levels = cells.unique(maintain_order=True)
     return _coded(cells.cast(polars.Enum(levels)).to_physical().to_numpy(), levels)
 
