@@ -65,6 +65,11 @@ def test_a_long_frame_agrees_with_prepared_calls_whether_its_columns_vary_or_not
         np.testing.assert_allclose(answers["predicted_latency"], expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, dict])
+def test_no_rows_give_no_answers(models, make):
+    assert len(models.predict(make({"isl": np.array([], int)}), **MLA, batch_size=1)["note"]) == 0
+
+
 def test_a_missing_cell_is_not_taken_for_its_columns_only_value(models):
     for dtype in object, "str", "string", "category":
         queries = pd.DataFrame({"kernel_source": pd.Series(["fa3", None], dtype=dtype), "isl": 4096})

@@ -8,6 +8,7 @@ use kernelcast::workflow::{Answerer, AnsweringOptions, Reply, Route};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use std::collections::HashMap;
+use std::slice::IterMut;
 use std::sync::Arc;
 
 const ROWS_PER_BLOCK: usize = 1 << 15;
@@ -27,13 +28,15 @@ pub enum Column {
     Numbers(PyBackedBytes),
 }
 
-/// The answers' columns.
-#[derive(Default)]
-pub struct Answers {
-    /// Latency, low, high and distance, as `float64`.
-    pub numbers: [Vec<u8>; 4],
-    /// For each row, a `uint32` index into `texts`.
-    pub codes: Vec<u8>,
+/// Four `float64` and a `uint32`.
+pub const BYTES_PER_ANSWER: usize = 36;
+
+/// The answers' columns, as they fill Python's own buffer.
+pub struct Answers<'a> {
+    /// The empty cells of latency, low, high and distance.
+    numbers: [IterMut<'a, [u8; 8]>; 4],
+    /// Those of each row's index into `texts`.
+    codes: IterMut<'a, [u8; 4]>,
     /// Basis, model id, note, axis and what was filled in.
     pub texts: Vec<[String; 5]>,
     pub warnings: Vec<String>,
@@ -83,14 +86,19 @@ impl Column {
 }
 
 impl Frame {
-    pub fn answer(&self, models: &Models, options: AnsweringOptions) -> PyResult<Answers> {
+    /// `buffer` has `BYTES_PER_ANSWER` for each row, and gets one column after the other.
+    pub fn answer<'a>(
+        &self,
+        models: &Models,
+        options: AnsweringOptions,
+        buffer: &'a mut [u8],
+    ) -> PyResult<Answers<'a>> {
         let names: Vec<String> = self.headers.iter().map(|header| column_name(header)).collect();
         if names.len() != self.columns.len() {
             return Err(refusal("a frame needs one name for each column"));
         }
         let mut answerer = Answerer::new(models, "frame", &names, options).map_err(exception)?;
-        let (mut answers, mut known, mut kinds) = (Answers::default(), HashMap::new(), HashMap::new());
-        answers.numbers.iter_mut().for_each(|numbers| numbers.reserve(8 * self.rows));
+        let (mut answers, mut known, mut kinds) = (Answers::new(buffer, self.rows), HashMap::new(), HashMap::new());
         let mut last = (Vec::new(), Vec::new());
         for first in (0..self.rows).step_by(ROWS_PER_BLOCK) {
             let routes = self.routes(first..self.rows.min(first + ROWS_PER_BLOCK), &mut answerer, &mut known)?;
@@ -142,14 +150,22 @@ impl Frame {
 /// A route's address, and a reply's kind.
 type Kind = (usize, Result<u64, String>);
 
-impl Answers {
+impl<'a> Answers<'a> {
+    fn new(buffer: &'a mut [u8], rows: usize) -> Self {
+        let (numbers, codes) = buffer.split_at_mut(32 * rows);
+        let mut columns = numbers.as_chunks_mut().0.chunks_mut(rows.max(1));
+        let numbers = std::array::from_fn(|_| columns.next().unwrap_or_default().iter_mut());
+        Self { numbers, codes: codes.as_chunks_mut().0.iter_mut(), texts: Vec::new(), warnings: Vec::new() }
+    }
+
     fn extend(&mut self, routes: &[Arc<Route>], replies: Vec<Reply>, kinds: &mut HashMap<Kind, u32>) {
         let mut last: Option<(Kind, u32)> = None;
         for (route, reply) in routes.iter().zip(replies) {
             let numbers = reply
                 .as_ref()
                 .map_or([f64::NAN; 4], |answer| [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance]);
-            self.numbers.iter_mut().zip(numbers).for_each(|(column, number)| column.extend(number.to_ne_bytes()));
+            let cells = self.numbers.iter_mut().filter_map(Iterator::next);
+            cells.zip(numbers).for_each(|(cell, number)| *cell = number.to_ne_bytes());
             let kind = (Arc::as_ptr(route).addr(), reply.as_ref().map(|answer| answer.kind()).map_err(String::clone));
             if last.as_ref().is_none_or(|(last, _)| *last != kind) {
                 let code = *kinds.entry(kind.clone()).or_insert_with(|| {
@@ -160,7 +176,9 @@ impl Answers {
                 });
                 last = Some((kind, code));
             }
-            self.codes.extend(last.as_ref().map_or(0, |(_, code)| *code).to_ne_bytes());
+            if let (Some(cell), Some((_, code))) = (self.codes.next(), &last) {
+                *cell = code.to_ne_bytes();
+            }
         }
     }
 }

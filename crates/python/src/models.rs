@@ -1,7 +1,7 @@
 //! A set of models, for Python.
 
 use crate::exception;
-use crate::frames::Frame;
+use crate::frames::{BYTES_PER_ANSWER, Frame};
 use kernelcast::Models;
 use kernelcast::workflow::{self, AnsweringOptions};
 use pyo3::prelude::*;
@@ -12,8 +12,8 @@ use std::sync::Arc;
 #[pyclass(name = "Models", module = "kernelcast._native", frozen)]
 pub struct PyModels(pub Arc<Models>);
 
-/// The numeric columns, each row's code, each code's texts, and the warnings.
-type Answered<'py> = (Vec<Bound<'py, PyByteArray>>, Bound<'py, PyByteArray>, Vec<[String; 5]>, Vec<String>);
+/// The numeric columns and then each row's code, each code's texts, and the warnings.
+type Answered<'py> = (Bound<'py, PyByteArray>, Vec<[String; 5]>, Vec<String>);
 
 impl From<Models> for PyModels {
     fn from(models: Models) -> Self {
@@ -57,8 +57,12 @@ impl PyModels {
         max_distance: Option<f64>,
     ) -> PyResult<Answered<'py>> {
         let options = AnsweringOptions { overrides, level: Some(level), max_distance, ..AnsweringOptions::default() };
-        let answers = py.detach(|| frame.answer(&self.0, options))?;
-        let numbers = answers.numbers.iter().map(|numbers| PyByteArray::new(py, numbers)).collect();
-        Ok((numbers, PyByteArray::new(py, &answers.codes), answers.texts, answers.warnings))
+        let (mut texts, mut warnings) = Default::default();
+        let columns = PyByteArray::new_with(py, BYTES_PER_ANSWER * frame.rows, |buffer| {
+            let answers = py.detach(|| frame.answer(&self.0, options, buffer))?;
+            (texts, warnings) = (answers.texts, answers.warnings);
+            Ok(())
+        })?;
+        Ok((columns, texts, warnings))
     }
 }

@@ -89,10 +89,12 @@ def _polars(column: Any) -> Column:
     return _coded(cells.cast(polars.Enum(levels)).to_physical().to_numpy(), levels)
 
 
-def with_answers(frame: Any, numbers: Sequence[bytearray], codes: bytearray, texts: Sequence[Sequence[str]]) -> Any:
+def with_answers(frame: Any, columns: bytearray, texts: Sequence[Sequence[str]]) -> Any:
     """A new frame of the same kind: the queries' columns, then the answers'."""
-    kinds = np.frombuffer(codes, np.uint32)
-    added: dict[str, Any] = {name: np.frombuffer(values, np.float64) for name, values in zip(NUMBERS, numbers)}
+    rows = len(columns) // (8 * len(NUMBERS) + 4)
+    numbers = np.frombuffer(columns, np.float64, len(NUMBERS) * rows).reshape(len(NUMBERS), rows)
+    kinds = np.frombuffer(columns, np.uint32, rows, numbers.nbytes)
+    added: dict[str, Any] = dict(zip(NUMBERS, numbers))
     for index, name in enumerate(TEXTS):
         added[name] = _text_column(frame, [kind[index] for kind in texts], kinds)
     added = {name: added[name] for name in ORDER}
@@ -112,5 +114,7 @@ def _text_column(frame: Any, by_kind: list[str], kinds: NDArray[np.uint32]) -> A
         polars = sys.modules["polars"]
         return polars.Series(by_kind, dtype=polars.String).gather(kinds)
     if _is(frame, "pandas"):
-        return sys.modules["pandas"].Categorical(by_kind).take(kinds)
+        own = sys.modules["pandas"].Categorical(by_kind)
+        codes = np.zeros(len(kinds), np.int8) if len(own.categories) == 1 else own.codes[kinds]
+        return own.from_codes(codes, dtype=own.dtype)
     return np.array(by_kind, dtype=object)[kinds]
