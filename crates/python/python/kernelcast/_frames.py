@@ -103,8 +103,8 @@ def with_answers(frame: Any, columns: bytearray, texts: Sequence[Sequence[str]])
         answers = pandas.DataFrame(added, index=frame.index, copy=False)
         return pandas.concat([frame.drop(columns="model_id", errors="ignore"), answers], axis=1)
     if _is(frame, "polars"):
-        columns = [sys.modules["polars"].Series(name, values, nan_to_null=True) for name, values in added.items()]
-        return frame.drop("model_id", strict=False).with_columns(columns)
+        series = [sys.modules["polars"].Series(name, values, nan_to_null=True) for name, values in added.items()]
+        return frame.drop("model_id", strict=False).with_columns(series)
     own = {name: np.broadcast_to(values, len(kinds)) for name, values in frame.items() if name != "model_id"}
     return {**own, **added}
 
