@@ -137,23 +137,17 @@ impl Ran {
     /// Checks that standard error says each of these.
     #[track_caller]
     pub fn says(&self, parts: &[&str]) -> &Self {
-        assert!(
-            parts.iter().all(|part| self.stderr.contains(part)),
-            "{}: expected {parts:?} in\n{}",
-            self.arguments,
-            self.stderr
-        );
-        self
+        self.has(&self.stderr, parts)
     }
 
     #[track_caller]
     pub fn prints(&self, parts: &[&str]) -> &Self {
-        assert!(
-            parts.iter().all(|part| self.stdout.contains(part)),
-            "{}: expected {parts:?} in\n{}",
-            self.arguments,
-            self.stdout
-        );
+        self.has(&self.stdout, parts)
+    }
+
+    #[track_caller]
+    fn has(&self, stream: &str, parts: &[&str]) -> &Self {
+        assert!(parts.iter().all(|part| stream.contains(part)), "{}: expected {parts:?} in\n{stream}", self.arguments);
         self
     }
 }

@@ -5,7 +5,7 @@ use crate::models::PyModels;
 use crate::{exception, refusal};
 use kernelcast::workflow::Model;
 use kernelcast::workflow::features::MOST_SIZES;
-use kernelcast::{Answer, Models, Prepared};
+use kernelcast::{Answer, Prepared};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple};
@@ -22,6 +22,8 @@ const MOST_KEYWORD_SETS: usize = 8;
 #[pyclass(name = "Prepared", module = "kernelcast._native", frozen)]
 pub struct PyPrepared {
     models: Py<PyModels>,
+    /// The one that `fixed` picks.
+    model: Arc<Model>,
     fixed: Vec<(String, String)>,
     level: f64,
     /// One for each set of keywords that it has been called with.
@@ -39,10 +41,11 @@ struct Keyed {
 impl PyPrepared {
     #[new]
     fn new(models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64) -> PyResult<Self> {
-        let query = Self { models, fixed, level, by_keywords: Default::default(), warned: 0.into() };
         // A wrong device or category should fail here, not at the first call.
-        let model = query.model()?;
-        let workload = &model.trend.workload;
+        let all = &models.get().0;
+        let model = all.model(all.find(&borrowed(&fixed)).map_err(exception)?).map_err(exception)?;
+        let query = Self { models, model, fixed, level, by_keywords: Default::default(), warned: 0.into() };
+        let workload = &query.model.trend.workload;
         let is_fixed = |name: &str| query.fixed.iter().any(|(column, _)| column.eq_ignore_ascii_case(name));
         let aliased =
             |size: usize| workload.aliases.iter().any(|alias| usize::from(alias.size) == size && is_fixed(&alias.name));
@@ -84,21 +87,11 @@ impl PyPrepared {
 }
 
 impl PyPrepared {
-    fn models(&self) -> &Models {
-        &self.models.get().0
-    }
-
-    fn model(&self) -> PyResult<Arc<Model>> {
-        self.models().model(self.models().find(&self.fixed()).map_err(exception)?).map_err(exception)
-    }
-
-    fn fixed(&self) -> Vec<(&str, &str)> {
-        self.fixed.iter().map(|(column, value)| (column.as_str(), value.as_str())).collect()
-    }
-
     fn prepare(&self, sizes: &[&str]) -> PyResult<Prepared> {
-        self.models()
-            .prepare(&self.fixed(), sizes)
+        self.models
+            .get()
+            .0
+            .prepare(&borrowed(&self.fixed), sizes)
             .and_then(|prepared| prepared.with_level(self.level))
             .map_err(exception)
     }
@@ -167,7 +160,7 @@ impl PyPrepared {
 
     /// Someone who wants an answer for each of several head counts must not get their mean.
     fn refuse_other_lists(&self, sizes: &Bound<'_, PyDict>) -> PyResult<()> {
-        let model = self.model()?;
+        let model = &self.model;
         for name in sizes.iter().filter(|(_, value)| value.len().is_ok()).map(|(name, _)| name.to_string()) {
             let is_length = model.trend.workload.generic || LENGTHS.contains(&name.to_lowercase().as_str());
             if !(is_length && model.takes(BATCH)) {
@@ -207,4 +200,8 @@ impl PyPrepared {
         let answers: Vec<Answer> = answers.into_iter().collect::<Result<_, _>>().map_err(refusal)?;
         Ok((keyed, Answer::mixed(&answers).ok_or_else(|| refusal("bad_value: the list is empty"))?))
     }
+}
+
+fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
+    pairs.iter().map(|(column, value)| (column.as_str(), value.as_str())).collect()
 }

@@ -4,6 +4,7 @@ use crate::error::{Problem, TableError};
 use crate::limits;
 use crate::read::{Numbers, Reader, Record, column_names};
 use crate::report::{LeftOut, Reason};
+use kernelcast_features::text::fold;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -143,7 +144,7 @@ impl Table {
     /// Whether an export marked the row as predicted.
     pub fn is_predicted(&self, row: usize) -> bool {
         let mark = self.cell(row, crate::columns::PREDICTED);
-        mark.is_some_and(|mark| matches!(mark.to_lowercase().as_str(), "true" | "1" | "1.0" | "yes"))
+        mark.is_some_and(|mark| matches!(fold(mark).as_str(), "true" | "1" | "1.0" | "yes"))
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<&Column> {

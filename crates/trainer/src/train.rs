@@ -24,7 +24,7 @@ pub fn train(sweep: &Sweep, donors: &[Arc<Model>], stop: &AtomicBool) -> Result<
     if configurations.len() < FEWEST_CONFIGURATIONS {
         return Err(TrainError::TooFew { found: configurations.len() });
     }
-    let mut model = match transfer::with_donors(&timed, &Points::new(&timed, &configurations), donors, stop)? {
+    let mut model = match transfer::with_donors(&timed, &configurations, donors, stop)? {
         Some(model) => model,
         None => calibrated(&timed, &vec![true; timed.variants.len()], stop)?,
     };

@@ -56,8 +56,9 @@ pub fn run(arguments: &Export) -> Result<Done, Error> {
                 continue;
             }
         };
-        let mut exporter = Exporter::new(&models, sweep)?;
-        if arguments.add.is_none() && !models.model(model_for(&models, sweep)?)?.surface.gridded {
+        let model = model_for(&models, sweep)?;
+        let mut exporter = Exporter::new(&models, model, sweep);
+        if arguments.add.is_none() && !models.model(model)?.surface.gridded {
             warn(format_args!(
                 "{}: its rows form no grid, and AIConfigurator interpolates badly between such rows; \
                  --add CANDIDATES fills in a grid",

@@ -1,7 +1,5 @@
 //! The rows of an export: those that were measured, and those that a model adds.
 
-use crate::error::Error;
-use crate::workflow::model_for;
 use kernelcast_predictor::{Models, Prepared};
 use kernelcast_sweep::{Sweep, Table, aiconfigurator, audit};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -50,10 +48,10 @@ fn cells_of(tables: &[Table], sweep: &Sweep, index: usize) -> BTreeMap<String, S
 }
 
 impl<'a> Exporter<'a> {
-    pub fn new(models: &'a Models, sweep: &'a Sweep) -> Result<Self, Error> {
-        let model_id = models.ids().nth(model_for(models, sweep)?).unwrap_or_default().to_owned();
+    pub fn new(models: &'a Models, model: usize, sweep: &'a Sweep) -> Self {
+        let model_id = models.ids().nth(model).unwrap_or_default().to_owned();
         let (prepared, written, lines, refusals) = Default::default();
-        Ok(Self { models, model_id, sweep, prepared, written, lines, refusals })
+        Self { models, model_id, sweep, prepared, written, lines, refusals }
     }
 
     /// The measured rows, the holes between them, and the extensions.

@@ -48,7 +48,7 @@ const FOLDS: usize = 10;
 /// `None` if the donors have nothing to add.
 pub(crate) fn with_donors(
     sweep: &Sweep,
-    own_points: &Points,
+    own_configurations: &[Configuration],
     donors: &[Arc<Model>],
     stop: &AtomicBool,
 ) -> Result<Option<Model>, TrainError> {
@@ -57,7 +57,7 @@ pub(crate) fn with_donors(
     if donors.is_empty() {
         return Ok(None);
     }
-    let ample = own_points.len() > MOST_HELPED;
+    let ample = own_configurations.len() > MOST_HELPED;
     let mut ground = ground::with_stand_ins(sweep, &donors, ample);
     if ground.rows.len() == sweep.rows.len() {
         return Ok(None);
@@ -72,7 +72,7 @@ pub(crate) fn with_donors(
     let own: Vec<&Configuration> = own.iter().map(|&point| &configurations[point]).collect();
     // An ample sweep's stand-in rows are all in categories that it lacks, where it has no say.
     let alone = if ample { Alone::without_a_say(&posterior) } else { Alone::new(&ground, &own, &posterior, stop)? };
-    let widths = half_widths(&prior, &observations, &alone.errors).ok_or_else(diverged)?;
+    let widths = half_widths(&prior, &observations, &posterior, &alone.errors).ok_or_else(diverged)?;
     let stand_in = |(point, belief)| alone.blend(&prior.points, point, posterior.log_ms(belief)).exp();
     let stand_ins: Vec<f64> = prior.beliefs.par_iter().enumerate().with_min_len(256).map(stand_in).collect();
     let mut support = vec![Support::Donors; ground.variants.len()];
@@ -90,7 +90,7 @@ pub(crate) fn with_donors(
     };
     model.domain.support = support;
     mark_stand_ins(&mut model, &measured, &widths);
-    model.card.sizes = own_points.shapes.ranges(&sweep.workload);
+    model.card.sizes = Points::new(sweep, own_configurations).shapes.ranges(&sweep.workload);
     model.card.donors = weights(&donors, &posterior);
     model.card.donors.iter_mut().for_each(|(_, weight)| *weight *= 1.0 - alone.share as f32);
     model
@@ -144,9 +144,11 @@ fn observe(
 }
 
 /// The log half-width of the 90% interval at each point, calibrated on the rows left out one by one.
-fn half_widths(prior: &Prior, observations: &[Observation], errors: &[f64]) -> Option<Vec<f64>> {
-    let count = observations.len().min(MOST_FOR_DEVIATIONS);
-    let few = Posterior::new(&observations[..count])?;
+fn half_widths(prior: &Prior, observations: &[Observation], all: &Posterior, errors: &[f64]) -> Option<Vec<f64>> {
+    let few = match observations.len() > MOST_FOR_DEVIATIONS {
+        true => &Posterior::new(&observations[..MOST_FOR_DEVIATIONS])?,
+        false => all,
+    };
     let deviation = |index: usize| {
         few.left_out.get(index).map_or_else(|| few.deviation(&observations[index].belief), |left_out| left_out.1)
     };
