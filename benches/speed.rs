@@ -6,18 +6,17 @@
 //! MLA decode model for random shapes inside its grid.
 
 use kernelcast::{Answer, Models, Prepared};
-use kernelcast_features::Random;
-use kernelcast_predictor::parts::vector::Vectors;
+use rand::{Rng, SeedableRng};
 use std::error::Error;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
 const ROUNDS: usize = 5;
-const MOST_SINGLE_QUERIES: usize = 200_000;
+const MAX_SINGLE_QUERIES: usize = 200_000;
 
 /// The least time of several rounds: other processes only ever add to it.
-fn least_seconds(mut work: impl FnMut()) -> f64 {
+fn min_seconds(mut work: impl FnMut()) -> f64 {
     let round = |_| {
         let start = Instant::now();
         work();
@@ -33,8 +32,8 @@ fn read_queries(path: &str) -> Result<(Vec<String>, Vec<f64>), Box<dyn Error>> {
 }
 
 fn random_queries() -> (Vec<String>, Vec<f64>) {
-    let mut random = Random::new(1);
-    let mut up_to = |most: f64| most.powf(random.unit()).ceil();
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let mut up_to = |max: f64| max.powf(random.r#gen()).ceil();
     let query = |_| {
         let batch = up_to(1024.0);
         [batch, up_to((131_072.0 / batch).min(4096.0))]
@@ -58,22 +57,22 @@ fn main() -> Result<(), Box<dyn Error>> {
     let load = || -> Result<Prepared, Box<dyn Error>> { Ok(Models::open(folder)?.prepare(&fixed, &names)?) };
     let prepared = load()?;
     let rows = sizes.len() / names.len();
-    let singles = || sizes.chunks(names.len()).take(MOST_SINGLE_QUERIES);
+    let singles = || sizes.chunks(names.len()).take(MAX_SINGLE_QUERIES);
     singles().try_for_each(|query| prepared.answer(query).map(drop))?;
 
     let mut answers = vec![Ok(Answer::default()); rows];
     let mut batch_ns = |prepared: &Prepared, threads| {
         let batch =
             || drop(black_box(prepared.answer_batch_parallel(&sizes, &mut answers, NonZeroUsize::new(threads))));
-        1e9 * least_seconds(batch) / rows as f64
+        1e9 * min_seconds(batch) / rows as f64
     };
     let one_by_one = || singles().for_each(|query| drop(black_box(prepared.answer(black_box(query)))));
     let figures = serde_json::json!({
-        "load_ms": 1e3 * least_seconds(|| drop(black_box(load()))),
-        "single_ns": 1e9 * least_seconds(one_by_one) / singles().count() as f64,
+        "load_ms": 1e3 * min_seconds(|| drop(black_box(load()))),
+        "single_ns": 1e9 * min_seconds(one_by_one) / singles().count() as f64,
         "batch_ns": batch_ns(&prepared, 1),
         "batch_two_threads_ns": batch_ns(&prepared, 2),
-        "batch_portable_ns": batch_ns(&prepared.clone().with_vectors(Vectors::Portable), 1),
+        "batch_portable_ns": batch_ns(&prepared.clone().portable(), 1),
     });
     println!("{figures}");
     Ok(())

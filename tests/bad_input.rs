@@ -89,12 +89,12 @@ fn a_damaged_model_file_is_named() {
     dir.ok("train t.csv -o m");
     let whole = dir.files("m").into_values().next().unwrap();
     let changed = |at: usize| {
-        whole.iter().enumerate().map(|(index, byte)| byte ^ if index == at { 2 } else { 0 }).collect::<Vec<u8>>()
+        whole.iter().enumerate().map(|(index, byte)| byte ^ if index == at { 32 } else { 0 }).collect::<Vec<u8>>()
     };
     for (bytes, cause) in [
         (whole[..whole.len() / 2].to_vec(), "cut off"),
         (changed(whole.len() / 2), "checksum"),
-        (changed(8), "format 3"),
+        (changed(8), "format 34"),
         (changed(0), "not a kernelcast model"),
     ] {
         dir.write("bad/x.kcm", bytes);

@@ -1,12 +1,13 @@
 //! Properties of the answers: over a made-up sweep of every op, and on the real sweeps.
 
-use crate::util::{Dir, data, filtered, number, score};
-use kernelcast::{Answer, Basis};
+use crate::util::{Dir, data, filtered, normal, number, score, seeded};
 use kernelcast_features::device::{self, DataSheet};
-use kernelcast_features::math::{mean, quantile};
-use kernelcast_features::{Key, Observed, Op, Random, Workload, ops};
-use kernelcast_predictor::parts::{Model, typical_ms};
+use kernelcast_features::{Key, Observed, Op, Workload, ops};
+use kernelcast_model::{Basis, Model, Prediction};
+use kernelcast_sweep::stats::{mean, quantile};
 use kernelcast_sweep::{Row, Sweep};
+use kernelcast_trainer::Trainer;
+use rand::Rng;
 use rayon::prelude::*;
 use std::sync::LazyLock;
 
@@ -23,8 +24,8 @@ fn sheet() -> DataSheet {
     device::find("H200").unwrap().sheet
 }
 
-fn levels(op: &Op, workload: &Workload) -> Vec<String> {
-    let level = |name: &str| match name {
+fn category_values(op: &Op, workload: &Workload) -> Vec<String> {
+    let value = |name: &str| match name {
         "distribution" => "power_law_1.2",
         "op_name" => op.op_names[0],
         _ => "bfloat16",
@@ -32,13 +33,13 @@ fn levels(op: &Op, workload: &Workload) -> Vec<String> {
     workload
         .categories
         .iter()
-        .map(|category| category.default.as_deref().unwrap_or(level(&category.name)).to_lowercase())
+        .map(|category| category.default.as_deref().unwrap_or(value(&category.name)).to_lowercase())
         .collect()
 }
 
 /// The time of a made-up GPU: each stage's slowest term, with costs that are not quite the typical ones.
 fn truth(workload: &Workload, keys: &[String], sizes: &[f64]) -> f64 {
-    let (count, typical) = (workload.program(keys).run_one(sizes), typical_ms(workload, &sheet(), keys));
+    let (count, typical) = (workload.program(keys).run_one(sizes), workload.prior_ms_per_unit(&sheet(), keys));
     let times: Vec<(u8, f64)> = workload
         .terms
         .iter()
@@ -53,10 +54,10 @@ fn truth(workload: &Workload, keys: &[String], sizes: &[f64]) -> f64 {
             .sum::<f64>()
 }
 
-fn case(op: &Op, wild_rows: bool) -> Case {
+fn case(op: &Op, with_outlier: bool) -> Case {
     let workload = op.workload(&Observed::default());
-    let (keys, axis) = (levels(op, &workload), workload.size_axis());
-    let usual = |name: &str| match name {
+    let (keys, axis) = (category_values(op, &workload), workload.size_axis());
+    let typical_size = |name: &str| match name {
         "hidden_size" | "n" | "k" | "inter_size" => 2048.0,
         "num_experts" => 256.0,
         "head_dim" => 128.0,
@@ -64,24 +65,25 @@ fn case(op: &Op, wild_rows: bool) -> Case {
         "moe_tp_size" => 1.0,
         _ => 8.0,
     };
-    let mut sizes: Vec<f64> = workload.sizes.iter().map(|size| size.default.unwrap_or(usual(&size.name))).collect();
+    let mut sizes: Vec<f64> =
+        workload.sizes.iter().map(|size| size.default.unwrap_or(typical_size(&size.name))).collect();
     let (second, start) = (axis - 1, sizes[axis - 1] / 4.0);
     let mut sweep = Sweep::with_columns(Key { op: op.name.into(), ..Key::default() }, workload.clone(), Some(sheet()));
-    let mut random = Random::new(1);
+    let mut random = seeded(1);
     for index in 0..105 {
         (sizes[second], sizes[axis]) = (start * f64::from(1 << (index / 15)), f64::from(1 << (index % 15)));
-        let factor = (NOISE * random.normal()).exp() * if wild_rows && index == 53 { 10.0 } else { 1.0 };
+        let factor = (NOISE * normal(&mut random)).exp() * if with_outlier && index == 53 { 10.0 } else { 1.0 };
         sweep.push(Row { variant: 0, file: 0, line: 2, latency_ms: truth(&workload, &keys, &sizes) * factor }, &sizes);
     }
     sweep.index_variants(&[keys]);
-    Case { model: kernelcast_trainer::train(&sweep, &[], &Default::default()).unwrap(), sweep, second }
+    Case { model: Trainer::default().train(&sweep, &[]).unwrap(), sweep, second }
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| ops::all().map(|op| case(op, false)).collect());
 
 impl Case {
-    fn answer(&self, sizes: &[f64]) -> Answer {
-        self.model.answer(&self.model.bind(self.model.variant_setting(0)), sizes).0
+    fn answer(&self, sizes: &[f64]) -> Prediction {
+        self.model.predict(&self.model.specialise(self.model.variant(0)), sizes)
     }
 
     fn truth(&self, sizes: &[f64]) -> f64 {
@@ -147,8 +149,8 @@ fn neighbouring_queries_have_no_jump() {
 fn beyond_the_data_more_work_takes_longer_at_the_slope_of_the_work() {
     for (case, row) in CASES.iter().flat_map(|case| [14, 59, 104].map(|row| (case, row))) {
         let at = |doublings: f64| case.moved(row, case.axis(), |size| size * doublings.exp2());
-        let answers: Vec<Answer> = (0..200).map(|step| case.answer(&at(f64::from(step) / 10.0))).collect();
-        let width = |answer: &Answer| answer.high_ms / answer.latency_ms;
+        let answers: Vec<Prediction> = (0..200).map(|step| case.answer(&at(f64::from(step) / 10.0))).collect();
+        let width = |answer: &Prediction| answer.high_ms / answer.latency_ms;
         assert!(answers.is_sorted_by(|a, b| b.latency_ms >= a.latency_ms * (1.0 - 1e-5)), "{} {row}", case.sweep.key);
         assert!(answers[1..].is_sorted_by(|a, b| width(b) >= width(a)) && answers[1].basis == Basis::Extrapolated);
         assert!((case.miss(&at(19.0)) - case.miss(&at(18.0))).abs() < 0.02, "{} {row}", case.sweep.key);
@@ -157,17 +159,17 @@ fn beyond_the_data_more_work_takes_longer_at_the_slope_of_the_work() {
 
 #[test]
 fn answers_are_finite_and_above_the_roofline_a_million_times_out() {
-    let mut random = Random::new(2);
+    let mut random = seeded(2);
     for case in CASES.iter() {
         let (workload, keys) = (&case.sweep.workload, case.sweep.keys_of(0));
         let (program, weights) = (workload.program(&keys), workload.roofline_weights(Some(&sheet()), &keys));
         for _ in 0..300 {
-            let (row, reach) = (random.below(105), 1e6f64.powf(random.unit()));
+            let (row, reach) = (random.gen_range(0..105), 1e6f64.powf(random.r#gen::<f64>()));
             let sizes: Vec<f64> = case
                 .sweep
                 .sizes(row)
                 .iter()
-                .map(|size| (size * reach.powf(1.3 * random.unit() - 0.3)).ceil())
+                .map(|size| (size * reach.powf(1.3 * random.r#gen::<f64>() - 0.3)).ceil())
                 .collect();
             let (answer, count) = (case.answer(&sizes), program.run_one(&sizes));
             let roofline_ms =
@@ -192,19 +194,23 @@ fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
         let covered = further
             .iter()
             .filter(|sizes| (case.answer(sizes).low_ms..case.answer(sizes).high_ms).contains(&case.truth(sizes)));
-        assert!(covered.count() >= 90 && case.answer(&further[0]).has_note(), "{}", case.sweep.key);
+        assert!(covered.count() >= 90 && !case.answer(&further[0]).notes.is_empty(), "{}", case.sweep.key);
     }
 }
 
 #[test]
-fn a_wild_row_hardly_moves_the_other_answers() {
+fn an_outlier_hardly_moves_the_other_answers() {
     let dirty: Vec<Case> = ops::all().collect::<Vec<_>>().into_par_iter().map(|op| case(op, true)).collect();
     for (clean, dirty) in CASES.iter().zip(dirty) {
         let between = (0..105).map(|row| clean.moved(row, clean.axis(), |size| size * 1.3));
         let shifts: Vec<f64> = between.map(|sizes| (dirty.miss(&sizes) - clean.miss(&sizes)).abs()).collect();
         assert!(mean(shifts.clone()) < NOISE && quantile(shifts, 1.0) < 0.1, "{}", clean.sweep.key);
-        let wild = dirty.answer(dirty.sweep.sizes(53));
-        assert!(wild.basis == Basis::Measured && wild.has_note() && wild.latency_ms == dirty.sweep.rows[53].latency_ms);
+        let outlier = dirty.answer(dirty.sweep.sizes(53));
+        assert!(
+            outlier.basis == Basis::Measured
+                && !outlier.notes.is_empty()
+                && outlier.latency_ms == dirty.sweep.rows[53].latency_ms
+        );
     }
 }
 

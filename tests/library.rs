@@ -1,8 +1,8 @@
 //! Prepared queries, as a simulator uses them.
 
+use crate::util::seeded;
 use kernelcast::{Answer, Prepared, QueryError};
-use kernelcast_features::Random;
-use kernelcast_predictor::parts::vector::Vectors;
+use rand::Rng;
 
 /// A prepared query of each embedded op, with sizes on, between and beyond its grid, and some invalid.
 fn queries() -> Vec<(Prepared, Vec<f64>)> {
@@ -12,11 +12,11 @@ fn queries() -> Vec<(Prepared, Vec<f64>)> {
         ("op=dsa_prefill model=zai-org/GLM-5 kv_cache_dtype=fp8 num_heads=32", ["batch_size", "isl"]),
         ("op=deepep_moe_decode distribution=power_law_1.2", ["moe_ep_size", "num_tokens"]),
     ];
-    let (models, mut random) = (kernelcast::builtin().unwrap(), Random::new(1));
+    let (models, mut random) = (kernelcast::builtin().unwrap(), seeded(1));
     let query = |(fixed, free): (&str, [&str; 2])| {
         let fixed: Vec<_> = fixed.split(' ').map(|pair| pair.split_once('=').unwrap()).collect();
         let size = |index: usize| {
-            ((random.below([20, 36][index % 2]) as f64) / 2.0).exp2().round()
+            (f64::from(random.gen_range(0..[20, 36][index % 2])) / 2.0).exp2().round()
                 - f64::from(u8::from(index.is_multiple_of(97)))
         };
         (models.prepare(&fixed, &free).unwrap(), (0..2 * 9001).map(size).collect())
@@ -32,7 +32,7 @@ fn batches_threads_and_vector_paths_agree_with_single_queries() {
         prepared.answer_batch_parallel(&sizes, &mut batch, 3.try_into().ok()).unwrap();
         assert!(batch == singles && singles.iter().any(Result::is_err), "{}", prepared.model_id());
 
-        prepared.with_vectors(Vectors::Portable).answer_batch(&sizes, &mut batch).unwrap();
+        prepared.portable().answer_batch(&sizes, &mut batch).unwrap();
         for (portable, best) in batch.iter().flatten().zip(singles.iter().flatten()) {
             assert!((portable.latency_ms / best.latency_ms - 1.0).abs() < 1e-5 && portable.basis == best.basis);
         }

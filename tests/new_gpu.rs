@@ -1,6 +1,7 @@
 //! Donors, `plan`, and predictions from a data sheet alone.
 
-use crate::util::{Dir, data, filtered, gemm_table, number, rows, score};
+use crate::util::{Dir, data, filtered, gemm_table, normal, number, rows, score, seeded};
+use rand::Rng;
 
 /// H200's model as the donor, and GB200's sweep as the candidates.
 fn with_donor() -> Dir {
@@ -43,17 +44,17 @@ fn planned_rows_and_a_donor_give_an_honest_model_of_a_new_gpu() {
 
 #[test]
 fn a_bad_donor_does_no_harm() {
-    let (dir, mut random) = (with_donor(), kernelcast_features::Random::new(1));
+    let (dir, mut random) = (with_donor(), seeded(1));
     let scramble = |line: &str| {
         line.rsplit_once(',').map(|(start, ms)| {
             format!(
                 "{start},{}\n",
-                ms.parse().map_or(ms.into(), |ms: f64| (ms * (0.6 * random.normal()).exp()).to_string())
+                ms.parse().map_or(ms.into(), |ms: f64| (ms * (0.6 * normal(&mut random)).exp()).to_string())
             )
         })
     };
     dir.write("bad.csv", data("mla-decode-h200").lines().filter_map(scramble).collect::<String>());
-    dir.write("few.csv", filtered(&data("mla-decode-gb200"), |_| random.below(10) == 0));
+    dir.write("few.csv", filtered(&data("mla-decode-gb200"), |_| random.gen_bool(0.1)));
     ["train bad.csv -o bad", "train few.csv -o alone", "train few.csv --donors bad -o helped"]
         .iter()
         .for_each(|command| drop(dir.ok(command)));

@@ -2,6 +2,7 @@
 
 use crate::util::{Dir, gemm_table};
 use kernelcast_sweep::{Collection, Layout, Reader, Table};
+use kernelcast_trainer::Trainer;
 use std::io::Write;
 
 fn spellings(clean: &str) -> Vec<(&'static str, Vec<u8>)> {
@@ -57,7 +58,7 @@ fn sweeps_read_alike() {
             Collection::of_table(&Table::read(Reader::from_bytes(name, bytes).unwrap()).unwrap(), &Layout::default())
                 .unwrap();
         assert!(found.report.is_complete() && found.sweeps.len() == 1, "{name}: {:?}", found.report);
-        (found.sweeps[0].key.id(), found.sweeps[0].rows.len(), kernelcast_trainer::fingerprint(&found.sweeps[0], &[]))
+        (found.sweeps[0].key.id(), found.sweeps[0].rows.len(), Trainer::default().fingerprint(&found.sweeps[0], &[]))
     };
     let clean = read("clean", gemm_table().into());
     spellings(&gemm_table()).into_iter().for_each(|(name, bytes)| assert_eq!(read(name, bytes), clean, "{name}"));

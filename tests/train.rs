@@ -1,14 +1,15 @@
 //! `train`: what it writes, what it replaces, and the tables that it takes.
 
-use crate::util::{Dir, data, gemm_table, number};
-use kernelcast_features::Random;
+use crate::util::{Dir, data, gemm_table, number, seeded};
+use rand::Rng;
+use rand::seq::SliceRandom;
 use std::process::Stdio;
 
 #[test]
 fn the_same_rows_give_the_same_bytes_in_any_order_and_on_any_threads() {
     let table = data("moe-decode-h200");
     let mut lines: Vec<&str> = table.lines().collect();
-    Random::new(1).shuffle(&mut lines[1..]);
+    lines[1..].shuffle(&mut seeded(1));
     let dir = Dir::with("a.csv", &table);
     dir.write("b.txt", lines.join("\n") + "\n");
     dir.ok("train a.csv -o a --threads 1");
@@ -146,9 +147,9 @@ fn tables_in_microseconds_are_read_as_such() {
 
 #[test]
 fn a_column_derived_from_the_target_is_warned_of() {
-    let mut random = Random::new(2);
+    let mut random = seeded(2);
     let mut row = |n: u32| {
-        let ms = f64::from(n) * (1.0 + random.unit());
+        let ms = f64::from(n) * random.gen_range(1.0..2.0);
         format!("X,copy,{n},{},{ms}\n", f64::from(n) / ms)
     };
     let dir = Dir::with("t.csv", format!("device,op,n,rate,latency\n{}", (1..60).map(&mut row).collect::<String>()));

@@ -1,5 +1,7 @@
 //! A fresh folder for each test, and the real command run in it.
 
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +19,22 @@ pub struct Ran {
     pub status: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+pub fn seeded(seed: u64) -> ChaCha8Rng {
+    ChaCha8Rng::seed_from_u64(seed)
+}
+
+pub fn normal(random: &mut ChaCha8Rng) -> f64 {
+    random.sample(rand_distr::StandardNormal)
+}
+
+/// The files of a folder that have this ending, in order.
+pub fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|own| own == ending)).collect();
+    files.sort();
+    files
 }
 
 pub fn repository(path: &str) -> PathBuf {

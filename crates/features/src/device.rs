@@ -1,10 +1,9 @@
 //! Data sheets. They are priors for a fit, never a requirement.
 
-use crate::text::words;
-use serde::{Deserialize, Serialize};
+use crate::names::words;
 
 /// Peak rates of one GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DataSheet {
     pub memory_bytes_per_s: f64,
     /// Dense FLOP/s at 16, 8 and 4 bits. A format that the GPU lacks runs at the wider one's rate.
@@ -37,7 +36,7 @@ const fn sheet(memory_tb: f64, tflops: [f64; 3], link_gb: f64, multiprocessors: 
 pub struct KnownDevice {
     /// AIConfigurator's name for the system.
     pub system: &'static str,
-    /// The driver's names for the GPU, the usual one first.
+    /// The driver's names for the GPU, the commonest first.
     pub names: &'static [&'static str],
     /// NVIDIA's compute capability, times ten.
     pub sm_version: Option<u16>,

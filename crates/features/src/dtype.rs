@@ -1,6 +1,6 @@
 //! Number formats: their spellings, their sizes, and the peak rate at which they compute.
 
-use crate::expr::{Expr, by_level};
+use crate::expr::{Expr, by_category};
 
 /// Name, bytes for each element, and compute rate as a multiple of bfloat16's.
 const DTYPES: [(&str, f64, f64); 16] = [
@@ -23,20 +23,36 @@ const DTYPES: [(&str, f64, f64); 16] = [
     ("w4a16_mxfp4", 0.5, 1.0),
 ];
 
-/// The usual name of a lower-case dtype. Older sweeps say `float16` for runs in bfloat16.
-pub fn canonical(name: &str) -> &str {
-    match name.strip_prefix("torch.").unwrap_or(name) {
-        "bf16" | "float16" | "fp16" | "f16" | "half" => "bfloat16",
-        "fp8_e4m3" | "fp8_e4m3fn" | "e4m3" | "float8" | "float8_e4m3fn" => "fp8",
-        "fp32" | "f32" | "float" => "float32",
-        other => other,
-    }
+/// PyTorch prints its dtypes with this in front.
+pub(crate) const IGNORED_PREFIX: &str = "torch.";
+
+/// Other spellings, each with the name above that it stands for. Older sweeps say `float16` for runs in bfloat16.
+pub(crate) const SYNONYMS: [(&str, &str); 13] = [
+    ("bf16", "bfloat16"),
+    ("float16", "bfloat16"),
+    ("fp16", "bfloat16"),
+    ("f16", "bfloat16"),
+    ("half", "bfloat16"),
+    ("fp8_e4m3", "fp8"),
+    ("fp8_e4m3fn", "fp8"),
+    ("e4m3", "fp8"),
+    ("float8", "fp8"),
+    ("float8_e4m3fn", "fp8"),
+    ("fp32", "float32"),
+    ("f32", "float32"),
+    ("float", "float32"),
+];
+
+pub(crate) fn is_dtype_column(column: &str) -> bool {
+    column.ends_with("dtype") || matches!(column, "gemm_type" | "quant_type")
 }
 
+/// The bytes of one element of the dtype in a category. An unknown dtype counts as bfloat16.
 pub(crate) fn bytes_per_element(column: &str) -> Expr {
-    by_level(column, DTYPES.map(|(name, bytes, _)| (name, bytes)), 2.0)
+    by_category(column, DTYPES.map(|(name, bytes, _)| (name, bytes)), 2.0)
 }
 
+/// How many times faster than bfloat16 the dtype in a category computes.
 pub(crate) fn compute_rate(column: &str) -> Expr {
-    by_level(column, DTYPES.map(|(name, _, rate)| (name, rate)), 1.0)
+    by_category(column, DTYPES.map(|(name, _, rate)| (name, rate)), 1.0)
 }

@@ -1,7 +1,7 @@
 //! Arithmetic over named columns, as an op file writes it.
 
-use crate::graph::{Operator, Test};
-use crate::grid::Grid;
+use crate::fast_math::{max, min};
+use crate::lookup_table::LookupTable;
 use std::ops::{Add, Div, Mul, Sub};
 use std::sync::Arc;
 
@@ -12,26 +12,72 @@ pub(crate) struct Expr(pub(crate) Arc<Form>);
 pub(crate) enum Form {
     Constant(f64),
     Size(String),
-    Level { column: String, cases: Vec<(Test, f64)>, otherwise: f64 },
+    ByCategory { column: String, cases: Vec<(TextMatch, f64)>, otherwise: f64 },
     NumberAfter { column: String, prefix: String },
     Apply(Operator, Expr, Expr),
-    LookUp(Grid, Vec<Expr>),
+    LookUp(LookupTable, Vec<Expr>),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+    /// 1 if the first is greater, else 0.
+    Above,
+    DivCeil,
+}
+
+/// A test of a category's value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum TextMatch {
+    Is(String),
+    Contains(String),
+}
+
+impl Operator {
+    #[inline(always)]
+    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Sub => a - b,
+            Self::Mul => a * b,
+            Self::Div => a / b,
+            Self::Min => min(a, b),
+            Self::Max => max(a, b),
+            Self::Above => f64::from(u8::from(a > b)),
+            Self::DivCeil => (a / b).ceil(),
+        }
+    }
+}
+
+impl TextMatch {
+    pub(crate) fn matches(&self, key: &str) -> bool {
+        match self {
+            Self::Is(name) => key == name,
+            Self::Contains(word) => key.contains(word),
+        }
+    }
+}
+
+/// The value of a size column.
 pub(crate) fn size(column: &str) -> Expr {
     Form::Size(column.to_owned()).into()
 }
 
 /// A number that depends on a category's value.
-pub(crate) fn by_level<'a>(column: &str, cases: impl IntoIterator<Item = (&'a str, f64)>, otherwise: f64) -> Expr {
-    let cases = cases.into_iter().map(|(level, value)| (Test::Is(level.to_owned()), value)).collect();
-    Form::Level { column: column.to_owned(), cases, otherwise }.into()
+pub(crate) fn by_category<'a>(column: &str, cases: impl IntoIterator<Item = (&'a str, f64)>, otherwise: f64) -> Expr {
+    let cases = cases.into_iter().map(|(key, value)| (TextMatch::Is(key.to_owned()), value)).collect();
+    Form::ByCategory { column: column.to_owned(), cases, otherwise }.into()
 }
 
 /// A number that depends on whether a category's value contains a lower-case word.
 pub(crate) fn if_mentions(column: &str, word: &str, then: f64, otherwise: f64) -> Expr {
-    let cases = vec![(Test::Contains(word.to_owned()), then)];
-    Form::Level { column: column.to_owned(), cases, otherwise }.into()
+    let cases = vec![(TextMatch::Contains(word.to_owned()), then)];
+    Form::ByCategory { column: column.to_owned(), cases, otherwise }.into()
 }
 
 /// The number in a value such as `power_law_1.2`, or 0 if it doesn't start with `prefix`.

@@ -1,142 +1,116 @@
-//! Expressions as a model file stores them: a flat list in which each node reads earlier ones.
+//! An op's expressions as one computation graph: a flat list in which each node reads earlier ones.
 
-use crate::expr::{Expr, Form};
-use crate::grid::Grid;
-use crate::math::{greatest, least};
-use serde::{Deserialize, Serialize};
+use crate::expr::{Expr, Form, Operator, TextMatch};
+use crate::lookup_table::LookupTable;
+use crate::validation::{FailedCheck, ensure};
 
 pub type NodeId = u16;
 
 /// A program has one register for each node, and names it with a byte.
-pub(crate) const MOST_NODES: usize = 256;
+pub(crate) const MAX_NODES: usize = 256;
 
-// Model files hold these enums by position: add variants only at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Operator {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Min,
-    Max,
-    Above,
-    DivCeil,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Test {
-    Is(String),
-    Contains(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Node {
+#[derive(Clone, Debug, PartialEq)]
+pub enum Node {
     Constant(f64),
     Size(u16),
-    Level { category: u16, cases: Vec<(Test, f64)>, otherwise: f64 },
-    NumberAfter { category: u16, prefix: String },
+    /// The number of the first case that the category's value matches.
+    ByCategory {
+        category: u16,
+        cases: Vec<(TextMatch, f64)>,
+        otherwise: f64,
+    },
+    /// The number that follows `prefix` in the category's value, or 0.
+    NumberAfter {
+        category: u16,
+        prefix: String,
+    },
     Apply(Operator, NodeId, NodeId),
-    LookUp(Grid, Vec<NodeId>),
+    LookUp(LookupTable, Vec<NodeId>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
-    pub(crate) nodes: Vec<Node>,
+    pub nodes: Vec<Node>,
 }
 
-impl Operator {
-    #[inline(always)]
-    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
-        match self {
-            Self::Add => a + b,
-            Self::Sub => a - b,
-            Self::Mul => a * b,
-            Self::Div => a / b,
-            Self::Min => least(a, b),
-            Self::Max => greatest(a, b),
-            Self::Above => f64::from(u8::from(a > b)),
-            Self::DivCeil => (a / b).ceil(),
-        }
-    }
-}
-
-impl Test {
-    pub(crate) fn passes(&self, level: &str) -> bool {
-        match self {
-            Self::Is(name) => level == name,
-            Self::Contains(word) => level.contains(word),
-        }
-    }
+/// A column's index among `names`. One that is not there gets an index that fails validation.
+pub(crate) fn column_index(names: &[&str], name: &str) -> u16 {
+    names.iter().position(|known| *known == name).map_or(u16::MAX, |index| index as u16)
 }
 
 impl Node {
-    pub(crate) fn inputs(&self) -> Vec<NodeId> {
+    pub(crate) fn operands(&self) -> Vec<NodeId> {
         match self {
             Self::Apply(_, a, b) => vec![*a, *b],
-            Self::LookUp(_, inputs) => inputs.clone(),
+            Self::LookUp(_, operands) => operands.clone(),
             _ => Vec::new(),
         }
     }
 }
 
 impl Graph {
-    /// Adds an expression, sharing the nodes that are there already. A column that is in neither
-    /// list makes the graph unsound.
+    /// Adds an expression, sharing the nodes that are there already.
     pub(crate) fn add(&mut self, expr: &Expr, sizes: &[&str], categories: &[&str]) -> NodeId {
-        let place = |names: &[&str], name: &str| names.iter().position(|n| *n == name).map_or(u16::MAX, |i| i as u16);
         let node = match &*expr.0 {
             Form::Constant(value) => Node::Constant(*value),
-            Form::Size(column) => Node::Size(place(sizes, column)),
-            Form::Level { column, cases, otherwise } => {
-                Node::Level { category: place(categories, column), cases: cases.clone(), otherwise: *otherwise }
-            }
+            Form::Size(column) => Node::Size(column_index(sizes, column)),
+            Form::ByCategory { column, cases, otherwise } => Node::ByCategory {
+                category: column_index(categories, column),
+                cases: cases.clone(),
+                otherwise: *otherwise,
+            },
             Form::NumberAfter { column, prefix } => {
-                Node::NumberAfter { category: place(categories, column), prefix: prefix.clone() }
+                Node::NumberAfter { category: column_index(categories, column), prefix: prefix.clone() }
             }
             Form::Apply(operator, a, b) => {
                 Node::Apply(*operator, self.add(a, sizes, categories), self.add(b, sizes, categories))
             }
-            Form::LookUp(grid, inputs) => {
-                Node::LookUp(grid.clone(), inputs.iter().map(|input| self.add(input, sizes, categories)).collect())
+            Form::LookUp(table, operands) => {
+                let operands = operands.iter().map(|operand| self.add(operand, sizes, categories));
+                Node::LookUp(table.clone(), operands.collect())
             }
         };
-        let index = self.nodes.iter().position(|known| *known == node).unwrap_or_else(|| {
-            self.nodes.push(node);
-            self.nodes.len() - 1
-        });
-        index as NodeId
+        if let Some(index) = self.nodes.iter().position(|known| *known == node) {
+            return index as NodeId;
+        }
+        self.nodes.push(node);
+        (self.nodes.len() - 1) as NodeId
     }
 
-    pub(crate) fn is_sound(&self, sizes: usize, categories: usize) -> bool {
-        self.nodes.len() <= MOST_NODES
-            && self.nodes.iter().enumerate().all(|(index, node)| {
-                node.inputs().iter().all(|&input| usize::from(input) < index)
-                    && match node {
-                        Node::Size(size) => usize::from(*size) < sizes,
-                        Node::Level { category, .. } | Node::NumberAfter { category, .. } => {
-                            usize::from(*category) < categories
-                        }
-                        Node::LookUp(grid, inputs) => grid.is_sound(inputs.len()),
-                        Node::Constant(_) | Node::Apply(..) => true,
-                    }
-            })
-    }
-
-    /// For each node, whether any of `outputs` depends on it.
-    pub(crate) fn needed_by(&self, outputs: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
-        let mut needed = vec![false; self.nodes.len()];
-        outputs.into_iter().for_each(|output| needed[usize::from(output)] = true);
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            if needed[index] {
-                node.inputs().into_iter().for_each(|input| needed[usize::from(input)] = true);
+    pub(crate) fn validate(&self, sizes: usize, categories: usize) -> Result<(), FailedCheck> {
+        ensure(self.nodes.len() <= MAX_NODES, "the expressions have at most 256 nodes")?;
+        for (index, node) in self.nodes.iter().enumerate() {
+            let reads_backwards = node.operands().iter().all(|&operand| usize::from(operand) < index);
+            ensure(reads_backwards, "a node reads only earlier nodes")?;
+            match node {
+                Node::Size(size) => ensure(usize::from(*size) < sizes, "an expression reads only declared sizes")?,
+                Node::ByCategory { category, .. } | Node::NumberAfter { category, .. } => {
+                    ensure(usize::from(*category) < categories, "an expression reads only declared categories")?
+                }
+                Node::LookUp(table, operands) => table.validate(operands.len())?,
+                Node::Constant(_) | Node::Apply(..) => {}
             }
         }
-        needed
+        Ok(())
     }
 
     /// Whether any of `outputs` depends on a size.
-    pub fn reads_size(&self, outputs: impl IntoIterator<Item = NodeId>, size: usize) -> bool {
-        let needed = self.needed_by(outputs);
-        self.nodes.iter().zip(needed).any(|(node, needed)| needed && *node == Node::Size(size as u16))
+    pub(crate) fn reads_size(&self, outputs: impl IntoIterator<Item = NodeId>, size: usize) -> bool {
+        let mut needed = vec![false; self.nodes.len()];
+        for output in outputs {
+            needed[usize::from(output)] = true;
+        }
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if !needed[index] {
+                continue;
+            }
+            if *node == Node::Size(size as u16) {
+                return true;
+            }
+            for operand in node.operands() {
+                needed[usize::from(operand)] = true;
+            }
+        }
+        false
     }
 }

@@ -1,11 +1,10 @@
 //! What tells one model from another.
 
-use crate::text::fold;
-use serde::{Deserialize, Serialize};
+use crate::names::fold;
 use std::fmt;
 
 /// The device, op, framework and version of a sweep. Any but the first two may be empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Key {
     pub device: String,
     pub op: String,
@@ -16,30 +15,62 @@ pub struct Key {
 }
 
 impl Key {
+    /// The columns of a query that select a model, in the order in which they are tried.
+    pub const COLUMNS: [&str; 7] = ["model_id", "device", "op", "op_name", "framework", "version", "source"];
+    /// Those of them that are parts of a key.
+    pub const PARTS: [&str; 5] = ["device", "op", "framework", "version", "source"];
+
+    /// One of [`PARTS`](Self::PARTS) by its name. Empty for any other name.
+    pub fn part(&self, column: &str) -> &str {
+        match column {
+            "device" => &self.device,
+            "op" => &self.op,
+            "framework" => &self.framework,
+            "version" => &self.version,
+            "source" => &self.source,
+            _ => "",
+        }
+    }
+
+    /// Takes in another spelling of the same key. The result is the same whichever came first.
+    pub fn merge_spelling(&mut self, other: &Self) {
+        let own = [&mut self.device, &mut self.framework, &mut self.version, &mut self.source];
+        for (own, other) in own.into_iter().zip([&other.device, &other.framework, &other.version, &other.source]) {
+            if other < own {
+                own.clone_from(other);
+            }
+        }
+    }
+
     /// A name that is safe as a file name, and the same for keys that differ only in letter case.
     pub fn id(&self) -> String {
-        const LONGEST_PART: usize = 44;
-        let parts = [&self.device, &self.op, &self.framework, &self.version, &self.source].map(|part| fold(part));
+        const MAX_PART_CHARS: usize = 44;
+        let parts = Self::PARTS.map(|column| fold(self.part(column)));
         let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_');
         let slugs = parts.iter().filter(|part| !part.is_empty()).map(|part| {
             let words = part.split(|c| !plain(c)).map(|word| word.trim_matches('.'));
             let slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-            if slug.is_empty() { "x".to_owned() } else { slug.chars().take(LONGEST_PART).collect() }
+            if slug.is_empty() { "x".to_owned() } else { slug.chars().take(MAX_PART_CHARS).collect() }
         });
         let id = slugs.collect::<Vec<String>>().join("--");
         // Where the name alone can't give the key back, a hash keeps different keys apart.
         let spelled = parts.join("--");
         let faithful =
             !parts.iter().any(|part| part.contains('-')) && spelled.trim_end_matches('-').replace(' ', "-") == id;
-        if faithful { id } else { format!("{id}--{:06x}", fnv(parts.join("\0").as_bytes()) >> 40) }
+        if faithful { id } else { format!("{id}--{:06x}", id_hash(parts.join("\0").as_bytes()) >> 40) }
     }
 }
 
-fn fnv(bytes: &[u8]) -> u64 {
-    let hash = bytes
-        .iter()
-        .fold(0xcbf2_9ce4_8422_2325, |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-    crate::Random::new(hash).bits()
+/// FNV-1a, then the finaliser of SplitMix64. Ids name files and appear in users' queries, so this never changes.
+fn id_hash(bytes: &[u8]) -> u64 {
+    let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
+    for &byte in bytes {
+        hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    }
+    hash = hash.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    hash = (hash ^ (hash >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    hash = (hash ^ (hash >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    hash ^ (hash >> 31)
 }
 
 impl fmt::Display for Key {

@@ -11,25 +11,32 @@
 //! assert_eq!(counts["matmul"], 2.0 * 4.0 * 8.0 * 16.0);
 //! ```
 
+mod column_map;
+mod columns;
+mod definition;
 pub mod device;
-pub mod dtype;
+mod dtype;
 mod expr;
-pub mod generic;
-mod graph;
-mod grid;
+pub mod fast_math;
+pub mod graph;
 mod key;
-pub mod math;
-mod op;
+mod lookup_table;
+pub mod names;
+mod observed;
 pub mod ops;
 mod program;
-mod random;
-mod routing;
-pub mod text;
+mod validation;
 mod workload;
 
-pub use graph::{Graph, NodeId};
+pub use column_map::ColumnMap;
+pub use columns::{Category, CategoryValue, KERNEL, MAX_SIZE, Size, SizeKind, Zero};
+pub use definition::Op;
+pub use expr::{Operator, TextMatch};
 pub use key::Key;
-pub use op::{Observed, Op};
+pub use lookup_table::LookupTable;
+pub use observed::{Observed, distinct};
 pub use program::{Program, Registers};
-pub use random::Random;
-pub use workload::*;
+pub use validation::{FailedCheck, ensure};
+pub use workload::{
+    Alias, MAX_CATEGORIES, MAX_DERIVED_FEATURES, MAX_REGIMES, MAX_SIZES, MAX_TERMS, Rule, Term, Unit, Workload,
+};

@@ -1,15 +1,16 @@
 //! A graph compiled for one choice of categories, so that a query computes only what its sizes change.
 
-use crate::graph::{Graph, MOST_NODES, Node, NodeId, Operator};
-use crate::grid::Grid;
+use crate::expr::Operator;
+use crate::graph::{Graph, MAX_NODES, Node, NodeId};
+use crate::lookup_table::LookupTable;
 
 /// The value of every node, for `N` queries side by side.
-pub struct Registers<const N: usize>([[f64; N]; MOST_NODES]);
+pub struct Registers<const N: usize>([[f64; N]; MAX_NODES]);
 
 impl<const N: usize> Default for Registers<N> {
     #[inline(always)]
     fn default() -> Self {
-        Self([[0.0; N]; MOST_NODES])
+        Self([[0.0; N]; MAX_NODES])
     }
 }
 
@@ -25,7 +26,7 @@ pub struct Program {
     constants: Vec<(u8, f64)>,
     sizes: Vec<(u8, usize)>,
     steps: Vec<Step>,
-    look_ups: Vec<(Grid, Vec<NodeId>)>,
+    look_ups: Vec<(LookupTable, Vec<NodeId>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,14 +36,16 @@ enum Step {
 }
 
 impl Program {
-    /// Compiles what `outputs` need of a sound graph. `levels` has the key of each category's value.
-    pub fn compile(graph: &Graph, levels: &[impl AsRef<str>], outputs: &[NodeId]) -> Self {
+    /// Compiles what `outputs` need of a valid graph. `keys` has the key of each category's value.
+    pub fn compile(graph: &Graph, keys: &[impl AsRef<str>], outputs: &[NodeId]) -> Self {
         let mut known: Vec<Option<f64>> = Vec::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
-            known.push(constant_value(node, levels, &known));
+            known.push(constant_value(node, keys, &known));
         }
         let mut needed = vec![false; graph.nodes.len()];
-        outputs.iter().for_each(|&output| needed[usize::from(output)] = true);
+        for &output in outputs {
+            needed[usize::from(output)] = true;
+        }
         let mut program = Self::default();
         for (index, node) in graph.nodes.iter().enumerate().rev() {
             let to = index as u8;
@@ -56,13 +59,15 @@ impl Program {
                 (_, _, &Node::Apply(operator, a, b)) => {
                     program.steps.push(Step::Apply { operator, a: a as u8, b: b as u8, to });
                 }
-                (_, _, Node::LookUp(grid, inputs)) => {
+                (_, _, Node::LookUp(table, operands)) => {
                     program.steps.push(Step::LookUp { index: program.look_ups.len() as u8, to });
-                    program.look_ups.push((grid.clone(), inputs.clone()));
+                    program.look_ups.push((table.clone(), operands.clone()));
                 }
                 _ => {}
             }
-            node.inputs().into_iter().for_each(|input| needed[usize::from(input)] = true);
+            for operand in node.operands() {
+                needed[usize::from(operand)] = true;
+            }
         }
         program.steps.reverse();
         program
@@ -84,20 +89,20 @@ impl Program {
                     let (a, b) = (&values[usize::from(a)], &values[usize::from(b)]);
                     // Each arm names its operator, so that its loop is compiled for that one alone.
                     values[usize::from(to)] = match operator {
-                        Operator::Add => across(Operator::Add, a, b),
-                        Operator::Sub => across(Operator::Sub, a, b),
-                        Operator::Mul => across(Operator::Mul, a, b),
-                        Operator::Div => across(Operator::Div, a, b),
-                        Operator::Min => across(Operator::Min, a, b),
-                        Operator::Max => across(Operator::Max, a, b),
-                        Operator::Above => across(Operator::Above, a, b),
-                        Operator::DivCeil => across(Operator::DivCeil, a, b),
+                        Operator::Add => lane_by_lane(Operator::Add, a, b),
+                        Operator::Sub => lane_by_lane(Operator::Sub, a, b),
+                        Operator::Mul => lane_by_lane(Operator::Mul, a, b),
+                        Operator::Div => lane_by_lane(Operator::Div, a, b),
+                        Operator::Min => lane_by_lane(Operator::Min, a, b),
+                        Operator::Max => lane_by_lane(Operator::Max, a, b),
+                        Operator::Above => lane_by_lane(Operator::Above, a, b),
+                        Operator::DivCeil => lane_by_lane(Operator::DivCeil, a, b),
                     };
                 }
                 Step::LookUp { index, to } => {
-                    let (grid, inputs) = &self.look_ups[usize::from(index)];
+                    let (table, operands) = &self.look_ups[usize::from(index)];
                     values[usize::from(to)] = std::array::from_fn(|lane| {
-                        grid.at(inputs.iter().map(|&input| values[usize::from(input)][lane]))
+                        table.at(operands.iter().map(|&operand| values[usize::from(operand)][lane]))
                     });
                 }
             }
@@ -113,7 +118,7 @@ impl Program {
 }
 
 #[inline(always)]
-fn across<const N: usize>(operator: Operator, a: &[f64; N], b: &[f64; N]) -> [f64; N] {
+fn lane_by_lane<const N: usize>(operator: Operator, a: &[f64; N], b: &[f64; N]) -> [f64; N] {
     let mut result = [0.0; N];
     for lane in 0..N {
         result[lane] = operator.apply(a[lane], b[lane]);
@@ -121,15 +126,16 @@ fn across<const N: usize>(operator: Operator, a: &[f64; N], b: &[f64; N]) -> [f6
     result
 }
 
-fn constant_value(node: &Node, levels: &[impl AsRef<str>], known: &[Option<f64>]) -> Option<f64> {
-    let level = |category: &u16| levels.get(usize::from(*category)).map_or("", AsRef::as_ref);
+/// Constant folding: a node's value, if the categories alone decide it.
+fn constant_value(node: &Node, keys: &[impl AsRef<str>], known: &[Option<f64>]) -> Option<f64> {
+    let key = |category: &u16| keys.get(usize::from(*category)).map_or("", AsRef::as_ref);
     match node {
         Node::Constant(value) => Some(*value),
-        Node::Level { category, cases, otherwise } => {
-            Some(cases.iter().find(|(test, _)| test.passes(level(category))).map_or(*otherwise, |case| case.1))
+        Node::ByCategory { category, cases, otherwise } => {
+            Some(cases.iter().find(|(test, _)| test.matches(key(category))).map_or(*otherwise, |case| case.1))
         }
         Node::NumberAfter { category, prefix } => {
-            let rest = level(category).strip_prefix(prefix.as_str()).unwrap_or_default();
+            let rest = key(category).strip_prefix(prefix.as_str()).unwrap_or_default();
             let numbers = rest.split('_').filter_map(|part| part.parse::<f64>().ok());
             Some(numbers.into_iter().find(|number| number.is_finite()).unwrap_or(0.0))
         }

@@ -1,25 +1,21 @@
-//! An op bound to the columns of one table: all that a model file needs to count a query's work.
-//!
-//! These types are part of the model format (docs/model-format.md).
+//! An op bound to the columns of one table: all that a model needs to count a query's work.
 
+use crate::columns::{Category, MAX_SIZE, Size, Zero};
 use crate::device::DataSheet;
 use crate::graph::{Graph, NodeId};
+use crate::names::value_key;
 use crate::program::Program;
-use crate::text::level_key;
-use serde::{Deserialize, Serialize};
+use crate::validation::{FailedCheck, ensure};
 use std::collections::BTreeMap;
 
-pub const MOST_SIZES: usize = 24;
-pub const MOST_CATEGORIES: usize = 32;
-pub const MOST_TERMS: usize = 12;
-pub const MOST_HINTS: usize = 16;
-pub const MOST_REGIMES: usize = 4;
-/// Whole numbers are exact in an `f64` up to here.
-pub const LARGEST_SIZE: f64 = 9_007_199_254_740_992.0;
-/// The category that names the code that ran.
-pub const KERNEL: &str = "kernel_source";
+// A query keeps its values in arrays of these lengths, so that it never allocates.
+pub const MAX_SIZES: usize = 24;
+pub const MAX_CATEGORIES: usize = 32;
+pub const MAX_TERMS: usize = 12;
+pub const MAX_DERIVED_FEATURES: usize = 16;
+pub const MAX_REGIMES: usize = 4;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Workload {
     pub categories: Vec<Category>,
     /// The last is the size axis, along which curves run.
@@ -27,9 +23,10 @@ pub struct Workload {
     /// Columns that a query may carry and that change nothing.
     pub labels: Vec<String>,
     pub graph: Graph,
+    /// Sorted by stage.
     pub terms: Vec<Term>,
-    /// Further positive quantities that the learners see, such as tokens in a batch.
-    pub hints: Vec<NodeId>,
+    /// Further positive quantities that the residual models see, such as the tokens in a batch.
+    pub derived_features: Vec<NodeId>,
     /// Gives an index into `regimes`.
     pub regime: NodeId,
     pub regimes: Vec<String>,
@@ -41,39 +38,8 @@ pub struct Workload {
     pub generic: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Category {
-    pub name: String,
-    /// What a table without the column means.
-    pub default: Option<String>,
-}
-
-/// One value of a category.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Level {
-    pub key: String,
-    pub spelling: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Size {
-    pub name: String,
-    /// What a table without the column means.
-    pub default: Option<f64>,
-    pub zero: Zero,
-    pub whole: bool,
-}
-
-/// What a size of 0 means.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Zero {
-    Impossible,
-    Nothing,
-    /// No limit, as for a sliding window.
-    Unlimited,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// One count of work, such as the FLOPs of a matrix product.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Term {
     pub name: String,
     pub unit: Unit,
@@ -84,11 +50,11 @@ pub struct Term {
     pub rate: NodeId,
     /// Whether the kernel cannot avoid this work, so that the data sheet bounds its time.
     pub essential: bool,
-    /// The expected cost: a multiple of the time at peak rate, or milliseconds for each step.
-    pub typical: f64,
+    /// The cost expected before any fit: a multiple of the time at peak rate, or milliseconds for each step.
+    pub prior_cost: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Flops,
     Bytes,
@@ -96,8 +62,8 @@ pub enum Unit {
     Steps,
 }
 
-/// Another way to give a size. `value` reads the alias from that size's own place.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Another way to give a size. Where `value` reads that size, it finds the alias's number.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Alias {
     pub name: String,
     pub size: u16,
@@ -105,56 +71,15 @@ pub struct Alias {
 }
 
 /// A shape that cannot exist: one size above another.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rule {
     pub smaller: u16,
     pub larger: u16,
 }
 
-impl Size {
-    /// Stands for "no limit" on a log scale: past any window that is swept.
-    const UNLIMITED: f64 = 1_048_576.0;
-
-    /// A positive number that grows with the work, on whose logarithm distances are measured.
-    #[inline(always)]
-    pub fn magnitude(&self, value: f64) -> f64 {
-        match self.zero {
-            Zero::Nothing => value + 1.0,
-            Zero::Unlimited if value == 0.0 => Self::UNLIMITED,
-            _ => value,
-        }
-    }
-
-    /// The value that has this magnitude.
-    #[inline(always)]
-    pub fn value(&self, magnitude: f64) -> f64 {
-        match self.zero {
-            Zero::Nothing => magnitude - 1.0,
-            Zero::Unlimited if magnitude == Self::UNLIMITED => 0.0,
-            _ => magnitude,
-        }
-    }
-
-    #[inline(always)]
-    pub fn accepts(&self, value: f64) -> bool {
-        ((1e-12..=LARGEST_SIZE).contains(&value) || (value == 0.0 && self.zero != Zero::Impossible))
-            && (!self.whole || value == (value as i64) as f64)
-    }
-
-    /// What `accepts` wants, for a message.
-    pub fn expectation(&self) -> &'static str {
-        match (self.whole, self.zero) {
-            (true, Zero::Impossible) => "a whole number from 1 to 2^53",
-            (true, _) => "a whole number from 0 to 2^53",
-            (false, Zero::Impossible) => "a number above 0, up to 2^53",
-            (false, _) => "a number from 0 to 2^53",
-        }
-    }
-}
-
 impl Term {
-    /// Milliseconds for one unit of this work at the sheet's peak. Steps have none.
-    pub fn ms_at_peak(&self, sheet: &DataSheet, rate: f64) -> Option<f64> {
+    /// Milliseconds for one unit of this work at the sheet's peak. Steps have no peak.
+    fn ms_at_peak(&self, sheet: &DataSheet, rate: f64) -> Option<f64> {
         match self.unit {
             Unit::Flops => Some(1e3 / sheet.peak_flops_per_s(rate)),
             Unit::Bytes => Some(1e3 / sheet.memory_bytes_per_s),
@@ -173,9 +98,23 @@ impl Workload {
         self.categories.iter().position(|category| category.name == name)
     }
 
+    pub fn alias(&self, name: &str) -> Option<&Alias> {
+        self.aliases.iter().find(|alias| alias.name == name)
+    }
+
+    /// The index of the size that a column gives, by its own name or an alias.
+    pub fn size_given_by(&self, column: &str) -> Option<usize> {
+        self.size_index(column).or_else(|| self.alias(column).map(|alias| alias.size.into()))
+    }
+
     /// The index of the size along which curves run.
     pub fn size_axis(&self) -> usize {
         self.sizes.len() - 1
+    }
+
+    /// The magnitude of each of these sizes.
+    pub fn magnitudes(&self, sizes: &[f64]) -> Vec<f64> {
+        self.sizes.iter().zip(sizes).map(|(size, &value)| size.magnitude(value)).collect()
     }
 
     /// The first rule that these sizes break.
@@ -184,62 +123,85 @@ impl Workload {
         self.rules.iter().copied().find(|rule| sizes[usize::from(rule.smaller)] > sizes[usize::from(rule.larger)])
     }
 
-    /// Says why these sizes are impossible.
-    pub fn describe(&self, rule: Rule, sizes: &[f64]) -> String {
-        let [smaller, larger] = [rule.smaller, rule.larger].map(usize::from);
-        let name = |size: usize| &self.sizes[size].name;
-        format!("{} is {}, above {}, which is {}", name(smaller), sizes[smaller], name(larger), sizes[larger])
+    /// Whether some work term depends on this size.
+    pub fn has_term_in(&self, size: usize) -> bool {
+        self.graph.reads_size(self.terms.iter().map(|term| term.count), size)
     }
 
-    /// The program for the terms, the hints and the regime, given each category's level key.
-    pub fn program(&self, levels: &[impl AsRef<str>]) -> Program {
-        let counts = self.terms.iter().map(|term| term.count);
-        let outputs: Vec<NodeId> = counts.chain(self.hints.iter().copied()).chain([self.regime]).collect();
-        Program::compile(&self.graph, levels, &outputs)
+    /// The program for the terms, the derived features and the regime, given each category's key.
+    pub fn program(&self, keys: &[impl AsRef<str>]) -> Program {
+        let mut outputs: Vec<NodeId> = self.terms.iter().map(|term| term.count).collect();
+        outputs.extend(&self.derived_features);
+        outputs.push(self.regime);
+        Program::compile(&self.graph, keys, &outputs)
     }
 
-    /// For each term, milliseconds for one unit of its work at the sheet's peak, or 0 if it has none.
-    pub fn ms_at_peak(&self, sheet: &DataSheet, levels: &[impl AsRef<str>]) -> Vec<f64> {
+    /// For each term, milliseconds for one unit of its work at the sheet's peak, if it has one.
+    fn ms_at_peak(&self, sheet: &DataSheet, keys: &[impl AsRef<str>]) -> Vec<Option<f64>> {
         let rates: Vec<NodeId> = self.terms.iter().map(|term| term.rate).collect();
-        let value = Program::compile(&self.graph, levels, &rates).run_one(&vec![1.0; self.sizes.len()]);
-        self.terms.iter().map(|term| term.ms_at_peak(sheet, value(term.rate)).unwrap_or(0.0)).collect()
+        let value = Program::compile(&self.graph, keys, &rates).run_one(&vec![1.0; self.sizes.len()]);
+        self.terms.iter().map(|term| term.ms_at_peak(sheet, value(term.rate))).collect()
     }
 
-    /// As `ms_at_peak`, for the essential terms alone. The largest product of one of these and its
-    /// term's count is the roofline.
-    pub fn roofline_weights(&self, sheet: Option<&DataSheet>, levels: &[impl AsRef<str>]) -> Vec<f64> {
+    /// For each term, the milliseconds that one unit is expected to take before any fit.
+    pub fn prior_ms_per_unit(&self, sheet: &DataSheet, keys: &[impl AsRef<str>]) -> Vec<f64> {
+        let peaks = self.ms_at_peak(sheet, keys);
+        self.terms.iter().zip(peaks).map(|(term, ms)| term.prior_cost * ms.unwrap_or(1.0)).collect()
+    }
+
+    /// For each essential term, the milliseconds for one unit at the sheet's peak, and 0 for the others.
+    /// The largest product of one of these and its term's count is the roofline.
+    pub fn roofline_weights(&self, sheet: Option<&DataSheet>, keys: &[impl AsRef<str>]) -> Vec<f64> {
         let Some(sheet) = sheet else { return vec![0.0; self.terms.len()] };
-        let peaks = self.ms_at_peak(sheet, levels).into_iter().zip(&self.terms);
-        peaks.map(|(ms, term)| if term.essential { ms } else { 0.0 }).collect()
+        let peaks = self.ms_at_peak(sheet, keys);
+        self.terms.iter().zip(peaks).map(|(term, ms)| ms.filter(|_| term.essential).unwrap_or(0.0)).collect()
     }
 
     /// Each term's count for a configuration given as text. `None` if a size is missing.
     pub fn count(&self, configuration: &[(&str, &str)]) -> Option<BTreeMap<String, f64>> {
         let given = |name: &str| configuration.iter().find(|(column, _)| *column == name).map(|pair| pair.1);
-        let levels: Vec<String> = (self.categories.iter())
-            .map(|c| level_key(&c.name, given(&c.name).or(c.default.as_deref()).unwrap_or_default()))
-            .collect();
-        let sizes = self.sizes.iter().map(|size| given(&size.name).map_or(size.default, |text| text.parse().ok()));
-        let value = self.program(&levels).run_one(&sizes.collect::<Option<Vec<f64>>>()?);
+        let mut keys = Vec::new();
+        for category in &self.categories {
+            let value = given(&category.name).or(category.default.as_deref());
+            keys.push(value_key(&category.name, value.unwrap_or_default()));
+        }
+        let mut sizes = Vec::new();
+        for size in &self.sizes {
+            sizes.push(given(&size.name).map_or(size.default, |text| text.parse().ok())?);
+        }
+        let value = self.program(&keys).run_one(&sizes);
         Some(self.terms.iter().map(|term| (term.name.clone(), value(term.count))).collect())
     }
 
-    /// Whether every index is in range and every list within its limit.
-    pub fn is_sound(&self) -> bool {
-        let terms = self.terms.iter().flat_map(|term| [term.count, term.rate]);
-        let aliases = self.aliases.iter().map(|alias| alias.value);
-        let mut nodes = terms.chain(aliases).chain(self.hints.iter().copied()).chain([self.regime]);
-        let rules = self.rules.iter().flat_map(|rule| [rule.smaller, rule.larger]);
-        let mut sizes = rules.chain(self.aliases.iter().map(|alias| alias.size));
-        (1..=MOST_SIZES).contains(&self.sizes.len())
-            && self.categories.len() <= MOST_CATEGORIES
-            && self.terms.len() <= MOST_TERMS
-            && self.hints.len() <= MOST_HINTS
-            && (1..=MOST_REGIMES).contains(&self.regimes.len())
-            && self.terms.iter().all(|term| term.typical > 0.0 && term.typical.is_finite())
-            && self.terms.is_sorted_by_key(|term| term.stage)
-            && self.graph.is_sound(self.sizes.len(), self.categories.len())
-            && nodes.all(|node| usize::from(node) < self.graph.nodes.len())
-            && sizes.all(|size| usize::from(size) < self.sizes.len())
+    /// Checks that every index is in range, and every list within its limit.
+    pub fn validate(&self) -> Result<(), FailedCheck> {
+        ensure((1..=MAX_SIZES).contains(&self.sizes.len()), "there are 1 to 24 sizes")?;
+        ensure(self.categories.len() <= MAX_CATEGORIES, "there are at most 32 categories")?;
+        ensure(self.terms.len() <= MAX_TERMS, "there are at most 12 work terms")?;
+        ensure(self.derived_features.len() <= MAX_DERIVED_FEATURES, "there are at most 16 derived features")?;
+        ensure((1..=MAX_REGIMES).contains(&self.regimes.len()), "there are 1 to 4 regimes")?;
+        ensure(self.terms.is_sorted_by_key(|term| term.stage), "terms are in the order of their stages")?;
+        ensure((0.0..=MAX_SIZE).contains(&self.tile), "the tile's width is a size")?;
+        self.graph.validate(self.sizes.len(), self.categories.len())?;
+
+        let is_node = |node: NodeId| usize::from(node) < self.graph.nodes.len();
+        let is_size = |size: u16| usize::from(size) < self.sizes.len();
+        for size in &self.sizes {
+            if let Zero::Unlimited { magnitude } = size.zero {
+                ensure((1.0..=MAX_SIZE).contains(&magnitude), "the magnitude of no limit is a size")?;
+            }
+        }
+        for term in &self.terms {
+            ensure(term.prior_cost > 0.0 && term.prior_cost.is_finite(), "a term's prior cost is positive")?;
+            ensure(is_node(term.count) && is_node(term.rate), "a term reads nodes of the graph")?;
+        }
+        for alias in &self.aliases {
+            ensure(is_size(alias.size) && is_node(alias.value), "an alias gives one of the sizes")?;
+        }
+        for rule in &self.rules {
+            ensure(is_size(rule.smaller) && is_size(rule.larger), "a rule compares two of the sizes")?;
+        }
+        ensure(self.derived_features.iter().copied().all(is_node), "a derived feature is a node of the graph")?;
+        ensure(is_node(self.regime), "the regime is a node of the graph")
     }
 }

@@ -1,7 +1,7 @@
 //! What a query gets back.
 
-use std::fmt;
-use std::ops::BitOrAssign;
+use crate::note::Note;
+use kernelcast_model::{Basis, Notes, Prediction};
 
 /// A predicted latency, with its interval and how it was reached.
 ///
@@ -16,102 +16,67 @@ pub struct Answer {
     pub basis: Basis,
     /// How many times past the data the query lies, along its own curve. 1 inside it.
     pub distance: f64,
-    pub(crate) axis: u8,
-    pub(crate) notes: Notes,
+    pub(crate) distance_size: u8,
+    notes: Notes,
     /// Which of the prepared query's kernels answered.
-    pub(crate) option: u16,
+    pub(crate) kernel: u16,
 }
 
-/// How an answer was reached.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Basis {
-    /// The sweep has this configuration; the answer is the median of its rows.
-    Measured,
-    #[default]
-    Interpolated,
-    Extrapolated,
-    /// It leans on other devices' models.
-    Transferred,
+/// All of an answer but its numbers. Answers of one prepared query that are of the same kind have the
+/// same basis, note, axis and filled-in columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AnswerKind {
+    basis: Basis,
+    distance_size: Option<u8>,
+    notes: Notes,
+    kernel: u16,
 }
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Notes(u16);
 
 impl Answer {
-    /// Equal for two answers of one prepared query that differ in nothing but their numbers.
-    #[doc(hidden)]
-    pub fn kind(&self) -> u64 {
-        let axis = if self.distance > 1.0 { u64::from(self.axis) + 1 } else { 0 };
-        u64::from(self.notes.0) << 32 | u64::from(self.option) << 16 | axis << 8 | self.basis as u64
-    }
-
-    /// A bit for each kind of note that it has.
-    #[doc(hidden)]
-    pub fn note_bits(&self) -> u16 {
-        self.notes.0
-    }
-
-    /// The answer for a batch whose sequences differ in length, from one answer for each sequence:
-    /// that for a batch of the same size in which all have its length. Each costs its share of that.
-    #[doc(hidden)]
-    pub fn mixed(answers: &[Self]) -> Option<Self> {
-        let mut mixed = *answers.iter().max_by(|a, b| a.distance.total_cmp(&b.distance))?;
-        let mean = |part: fn(&Self) -> f64| answers.iter().map(part).sum::<f64>() / answers.len() as f64;
-        if answers.iter().any(|answer| *answer != mixed) {
-            (mixed.latency_ms, mixed.low_ms, mixed.high_ms) =
-                (mean(|a| a.latency_ms), mean(|a| a.low_ms), mean(|a| a.high_ms));
-            let bases = answers.iter().map(|answer| answer.basis).chain([Basis::Interpolated]);
-            mixed.basis = bases.max_by_key(|&basis| basis as u8)?;
-            answers.iter().for_each(|answer| mixed.notes |= answer.notes);
-        }
-        Some(mixed)
+    #[inline(always)]
+    pub(crate) fn new(prediction: &Prediction, kernel: usize) -> Self {
+        let Prediction { latency_ms, low_ms, high_ms, basis, distance, distance_size, notes, .. } = *prediction;
+        Self { latency_ms, low_ms, high_ms, basis, distance, distance_size, notes, kernel: kernel as u16 }
     }
 
     /// Whether it comes with a warning.
     pub fn has_note(&self) -> bool {
-        self.notes != Notes::NONE
+        !self.notes.is_empty()
     }
-}
 
-impl Basis {
-    /// Its name in the command's output.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Measured => "measured",
-            Self::Interpolated => "interpolated",
-            Self::Extrapolated => "extrapolated",
-            Self::Transferred => "transferred",
+    pub fn notes(&self) -> impl Iterator<Item = Note> + use<> {
+        Note::each_in(self.notes)
+    }
+
+    pub fn kind(&self) -> AnswerKind {
+        let distance_size = (self.distance > 1.0).then_some(self.distance_size);
+        AnswerKind { basis: self.basis, distance_size, notes: self.notes, kernel: self.kernel }
+    }
+
+    /// The mean of some answers of one prepared query, with the largest distance and all of their notes.
+    /// `None` if there are none.
+    ///
+    /// This prices a batch of mixed lengths: give one answer for each sequence, that for a batch of the
+    /// same size in which all have its length.
+    pub fn mean(answers: &[Self]) -> Option<Self> {
+        let furthest = *answers.iter().max_by(|a, b| a.distance.total_cmp(&b.distance))?;
+        if answers.iter().all(|answer| *answer == furthest) {
+            return Some(furthest);
         }
-    }
-}
-
-impl fmt::Display for Basis {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-impl Notes {
-    pub const NONE: Self = Self(0);
-    pub const UNSEEN_CATEGORY: Self = Self(1);
-    pub const UNSEEN_REGIME: Self = Self(1 << 1);
-    pub const DONOR_CATEGORY: Self = Self(1 << 2);
-    pub const SINGLE_VALUE: Self = Self(1 << 3);
-    pub const UNSCALED_SIZE: Self = Self(1 << 4);
-    pub const SUSPECT_ROW: Self = Self(1 << 5);
-    pub const NO_COST: Self = Self(1 << 6);
-    pub const UNTESTED_DISTANCE: Self = Self(1 << 7);
-
-    #[inline(always)]
-    pub fn has(self, note: Self) -> bool {
-        self.0 & note.0 != 0
-    }
-}
-
-impl BitOrAssign for Notes {
-    #[inline(always)]
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
+        let mut mean = Self { latency_ms: 0.0, low_ms: 0.0, high_ms: 0.0, basis: Basis::Interpolated, ..furthest };
+        for answer in answers {
+            mean.latency_ms += answer.latency_ms;
+            mean.low_ms += answer.low_ms;
+            mean.high_ms += answer.high_ms;
+            mean.notes |= answer.notes;
+            // Bases are declared from the best supported to the worst.
+            if answer.basis as u8 > mean.basis as u8 {
+                mean.basis = answer.basis;
+            }
+        }
+        for sum in [&mut mean.latency_ms, &mut mean.low_ms, &mut mean.high_ms] {
+            *sum /= answers.len() as f64;
+        }
+        Some(mean)
     }
 }

@@ -1,45 +1,11 @@
-//! What can go wrong in loading a model, finding it for a query, and answering.
+//! What can go wrong in finding a query's model, and in answering.
 
-use kernelcast_features::text::listed;
-use std::io;
-use std::path::PathBuf;
+use kernelcast_features::names::listed;
+use kernelcast_model::LoadError;
 use std::sync::Arc;
 use thiserror::Error;
 
-/// Models that could not be loaded.
-#[derive(Debug, Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    #[error("{}: {fault}", path.display())]
-    File { path: PathBuf, fault: FileFault },
-    #[error("{}: no model files (*.kcm) in this folder; `kernelcast train` makes them", folder.display())]
-    NoModels { folder: PathBuf },
-    #[error("{} and {} are both the model {id}; remove one", first.display(), second.display())]
-    Duplicate { id: String, first: PathBuf, second: PathBuf },
-}
-
-/// What is wrong with one model file.
-#[derive(Debug, Error)]
-#[non_exhaustive]
-pub enum FileFault {
-    #[error("cannot read it: {0}")]
-    Unreadable(io::Error),
-    #[error("not a kernelcast model file")]
-    NotAModel,
-    #[error("a Git LFS pointer, not the model itself; `git lfs pull` fetches it")]
-    LfsPointer,
-    #[error("model format {version}, which this release does not know; upgrade kernelcast")]
-    UnknownFormat { version: u32 },
-    #[error("the model file is {}: it has {found} bytes, expected {expected}; train or copy it again",
-        if found < expected { "cut off" } else { "too long" })]
-    WrongLength { expected: u64, found: u64 },
-    #[error("the model file is damaged: section {section} fails its checksum; train or copy it again")]
-    Checksum { section: &'static str },
-    #[error("the model file is damaged: its {part} holds impossible values; train or copy it again")]
-    Damaged { part: &'static str },
-}
-
-/// Why a query's columns don't lead to one model and one setting. Each message starts with a
+/// Why a query's columns don't lead to one model and one configuration. Each message starts with a
 /// stable code and a colon.
 #[derive(Debug, Error)]
 #[non_exhaustive]

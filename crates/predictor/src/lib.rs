@@ -18,23 +18,21 @@
 //! ```
 
 mod answer;
+mod batch;
 mod error;
-mod explain;
 mod models;
 mod note;
-#[doc(hidden)]
-pub mod parts;
+mod note_text;
 mod prepared;
+mod query;
+mod resolve;
 mod select;
-mod settle;
+mod version;
 
-pub use answer::{Answer, Basis};
-pub use error::{FileFault, LoadError, PrepareError, QueryError};
+pub use answer::{Answer, AnswerKind};
+pub use error::{PrepareError, QueryError};
+pub use kernelcast_model::format::FileFault;
+pub use kernelcast_model::{Basis, LoadError};
 pub use models::Models;
+pub use note::Note;
 pub use prepared::Prepared;
-
-#[doc(hidden)]
-pub use {
-    explain::{Explanation, NearRow, TermCost},
-    select::KEY_COLUMNS,
-};

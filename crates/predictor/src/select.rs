@@ -1,151 +1,122 @@
-//! Picks the model that a query means.
+//! Selects the model that a query means.
 
 use crate::error::PrepareError;
-use crate::parts::Card;
-use kernelcast_features::text::{column_name, compare_versions, fold, level_key};
-use kernelcast_features::{KERNEL, device, ops};
+use crate::query::Query;
+use crate::version::release_order;
+use kernelcast_features::names::{fold, value_key};
+use kernelcast_features::{KERNEL, Key, device, ops};
+use kernelcast_model::{Catalog, Metadata};
 
-/// The columns that pick a model.
-pub const KEY_COLUMNS: [&str; 7] = ["model_id", "device", "op", "op_name", "framework", "version", "source"];
-
-type Field = fn(&Card) -> &str;
-const FIELDS: [(&str, Field); 5] = [
-    ("device", |card| &card.key.device),
-    ("op", |card| &card.key.op),
-    ("framework", |card| &card.key.framework),
-    ("version", |card| &card.key.version),
-    ("source", |card| &card.key.source),
-];
-
-/// A query's columns under their usual names. Empty values count as left out.
-pub(crate) struct Given {
-    pub fixed: Vec<(String, String)>,
-    pub free: Vec<String>,
-}
-
-impl Given {
-    pub fn new(fixed: &[(&str, &str)], free: &[&str]) -> Result<Self, PrepareError> {
-        let fixed = fixed.iter().filter(|(_, value)| !value.trim().is_empty());
-        let given = Self {
-            fixed: fixed.map(|(column, value)| (column_name(column), value.trim().to_owned())).collect(),
-            free: free.iter().map(|column| column_name(column)).collect(),
-        };
-        let names: Vec<&str> = given.columns().collect();
-        match names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
-            Some((_, column)) => Err(PrepareError::Repeated { column: (*column).to_owned() }),
-            None => Ok(given),
-        }
-    }
-
-    pub fn columns(&self) -> impl Iterator<Item = &str> {
-        self.fixed.iter().map(|(column, _)| column).chain(&self.free).map(String::as_str)
-    }
-
-    pub fn value(&self, column: &str) -> Option<&str> {
-        self.fixed.iter().find(|(name, _)| name == column).map(|(_, value)| value.as_str())
-    }
-
-    fn has(&self, column: &str) -> bool {
-        self.columns().any(|name| name == column)
-    }
-}
-
+/// The models that are still in the running, with their indices.
 struct Candidates<'a> {
-    cards: &'a [&'a Card],
-    left: Vec<usize>,
+    query: &'a Query,
+    models: Vec<(usize, &'a Metadata)>,
     /// The conditions met so far, for a message.
     met: Vec<String>,
 }
 
-pub(crate) fn select(cards: &[&Card], given: &Given) -> Result<usize, PrepareError> {
-    let mut candidates = Candidates { cards, left: (0..cards.len()).collect(), met: Vec::new() };
-    let same = |column: usize| move |card: &Card, value: &str| fold(FIELDS[column].1(card)) == fold(value);
-    let field = |column: usize| move |card: &Card| vec![FIELDS[column].1(card).to_owned()];
+pub(crate) fn select(catalog: &Catalog, query: &Query) -> Result<usize, PrepareError> {
+    let mut candidates = Candidates { query, models: catalog.metadata().enumerate().collect(), met: Vec::new() };
+    let wants_latest = query.value("version").is_some_and(|version| fold(version) == "latest");
 
-    candidates.require(given, "model_id", |card, id| card.key.id() == id, |card| vec![card.key.id()])?;
-    candidates.require(
-        given,
-        "device",
-        |card, typed| same(0)(card, typed) || device::can_mean(typed, &card.key.device),
-        field(0),
-    )?;
-    candidates.require(given, "op", |card, name| is_op(card, name, given), field(1))?;
-    candidates.require(given, "op_name", |card, name| is_op(card, name, given), |card| card.op_names.clone())?;
-    candidates.require(given, "framework", same(2), field(2))?;
-    let latest = given.value("version").is_some_and(|version| fold(version) == "latest");
-    if !latest {
-        candidates.require(given, "version", same(3), field(3))?;
-    }
-    candidates.require(given, "source", same(4), field(4))?;
-
-    candidates.prefer(|card| given.value("device").is_some_and(|typed| same(0)(card, typed)));
-    candidates.prefer(|card| given.value("op").is_some_and(|name| same(1)(card, name)));
-    // Ops that share an `op_name` have different columns.
-    if given.value("op_name").or(given.value("op")).is_some() && candidates.values(FIELDS[1].1).len() > 1 {
-        let fitting: Vec<&str> =
-            candidates.iter().filter(|card| fits(card, given)).map(|card| card.key.op.as_str()).collect();
-        candidates.prefer(|card| fitting.contains(&card.key.op.as_str()));
-    }
-    for (column, field) in FIELDS {
-        if column == "version" && latest {
-            let newest = candidates.values(field).into_iter().max_by(|a, b| compare_versions(a, b));
-            candidates.prefer(|card| Some(fold(field(card))) == newest.as_deref().map(fold));
+    // Drop the models that the query rules out.
+    for column in Key::COLUMNS {
+        if !(column == "version" && wants_latest) {
+            candidates.require(column)?;
         }
-        // A model with no source label is the one that a query with none means.
-        candidates.prefer(|card| column == "source" && card.key.source.is_empty());
-        let choices = candidates.values(field);
+    }
+
+    // Among the rest, an exact name beats a part of a name, or an `op_name` that several ops share.
+    for column in ["device", "op"] {
+        let typed = query.value(column).map(fold);
+        candidates.prefer(|model| Some(fold(model.key.part(column))) == typed);
+    }
+    if query.names_an_op() && candidates.values("op").len() > 1 {
+        let fitting = candidates.models.iter().filter(|(_, model)| has_columns_for(query, model));
+        let ops: Vec<&str> = fitting.map(|(_, model)| model.key.op.as_str()).collect();
+        candidates.prefer(|model| ops.contains(&model.key.op.as_str()));
+    }
+
+    // Whatever still differs between them, the query has to say.
+    for column in Key::PARTS {
+        if column == "version" && wants_latest {
+            let newest = candidates.values(column).into_iter().max_by_key(|version| release_order(version));
+            candidates.prefer(|model| Some(fold(&model.key.version)) == newest.as_deref().map(fold));
+        }
+        if column == "source" {
+            candidates.prefer(|model| model.key.source.is_empty());
+        }
+        let choices = candidates.values(column);
         if choices.len() > 1 {
             return Err(PrepareError::Ambiguous { column: column.to_owned(), choices });
         }
     }
-    let nothing = || PrepareError::Ambiguous { column: "model_id".to_owned(), choices: Vec::new() };
-    candidates.left.first().copied().ok_or_else(nothing)
+    match candidates.models.first() {
+        Some(&(index, _)) => Ok(index),
+        None => Err(PrepareError::Ambiguous { column: "model_id".to_owned(), choices: Vec::new() }),
+    }
 }
 
-/// Whether a query that calls its op `name` can mean this model's.
-fn is_op(card: &Card, name: &str, given: &Given) -> bool {
-    let name = fold(name);
-    let cell = |column: &str| given.value(column).map(|value| level_key(column, value));
+/// Whether a value of one of [`Key::COLUMNS`] can mean this model.
+fn can_mean(query: &Query, column: &str, value: &str, model: &Metadata) -> bool {
+    match column {
+        "model_id" => model.key.id() == value,
+        "op" | "op_name" => is_op(query, &fold(value), model),
+        "device" if device::can_mean(value, &model.key.device) => true,
+        _ => fold(model.key.part(column)) == fold(value),
+    }
+}
+
+fn is_op(query: &Query, name: &str, model: &Metadata) -> bool {
+    if name == model.key.op {
+        return true;
+    }
     // A query that says which of two ops with one `op_name` it is must not get the other.
-    let told = ops::TELLING_COLUMNS.iter().any(|column| given.has(column))
-        && given.value("op").is_none_or(|op| fold(op) == name);
-    let other_op = told
-        && ops::named(&card.key.op).is_some()
-        && ops::recognise(&name, &cell).is_some_and(|op| op.name != card.key.op);
-    name == card.key.op || (card.op_names.contains(&name) && !other_op)
+    let says_which = ops::DISTINGUISHING_COLUMNS.iter().any(|column| query.has(column))
+        && query.value("op").is_none_or(|op| fold(op) == name);
+    let cell = |column: &str| query.value(column).map(|value| value_key(column, value));
+    let means_another = says_which
+        && ops::named(&model.key.op).is_some()
+        && ops::recognise(name, &cell).is_some_and(|op| op.name != model.key.op);
+    model.has_op(name) && !means_another
 }
 
 /// Whether the query has every size that the model's rows vary in, and no category that is new to it.
-fn fits(card: &Card, given: &Given) -> bool {
-    let aliased = card.aliases.iter().any(|alias| given.has(alias));
-    let missing = card.sizes.iter().filter(|size| size.low != size.high && !given.has(&size.column)).count();
-    let seen = card.categories.iter().filter(|seen| seen.column != KERNEL).all(|seen| {
-        given.value(&seen.column).is_none_or(|value| seen.position(&level_key(&seen.column, value)).is_some())
-    });
-    missing <= usize::from(aliased) && seen
+fn has_columns_for(query: &Query, model: &Metadata) -> bool {
+    let has_alias = model.aliases.iter().any(|alias| query.has(alias));
+    let missing = model.sizes.iter().filter(|range| range.varies() && !query.has(&range.column)).count();
+    let mut categories = model.categories.iter().filter(|seen| seen.column != KERNEL);
+    missing <= usize::from(has_alias)
+        && categories
+            .all(|seen| query.value(&seen.column).is_none_or(|value| seen.code(&seen.spellings.key(value)).is_some()))
 }
 
-impl<'a> Candidates<'a> {
-    fn iter(&self) -> impl Iterator<Item = &'a Card> {
-        self.left.iter().map(|&index| self.cards[index])
+impl Candidates<'_> {
+    /// The distinct values that they have in one of [`Key::COLUMNS`], sorted.
+    fn values(&self, column: &str) -> Vec<String> {
+        let mut values = Vec::new();
+        for (_, model) in &self.models {
+            match column {
+                "model_id" => values.push(model.key.id()),
+                "op_name" => values.extend(model.op_names.iter().cloned()),
+                _ => values.push(model.key.part(column).to_owned()),
+            }
+        }
+        for value in values.iter_mut().filter(|value| value.is_empty()) {
+            *value = "(none)".to_owned();
+        }
+        values.sort_by_cached_key(|value| fold(value));
+        values.dedup_by_key(|value| fold(value));
+        values
     }
 
-    fn values(&self, field: Field) -> Vec<String> {
-        sorted(self.iter().map(|card| field(card).to_owned()).collect())
-    }
-
-    /// Keeps those that match the column's value, if it was given. It is an error if none does.
-    fn require(
-        &mut self,
-        given: &Given,
-        column: &str,
-        matches: impl Fn(&Card, &str) -> bool,
-        known: impl Fn(&Card) -> Vec<String>,
-    ) -> Result<(), PrepareError> {
-        let Some(value) = given.value(column) else { return Ok(()) };
-        if !self.prefer(|card| matches(card, value)) {
+    /// Keeps those that the query's value in a column can mean. It is an error if there is none.
+    fn require(&mut self, column: &str) -> Result<(), PrepareError> {
+        let query = self.query;
+        let Some(value) = query.value(column) else { return Ok(()) };
+        if !self.prefer(|model| can_mean(query, column, value, model)) {
             let among = if self.met.is_empty() { String::new() } else { format!(" with {}", self.met.join(" ")) };
-            let known = sorted(self.iter().flat_map(known).collect());
+            let known = self.values(column);
             return Err(PrepareError::Unknown { column: column.to_owned(), value: value.to_owned(), among, known });
         }
         self.met.push(format!("{column}={value}"));
@@ -153,19 +124,12 @@ impl<'a> Candidates<'a> {
     }
 
     /// Keeps those that match, unless none does. Returns whether any did.
-    fn prefer(&mut self, matches: impl Fn(&Card) -> bool) -> bool {
-        let kept: Vec<usize> = self.left.iter().copied().filter(|&index| matches(self.cards[index])).collect();
-        let any = !kept.is_empty();
-        if any {
-            self.left = kept;
+    fn prefer(&mut self, matches: impl Fn(&Metadata) -> bool) -> bool {
+        let kept: Vec<_> = self.models.iter().copied().filter(|(_, model)| matches(model)).collect();
+        if kept.is_empty() {
+            return false;
         }
-        any
+        self.models = kept;
+        true
     }
-}
-
-fn sorted(mut values: Vec<String>) -> Vec<String> {
-    values.iter_mut().filter(|value| value.is_empty()).for_each(|value| *value = "(none)".to_owned());
-    values.sort_by_cached_key(|value| fold(value));
-    values.dedup_by_key(|value| fold(value));
-    values
 }

@@ -1,8 +1,11 @@
-//! One answer, for Python.
+//! Answers, for Python.
 
-use kernelcast::workflow::spell_filled_in;
-use kernelcast::{Answer, Prepared};
+use kernelcast_api::Warning;
+use kernelcast_api::predict::{AnswerColumns, Description};
+use kernelcast_predictor::{Answer, Prepared};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 /// A latency with its interval, under the names of the command's columns.
 #[pyclass(name = "Answer", module = "kernelcast._native", frozen, get_all)]
@@ -31,18 +34,54 @@ impl PyAnswer {
 
 impl PyAnswer {
     pub fn new(prepared: &Prepared, answer: &Answer) -> Self {
-        let mut filled_in = String::new();
-        spell_filled_in(prepared, answer, &mut filled_in);
+        let Description { basis, model_id, note, distance_axis, filled_in } = Description::of_answer(prepared, answer);
         Self {
             predicted_latency: answer.latency_ms,
             latency_low: answer.low_ms,
             latency_high: answer.high_ms,
-            basis: answer.basis.as_str(),
+            basis,
             distance: answer.distance,
-            model_id: prepared.model_id().to_owned(),
-            note: prepared.note(answer),
-            distance_axis: prepared.axis(answer).unwrap_or_default().to_owned(),
+            model_id,
+            note,
+            distance_axis,
             filled_in,
         }
+    }
+}
+
+/// The answers to a frame. A row's text in a column is `texts[column][codes[row]]`.
+#[pyclass(name = "AnswerColumns", module = "kernelcast._native", frozen, get_all)]
+pub struct PyAnswerColumns {
+    numbers: Py<PyDict>,
+    codes: Py<PyArray1<u32>>,
+    texts: Py<PyDict>,
+    warnings: Vec<String>,
+}
+
+impl PyAnswerColumns {
+    pub fn new(py: Python<'_>, columns: AnswerColumns, job_warnings: &[Warning]) -> PyResult<Self> {
+        let numbers = PyDict::new(py);
+        numbers.set_item("predicted_latency", columns.latency_ms.into_pyarray(py))?;
+        numbers.set_item("latency_low", columns.low_ms.into_pyarray(py))?;
+        numbers.set_item("latency_high", columns.high_ms.into_pyarray(py))?;
+        numbers.set_item("distance", columns.distance.into_pyarray(py))?;
+
+        let texts = PyDict::new(py);
+        let values = |pick: fn(&Description) -> &str| columns.descriptions.iter().map(pick).collect::<Vec<_>>();
+        texts.set_item("basis", values(|text| text.basis))?;
+        texts.set_item("model_id", values(|text| &text.model_id))?;
+        texts.set_item("note", values(|text| &text.note))?;
+        texts.set_item("distance_axis", values(|text| &text.distance_axis))?;
+        texts.set_item("filled_in", values(|text| &text.filled_in))?;
+
+        let mut warnings = Vec::new();
+        if let Some((_, refusal)) = columns.summary.refusals.first() {
+            warnings.push(format!("some rows have no answer; the first: {refusal}"));
+        }
+        warnings
+            .extend(columns.summary.notes.values().map(|note| format!("some rows have a note: {}", note.first_text)));
+        warnings.extend(job_warnings.iter().map(Warning::to_string));
+        let codes = columns.codes.into_pyarray(py).unbind();
+        Ok(Self { numbers: numbers.unbind(), codes, texts: texts.unbind(), warnings })
     }
 }

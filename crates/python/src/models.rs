@@ -1,19 +1,18 @@
 //! A set of models, for Python.
 
-use crate::exception;
-use crate::frames::{BYTES_PER_ANSWER, Frame};
-use kernelcast::Models;
-use kernelcast::workflow::{self, AnsweringOptions};
+use crate::answer::PyAnswerColumns;
+use crate::error::exception;
+use crate::frame::PyFrame;
+use kernelcast_api::predict::{AnswerColumns, Answerer, Options};
+use kernelcast_api::store;
+use kernelcast_features::names::column_name;
+use kernelcast_predictor::Models;
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 #[pyclass(name = "Models", module = "kernelcast._native", frozen)]
 pub struct PyModels(pub Arc<Models>);
-
-/// The numeric columns and then each row's code, each code's texts, and the warnings.
-type Answered<'py> = (Bound<'py, PyByteArray>, Vec<[String; 5]>, Vec<String>);
 
 impl From<Models> for PyModels {
     fn from(models: Models) -> Self {
@@ -30,39 +29,37 @@ impl PyModels {
     }
 
     fn __getnewargs__(&self) -> PyResult<(Vec<Vec<u8>>,)> {
-        Ok(((0..self.0.ids().count())
-            .map(|index| Ok(self.0.bytes(index).map_err(exception)?.into_owned()))
-            .collect::<PyResult<_>>()?,))
+        let catalog = self.0.catalog();
+        let files = (0..catalog.ids().len()).map(|index| Ok(catalog.bytes(index).map_err(exception)?.into_owned()));
+        Ok((files.collect::<PyResult<_>>()?,))
     }
 
     #[staticmethod]
     fn open(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        Ok(py.detach(|| workflow::open_models(&path)).map_err(exception)?.into())
+        Ok(py.detach(|| store::open(&path, kernelcast::builtin)).map_err(exception)?.into())
     }
 
     fn save(&self, py: Python<'_>, folder: PathBuf, replace: bool) -> PyResult<()> {
-        py.detach(|| workflow::save_all(&self.0, &folder, replace)).map_err(exception)
+        py.detach(|| store::save_all(&self.0, &folder, replace)).map_err(exception)
     }
 
     fn ids(&self) -> Vec<&str> {
         self.0.ids().collect()
     }
 
-    fn predict<'py>(
+    fn predict(
         &self,
-        py: Python<'py>,
-        frame: Frame,
+        py: Python<'_>,
+        frame: PyFrame,
         overrides: Vec<(String, String)>,
         level: f64,
         max_distance: Option<f64>,
-    ) -> PyResult<Answered<'py>> {
-        let options = AnsweringOptions { overrides, level: Some(level), max_distance, ..AnsweringOptions::default() };
-        let (mut texts, mut warnings) = Default::default();
-        let columns = PyByteArray::new_with(py, BYTES_PER_ANSWER * frame.rows, |buffer| {
-            let answers = py.detach(|| frame.answer(&self.0, options, buffer))?;
-            (texts, warnings) = (answers.texts, answers.warnings);
-            Ok(())
-        })?;
-        Ok((columns, texts, warnings))
+    ) -> PyResult<PyAnswerColumns> {
+        let frame = frame.borrow()?;
+        let names: Vec<String> = frame.headers.iter().map(|header| column_name(header)).collect();
+        let options = Options { overrides, level: Some(level), max_distance, ..Options::default() };
+        let mut answerer = Answerer::new(&self.0, "frame", &names, options).map_err(exception)?;
+        let columns = py.detach(|| AnswerColumns::new(&mut answerer, &frame, frame.rows)).map_err(exception)?;
+        PyAnswerColumns::new(py, columns, &answerer.warnings())
     }
 }

@@ -1,12 +1,16 @@
 //! The checks of a sweep that need no model: repeats, the roofline, and holes.
 
-use crate::sweep::{Configuration, Sweep};
-use kernelcast_features::math::{distinct, median, quantile};
+use crate::stats::{median, quantile};
+use crate::sweep::{Configuration, Row, Sweep};
+use crate::warning::UnitEvidence;
+use kernelcast_features::distinct;
 use std::collections::HashMap;
 
-/// Repeats disagree when they differ by this much, and by several times what is usual at their latency.
-const SMALLEST_DISAGREEMENT: f64 = 0.1;
-const TIMES_THE_USUAL_GAP: f64 = 3.0;
+/// Repeats disagree when they differ by this much, and by several times the median range at their latency.
+const MIN_DISAGREEMENT: f64 = 0.1;
+const TIMES_THE_MEDIAN_RANGE: f64 = 3.0;
+/// Repeats that differ by more than this disagree, however noisy the table is.
+const MAX_AGREEMENT: f64 = 0.75;
 const REPEATS_COMPARED: usize = 41;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,19 +50,19 @@ impl Check {
 
 pub fn disagreeing_repeats(sweep: &Sweep, configurations: &[Configuration]) -> Vec<Finding> {
     let mut repeated: Vec<(&Configuration, f64)> =
-        configurations.iter().filter_map(|c| Some((c, sweep.gap(c)?))).collect();
+        configurations.iter().filter_map(|c| Some((c, sweep.repeat_range(c)?))).collect();
     repeated.sort_by(|a, b| a.0.latency_ms.total_cmp(&b.0.latency_ms));
     let mut findings = Vec::new();
-    for (index, &(configuration, gap)) in repeated.iter().enumerate() {
-        // Short kernels are noisier, so a gap is judged beside those of like latency.
+    for (index, &(configuration, range)) in repeated.iter().enumerate() {
+        // Short kernels are noisier, so a range is judged beside those of like latency.
         let alike = repeated.iter().enumerate().skip(index.saturating_sub(REPEATS_COMPARED / 2)).take(REPEATS_COMPARED);
-        let usual = median(alike.filter(|(other, _)| *other != index).map(|(_, other)| other.1));
-        let bar = if repeated.len() < REPEATS_COMPARED {
-            SMALLEST_DISAGREEMENT
+        let median_range = median(alike.filter(|(other, _)| *other != index).map(|(_, other)| other.1));
+        let threshold = if repeated.len() < REPEATS_COMPARED {
+            MIN_DISAGREEMENT
         } else {
-            (TIMES_THE_USUAL_GAP * usual).clamp(SMALLEST_DISAGREEMENT, 0.75)
+            (TIMES_THE_MEDIAN_RANGE * median_range).clamp(MIN_DISAGREEMENT, MAX_AGREEMENT)
         };
-        if gap <= bar {
+        if range <= threshold {
             continue;
         }
         let latency = |row: usize| sweep.rows[row].latency_ms;
@@ -66,7 +70,8 @@ pub fn disagreeing_repeats(sweep: &Sweep, configurations: &[Configuration]) -> V
             // Of two, either may be the wrong one.
             [fast, slow] => findings.extend([(fast, latency(slow)), (slow, latency(fast))]),
             ref rows => {
-                let off = |row: &&usize| (latency(**row) / configuration.latency_ms).ln().abs() >= bar.ln_1p() / 2.0;
+                let off =
+                    |row: &&usize| (latency(**row) / configuration.latency_ms).ln().abs() >= threshold.ln_1p() / 2.0;
                 findings.extend(rows.iter().filter(off).map(|&row| (row, configuration.latency_ms)));
             }
         }
@@ -80,7 +85,7 @@ pub fn faster_than_roofline(sweep: &Sweep) -> Vec<Finding> {
     faster.map(|(row, expected_ms)| Finding { check: Check::FasterThanRoofline, row, expected_ms }).collect()
 }
 
-/// Of every `step`th row that is timed and has a roofline, the least time that the data sheet allows.
+/// Of every `step`th row that is timed and has a roofline, the shortest time that the data sheet allows.
 fn rooflines_ms(sweep: &Sweep, step: usize) -> impl Iterator<Item = (usize, f64)> {
     let workload = &sweep.workload;
     let compile = |variant: usize| {
@@ -88,7 +93,7 @@ fn rooflines_ms(sweep: &Sweep, step: usize) -> impl Iterator<Item = (usize, f64)
         (workload.program(&keys), workload.roofline_weights(sweep.sheet.as_ref(), &keys))
     };
     let compiled: Vec<_> = (0..sweep.variants.len()).map(compile).collect();
-    let roofline = move |(index, row): (usize, &crate::Row)| {
+    let roofline = move |(index, row): (usize, &Row)| {
         let (program, weights) = &compiled[row.variant as usize];
         let count = program.run_one(sweep.sizes(index));
         let roofline_ms =
@@ -99,27 +104,26 @@ fn rooflines_ms(sweep: &Sweep, step: usize) -> impl Iterator<Item = (usize, f64)
 }
 
 /// Why the latencies look as if they were in another unit than they were read in, if they do.
-pub fn unit_doubt(sweep: &Sweep) -> Option<String> {
+pub fn suspect_unit(sweep: &Sweep) -> Option<UnitEvidence> {
     /// No kernel runs in a tenth of a microsecond, and the smallest of a sweep takes well under a millisecond.
-    const FLOOR_MS: (f64, f64) = (1e-4, 1.0);
+    const MIN_FLOOR_MS: f64 = 1e-4;
+    const MAX_FLOOR_MS: f64 = 1.0;
     /// A wrong unit is a factor of 1000, and real sweeps come far closer to their rooflines than this.
-    const FURTHEST: f64 = 100.0;
-    const MOST_ROWS: usize = 2000;
+    const MAX_OVER_ROOFLINE: f64 = 100.0;
+    const MAX_ROWS: usize = 2000;
     let fastest = |values: Vec<f64>| quantile(values, 0.05);
     let floor_ms = fastest(sweep.rows.iter().map(|row| row.latency_ms).filter(|&ms| ms > 0.0).collect());
     let over_roofline = fastest(
-        rooflines_ms(sweep, 1 + sweep.rows.len() / MOST_ROWS)
-            .map(|(row, ms)| sweep.rows[row].latency_ms / ms)
-            .collect(),
+        rooflines_ms(sweep, 1 + sweep.rows.len() / MAX_ROWS).map(|(row, ms)| sweep.rows[row].latency_ms / ms).collect(),
     );
-    if over_roofline < 1.0 / FURTHEST.sqrt() {
-        Some(format!("many rows are over {:.0} times faster than the data sheet allows", (1.0 / over_roofline).floor()))
-    } else if over_roofline > FURTHEST && floor_ms > FLOOR_MS.1 {
-        Some(format!("nearly all rows take over {:.0} times what the data sheet allows", over_roofline.floor()))
+    if over_roofline < 1.0 / MAX_OVER_ROOFLINE.sqrt() {
+        Some(UnitEvidence::FasterThanRoofline { times: (1.0 / over_roofline).floor() })
+    } else if over_roofline > MAX_OVER_ROOFLINE && floor_ms > MAX_FLOOR_MS {
+        Some(UnitEvidence::SlowerThanRoofline { times: over_roofline.floor() })
     } else {
         // A table with zeros holds differences of times, which can be as small as they like.
         let has_zeros = sweep.rows.iter().any(|row| row.latency_ms == 0.0);
-        (floor_ms < FLOOR_MS.0 && !has_zeros).then(|| "many rows take under a tenth of a microsecond".to_owned())
+        (floor_ms < MIN_FLOOR_MS && !has_zeros).then_some(UnitEvidence::TooShort)
     }
 }
 
@@ -144,15 +148,15 @@ pub fn holes(sweep: &Sweep) -> Vec<Hole> {
         let (firsts, lasts) = (ends(|curve| curve[0]), ends(|curve| curve[curve.len() - 1]));
         let passing =
             |value: f64| firsts.partition_point(|&first| first <= value) - lasts.partition_point(|&last| last < value);
-        let mut lines = distinct(rows.iter().map(|&row| along(row)));
-        lines.retain(|&line| curves_with[&line.to_bits()] * 2 > passing(line));
+        let mut ticks = distinct(rows.iter().map(|&row| along(row)));
+        ticks.retain(|&tick| curves_with[&tick.to_bits()] * 2 > passing(tick));
         for &[before, after] in curves.iter().flat_map(|curve| curve.array_windows()) {
-            let skipped = lines[lines.partition_point(|&line| line <= along(before))..]
+            let skipped = ticks[ticks.partition_point(|&tick| tick <= along(before))..]
                 .iter()
-                .take_while(|&&line| line < along(after));
-            holes.extend(skipped.map(|&line| Hole {
+                .take_while(|&&tick| tick < along(after));
+            holes.extend(skipped.map(|&tick| Hole {
                 variant: sweep.rows[before].variant as usize,
-                sizes: [&sweep.sizes(before)[..axis], &[line]].concat(),
+                sizes: [&sweep.sizes(before)[..axis], &[tick]].concat(),
                 after_row: before,
             }));
         }

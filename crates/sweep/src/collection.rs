@@ -1,17 +1,18 @@
 //! The sweeps in a set of files and folders.
 
-use crate::bind::Source;
 use crate::error::{Problem, TableError};
-use crate::group::groups;
-use crate::layout::Layout;
-use crate::report::{Reason, Report};
+use crate::left_out::RowFault;
+use crate::report::Report;
+use crate::schema::group::groups;
+use crate::schema::layout::Layout;
+use crate::schema::observe::Schema;
 use crate::sweep::Sweep;
 use crate::table::Table;
-use kernelcast_features::text::listed;
-use kernelcast_features::{Observed, generic, ops};
+use crate::warning::Warning;
+use kernelcast_features::ops::{self, generic};
+use kernelcast_features::{Observed, distinct};
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 #[derive(Debug, Default)]
 pub struct Collection {
@@ -27,23 +28,23 @@ impl Collection {
             warnings: table.warning.iter().cloned().collect(),
             ..Report::default()
         };
-        let targets = layout.targets(table, &mut report)?;
-        let candidates = layout.candidates(table, &targets, &mut report)?;
+        let targets = layout.targets(table, &mut report.warnings)?;
+        let candidates = layout.candidates(table, &targets, &mut report.warnings)?;
         if table.lines.is_empty() && table.malformed.is_empty() {
             return Err(Problem::NoRows.in_file(&table.name));
         }
-        let source = Source { table, layout, targets: &targets, candidates: &candidates };
+        let schema = Schema { table, layout, targets, candidates };
         let mut sweeps = Vec::new();
         for group in groups(table, layout, &mut report)? {
-            match source.sweep(&group, &mut report) {
+            match schema.sweep(&group, &mut report) {
                 Ok(sweep) => sweeps.extend((!sweep.rows.is_empty()).then_some(sweep)),
                 Err(error) => report.skipped.push(error),
             }
         }
         report.warnings.dedup();
-        let bad_row = report.left_out.iter().filter(|row| row.reason != Reason::ZeroLatency).min_by_key(|row| row.line);
-        if let Some(row) = bad_row.filter(|_| layout.strict) {
-            return Err(Problem::BadRow(Box::new(row.clone())).at(&table.name, row.line));
+        let bad_rows = report.left_out.iter().filter(|row| row.fault != RowFault::ZeroLatency);
+        if let Some(row) = bad_rows.min_by_key(|row| row.location.line).filter(|_| layout.strict) {
+            return Err(Problem::BadRow(Box::new(row.fault.clone())).at(&table.name, row.location.line));
         }
         if (sweeps.is_empty() || layout.strict) && !report.skipped.is_empty() {
             return Err(report.skipped.swap_remove(0));
@@ -71,12 +72,8 @@ impl Collection {
         for (id, mut sharing) in by_id {
             if sharing.len() > 1 && !(layout.source.is_some() && pool(&mut sharing)) {
                 label_by_path(&mut sharing);
-                let labels = listed(sharing.iter().map(|sweep| &sweep.key.source));
-                let remedy = if layout.source.is_some() { "their columns differ" } else { "--source NAME pools them" };
-                report.warnings.push(format!(
-                    "{} tables have rows for {id}; kept apart as source {labels} ({remedy})",
-                    sharing.len()
-                ));
+                let sources = sharing.iter().map(|sweep| sweep.key.source.clone()).collect();
+                report.warnings.push(Warning::KeptApart { id, sources, columns_differ: layout.source.is_some() });
             }
             sweeps.append(&mut sharing);
         }
@@ -90,16 +87,14 @@ fn pool(sweeps: &mut Vec<Sweep>) -> bool {
     for sweep in sweeps.iter() {
         for (index, size) in sweep.workload.sizes.iter().enumerate() {
             let values = observed.sizes.entry(size.name.clone()).or_default();
-            *values = kernelcast_features::math::distinct(
-                values.iter().copied().chain((0..sweep.rows.len()).map(|row| sweep.sizes(row)[index])),
-            );
+            *values = distinct(values.iter().copied().chain(sweep.distinct_values(index)));
         }
-        for (category, levels) in sweep.workload.categories.iter().zip(&sweep.levels) {
+        for (category, values) in sweep.workload.categories.iter().zip(&sweep.category_values) {
             observed
                 .categories
                 .entry(category.name.clone())
                 .or_default()
-                .extend(levels.iter().map(|level| level.key.clone()));
+                .extend(values.iter().map(|value| value.key.clone()));
         }
     }
     let op = ops::named(&sweeps[0].key.op).filter(|_| !sweeps[0].workload.generic);
@@ -145,47 +140,4 @@ fn label_by_path(sweeps: &mut [Sweep]) {
         let mut labels = [label.clone()].into_iter().filter(|label| !label.is_empty()).chain(numbered);
         sweep.key.source = labels.find(|label| taken.insert(label.to_lowercase())).unwrap_or_default();
     }
-}
-
-/// The files that these paths name, each once. A folder stands for the tables anywhere below it.
-pub fn table_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, TableError> {
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
-    for path in paths {
-        let failed = |problem: Problem| problem.in_file(&path.display().to_string());
-        if path != Path::new("-") {
-            path.metadata().map_err(Problem::Unreadable).map_err(failed)?;
-        }
-
-        gather(path, &mut files, &mut seen)?;
-        if files.is_empty() {
-            return Err(failed(Problem::NoTables));
-        }
-    }
-    Ok(files)
-}
-
-fn gather(path: &Path, files: &mut Vec<PathBuf>, seen: &mut HashSet<PathBuf>) -> Result<(), TableError> {
-    if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
-        return Ok(());
-    }
-    if !path.is_dir() {
-        files.push(path.to_owned());
-        return Ok(());
-    }
-    let entries =
-        fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
-    let mut entries = entries.map_err(|error| Problem::Unreadable(error).in_file(&path.display().to_string()))?;
-    entries.sort();
-    entries.iter().filter(|entry| may_be_a_table(entry)).try_for_each(|entry| gather(entry, files, seen))
-}
-
-fn may_be_a_table(path: &Path) -> bool {
-    const OTHER_ENDINGS: [&str; 19] = [
-        "yaml", "yml", "json", "jsonl", "toml", "md", "rst", "kcm", "py", "pyc", "sh", "ipynb", "html", "png", "svg",
-        "pdf", "log", "lock", "typed",
-    ];
-    const OTHER_NAMES: [&str; 7] = [".", "~$", "license", "licence", "notice", "readme", "__pycache__"];
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let other_ending = name.rsplit_once('.').is_some_and(|(_, ending)| OTHER_ENDINGS.contains(&ending));
-    !OTHER_NAMES.iter().any(|start| name.starts_with(start)) && (path.is_dir() || (path.is_file() && !other_ending))
 }

@@ -1,15 +1,16 @@
 //! Two sweeps of one op, side by side on the configurations that both measured.
 
+use crate::stats::{mean, median};
 use crate::sweep::Sweep;
 use kernelcast_features::KERNEL;
-use kernelcast_features::math::{distinct, mean, median};
-use kernelcast_features::text::listed;
+
+use kernelcast_features::names::listed;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Run-to-run noise where a sweep has no repeats to show its own: the high end of the public sweeps'.
 const ASSUMED_NOISE: f64 = 0.02;
-const MOST_BREAKDOWN_VALUES: usize = 24;
+const MAX_BREAKDOWN_VALUES: usize = 24;
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
@@ -28,7 +29,7 @@ pub struct Comparison {
 
 #[derive(Debug, Serialize)]
 pub struct Pairing {
-    pub overall: Tally,
+    pub overall: Summary,
     /// By each column's values.
     pub by_column: Vec<Breakdown>,
     pub only_in_first: usize,
@@ -39,11 +40,11 @@ pub struct Pairing {
 #[derive(Debug, Serialize)]
 pub struct Breakdown {
     pub column: String,
-    pub values: Vec<(String, Tally)>,
+    pub values: Vec<(String, Summary)>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Tally {
+pub struct Summary {
     pub configurations: usize,
     /// The geometric mean of the second's latency over the first's.
     pub ratio: f64,
@@ -76,7 +77,7 @@ pub fn compare(first: &Sweep, second: &Sweep) -> Comparison {
     let with_kernel: Vec<String> = shape.iter().cloned().chain([KERNEL.to_owned()]).collect();
 
     let noise = sweeps.map(|sweep| sweep.noise(&sweep.configurations()));
-    // A median gap is about one standard deviation of a single row, and a ratio has two rows' noise.
+    // A median range is about one standard deviation of a single row, and a ratio has two rows' noise.
     let noise_factor =
         1.0 + 2.0 * noise[0].unwrap_or(ASSUMED_NOISE).hypot(noise[1].unwrap_or(ASSUMED_NOISE)).max(0.005);
     let pairing = |columns: &[String]| pair(columns, sweeps.map(|sweep| side(sweep, columns)), noise_factor);
@@ -94,15 +95,13 @@ pub fn compare(first: &Sweep, second: &Sweep) -> Comparison {
 }
 
 fn values_by_column(sweep: &Sweep) -> BTreeMap<String, Vec<String>> {
-    let categories = sweep.workload.categories.iter().zip(&sweep.levels);
+    let categories = sweep.workload.categories.iter().zip(&sweep.category_values);
     let categories = categories
-        .map(|(category, levels)| (category.name.clone(), levels.iter().map(|level| level.key.clone()).collect()));
-    let sizes = sweep.workload.sizes.iter().enumerate().map(|(index, size)| {
-        (
-            size.name.clone(),
-            distinct((0..sweep.rows.len()).map(|row| sweep.sizes(row)[index])).iter().map(f64::to_string).collect(),
-        )
-    });
+        .map(|(category, values)| (category.name.clone(), values.iter().map(|value| value.key.clone()).collect()));
+    let sizes =
+        sweep.workload.sizes.iter().enumerate().map(|(index, size)| {
+            (size.name.clone(), sweep.distinct_values(index).iter().map(f64::to_string).collect())
+        });
     categories.chain(sizes).collect()
 }
 
@@ -136,8 +135,8 @@ fn side(sweep: &Sweep, columns: &[String]) -> Side {
         let value = |column: &str| match (sweep.workload.size_index(column), sweep.workload.category_index(column)) {
             (Some(size), _) => sweep.sizes(index)[size].to_string(),
             (_, category) => category
-                .and_then(|c| sweep.levels_of(row.variant as usize).nth(c))
-                .map(|level| level.key.clone())
+                .and_then(|c| sweep.values_of(row.variant as usize).nth(c))
+                .map(|value| value.key.clone())
                 .unwrap_or_default(),
         };
         by_kernel
@@ -176,15 +175,15 @@ fn pair(columns: &[String], [first, second]: [Side; 2], noise_factor: f64) -> Op
         let mut groups: Vec<(String, Vec<f64>)> =
             groups.into_iter().map(|(value, ratios)| (value.clone(), ratios)).collect();
         groups.sort_by(|a, b| a.0.parse::<f64>().unwrap_or(0.0).total_cmp(&b.0.parse().unwrap_or(0.0)));
-        let values = groups.chunks(groups.len().div_ceil(MOST_BREAKDOWN_VALUES)).map(|run| {
+        let values = groups.chunks(groups.len().div_ceil(MAX_BREAKDOWN_VALUES)).map(|run| {
             let name = if let [first, .., last] = run { format!("{}-{}", first.0, last.0) } else { run[0].0.clone() };
-            (name, tally(&run.iter().flat_map(|group| group.1.iter().copied()).collect::<Vec<_>>(), noise_factor))
+            (name, summarise(&run.iter().flat_map(|group| group.1.iter().copied()).collect::<Vec<_>>(), noise_factor))
         });
         (groups.len() > 1).then(|| Breakdown { column: column.clone(), values: values.collect() })
     };
     let by_column = if pairs.is_empty() { return None } else { columns.iter().filter_map(breakdown).collect() };
     Some(Pairing {
-        overall: tally(&pairs.iter().map(|pair| pair.ratio).collect::<Vec<_>>(), noise_factor),
+        overall: summarise(&pairs.iter().map(|pair| pair.ratio).collect::<Vec<_>>(), noise_factor),
         by_column,
         only_in_first: first.len() - pairs.len(),
         only_in_second: second.len() - pairs.len(),
@@ -192,11 +191,11 @@ fn pair(columns: &[String], [first, second]: [Side; 2], noise_factor: f64) -> Op
     })
 }
 
-fn tally(ratios: &[f64], noise_factor: f64) -> Tally {
+fn summarise(ratios: &[f64], noise_factor: f64) -> Summary {
     let first_faster = ratios.iter().filter(|&&ratio| ratio > noise_factor).count();
     let second_faster = ratios.iter().filter(|&&ratio| ratio < 1.0 / noise_factor).count();
     let ratio = mean(ratios.iter().map(|ratio| ratio.ln())).exp();
-    Tally {
+    Summary {
         configurations: ratios.len(),
         ratio,
         first_faster,

@@ -1,14 +1,16 @@
 //! Why a whole table cannot be used.
 
+use crate::left_out::RowFault;
 use crate::limits;
-use crate::report::LeftOut;
-use kernelcast_features::text::listed;
+use crate::location::Location;
+use kernelcast_features::names::listed;
+use std::sync::Arc;
 use std::{fmt, io};
 use thiserror::Error;
 
 #[derive(Debug, Error)]
 pub struct TableError {
-    pub file: String,
+    pub file: Arc<str>,
     pub line: Option<u64>,
     pub problem: Problem,
 }
@@ -27,7 +29,7 @@ pub enum Problem {
     #[error("not a readable Parquet file: {0}")]
     Parquet(String),
     #[error("not a device file: {0}")]
-    DeviceFile(String),
+    DeviceFile(DeviceFileFault),
     #[error("the file is empty")]
     Empty,
     #[error("no rows below the header")]
@@ -52,8 +54,22 @@ pub enum Problem {
     NoSizes,
     #[error("column `{column}` holds `{value}` after many numbers; write CSV instead, or mend the cell")]
     MixedColumn { column: String, value: String },
-    #[error("{}", .0.describe())]
-    BadRow(Box<LeftOut>),
+    #[error("{0}")]
+    BadRow(Box<RowFault>),
+}
+
+#[derive(Debug, Error)]
+pub enum DeviceFileFault {
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error("{field} is {value}, expected {min} to {max}")]
+    OutOfRange { field: String, value: f64, min: f64, max: f64 },
+    #[error("peak_tflops has `{0}`, expected float32, bfloat16, fp8, int8 or fp4")]
+    UnknownDtype(String),
+    #[error("peak_tflops needs bfloat16 or float32")]
+    NoWidePeak,
+    #[error("device is empty")]
+    NoName,
 }
 
 impl Problem {
@@ -62,11 +78,11 @@ impl Problem {
     }
 
     pub fn in_file(self, file: &str) -> TableError {
-        TableError { file: file.to_owned(), line: None, problem: self }
+        TableError { file: file.into(), line: None, problem: self }
     }
 
     pub(crate) fn at(self, file: &str, line: u64) -> TableError {
-        TableError { file: file.to_owned(), line: Some(line), problem: self }
+        TableError { file: file.into(), line: Some(line), problem: self }
     }
 
     /// Recovers a problem that had to travel through `Read`.
@@ -78,7 +94,7 @@ impl Problem {
 impl fmt::Display for TableError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {
-            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.problem),
+            Some(line) => write!(f, "{}: {}", Location::new(&self.file, line), self.problem),
             None => write!(f, "{}: {}", self.file, self.problem),
         }
     }

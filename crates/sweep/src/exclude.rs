@@ -1,10 +1,12 @@
 //! Takes rows out of sweeps, given a table of them such as `audit -o` writes.
 
 use crate::collection::Collection;
+use crate::schema::columns::LATENCY;
 use crate::sweep::Sweep;
 use crate::table::Table;
+use crate::warning::Warning;
 use kernelcast_features::device::can_mean;
-use kernelcast_features::text::{fold, level_key};
+use kernelcast_features::names::{fold, value_key};
 use std::collections::HashMap;
 
 impl Collection {
@@ -17,13 +19,12 @@ impl Collection {
             removed += dropped.iter().filter(|&&dropped| dropped).count();
             *sweep = sweep.subset((0..dropped.len()).filter(|&row| !dropped[row]));
         }
-        let mut message = format!("{}: excluded {removed} rows", unwanted.name);
+        let file = &unwanted.name;
+        self.report.warnings.push(Warning::Excluded { file: file.clone(), count: removed });
         if let Some(first) = matched.iter().position(|matched| !matched) {
-            let count = matched.iter().filter(|matched| !**matched).count();
-            message +=
-                &format!("; {count} of its rows match none in the sweeps, the first at line {}", unwanted.lines[first]);
+            let (count, first_line) = (matched.iter().filter(|matched| !**matched).count(), unwanted.lines[first]);
+            self.report.warnings.push(Warning::UnmatchedExclusions { file: file.clone(), count, first_line });
         }
-        self.report.warnings.push(message);
     }
 }
 
@@ -41,18 +42,29 @@ fn matches(sweep: &Sweep, unwanted: &Table, matched: &mut [bool]) -> Vec<bool> {
             by_sizes.entry(sizes).or_default().push(row);
         }
     }
-    let is_unwanted = |(index, own): (usize, &crate::Row)| {
-        let sizes: Vec<u64> = sweep.sizes(index).iter().map(|size| size.to_bits()).collect();
-        let same = by_sizes.get(&sizes).into_iter().flatten().filter(|&&row| {
-            let mut categories = sweep.workload.categories.iter().zip(sweep.levels_of(own.variant as usize));
-            let latency_ms = unwanted.cell(row, "latency").and_then(|cell| unwanted.numbers.parse(cell).ok());
-            categories.all(|(category, level)| {
-                unwanted.cell(row, &category.name).is_none_or(|cell| level_key(&category.name, cell) == level.key)
-            }) && latency_ms.is_none_or(|ms| (ms - own.latency_ms).abs() <= 1e-6 * ms)
-        });
-        same.map(|&row| matched[row] = true).count() > 0
-    };
-    sweep.rows.iter().enumerate().map(is_unwanted).collect()
+    let mut is_unwanted = vec![false; sweep.rows.len()];
+    for (own, is_unwanted) in is_unwanted.iter_mut().enumerate() {
+        let sizes: Vec<u64> = sweep.sizes(own).iter().map(|size| size.to_bits()).collect();
+        for &row in by_sizes.get(&sizes).into_iter().flatten() {
+            if has_same_values(sweep, own, unwanted, row) {
+                *is_unwanted = true;
+                matched[row] = true;
+            }
+        }
+    }
+    is_unwanted
+}
+
+/// Whether a row of the table has a sweep's row's categories and latency, as far as it has those columns.
+fn has_same_values(sweep: &Sweep, own: usize, table: &Table, row: usize) -> bool {
+    let own = sweep.rows[own];
+    for (category, value) in sweep.workload.categories.iter().zip(sweep.values_of(own.variant as usize)) {
+        if table.cell(row, &category.name).is_some_and(|cell| value_key(&category.name, cell) != value.key) {
+            return false;
+        }
+    }
+    let latency_ms = table.cell(row, LATENCY).and_then(|cell| table.numbers.parse(cell).ok());
+    latency_ms.is_none_or(|ms| (ms - own.latency_ms).abs() <= 1e-6 * ms)
 }
 
 fn is_of(sweep: &Sweep, table: &Table, row: usize) -> bool {

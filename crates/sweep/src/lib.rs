@@ -15,30 +15,37 @@
 //! # Ok::<(), kernelcast_sweep::TableError>(())
 //! ```
 
-pub mod aiconfigurator;
 pub mod audit;
-mod bind;
 mod collection;
-pub mod columns;
 pub mod compare;
-mod device_file;
 mod error;
 mod exclude;
-mod group;
-mod layout;
+mod io;
+mod left_out;
 pub mod limits;
-mod read;
+mod location;
+mod profiles;
 mod report;
+mod schema;
+pub mod stats;
 mod sweep;
 mod table;
-mod write;
+mod time_unit;
+mod warning;
 
-pub use collection::{Collection, table_files};
-pub use device_file::read_device_file;
+pub use collection::Collection;
 pub use error::{Problem, TableError};
-pub use layout::{Layout, TimeUnit};
-pub use read::{NumberFault, Numbers, Reader, Record, is_catching_panics};
-pub use report::{LeftOut, Reason, Report};
+pub use io::device_file::read_device_file;
+pub use io::files::table_files;
+pub use io::read::{NumberFault, Numbers, Reader, Record, is_catching_panics};
+pub use io::write::{ColumnType, Format, Output, TableWriter};
+pub use left_out::{LeftOut, RowFault};
+pub use location::Location;
+pub use profiles::aiconfigurator_export;
+pub use report::Report;
+pub use schema::columns;
+pub use schema::layout::Layout;
 pub use sweep::{Configuration, Row, Sweep};
 pub use table::Table;
-pub use write::{Format, Kind, Output, TableWriter};
+pub use time_unit::TimeUnit;
+pub use warning::{LeakEvidence, UnitEvidence, Warning};

@@ -6,7 +6,7 @@ pub const TABLE_ROWS: usize = 20_000_000;
 pub const LINE_BYTES: u64 = 1 << 20;
 pub const COLUMNS: usize = 1000;
 /// Distinct values of one category, and distinct combinations of all categories, in one model.
-pub const LEVELS: usize = 1000;
+pub const CATEGORY_VALUES: usize = 1000;
 pub const VARIANTS: usize = 4000;
 /// Real tables shrink 5 to 50 times; a bomb shrinks about 1000 times.
 pub const GZIP_RATIO: u64 = 300;

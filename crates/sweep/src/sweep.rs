@@ -1,10 +1,11 @@
 //! The measured rows of one model.
 
-use crate::group::settled_spelling;
+use crate::location::Location;
+use crate::stats::median;
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::math::median;
-use kernelcast_features::text::level_key;
-use kernelcast_features::{Key, Level, Observed, Workload, generic};
+
+use kernelcast_features::names::Spellings;
+use kernelcast_features::{CategoryValue, Key, Workload, distinct};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -16,8 +17,8 @@ pub struct Sweep {
     pub sheet: Option<DataSheet>,
     pub workload: Workload,
     /// For each category, the values that the rows use, sorted by key.
-    pub levels: Vec<Vec<Level>>,
-    /// The combinations of levels that the rows use, sorted.
+    pub category_values: Vec<Vec<CategoryValue>>,
+    /// The combinations of values that the rows use, sorted. A value is given by its code: its index in that list.
     pub variants: Vec<Vec<u16>>,
     pub rows: Vec<Row>,
     pub files: Vec<Arc<str>>,
@@ -44,15 +45,20 @@ pub struct Configuration {
 }
 
 impl Sweep {
-    pub(crate) fn empty() -> Self {
-        let (key, workload) = (Key::default(), generic::workload(&Observed::default()));
-        let (summary, op_names, levels, variants, rows, files, sizes) = Default::default();
-        Self { key, summary, op_names, sheet: None, workload, levels, variants, rows, files, sizes }
-    }
-
     /// A sweep that has columns but no rows yet.
     pub fn with_columns(key: Key, workload: Workload, sheet: Option<DataSheet>) -> Self {
-        Self { key, levels: vec![Vec::new(); workload.categories.len()], workload, sheet, ..Self::empty() }
+        Self {
+            key,
+            summary: String::new(),
+            op_names: Vec::new(),
+            sheet,
+            category_values: vec![Vec::new(); workload.categories.len()],
+            workload,
+            variants: Vec::new(),
+            rows: Vec::new(),
+            files: Vec::new(),
+            sizes: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, row: Row, sizes: &[f64]) {
@@ -65,12 +71,12 @@ impl Sweep {
         &self.sizes[row * width..(row + 1) * width]
     }
 
-    pub fn levels_of(&self, variant: usize) -> impl Iterator<Item = &Level> {
-        self.levels.iter().zip(&self.variants[variant]).map(|(levels, &level)| &levels[usize::from(level)])
+    pub fn values_of(&self, variant: usize) -> impl Iterator<Item = &CategoryValue> {
+        self.category_values.iter().zip(&self.variants[variant]).map(|(values, &code)| &values[usize::from(code)])
     }
 
     pub fn keys_of(&self, variant: usize) -> Vec<String> {
-        self.levels_of(variant).map(|level| level.key.clone()).collect()
+        self.values_of(variant).map(|value| value.key.clone()).collect()
     }
 
     /// A variant's categories, as columns and values.
@@ -78,8 +84,8 @@ impl Sweep {
         self.workload
             .categories
             .iter()
-            .zip(self.levels_of(variant))
-            .map(|(category, level)| (category.name.as_str(), level.spelling.as_str()))
+            .zip(self.values_of(variant))
+            .map(|(category, value)| (category.name.as_str(), value.spelling.as_str()))
     }
 
     /// A configuration as the cells of a table. A later cell overrides an earlier one of its name.
@@ -94,9 +100,13 @@ impl Sweep {
         texts.map(|(column, value)| (column, value.to_owned())).chain(sizes)
     }
 
-    /// `file:line`
-    pub fn place(&self, row: usize) -> String {
-        format!("{}:{}", self.files[self.rows[row].file as usize], self.rows[row].line)
+    pub fn location(&self, row: usize) -> Location {
+        Location::new(&self.files[self.rows[row].file as usize], self.rows[row].line)
+    }
+
+    /// The distinct values of one size, ascending.
+    pub fn distinct_values(&self, size: usize) -> Vec<f64> {
+        distinct((0..self.rows.len()).map(|row| self.sizes(row)[size]))
     }
 
     /// Gives a function that writes a configuration as `column=value`, for the columns that vary.
@@ -104,7 +114,8 @@ impl Sweep {
         let varies = |size: usize| (0..self.rows.len()).any(|row| self.sizes(row)[size] != self.sizes(0)[size]);
         let varying: Vec<usize> = (0..self.workload.sizes.len()).filter(|&size| varies(size)).collect();
         move |variant, sizes| {
-            let categories = self.categories_of(variant).zip(&self.levels).filter(|(_, levels)| levels.len() > 1);
+            let categories =
+                self.categories_of(variant).zip(&self.category_values).filter(|(_, values)| values.len() > 1);
             let categories = categories.map(|((column, value), _)| format!("{column}={value}"));
             let sizes = varying.iter().map(|&size| format!("{}={}", self.workload.sizes[size].name, sizes[size]));
             categories.chain(sizes).collect::<Vec<_>>().join(" ")
@@ -137,26 +148,35 @@ impl Sweep {
     }
 
     /// The slowest of a configuration's repeats over the fastest, less 1. `None` without repeats.
-    pub fn gap(&self, configuration: &Configuration) -> Option<f64> {
+    pub fn repeat_range(&self, configuration: &Configuration) -> Option<f64> {
         let [fastest, .., slowest] = configuration.rows[..] else { return None };
         Some(self.rows[slowest].latency_ms / self.rows[fastest].latency_ms - 1.0)
     }
 
-    /// The median gap between repeats, if there are any.
+    /// The median range of repeats, if there are any.
     pub fn noise(&self, configurations: &[Configuration]) -> Option<f64> {
-        Some(median(configurations.iter().filter_map(|configuration| self.gap(configuration))))
+        Some(median(configurations.iter().filter_map(|configuration| self.repeat_range(configuration))))
             .filter(|noise| noise.is_finite())
     }
 
     /// A sweep of these rows alone. It knows no category that only the other rows have.
     pub fn subset(&self, rows: impl IntoIterator<Item = usize>) -> Self {
-        let Self { key, summary, op_names, workload, files, .. } = self;
-        let (key, summary, op_names, workload, files) =
-            (key.clone(), summary.clone(), op_names.clone(), workload.clone(), files.clone());
-        let mut subset = Self { key, summary, op_names, sheet: self.sheet, workload, files, ..Self::empty() };
-        rows.into_iter().for_each(|row| subset.push(self.rows[row], self.sizes(row)));
+        let mut subset = Self {
+            summary: self.summary.clone(),
+            op_names: self.op_names.clone(),
+            files: self.files.clone(),
+            ..Self::with_columns(self.key.clone(), self.workload.clone(), self.sheet)
+        };
+        for row in rows {
+            subset.push(self.rows[row], self.sizes(row));
+        }
         subset.index_variants(&self.spellings());
         subset
+    }
+
+    /// The sweep without its rows of zero latency.
+    pub fn timed(&self) -> Self {
+        self.subset((0..self.rows.len()).filter(|&row| self.rows[row].latency_ms > 0.0))
     }
 
     /// Adds the rows of a sweep that has the same columns.
@@ -167,7 +187,7 @@ impl Sweep {
         for (index, row) in other.rows.iter().enumerate() {
             self.push(Row { variant: row.variant + variants, file: row.file + files, ..*row }, other.sizes(index));
         }
-        self.key = settled_spelling(&self.key, other.key.clone());
+        self.key.merge_spelling(&other.key);
         self.files.extend(other.files.iter().cloned());
         self.op_names.extend(other.op_names.iter().cloned());
         self.op_names.sort();
@@ -175,41 +195,43 @@ impl Sweep {
         self.index_variants(&spellings);
     }
 
+    /// Each variant's values, as the tables spell them.
     pub fn spellings(&self) -> Vec<Vec<String>> {
         (0..self.variants.len())
-            .map(|variant| self.levels_of(variant).map(|level| level.spelling.clone()).collect())
+            .map(|variant| self.values_of(variant).map(|value| value.spelling.clone()).collect())
             .collect()
     }
 
-    /// Sets the levels and variants, when each row's `variant` is an index into `spellings`.
+    /// Sets the categories' values and the variants, when each row's `variant` is an index into `spellings`.
     pub fn index_variants(&mut self, spellings: &[Vec<String>]) {
-        let mut used = vec![false; spellings.len()];
-        self.rows.iter().for_each(|row| used[row.variant as usize] = true);
-        let in_use = || spellings.iter().zip(&used).filter(|(_, used)| **used).map(|(spelling, _)| spelling);
-        let categories = &self.workload.categories;
-        let levels_in = |(index, category): (usize, &kernelcast_features::Category)| {
-            let level = |spelling: &Vec<String>| Level {
-                key: level_key(&category.name, &spelling[index]),
-                spelling: spelling[index].clone(),
-            };
-            let mut levels: Vec<Level> = in_use().map(level).collect();
-            levels.sort();
-            levels.dedup_by(|next, kept| next.key == kept.key);
-            levels
-        };
-        self.levels = categories.iter().enumerate().map(levels_in).collect();
-        let indices = |spelling: &Vec<String>| -> Vec<u16> {
-            let keys = categories.iter().zip(spelling).map(|(category, spelling)| level_key(&category.name, spelling));
-            keys.zip(&self.levels).map(|(key, levels)| levels.partition_point(|level| level.key < key) as u16).collect()
-        };
-        self.variants = in_use().map(indices).collect();
+        let mut is_used = vec![false; spellings.len()];
+        for row in &self.rows {
+            is_used[row.variant as usize] = true;
+        }
+        let used: Vec<usize> = (0..spellings.len()).filter(|&index| is_used[index]).collect();
+
+        let mut codes = vec![Vec::new(); spellings.len()];
+        self.category_values.clear();
+        for (category, column) in self.workload.categories.iter().enumerate() {
+            let rules = Spellings::of_column(&column.name);
+            let value = |spelling: &String| CategoryValue { key: rules.key(spelling), spelling: spelling.clone() };
+            let own: Vec<CategoryValue> = used.iter().map(|&index| value(&spellings[index][category])).collect();
+            let mut values = own.clone();
+            values.sort();
+            values.dedup_by(|next, kept| next.key == kept.key);
+            for (&index, own) in used.iter().zip(&own) {
+                codes[index].push(values.partition_point(|value| value.key < own.key) as u16);
+            }
+            self.category_values.push(values);
+        }
+
+        self.variants = used.iter().map(|&index| codes[index].clone()).collect();
         self.variants.sort();
         self.variants.dedup();
-        let renumbered: Vec<u32> = spellings
-            .iter()
-            .map(indices)
-            .map(|own| self.variants.partition_point(|variant| *variant < own) as u32)
-            .collect();
-        self.rows.iter_mut().for_each(|row| row.variant = renumbered[row.variant as usize]);
+        let renumbered: Vec<usize> =
+            codes.iter().map(|own| self.variants.partition_point(|variant| variant < own)).collect();
+        for row in &mut self.rows {
+            row.variant = renumbered[row.variant as usize] as u32;
+        }
     }
 }

@@ -1,10 +1,14 @@
 //! A whole table in memory. Sweeps repeat few values many times, so each is stored once.
 
 use crate::error::{Problem, TableError};
+use crate::io::read::{Numbers, Reader, Record, column_names};
+use crate::left_out::{LeftOut, RowFault};
 use crate::limits;
-use crate::read::{Numbers, Reader, Record, column_names};
-use crate::report::{LeftOut, Reason};
-use kernelcast_features::text::fold;
+use crate::location::Location;
+use crate::schema::columns;
+use crate::stats::quantile;
+use crate::warning::Warning;
+use kernelcast_features::names::fold;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +23,7 @@ pub struct Table {
     /// Lines that are no rows, because they have the wrong number of fields.
     pub(crate) malformed: Vec<LeftOut>,
     pub(crate) ends_mid_line: bool,
-    pub(crate) warning: Option<String>,
+    pub(crate) warning: Option<Warning>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +39,16 @@ pub(crate) struct Column {
 impl Column {
     pub fn cell(&self, row: usize) -> &str {
         &self.values[self.codes[row] as usize]
+    }
+
+    /// Whether a row's number has fewer decimals than nearly all the rows above it.
+    pub fn looks_cut(&self, row: usize) -> bool {
+        /// This many are as good as the measurement, however many more were lost.
+        const ENOUGH_DIGITS: usize = 4;
+        let decimals = |row: usize| self.cell(row).rsplit_once(['.', ',']).map_or(0.0, |(_, rest)| rest.len() as f64);
+        let digits = self.cell(row).trim_start_matches(['0', '.', ',']).bytes().filter(u8::is_ascii_digit).count();
+        let is_precise = digits >= ENOUGH_DIGITS && decimals(row) > 0.0;
+        !is_precise && decimals(row) < quantile((0..row).map(decimals), 0.05)
     }
 
     fn push(&mut self, cell: &str, known: &mut HashMap<Arc<str>, u32>) {
@@ -70,25 +84,17 @@ impl Table {
                 return Err(Problem::over("rows in one table", limits::TABLE_ROWS as u64).at(&table.name, record.line));
             }
             if let Some(found) = record.wrong_width {
-                let detail = format!("{found} fields, expected {}", table.columns.len());
-                table.malformed.push(LeftOut {
-                    file: table.name.clone(),
-                    line: record.line,
-                    reason: Reason::FieldCount,
-                    detail,
-                });
+                let fault = RowFault::FieldCount { found, expected: table.columns.len() };
+                table.malformed.push(LeftOut { location: reader.location(record.line), fault });
                 continue;
             }
             table.lines.push(record.line);
-            table
-                .columns
-                .iter_mut()
-                .zip(&mut known)
-                .zip(&record.cells)
-                .for_each(|((column, known), cell)| column.push(cell, known));
+            for ((column, known), cell) in table.columns.iter_mut().zip(&mut known).zip(&record.cells) {
+                column.push(cell, known);
+            }
         }
         table.ends_mid_line =
-            reader.ends_mid_line() && table.lines.last() > table.malformed.last().map(|row| &row.line);
+            reader.ends_mid_line() && table.lines.last() > table.malformed.last().map(|row| &row.location.line);
         table.warning = reader.comment_warning();
         Ok(table)
     }
@@ -143,7 +149,7 @@ impl Table {
 
     /// Whether an export marked the row as predicted.
     pub fn is_predicted(&self, row: usize) -> bool {
-        let mark = self.cell(row, crate::columns::PREDICTED);
+        let mark = self.cell(row, columns::PREDICTED);
         mark.is_some_and(|mark| matches!(fold(mark).as_str(), "true" | "1" | "1.0" | "yes"))
     }
 
@@ -156,8 +162,12 @@ impl Table {
         Problem::MissingColumn { column: column.to_owned(), why: why.into(), present }.in_file(&self.name)
     }
 
-    pub(crate) fn left_out(&self, row: usize, reason: Reason, detail: String) -> LeftOut {
-        LeftOut { file: self.name.clone(), line: self.lines[row], reason, detail }
+    pub(crate) fn location(&self, row: usize) -> Location {
+        Location::new(&self.name, self.lines[row])
+    }
+
+    pub(crate) fn left_out(&self, row: usize, fault: RowFault) -> LeftOut {
+        LeftOut { location: self.location(row), fault }
     }
 }
 

@@ -1,53 +1,61 @@
-//! Finds columns that look worked out from the latency. A model that leans on one scores well and
-//! is useless, since no query can know its value.
+//! Finds target leakage: columns that look worked out from the latency. A model that leans on one
+//! scores well and is useless, since no query can know its value.
 
 use crate::linalg::{Cholesky, dot};
-use kernelcast_features::Random;
-use kernelcast_features::math::{distinct, mean};
-use kernelcast_sweep::Sweep;
-use ndarray::Array2;
+use crate::random::{Stream, sample};
+use crate::trainer::Trainer;
+use faer::Mat;
+use kernelcast_features::distinct;
+use kernelcast_sweep::stats::mean;
+use kernelcast_sweep::{LeakEvidence, Sweep};
 
-const MOST_SAMPLES: usize = 2000;
-const FEWEST_SAMPLES: usize = 30;
-
-/// The size columns that look derived, each with the reason.
-pub fn derived_columns(sweep: &Sweep) -> Vec<(String, &'static str)> {
-    let timed: Vec<usize> = (0..sweep.rows.len()).filter(|&row| sweep.rows[row].latency_ms > 0.0).collect();
-    let rows: Vec<usize> =
-        Random::new(11).sample(timed.len(), MOST_SAMPLES).into_iter().map(|index| timed[index]).collect();
-    let sizes = &sweep.workload.sizes;
-    if rows.len() < FEWEST_SAMPLES.max(3 * sizes.len()) {
-        return Vec::new();
-    }
-    let centred = |values: Vec<f64>| {
-        let centre = mean(values.iter().copied());
-        values.into_iter().map(|value| value - centre).collect::<Vec<f64>>()
-    };
-    let logs: Vec<Vec<f64>> = (0..sizes.len())
-        .map(|size| centred(rows.iter().map(|&row| sweep.sizes(row)[size].max(1e-12).ln()).collect()))
-        .collect();
-    let target = centred(rows.iter().map(|&row| sweep.rows[row].latency_ms.ln()).collect());
-    let with_all = unexplained(logs.iter().collect(), &target);
-
-    let judge = |(index, size): (usize, &kernelcast_features::Size)| {
-        let values = distinct(logs[index].iter().copied()).len();
-        let others = || logs.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, logs)| logs).collect();
-        let exact = || sizes.len() > 1 && with_all < 0.01 && unexplained(others(), &target) > 5.0 * with_all.max(0.004);
-        match values * 2 > rows.len() {
-            true if exact() => Some((size.name.clone(), "with the other columns it gives the latency almost exactly")),
-            true if !size.whole => Some((size.name.clone(), "it has a different fractional value in most rows")),
-            _ => None,
+impl Trainer {
+    /// The sizes that look derived, each with the reason.
+    pub fn derived_columns(&self, sweep: &Sweep) -> Vec<(String, LeakEvidence)> {
+        let (params, sizes) = (&self.params().audit, &sweep.workload.sizes);
+        let timed: Vec<usize> = (0..sweep.rows.len()).filter(|&row| sweep.rows[row].latency_ms > 0.0).collect();
+        let chosen = sample(&mut self.params().rng(Stream::LeakageRows), timed.len(), params.leakage_max_rows);
+        let rows: Vec<usize> = chosen.into_iter().map(|index| timed[index]).collect();
+        if rows.len() < params.leakage_min_rows.max(3 * sizes.len()) {
+            return Vec::new();
         }
-    };
-    sizes.iter().enumerate().filter_map(judge).collect()
+        let target = centred_logs(rows.iter().map(|&row| sweep.rows[row].latency_ms));
+        let columns: Vec<Vec<f64>> =
+            (0..sizes.len()).map(|size| centred_logs(rows.iter().map(|&row| sweep.sizes(row)[size]))).collect();
+        let error = regression_error(&columns, &target);
+        let is_exact = sizes.len() > 1 && error < params.leakage_max_error;
+
+        let mut derived = Vec::new();
+        for (index, size) in sizes.iter().enumerate() {
+            // A size that was swept repeats its values.
+            if distinct(columns[index].iter().copied()).len() * 2 <= rows.len() {
+                continue;
+            }
+            let others = [&columns[..index], &columns[index + 1..]].concat();
+            let needed_error = params.leakage_error_ratio * error.max(params.leakage_error_floor);
+            if is_exact && regression_error(&others, &target) > needed_error {
+                derived.push((size.name.clone(), LeakEvidence::ExactFit));
+            } else if !size.whole {
+                derived.push((size.name.clone(), LeakEvidence::DistinctFractions));
+            }
+        }
+        derived
+    }
 }
 
-/// The root mean square that a linear fit leaves.
-fn unexplained(columns: Vec<&Vec<f64>>, target: &[f64]) -> f64 {
-    let gram = Array2::from_shape_fn((columns.len(), columns.len()), |(a, b)| {
-        dot(columns[a], columns[b]) + if a == b { 1e-6 } else { 0.0 }
-    });
-    let whitened = Cholesky::new(gram)
-        .map_or_else(Vec::new, |factor| factor.whiten(columns.iter().map(|column| dot(column, target)).collect()));
-    ((dot(target, target) - dot(&whitened, &whitened)).max(0.0) / target.len() as f64).sqrt()
+fn centred_logs(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let logs: Vec<f64> = values.map(|value| value.max(1e-12).ln()).collect();
+    let centre = mean(logs.iter().copied());
+    logs.into_iter().map(|log| log - centre).collect()
+}
+
+/// The root mean square that a linear least-squares fit leaves.
+fn regression_error(columns: &[Vec<f64>], target: &[f64]) -> f64 {
+    /// Keeps the system solvable when a column is constant.
+    const RIDGE: f64 = 1e-6;
+    let gram =
+        Mat::from_fn(columns.len(), columns.len(), |a, b| dot(&columns[a], &columns[b]) + RIDGE * f64::from(a == b));
+    let with_target: Vec<f64> = columns.iter().map(|column| dot(column, target)).collect();
+    let explained = Cholesky::new(&gram).map_or(0.0, |factor| dot(&factor.solve(&with_target), &with_target));
+    ((dot(target, target) - explained).max(0.0) / target.len() as f64).sqrt()
 }

@@ -1,36 +1,55 @@
-//! Trains, calibrates and evaluates kernelcast's models, and plans what to measure.
+//! Trains and calibrates kernelcast's models, and plans what to measure.
+//!
+//! Start with `train.rs` and `pipeline.rs`, which list the stages. docs/method.md has the equations.
 //!
 //! This crate serves kernelcast's other crates, and its items may change between releases.
 //! Programs depend on `kernelcast` or `kernelcast-predictor`.
 //!
 //! ```
 //! use kernelcast_sweep::{Collection, Layout, Reader, Table};
+//! use kernelcast_trainer::{TrainParams, Trainer};
 //!
 //! let rows: String = (1..=12).map(|k| format!("X1,copy,{},{}\n", 1 << k, 0.01 + 1e-4 * f64::from(1 << k))).collect();
 //! let table = Table::read(Reader::from_bytes("example", format!("device,op,bytes,latency\n{rows}").into())?)?;
 //! let sweep = Collection::of_table(&table, &Layout::default())?.sweeps.remove(0);
 //!
-//! let model = kernelcast_trainer::train(&sweep, &[], &Default::default())?;
-//! assert_eq!(model.trend.workload.terms[0].name, "bytes");
+//! let mut params = TrainParams::default();
+//! params.gbdt.learning_rate = 0.1;
+//! let model = Trainer::new(params.check()?).train(&sweep, &[])?;
+//! assert_eq!(model.workload().terms[0].name, "bytes");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod calibrate;
+mod audit;
+mod calibration;
+mod dataset;
+mod decision_tree;
 mod error;
-pub mod evaluate;
-mod fit;
+mod featuriser;
+mod fingerprint;
+mod formula;
+mod gbdt;
+mod gp;
+mod grid;
 mod kernel_choice;
 mod leakage;
 mod linalg;
+mod mlp;
 mod outliers;
-mod points;
-mod splits;
+pub mod params;
+mod pipeline;
+mod plan;
+pub mod random;
+#[cfg(test)]
+mod reference;
+mod residual_models;
+pub mod splits;
 mod train;
+mod trainer;
 mod transfer;
 
+pub use dataset::{Dataset, Points};
 pub use error::TrainError;
-pub use leakage::derived_columns;
-pub use outliers::outliers;
-pub use splits::Split;
-pub use train::{fingerprint, train};
-pub use transfer::{Plan, from_sheet_alone, plan};
+pub use params::{TrainParams, TrainValidParams};
+pub use plan::Plan;
+pub use trainer::Trainer;

@@ -1,72 +1,45 @@
-//! Rows that are far from what the rest of their table predicts.
+//! Finds the rows that must not bend the fit: a Hampel filter over each row's nearest neighbours.
+//!
+//! An outlier is far from the formula where the rows most like it are not.
 
-use crate::error::TrainError;
-use crate::fit::{Effort, Learnt};
-use crate::points::Shapes;
-use crate::train::{FEWEST_CONFIGURATIONS, timed_rows};
-use kernelcast_features::math::mean;
-use kernelcast_sweep::Sweep;
-use kernelcast_sweep::audit::{Check, Finding};
-use std::sync::atomic::AtomicBool;
+use crate::gp::{ArdKernel, KdTree};
+use crate::params::{OutlierParams, TrainParams};
+use kernelcast_sweep::stats::median;
+use ndarray::Array2;
 
-/// A lone row must be off by this much in log latency, and by this many times the local spread.
-const LEAST_LONE_ERROR: f32 = 0.22;
-const TIMES_THE_SPREAD: f32 = 6.0;
-/// How far a spike must stand out from its neighbours: about a third.
-const LEAST_SPIKE: f32 = 0.28;
-
-pub fn outliers(sweep: &Sweep, stop: &AtomicBool) -> Result<Vec<Finding>, TrainError> {
-    let configurations = sweep.configurations();
-    if configurations.len() < FEWEST_CONFIGURATIONS {
-        return Err(TrainError::TooFew { found: configurations.len() });
-    }
-    let learnt = Learnt::new(&timed_rows(sweep), Effort::Quick, stop)?;
-    let (teacher, views) = learnt.teacher();
-    let log_ms = |point: usize| learnt.points.log_ms(point) as f32;
-    let residuals: Vec<f32> = views.iter().enumerate().map(|(point, view)| log_ms(point) - view.log_formula).collect();
-    let spikes = spikes(&learnt.points.shapes, sweep.workload.sizes.len(), &residuals);
-
-    let expected = |point: usize| {
-        let bar = LEAST_LONE_ERROR.max(TIMES_THE_SPREAD * teacher.at_rows[point].spread);
-        let lone = learnt.suspect[point] || (log_ms(point) - teacher.left_out[point]).abs() > bar;
-        spikes[point].map(|around| views[point].log_formula + around).or(lone.then_some(teacher.left_out[point]))
-    };
-    let found = configurations
-        .iter()
-        .enumerate()
-        .filter_map(|(point, configuration)| Some((configuration, f64::from(expected(point)?).exp())));
-    Ok(found
-        .flat_map(|(configuration, expected_ms)| {
-            configuration.rows.iter().map(move |&row| Finding { check: Check::Outlier, row, expected_ms })
-        })
-        .collect())
+pub(crate) struct Screened {
+    pub is_outlier: Vec<bool>,
+    /// The other rows, under a kernel that was fitted to the residuals.
+    pub inliers: KdTree,
 }
 
-/// Bad rows come in groups that vouch for each other, such as one shape at every head count. But
-/// they stand out from the formula, and from their neighbours along at least two other sizes, which
-/// a real change of algorithm doesn't. For each such row, gives those neighbours' residual.
-fn spikes(shapes: &Shapes, sizes: usize, residuals: &[f32]) -> Vec<Option<f32>> {
-    let mut around: Vec<Vec<f64>> = vec![Vec::new(); shapes.len()];
-    for size in 0..sizes {
-        let others = |point: usize| {
-            shapes.sizes(point).iter().enumerate().filter(|(other, _)| *other != size).map(|(_, value)| value.to_bits())
-        };
-        let order = |a: &usize, b: &usize| {
-            shapes.variants[*a].cmp(&shapes.variants[*b]).then_with(|| others(*a).cmp(others(*b)))
-        };
-        let mut points: Vec<usize> = (0..shapes.len()).collect();
-        points.sort_by(order);
-        for line in points.chunk_by(|a, b| order(a, b).is_eq()).filter(|line| line.len() > 1) {
-            for (place, &point) in line.iter().enumerate().filter(|(_, point)| residuals[**point].abs() > LEAST_SPIKE) {
-                let beside = [place.wrapping_sub(1), place + 1]
-                    .into_iter()
-                    .filter_map(|place| line.get(place))
-                    .map(|&other| residuals[other]);
-                if beside.clone().all(|other| (residuals[point] - other) * residuals[point].signum() > LEAST_SPIKE) {
-                    around[point].push(mean(beside.map(f64::from)));
-                }
-            }
-        }
+/// `residuals` are the formula's.
+pub(crate) fn screen(params: &TrainParams, features: &Array2<f32>, scales: &[f32], residuals: &[f32]) -> Screened {
+    let median_size = median(residuals.iter().map(|residual| residual.abs().into()));
+    let clip = (params.outliers.clip_factor * median_size).max(params.outliers.min_clip) as f32;
+    let clipped: Vec<f32> = residuals.iter().map(|residual| residual.clamp(-clip, clip)).collect();
+    let kernel = ArdKernel::fit(params, features, scales, &clipped);
+
+    let rows = residuals.len();
+    let all = KdTree::new(kernel, features, (0..rows as u32).collect(), params.gp.max_leaves);
+    let is_outlier: Vec<bool> =
+        (0..rows).map(|row| stands_out(&params.outliers, &all, features, residuals, row)).collect();
+    let inliers: Vec<u32> = (0..rows as u32).filter(|&row| !is_outlier[row as usize]).collect();
+    // If most rows stand out, it is the formula that is wrong.
+    if inliers.len() == rows || inliers.len() * 2 < rows {
+        return Screened { is_outlier: vec![false; rows], inliers: all };
     }
-    around.into_iter().map(|along| (along.len() >= 2).then(|| mean(along) as f32)).collect()
+    Screened { is_outlier, inliers: KdTree::new(all.kernel, features, inliers, params.gp.max_leaves) }
+}
+
+fn stands_out(params: &OutlierParams, tree: &KdTree, features: &Array2<f32>, residuals: &[f32], row: usize) -> bool {
+    let own = f64::from(residuals[row]);
+    if own.abs() <= params.min_residual {
+        return false;
+    }
+    let neighbours = tree.nearest(&features.row(row).to_vec(), Some(row));
+    let others = neighbours.rows().take(params.neighbours).map(|other| f64::from(residuals[other]));
+    let centre = median(others.clone());
+    let deviation = median(others.map(|other| (other - centre).abs()));
+    (own - centre).abs() > params.min_residual.max(params.min_deviations * deviation)
 }

@@ -1,9 +1,18 @@
-//! Ways to hold out configurations, each asking one of a user's questions. None looks at a latency.
+//! Ways to hold out configurations, each imitating one kind of query. None looks at a latency.
+//!
+//! Each takes sorted points, and says for each whether it is held out.
 
-use crate::points::Shapes;
-use kernelcast_features::{Random, Workload};
+use crate::dataset::Points;
+use crate::params::TrainParams;
+use crate::random::{Stream, permutation};
+use kernelcast_features::{SizeKind, Workload};
+use kernelcast_sweep::Configuration;
 use std::collections::BTreeSet;
 
+/// Distances are compared with this slack, so that 4096 + 1 counts as a quarter of 16384 + 1.
+pub const DISTANCE_SLACK: f64 = 1.02;
+
+/// The splits of `kernelcast evaluate`. docs/commands.md defines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Split {
     Scatter,
@@ -12,17 +21,6 @@ pub enum Split {
     Shape,
     Sparse,
 }
-
-/// Sizes that a deployment changes from one request to the next, and that are no part of a shape.
-const WORKLOAD_SIZES: [&str; 3] = ["batch_size", "step", "isl"];
-/// Sizes that make a shape together, in the order of preference.
-const SHAPES: [&[&str]; 5] = [
-    &["num_heads"],
-    &["n", "k"],
-    &["hidden_size", "inter_size", "topk", "num_experts"],
-    &["moe_ep_size"],
-    &["num_gpus"],
-];
 
 impl std::str::FromStr for Split {
     type Err = &'static str;
@@ -45,86 +43,109 @@ impl Split {
         }
     }
 
-    /// For each of the sorted configurations, whether it is held out.
-    pub(crate) fn held_out(self, shapes: &Shapes, workload: &Workload) -> Vec<bool> {
+    pub fn held_out(self, params: &TrainParams, points: &Points, workload: &Workload) -> Vec<bool> {
         match self {
-            Self::Scatter => scatter(shapes.len(), 0.2, 0),
-            Self::Gap => gap(shapes),
-            Self::Beyond => beyond(shapes, workload, 4.0),
-            Self::Shape => shape(shapes, workload, 0),
-            Self::Sparse => scatter(shapes.len(), 0.9, 0),
+            Self::Scatter => scatter(params, points.count(), 0.2, 0),
+            Self::Gap => every_third(points),
+            Self::Beyond => beyond(params, points, workload, 4.0),
+            Self::Shape => shape(points, workload),
+            Self::Sparse => scatter(params, points.count(), 0.9, 0),
         }
     }
 }
 
+/// A sweep's rows on the two sides of a split. Repeats of a configuration stay together.
+pub struct Fold {
+    pub kept: Vec<usize>,
+    pub held_out: Vec<usize>,
+}
+
+impl Fold {
+    pub fn new(configurations: &[Configuration], is_held_out: &[bool]) -> Self {
+        let mut fold = Self { kept: Vec::new(), held_out: Vec::new() };
+        for (configuration, &is_held_out) in configurations.iter().zip(is_held_out) {
+            let side = if is_held_out { &mut fold.held_out } else { &mut fold.kept };
+            side.extend(&configuration.rows);
+        }
+        fold
+    }
+}
+
 /// A random share. Folds of one share don't overlap until they have covered everything.
-pub(crate) fn scatter(count: usize, share: f64, fold: usize) -> Vec<bool> {
-    let mut order: Vec<usize> = (0..count).collect();
-    Random::new(7).shuffle(&mut order);
-    let (size, mut held) = ((share * count as f64).round() as usize, vec![false; count]);
-    order.iter().cycle().skip(fold * size).take(size).for_each(|&index| held[index] = true);
+pub fn scatter(params: &TrainParams, count: usize, share: f64, fold: usize) -> Vec<bool> {
+    let order = permutation(&mut params.rng(Stream::ScatterSplit), count);
+    let fold_size = (share * count as f64).round() as usize;
+    let mut held = vec![false; count];
+    for &index in order.iter().cycle().skip(fold * fold_size).take(fold_size) {
+        held[index] = true;
+    }
     held
 }
 
-/// Every third value of each curve, but never its last.
-fn gap(shapes: &Shapes) -> Vec<bool> {
-    shapes
-        .curves()
-        .into_iter()
-        .flat_map(|curve| (0..curve.len()).map(move |place| place % 3 == 2 && place + 1 < curve.len()))
-        .collect()
+/// Every third point of each curve, but never its last.
+fn every_third(points: &Points) -> Vec<bool> {
+    let mut held = Vec::new();
+    for curve in points.curves() {
+        held.extend((0..curve.len()).map(|step| step % 3 == 2 && step + 1 < curve.len()));
+    }
+    held
 }
 
-/// Every `period`th line of the size axis, on all the curves that don't end there.
-pub(crate) fn lines(shapes: &Shapes, workload: &Workload, period: usize) -> Vec<bool> {
-    let axis = workload.size_axis();
-    let lines = &shapes.lines(workload, axis);
-    let held = shapes.curves().into_iter().flat_map(|curve| {
-        curve.clone().map(move |index| {
-            let line = lines.partition_point(|&line| line < workload.sizes[axis].magnitude(shapes.sizes(index)[axis]));
-            line % period == period / 2 && index != curve.start && index + 1 != curve.end
-        })
-    });
-    held.collect()
+/// One tick of the size axis in `period`, on all the curves that don't start or end there.
+pub(crate) fn ticks(points: &Points, workload: &Workload, period: usize) -> Vec<bool> {
+    let ticks = points.ticks(workload, workload.size_axis());
+    let mut held = vec![false; points.count()];
+    for curve in points.curves() {
+        for (index, is_held) in held.iter_mut().enumerate().take(curve.end - 1).skip(curve.start + 1) {
+            let tick = ticks.partition_point(|&tick| tick < points.along_axis(workload, index));
+            *is_held = tick % period == period / 2;
+        }
+    }
+    held
 }
 
-/// The top `factor` of each curve that has something left below it.
-pub(crate) fn beyond(shapes: &Shapes, workload: &Workload, factor: f64) -> Vec<bool> {
-    let axis = workload.size_axis();
-    let along = |index: usize| workload.sizes[axis].magnitude(shapes.sizes(index)[axis]);
-    let curves = shapes.curves();
+/// The top `factor` times of each curve that has something left below that.
+pub fn beyond(params: &TrainParams, points: &Points, workload: &Workload, factor: f64) -> Vec<bool> {
+    let (curves, along) = (points.curves(), |index: usize| points.along_axis(workload, index));
     // Scattered rows have no curves to speak of, only their common end.
-    let common_end = (curves.len() * 5 > shapes.len() * 2).then(|| (0..shapes.len()).map(along).fold(0.0, f64::max));
-    let held = curves.into_iter().flat_map(|curve| {
-        // The slack lets 4096 + 1 count as a quarter of 16384 + 1.
-        let cut = common_end.unwrap_or(along(curve.end - 1)) / factor * 1.02;
-        let keeps_a_start = common_end.is_some() || along(curve.start) <= cut;
-        curve.map(move |index| keeps_a_start && along(index) > cut)
-    });
-    held.collect()
+    let is_scattered = (points.count() as f64) < params.grid.min_rows_per_curve * curves.len() as f64;
+    let common_end = (0..points.count()).map(along).fold(0.0, f64::max);
+    let mut held = Vec::new();
+    for curve in curves {
+        let end = if is_scattered { common_end } else { along(curve.end - 1) };
+        let cut = end / factor * DISTANCE_SLACK;
+        let keeps_a_start = is_scattered || along(curve.start) <= cut;
+        held.extend(curve.map(|index| keeps_a_start && along(index) > cut));
+    }
+    held
 }
 
-/// A third of the inner values of the shape, or of its combinations if it has several sizes.
-pub(crate) fn shape(shapes: &Shapes, workload: &Workload, fold: usize) -> Vec<bool> {
-    let axis = workload.size_axis();
-    let key = |sizes: &[usize], index: usize| -> Vec<u64> {
-        sizes.iter().map(|&size| workload.sizes[size].magnitude(shapes.sizes(index)[size]).to_bits()).collect()
-    };
-    let named = SHAPES.iter().filter_map(|names| {
-        names.iter().map(|name| workload.size_index(name).filter(|&size| size != axis)).collect::<Option<Vec<_>>>()
-    });
-    let (steady, changing): (Vec<usize>, Vec<usize>) =
-        (0..axis).partition(|&size| !WORKLOAD_SIZES.contains(&workload.sizes[size].name.as_str()));
-    let choices = named.chain([steady]).chain(changing.into_iter().map(|size| vec![size]));
-    let with_values =
-        choices.map(|sizes| ((0..shapes.len()).map(|index| key(&sizes, index)).collect::<BTreeSet<_>>(), sizes));
-    let Some((values, sizes)) = with_values.into_iter().find(|(values, _)| values.len() >= 3) else {
-        return vec![false; shapes.len()];
-    };
+/// A third of the shapes, or a fifth if there are many, but never the smallest or the largest.
+pub(crate) fn shape(points: &Points, workload: &Workload) -> Vec<bool> {
+    const MANY_SHAPES: usize = 12;
+    for sizes in ways_to_define_a_shape(workload) {
+        let shape_of = |index: usize| -> Vec<u64> {
+            sizes.iter().map(|&size| workload.sizes[size].magnitude(points.sizes(index)[size]).to_bits()).collect()
+        };
+        let shapes: BTreeSet<Vec<u64>> = (0..points.count()).map(shape_of).collect();
+        if shapes.len() < 3 {
+            continue;
+        }
+        let inner = shapes.len() - 2;
+        let period = if inner > MANY_SHAPES { 5 } else { 3 };
+        let held: BTreeSet<&Vec<u64>> = shapes.iter().skip(1).take(inner).step_by(period).collect();
+        return (0..points.count()).map(|index| held.contains(&shape_of(index))).collect();
+    }
+    vec![false; points.count()]
+}
 
-    let inner = values.len() - 2;
-    let period = if inner > 12 { 5 } else { 3.min(inner.max(2)) };
-    let held: BTreeSet<&Vec<u64>> =
-        values.iter().skip(1).take(inner).skip(fold % period.min(inner)).step_by(period).collect();
-    (0..shapes.len()).map(|index| held.contains(&key(&sizes, index))).collect()
+/// Sets of sizes, in the order of preference. The first that has three distinct values in a table is used.
+fn ways_to_define_a_shape(workload: &Workload) -> Vec<Vec<usize>> {
+    use SizeKind::{Batch, Gpus, Heads, Length, Shape};
+    let of_kind = |kinds: &[SizeKind]| -> Vec<usize> {
+        (0..workload.size_axis()).filter(|&size| kinds.contains(&workload.sizes[size].kind)).collect()
+    };
+    let mut ways = vec![of_kind(&[Heads]), of_kind(&[Shape]), of_kind(&[Gpus]), of_kind(&[Heads, Shape, Gpus])];
+    ways.extend(of_kind(&[Batch, Length]).into_iter().map(|size| vec![size]));
+    ways
 }

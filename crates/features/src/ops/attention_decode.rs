@@ -1,9 +1,10 @@
 //! Grouped-query attention for one new token of each sequence.
 
-use super::parts::within_window;
+use super::common::within_window;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::bytes_per_element;
 use crate::expr::size;
-use crate::op::{Definition, Observed, Op, Work};
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[Op {
     name: "attention_decode",
@@ -35,12 +36,13 @@ fn define(observed: &Observed) -> Definition {
         .stage([Work::steps("blocks", blocks.clone(), 5e-6)])
         .stage([Work::steps("lone scan", &seen / (1.0 + &seen / 512.0) * &width, 2e-8)])
         .stage([Work::steps("page table", &batch * length, 5e-10)])
-        .hints([&batch * &seen, &batch * &heads, &blocks * &seen, seen, blocks, group])
+        .derived_features([&batch * &seen, &batch * &heads, &blocks * &seen, seen, blocks, group])
 }
 
 #[test]
 fn a_window_caps_the_cache_that_is_read() {
+    use super::worked_example::assert_counts;
     let shape = "kv_cache_dtype=fp8 batch_size=4 num_heads=32 num_key_value_heads=8 head_dim=128 step=4095";
-    super::tests::assert_counts("attention_decode", shape, &[("kv cache", 33_554_432.0), ("attention", 268_435_456.0)]);
-    super::tests::assert_counts("attention_decode", &format!("{shape} window_size=128"), &[("kv cache", 1_048_576.0)]);
+    assert_counts(OPS, "attention_decode", shape, &[("kv cache", 33_554_432.0), ("attention", 268_435_456.0)]);
+    assert_counts(OPS, "attention_decode", &format!("{shape} window_size=128"), &[("kv cache", 1_048_576.0)]);
 }

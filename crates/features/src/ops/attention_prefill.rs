@@ -1,9 +1,10 @@
 //! Causal grouped-query attention over whole prompts.
 
-use super::parts::{causal_pairs, within_window};
+use super::common::{causal_pairs, within_window};
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
-use crate::op::{Definition, Observed, Op, Work};
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[Op {
     name: "attention_prefill",
@@ -38,13 +39,14 @@ fn define(_: &Observed) -> Definition {
         .stage([Work::bytes("cache write", 4.0 * &tokens * &kv_heads * &width).avoidable(1.5)])
         // Some kernels visit the tiles outside the window only to mask them.
         .stage([Work::flops("masked tiles", &tokens * &heads * &width * (&length - &seen)).avoidable(0.03)])
-        .hints([&heads / &kv_heads, &batch * &heads, &batch * &kv_heads, seen, blocks, tokens])
+        .derived_features([&heads / &kv_heads, &batch * &heads, &batch * &kv_heads, seen, blocks, tokens])
 }
 
 #[test]
 fn counts_pairs_inside_the_window() {
+    use super::worked_example::assert_counts;
     // Queries 3 to 6 see 3, 4, 4 and 4 keys.
     let shape = "kv_cache_dtype=bf16 batch_size=1 num_heads=2 num_key_value_heads=1 head_dim=10 isl=4 step=2";
-    super::tests::assert_counts("attention_prefill", &format!("{shape} window_size=4"), &[("attention", 80.0 * 15.0)]);
-    super::tests::assert_counts("attention_prefill", shape, &[("attention", 80.0 * 18.0), ("kv cache", 240.0)]);
+    assert_counts(OPS, "attention_prefill", &format!("{shape} window_size=4"), &[("attention", 80.0 * 15.0)]);
+    assert_counts(OPS, "attention_prefill", shape, &[("attention", 80.0 * 18.0), ("kv cache", 240.0)]);
 }

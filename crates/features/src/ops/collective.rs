@@ -1,8 +1,9 @@
 //! Collectives within a node: NCCL's, and the frameworks' own all-reduce.
 
+use crate::columns::SizeKind;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::bytes_per_element;
-use crate::expr::{Expr, by_level, size};
-use crate::op::{Definition, Op, Work};
+use crate::expr::{Expr, by_category, size};
 
 pub const OPS: &[Op] = &[
     Op {
@@ -11,7 +12,7 @@ pub const OPS: &[Op] = &[
         op_names: &["all_gather", "all_reduce", "alltoall", "reduce_scatter"],
         recognises: |cells| cells("nccl_dtype").is_some(),
         // An all-reduce is a reduce-scatter and then an all-gather.
-        define: |_| define("nccl_dtype", by_level("op_name", [("all_reduce", 2.0)], 1.0)).category("op_name", None),
+        define: |_| define("nccl_dtype", by_category("op_name", [("all_reduce", 2.0)], 1.0)).category("op_name", None),
     },
     Op {
         name: "custom_all_reduce",
@@ -29,7 +30,8 @@ fn define(dtype: &str, passes: Expr) -> Definition {
 
     Definition::default()
         .category(dtype, None)
-        .sizes(["num_gpus", "message_size"])
+        .sizes(SizeKind::Gpus, ["num_gpus"])
+        .sizes(SizeKind::Batch, ["message_size"])
         .stage([
             // A switch that reduces in the network moves less than a ring does.
             Work::link_bytes("link", &message * &hops / &gpus).avoidable(1.0),
@@ -39,12 +41,13 @@ fn define(dtype: &str, passes: Expr) -> Definition {
         // Small messages use low-latency protocols, which waste bandwidth.
         .stage([Work::steps("small-message protocol", message.min(4e6), 2e-9)])
         .stage([Work::steps("medium-message protocol", message.min(6.4e7), 3e-10)])
-        .hints([&message / gpus, message])
+        .derived_features([&message / gpus, message])
 }
 
 #[test]
 fn messages_count_elements() {
+    use super::worked_example::assert_counts;
     let shape = "nccl_dtype=half num_gpus=4 message_size=1000";
-    super::tests::assert_counts("nccl", &format!("{shape} op_name=all_reduce"), &[("link", 3000.0)]);
-    super::tests::assert_counts("nccl", &format!("{shape} op_name=all_gather"), &[("link", 1500.0)]);
+    assert_counts(OPS, "nccl", &format!("{shape} op_name=all_reduce"), &[("link", 3000.0)]);
+    assert_counts(OPS, "nccl", &format!("{shape} op_name=all_gather"), &[("link", 1500.0)]);
 }

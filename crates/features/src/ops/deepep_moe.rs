@@ -1,10 +1,11 @@
 //! One GPU's experts under DeepEP: gate and up GEMMs, activation, down GEMM.
 
-use super::parts::TILE_ROWS;
+use super::common::TILE_ROWS;
+use super::routing::{Leftover, Load, busiest_rank};
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
-use crate::op::{Definition, Observed, Op, Work};
-use crate::routing::{Leftover, Load, busiest_rank};
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[
     Op {
@@ -42,12 +43,13 @@ fn define(observed: &Observed) -> Definition {
         ])
         .stage([Work::bytes("activations", &rows * (3.0 * hidden + 10.0 * inner)).avoidable(0.6)])
         .stage([Work::steps("expert slots", local_experts.clone(), 4e-4)])
-        .hints([&rows / &active_experts, &active_experts / local_experts, rows, active_experts])
+        .derived_features([&rows / &active_experts, &active_experts / local_experts, rows, active_experts])
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::Observed;
+    use super::OPS;
+    use crate::ops::worked_example::{assert_counts, counts};
 
     const LAYER: &str = "moe_dtype=fp8_block hidden_size=7168 inter_size=2048 topk=8 num_experts=256 moe_tp_size=1";
 
@@ -55,18 +57,14 @@ mod tests {
     fn counts_the_uniform_worked_example() {
         let expected = [("weights", 352_321_536.0), ("experts", 22_548_578_304.0), ("activations", 10_747_904.0)];
         let shape = format!("{LAYER} distribution=uniform num_tokens=1024 moe_ep_size=32");
-        crate::ops::tests::assert_counts("deepep_moe_decode", &shape, &expected);
+        assert_counts(OPS, "deepep_moe_decode", &shape, &expected);
     }
 
     #[test]
     fn skew_idles_experts_at_small_ep_and_overloads_a_rank_at_large_ep() {
-        let workload = super::OPS[0].workload(&Observed::default());
         let over_uniform = |term: &str, shape: &str| {
-            let [skewed, uniform] = ["power_law_1.2", "uniform"].map(|distribution| {
-                let text = format!("{LAYER} distribution={distribution} {shape}");
-                workload.count(&text.split(' ').map(|pair| pair.split_once('=').unwrap()).collect::<Vec<_>>()).unwrap()
-                    [term]
-            });
+            let [skewed, uniform] = ["power_law_1.2", "uniform"]
+                .map(|distribution| counts(&OPS[0], &format!("{LAYER} distribution={distribution} {shape}"))[term]);
             skewed / uniform
         };
         assert!(over_uniform("weights", "num_tokens=32 moe_ep_size=2") < 0.6);

@@ -1,10 +1,10 @@
 //! DeepSeek sparse attention in a decode step. Past 2048 tokens only the indexer's work grows.
 
+use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, KEPT_TOKENS, Mla, TILE_ROWS, module_columns};
 use super::mla_module_decode::project;
-use super::parts::*;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
-use crate::op::{Definition, Op, Work};
 
 /// An fp8 key of 128 elements and its scale.
 const INDEXER_KEY_BYTES: f64 = 132.0;
@@ -55,11 +55,12 @@ fn define(indexers: f64) -> Definition {
         .stage([Work::steps("top-k rows", indexers * sparse * &batch, 2e-4)])
         .stage([Work::steps("sequences", batch.clone(), 3e-4)])
         .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
-        .hints([&batch * length, batch * heads])
+        .derived_features([&batch * length, batch * heads])
 }
 
 #[test]
 fn only_the_indexer_grows_past_the_kept_tokens() {
+    use super::worked_example::assert_counts;
     let shape = "gemm_type=fp8_block kv_cache_dtype=fp8 num_heads=1 batch_size=1 step=9999";
     let expected = [
         ("kv cache", 576.0 * 2048.0),
@@ -67,5 +68,5 @@ fn only_the_indexer_grows_past_the_kept_tokens() {
         ("indexer", 163_840_000.0),
         ("weights", 15_302_656.0),
     ];
-    super::tests::assert_counts("dsa_decode", shape, &expected);
+    assert_counts(OPS, "dsa_decode", shape, &expected);
 }

@@ -1,11 +1,13 @@
 //! DeepSeek sparse attention over a batch of prompts: MLA, and past 2048 tokens an indexer that
 //! picks the keys for each query.
 
+use super::common::{
+    ABSORBED_FLOPS, CACHED_ELEMENTS, KEPT_TOKENS, Mla, TILE_ROWS, all_causal_pairs, causal_pairs, module_columns,
+};
 use super::mla_module_prefill::project;
-use super::parts::*;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
-use crate::op::{Definition, Op, Work};
 
 pub const OPS: &[Op] = &[
     Op {
@@ -50,11 +52,12 @@ fn define(indexers: f64) -> Definition {
         .stage([Work::steps("prompt heads", &batch * &heads, 2.5e-5)])
         .stage([Work::steps("prompts", batch.clone(), 2e-4)])
         .stage([Work::bytes("cached tokens", 2.0 * CACHED_ELEMENTS * &batch * size("step")).avoidable(1.0)])
-        .hints([&tokens * &heads, batch * heads, tokens, length])
+        .derived_features([&tokens * &heads, batch * heads, tokens, length])
 }
 
 #[test]
-fn counts_both_sides_of_the_knee() {
+fn counts_the_dense_and_the_sparse_regime() {
+    use super::worked_example::assert_counts;
     let shape = "kv_cache_dtype=bfloat16 gemm_type=bfloat16 num_heads=128 batch_size=2";
     let expected = [
         ("weights", 185_925_632.0),
@@ -66,13 +69,9 @@ fn counts_both_sides_of_the_knee() {
         ("head activations", 905_969_664.0 - 234_881_024.0),
         ("dense attention", 0.0),
     ];
-    super::tests::assert_counts("dsa_prefill", &format!("{shape} isl=4096"), &expected);
+    assert_counts(OPS, "dsa_prefill", &format!("{shape} isl=4096"), &expected);
     let expected =
         [("dense attention", 1024.0 * 128.0 * 2048.0 * 2049.0), ("weights", 128.0 * 2_326_528.0), ("indexer", 0.0)];
-    super::tests::assert_counts(
-        "dsa_prefill",
-        &format!("{shape} isl=2048 architecture=GlmMoeDsaForCausalLM"),
-        &expected,
-    );
-    super::tests::assert_counts("dsa_prefill_skip_indexer", &format!("{shape} isl=4096"), &[("indexer", 0.0)]);
+    assert_counts(OPS, "dsa_prefill", &format!("{shape} isl=2048 architecture=GlmMoeDsaForCausalLM"), &expected);
+    assert_counts(OPS, "dsa_prefill_skip_indexer", &format!("{shape} isl=4096"), &[("indexer", 0.0)]);
 }

@@ -1,8 +1,10 @@
 //! Dense matrix multiply: `m` tokens times an `n` by `k` weight.
 
+use crate::columns::SizeKind;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
-use crate::op::{Definition, Observed, Op, Work};
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[Op {
     name: "gemm",
@@ -27,12 +29,13 @@ fn define(observed: &Observed) -> Definition {
         waves.clone() / &tiles,
         wide_tiles.padded(units) / &wide_tiles,
     ]);
-    // On round sizes alone, the learners would mistake "small" for "off a tile's edge", and invent steps.
+    // On round sizes alone, the residual models would mistake "small" for "off a tile's edge", and invent steps.
     let shows_steps = observed.values("m").iter().filter(|&&m| m > 16.0 && m % 8.0 != 0.0).count() >= 3;
 
     Definition::default()
         .category("gemm_dtype", Some("unstated"))
-        .sizes(["n", "k", "m"])
+        .sizes(SizeKind::Shape, ["n", "k"])
+        .sizes(SizeKind::Batch, ["m"])
         .tiled(16.0)
         .stage([
             Work::flops("matmul", 2.0 * &m * &n * &k).at_rate(&rate),
@@ -43,12 +46,13 @@ fn define(observed: &Observed) -> Definition {
         ])
         .stage([Work::bytes("input", 2.0 * &m * &k).avoidable(1.0)])
         .stage([Work::steps("serial depth", k, 2e-7)])
-        .hints(steps.into_iter().filter(|_| shows_steps))
-        .hints([if shows_steps { tiles } else { m * n }])
+        .derived_features(steps.into_iter().filter(|_| shows_steps))
+        .derived_features([if shows_steps { tiles } else { m * n }])
 }
 
 #[test]
 fn counts_a_worked_example() {
+    use super::worked_example::assert_counts;
     let expected = [("matmul", 2e9), ("weights", 0.5625e7), ("output", 4e5), ("input", 1e6)];
-    super::tests::assert_counts("gemm", "gemm_dtype=nvfp4 m=100 n=2000 k=5000", &expected);
+    assert_counts(OPS, "gemm", "gemm_dtype=nvfp4 m=100 n=2000 k=5000", &expected);
 }

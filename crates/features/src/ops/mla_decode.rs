@@ -1,9 +1,10 @@
 //! The bare MLA decode kernel, which attends over the compressed cache.
 
-use super::parts::{ABSORBED_FLOPS, CACHED_ELEMENTS, TILE_ROWS, is_wide_ep, mla_columns};
+use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, TILE_ROWS, is_wide_ep, mla_columns};
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::{Expr, size};
-use crate::op::{Definition, Observed, Op, Work};
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[Op {
     name: "mla_decode",
@@ -63,11 +64,12 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
             Splitting::Limited => Work::steps("longest split", length.clone(), 2e-7),
         }])
         // The smallest matrix instruction takes 16 rows, so fewer heads run as 16 do.
-        .hints([&batch * length, batch * heads.max(16.0), heads.max(16.0), splits])
+        .derived_features([&batch * length, batch * heads.max(16.0), heads.max(16.0), splits])
 }
 
 #[test]
 fn the_cache_holds_isl_plus_step_tokens() {
+    use super::worked_example::assert_counts;
     let shape = "mla_dtype=bf16 kv_cache_dtype=fp8 num_heads=16 batch_size=2 step=99";
-    super::tests::assert_counts("mla_decode", shape, &[("kv cache", 115_200.0), ("attention", 6_963_200.0)]);
+    assert_counts(OPS, "mla_decode", shape, &[("kv cache", 115_200.0), ("attention", 6_963_200.0)]);
 }

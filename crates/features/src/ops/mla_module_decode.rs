@@ -1,10 +1,11 @@
 //! Whole MLA modules in a decode step: projections around the attention kernel.
 
+use super::common::{Mla, is_wide_ep, module_columns};
 use super::mla_decode::{Cache, Splitting, attend};
-use super::parts::{Mla, is_wide_ep, module_columns};
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::{Expr, size};
-use crate::op::{Definition, Observed, Op, Work};
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[
     Op {
@@ -67,19 +68,17 @@ pub(super) fn project(definition: Definition, weights: Expr, bytes: Expr, rate: 
 
 #[test]
 fn counts_the_worked_examples() {
+    use super::worked_example::assert_counts;
     let expected = [
         ("weights", 171_966_464.0),
         ("projections", 11_005_853_696.0),
         ("kv cache", 151_031_808.0),
         ("attention", 36_516_134_912.0),
     ];
-    super::tests::assert_counts(
-        "wideep_mla_decode",
-        "kv_cache_dtype=fp8 num_heads=128 batch_size=32 isl=4096",
-        &expected,
-    );
+    assert_counts(OPS, "wideep_mla_decode", "kv_cache_dtype=fp8 num_heads=128 batch_size=32 isl=4096", &expected);
     let expected = [("weights", 2.0 * (1_343_488.0 + 15_138_816.0)), ("kv cache", 57_600.0)];
-    super::tests::assert_counts(
+    assert_counts(
+        OPS,
         "mla_module_decode",
         "gemm_type=bf16 kv_cache_dtype=fp8 num_heads=1 batch_size=1 step=100",
         &expected,

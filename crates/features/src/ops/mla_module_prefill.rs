@@ -1,10 +1,10 @@
 //! Whole MLA modules over a batch of prompts.
 
+use super::common::{Mla, is_wide_ep, module_columns};
 use super::mla_prefill::attend;
-use super::parts::{Mla, is_wide_ep, module_columns};
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::{Expr, size};
-use crate::op::{Definition, Op, Work};
 
 pub const OPS: &[Op] = &[
     Op {
@@ -53,11 +53,8 @@ pub(super) fn project(definition: Definition, mla: &Mla, weights: Expr, bytes: E
 
 #[test]
 fn only_the_whole_module_has_the_down_projection() {
+    use super::worked_example::assert_counts;
     let shape = "gemm_type=fp8_block num_heads=2 batch_size=1 isl=10";
-    super::tests::assert_counts(
-        "wideep_mla_prefill",
-        shape,
-        &[("weights", 2_686_976.0), ("attention", 640.0 * 2.0 * 55.0)],
-    );
-    super::tests::assert_counts("mla_module_prefill", shape, &[("projections", 20.0 * 17_825_792.0)]);
+    assert_counts(OPS, "wideep_mla_prefill", shape, &[("weights", 2_686_976.0), ("attention", 640.0 * 2.0 * 55.0)]);
+    assert_counts(OPS, "mla_module_prefill", shape, &[("projections", 20.0 * 17_825_792.0)]);
 }

@@ -1,10 +1,11 @@
 //! MLA attention over whole prompts, without the query and output projections.
 
-use super::parts::{ABSORBED_FLOPS, CACHED_ELEMENTS, all_causal_pairs, is_wide_ep, mla_columns};
+use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, all_causal_pairs, is_wide_ep, mla_columns};
+use crate::columns::KERNEL;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
-use crate::expr::{Expr, by_level, size};
-use crate::op::{Definition, Observed, Op, Work};
-use crate::workload::KERNEL;
+use crate::expr::{Expr, by_category, size};
+use crate::observed::Observed;
 
 /// FLOPs for each head and pair, once keys and values are made for every head.
 const EXPANDED_FLOPS: f64 = 640.0;
@@ -31,7 +32,7 @@ fn backend(_: &Observed) -> Definition {
     let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
     let tokens = &batch * &new;
     // Short prompts go down the decode path, in absorbed form. So cost can fall as they grow.
-    let long = new.above(by_level(KERNEL, [("vllm_flashmla", 128.0), ("vllm_flash_attn_mla", 512.0)], 0.0));
+    let long = new.above(by_category(KERNEL, [("vllm_flashmla", 128.0), ("vllm_flash_attn_mla", 512.0)], 0.0));
     let columns = mla_columns().category(KERNEL, Some("unstated")).prefill_sizes();
 
     attend(columns, long.choose(EXPANDED_FLOPS, ABSORBED_FLOPS), 1.0.into())
@@ -50,7 +51,7 @@ fn kernel(_: &Observed) -> Definition {
     let head_tokens = size("batch_size") * size("isl") * size("num_heads");
     let absorbed = [("flash_attention", ABSORBED_FLOPS), ("triton", ABSORBED_FLOPS)];
     let columns = mla_columns().category(KERNEL, Some("unstated")).prefill_sizes();
-    attend(columns, by_level(KERNEL, absorbed, EXPANDED_FLOPS), compute_rate("kv_cache_dtype"))
+    attend(columns, by_category(KERNEL, absorbed, EXPANDED_FLOPS), compute_rate("kv_cache_dtype"))
         .stage([Work::bytes("activations", 320.0 * (2.0 + bytes_per_element("kv_cache_dtype")) * head_tokens)])
         .stage([Work::bytes("cache write", 2.0 * CACHED_ELEMENTS * size("batch_size") * size("isl")).avoidable(2.0)])
 }
@@ -67,11 +68,12 @@ pub(super) fn attend(definition: Definition, flops_per_pair: Expr, rate: Expr) -
             Work::steps("longest block", &new + size("step"), 1e-5),
         ])
         .stage([Work::steps("prompts", batch, 1e-4)])
-        .hints([&tokens * heads, tokens, prompts])
+        .derived_features([&tokens * heads, tokens, prompts])
 }
 
 #[test]
 fn counts_the_worked_example_and_the_decode_path() {
+    use super::worked_example::assert_counts;
     let shape = "kernel_source=vllm_flash_attn_mla kv_cache_dtype=float16 num_heads=16 batch_size=4";
     let expected = [
         ("attention", 343_681_269_760.0),
@@ -79,9 +81,10 @@ fn counts_the_worked_example_and_the_decode_path() {
         ("activations", 335_544_320.0),
         ("cache write", 18_874_368.0),
     ];
-    super::tests::assert_counts("vllm_mla_prefill", &format!("{shape} isl=4096"), &expected);
-    super::tests::assert_counts("vllm_mla_prefill", &format!("{shape} isl=4"), &[("attention", 2176.0 * 64.0 * 10.0)]);
-    super::tests::assert_counts(
+    assert_counts(OPS, "vllm_mla_prefill", &format!("{shape} isl=4096"), &expected);
+    assert_counts(OPS, "vllm_mla_prefill", &format!("{shape} isl=4"), &[("attention", 2176.0 * 64.0 * 10.0)]);
+    assert_counts(
+        OPS,
         "mla_prefill",
         "kernel_source=triton num_heads=1 batch_size=1 isl=4",
         &[("attention", 21_760.0)],

@@ -1,8 +1,12 @@
 //! The registry of ops. A new op is one file in this folder and one line below.
 
-mod parts;
+mod common;
+pub mod generic;
+mod routing;
+#[cfg(test)]
+mod worked_example;
 
-use crate::op::{Cells, Op};
+use crate::definition::{Cells, Op};
 
 macro_rules! registry {
     ($($file:ident),* $(,)?) => {
@@ -40,29 +44,20 @@ pub fn recognise(op_name: &str, cells: Cells) -> Option<&'static Op> {
 }
 
 /// The columns besides `op_name` that `recognise` may read.
-pub const TELLING_COLUMNS: [&str; 3] = ["mla_dtype", "nccl_dtype", "allreduce_dtype"];
+pub const DISTINGUISHING_COLUMNS: [&str; 3] = ["mla_dtype", "nccl_dtype", "allreduce_dtype"];
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Observed;
-
-    /// Checks an op's counts for a configuration written as `column=value column=value`.
-    pub(super) fn assert_counts(op: &str, configuration: &str, expected: &[(&str, f64)]) {
-        let pairs: Vec<_> = configuration.split(' ').map(|pair| pair.split_once('=').unwrap()).collect();
-        let counts = named(op).unwrap().workload(&Observed::default()).count(&pairs).unwrap();
-        for (term, count) in expected {
-            assert_eq!(counts[*term], *count, "{term} of {op}");
-        }
-    }
+    use crate::observed::Observed;
 
     #[test]
-    fn every_op_is_sound_and_has_its_own_name() {
+    fn every_op_is_valid_and_has_its_own_name() {
         for op in all() {
-            assert!(op.workload(&Observed::default()).is_sound(), "{}", op.name);
-            assert!(std::ptr::eq(named(op.name).unwrap(), op), "{}", op.name);
+            assert_eq!(op.workload(&Observed::default()).validate(), Ok(()), "{}", op.name);
+            assert_eq!(all().filter(|other| other.name == op.name).count(), 1, "{}", op.name);
             (op.recognises)(&|column| {
-                assert!(TELLING_COLUMNS.contains(&column), "{column}");
+                assert!(DISTINGUISHING_COLUMNS.contains(&column), "{column}");
                 None
             });
         }

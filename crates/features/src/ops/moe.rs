@@ -1,11 +1,12 @@
 //! A fused mixture-of-experts layer on one GPU.
 
-use super::parts::TILE_ROWS;
+use super::common::TILE_ROWS;
+use super::routing::{Leftover, Load, busiest_rank};
+use crate::columns::KERNEL;
+use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::{if_mentions, size};
-use crate::op::{Definition, Observed, Op, Work};
-use crate::routing::{Leftover, Load, busiest_rank};
-use crate::workload::KERNEL;
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[Op {
     name: "moe",
@@ -42,14 +43,15 @@ fn define(observed: &Observed) -> Definition {
         .stage([Work::bytes("routed activations", 2.0 * &routed * &inner).avoidable(1.3)])
         .stage([Work::bytes("tokens", 2.0 * &tokens * &hidden).avoidable(3.0)])
         .stage([Work::steps("router", &tokens * &experts, 7e-9)])
-        .hints([&rows / &active_experts, &active_experts / &local_experts, routed / experts])
-        .hints([inner.padded(128.0) / &inner, rows, active_experts, inner, local_experts])
+        .derived_features([&rows / &active_experts, &active_experts / &local_experts, routed / experts])
+        .derived_features([inner.padded(128.0) / &inner, rows, active_experts, inner, local_experts])
 }
 
 #[test]
 fn parallelism_divides_the_layer() {
+    use super::worked_example::assert_counts;
     let shape = "moe_dtype=bf16 distribution=balanced hidden_size=100 inter_size=40 topk=2 num_experts=16 \
                  moe_tp_size=4 moe_ep_size=2 num_tokens=50";
-    super::tests::assert_counts("moe", shape, &[("weights", 2.0 * 3000.0 * 8.0), ("experts", 6000.0 * 50.0)]);
-    super::tests::assert_counts("moe", &format!("{shape} kernel_source=moe_nongated"), &[("experts", 4000.0 * 50.0)]);
+    assert_counts(OPS, "moe", shape, &[("weights", 2.0 * 3000.0 * 8.0), ("experts", 6000.0 * 50.0)]);
+    assert_counts(OPS, "moe", &format!("{shape} kernel_source=moe_nongated"), &[("experts", 4000.0 * 50.0)]);
 }

@@ -1,21 +1,29 @@
-"""Converts pandas and Polars frames, and dicts of arrays, to raw columns and back."""
+"""Converts pandas and Polars frames, and dicts of arrays, to NumPy columns and back."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import KernelcastError
+from ._native import AnswerColumns, KernelcastError
 
 # Numbers as float64, or an int32 code for each row (or one for all) with each code's text.
-Column = Union[bytes, tuple[bytes, list[str]]]
-NUMBERS = ("predicted_latency", "latency_low", "latency_high", "distance")
-TEXTS = ("basis", "model_id", "note", "distance_axis", "filled_in")
-ORDER = (*NUMBERS[:3], TEXTS[0], NUMBERS[3], *TEXTS[1:])
+Column = Union[NDArray[np.float64], tuple[NDArray[np.int32], list[str]]]
+ANSWER_COLUMNS = (
+    "predicted_latency",
+    "latency_low",
+    "latency_high",
+    "basis",
+    "distance",
+    "model_id",
+    "note",
+    "distance_axis",
+    "filled_in",
+)
 
 
 class Encoded(NamedTuple):
@@ -54,19 +62,19 @@ def text(value: object) -> str:
     return "" if value is None or (isinstance(value, (float, np.floating)) and np.isnan(value)) else str(value)
 
 
-def _coded(codes: Any, levels: Any) -> Column:
-    return np.asarray(codes, np.int32).tobytes(), [text(level) for level in levels]
+def _coded(codes: Any, values: Any) -> Column:
+    return np.require(codes, np.int32, "CA"), [text(value) for value in values]
 
 
 def _numpy(array: NDArray[Any]) -> Column:
     if array.ndim == 0:
         return _coded([0], [array.item()])
     if array.dtype.kind in "iuf":
-        return array.astype(np.float64, copy=False).tobytes()
+        return np.require(array, np.float64, "CA")
     if len(array) > 0 and np.all(array == array[0]):
         return _coded([0], array[:1])
-    levels: dict[object, int] = {}
-    return _coded([levels.setdefault(value, len(levels)) for value in array.tolist()], levels)
+    codes: dict[object, int] = {}
+    return _coded([codes.setdefault(value, len(codes)) for value in array.tolist()], codes)
 
 
 def _pandas(column: Any) -> Column:
@@ -85,19 +93,14 @@ def _polars(column: Any) -> Column:
     cells = column.cast(polars.String).fill_null("")
     if len(cells) > 0 and (cells == cells[0]).all():
         return _coded([0], [cells[0]])
-    levels = cells.unique(maintain_order=True)
-    return _coded(cells.cast(polars.Enum(levels)).to_physical().to_numpy(), levels)
+    values = cells.unique(maintain_order=True)
+    return _coded(cells.cast(polars.Enum(values)).to_physical().to_numpy(), values)
 
 
-def with_answers(frame: Any, columns: bytearray, texts: Sequence[Sequence[str]]) -> Any:
+def with_answers(frame: Any, columns: AnswerColumns) -> Any:
     """A new frame of the same kind: the queries' columns, then the answers'."""
-    rows = len(columns) // (8 * len(NUMBERS) + 4)
-    numbers = np.frombuffer(columns, np.float64, len(NUMBERS) * rows).reshape(len(NUMBERS), rows)
-    kinds = np.frombuffer(columns, np.uint32, rows, numbers.nbytes)
-    added: dict[str, Any] = dict(zip(NUMBERS, numbers))
-    for index, name in enumerate(TEXTS):
-        added[name] = _text_column(frame, [kind[index] for kind in texts], kinds)
-    added = {name: added[name] for name in ORDER}
+    texts = {name: _text_column(frame, values, columns.codes) for name, values in columns.texts.items()}
+    added = {name: {**columns.numbers, **texts}[name] for name in ANSWER_COLUMNS}
     if _is(frame, "pandas"):
         pandas = sys.modules["pandas"]
         answers = pandas.DataFrame(added, index=frame.index, copy=False)
@@ -105,16 +108,16 @@ def with_answers(frame: Any, columns: bytearray, texts: Sequence[Sequence[str]])
     if _is(frame, "polars"):
         series = [sys.modules["polars"].Series(name, values, nan_to_null=True) for name, values in added.items()]
         return frame.drop("model_id", strict=False).with_columns(series)
-    own = {name: np.broadcast_to(values, len(kinds)) for name, values in frame.items() if name != "model_id"}
+    own = {name: np.broadcast_to(values, len(columns.codes)) for name, values in frame.items() if name != "model_id"}
     return {**own, **added}
 
 
-def _text_column(frame: Any, by_kind: list[str], kinds: NDArray[np.uint32]) -> Any:
+def _text_column(frame: Any, values: list[str], codes: NDArray[np.uint32]) -> Any:
     if _is(frame, "polars"):
         polars = sys.modules["polars"]
-        return polars.Series(by_kind, dtype=polars.String).gather(kinds)
+        return polars.Series(values, dtype=polars.String).gather(codes)
     if _is(frame, "pandas"):
-        own = sys.modules["pandas"].Categorical(by_kind)
-        codes = np.zeros(len(kinds), np.int8) if len(own.categories) == 1 else own.codes[kinds]
-        return own.from_codes(codes, dtype=own.dtype)
-    return np.array(by_kind, dtype=object)[kinds]
+        own = sys.modules["pandas"].Categorical(values)
+        own_codes = np.zeros(len(codes), np.int8) if len(own.categories) == 1 else own.codes[codes]
+        return own.from_codes(own_codes, dtype=own.dtype)
+    return np.array(values, dtype=object)[codes]

@@ -50,14 +50,9 @@ class Models:
         """
         if not 0.01 <= level <= 0.999:
             raise _native.KernelcastError(f"bad_value: level is {level}, expected a share from 0.01 to 0.999")
-        columns, texts, messages = self._native.predict(_frames.encode(queries), _pairs(fixed), level, max_distance)
-        failures = [note for basis, _, note, *_ in texts if not basis]
-        _warn([f"some rows have no answer; the first: {note}" for note in failures[:1]])
-        # As in the command, each kind of note is warned of once.
-        notes = [part for basis, _, note, *_ in texts if basis and note for part in note.split("; ")]
-        _warn({part.partition(":")[0]: f"some rows have a note: {part}" for part in reversed(notes)}.values())
-        _warn(messages)
-        return cast(Frame, _frames.with_answers(queries, columns, texts))
+        columns = self._native.predict(_frames.encode(queries), _pairs(fixed), level, max_distance)
+        _warn(columns.warnings)
+        return cast(Frame, _frames.with_answers(queries, columns))
 
     def prepare(self, *, level: float = 0.9, **fixed: object) -> _native.Prepared:
         """Resolves the device, op, categories and any sizes once. Call the result with the other sizes."""

@@ -2,6 +2,9 @@ from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from typing import Any, SupportsFloat, final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ._frames import Encoded
 
 __version__: str
@@ -16,7 +19,14 @@ class Models:
     def ids(self) -> list[str]: ...
     def predict(
         self, frame: Encoded, overrides: Sequence[tuple[str, str]], level: float, max_distance: float | None
-    ) -> tuple[bytearray, list[list[str]], list[str]]: ...
+    ) -> AnswerColumns: ...
+
+@final
+class AnswerColumns:
+    numbers: dict[str, NDArray[np.float64]]
+    codes: NDArray[np.uint32]
+    texts: dict[str, list[str]]
+    warnings: list[str]
 
 @final
 class Answer:

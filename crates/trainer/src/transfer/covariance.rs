@@ -1,53 +1,93 @@
-//! The ways in which a new device may differ from its donors, as a weighted sum of covariances.
+//! The ways in which a new device may differ from its donors, as a weighted sum of covariance functions.
 
-use super::prior::Belief;
-use kernelcast_features::math::exp;
+use crate::linalg::{dot, sum_over_pairs};
+use crate::params::{PlanParams, TransferGpParams};
+use kernelcast_features::fast_math::exp;
 
-/// Linear in the donors' departures from their mean, in their quirks, and in the terms' shares.
+/// The parts are these, in this order. First the linear ones: in each donor's departure from their mean,
+/// in the donors' residuals, and in the terms' shares and the categories. Then those of [`local_parts`].
 pub(super) const LINEAR_PARTS: usize = 3;
-pub(super) const PARTS: usize = LINEAR_PARTS + 5;
+const LOCAL_PARTS: usize = 5;
+pub(super) const PARTS: usize = LINEAR_PARTS + LOCAL_PARTS;
+/// The linear part whose features are the donors' departures.
+pub(super) const DONOR_PART: usize = 0;
 
-/// The variance of each linear part, then of each of `local_parts`.
+/// One configuration of the new device, before any is measured.
+#[derive(Clone, Default)]
+pub(crate) struct PriorPoint {
+    /// The prior mean: the donors' mean.
+    pub log_ms: f64,
+    /// Each donor's departure from it.
+    pub departures: Vec<f64>,
+    /// The donors' mean residual.
+    pub donor_residual: f32,
+    pub variant: u32,
+    /// The features of each linear part, each scaled by its weight's prior deviation.
+    pub linear: [Vec<f32>; LINEAR_PARTS],
+    /// The residual models' features, in length scales that were fitted to the donors, and in equal ones.
+    pub ard: Vec<f32>,
+    pub isotropic: Vec<f32>,
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct Covariance(pub [f64; PARTS]);
+pub(crate) struct Covariance {
+    /// Of each part.
+    pub variances: [f64; PARTS],
+    pub smooth_rate: f32,
+}
 
 impl Covariance {
-    pub fn between(&self, a: &Belief, b: &Belief) -> f64 {
-        self.0.iter().zip(parts(a, b)).map(|(weight, part)| weight * part).sum()
+    pub fn prior(params: &TransferGpParams, smooth_rate: f32) -> Self {
+        let variances = [
+            params.donor_variance,
+            params.donor_residual_variance,
+            params.cost_variance,
+            params.exponential_variance,
+            params.smooth_variance,
+            params.isotropic_variance,
+            params.variant_variance,
+            params.local_residual_variance,
+        ];
+        Self { variances, smooth_rate }
+    }
+
+    pub fn for_planning(params: &PlanParams, smooth_rate: f32) -> Self {
+        let linear = params.linear_variance;
+        let (exponential, smooth) = (params.exponential_variance, params.smooth_variance);
+        let variances =
+            [linear, linear, linear, exponential, smooth, params.isotropic_variance, params.variant_variance, 0.0];
+        Self { variances, smooth_rate }
+    }
+
+    /// For each part, whether it grows when a device is unlike its donors. The others are shares of what donors say.
+    pub(super) const GROWS_WITH_DISTANCE: [bool; PARTS] = [false, false, true, true, true, true, true, false];
+
+    pub fn between(&self, a: &PriorPoint, b: &PriorPoint) -> f64 {
+        dot(&self.variances, &self.parts(a, b))
     }
 
     /// Without the linear parts.
-    pub fn locally_between(&self, a: &Belief, b: &Belief) -> f64 {
-        self.0[LINEAR_PARTS..].iter().zip(local_parts(a, b)).map(|(weight, part)| weight * part).sum()
+    pub(super) fn locally_between(&self, a: &PriorPoint, b: &PriorPoint) -> f64 {
+        dot(&self.variances[LINEAR_PARTS..], &local_parts(a, b, self.smooth_rate))
+    }
+
+    /// Each part's covariance at unit variance.
+    pub(super) fn parts(&self, a: &PriorPoint, b: &PriorPoint) -> [f64; PARTS] {
+        let mut parts = [0.0; PARTS];
+        for (part, (a, b)) in parts.iter_mut().zip(a.linear.iter().zip(&b.linear)) {
+            *part = sum_over_pairs(a, b, |a, b| a * b).into();
+        }
+        parts[LINEAR_PARTS..].copy_from_slice(&local_parts(a, b, self.smooth_rate));
+        parts
     }
 }
 
-pub(super) fn parts(a: &Belief, b: &Belief) -> [f64; PARTS] {
-    let (local, linear) = (local_parts(a, b), |part: usize| sum_over(&a.slopes[part], &b.slopes[part], |a, b| a * b));
-    std::array::from_fn(|part| part.checked_sub(LINEAR_PARTS).map_or_else(|| linear(part).into(), |part| local[part]))
-}
-
-fn local_parts(a: &Belief, b: &Belief) -> [f64; PARTS - LINEAR_PARTS] {
-    /// Makes the smooth part fade over about the distance between a hundred rows.
-    const SMOOTH_RATE: f32 = 12.0;
-    let fading = |distance: f32| exp(-distance.min(30.0));
-    let rough = fading(sum_over(&a.place, &b.place, |a, b| (a - b).abs()));
-    let smooth = fading(SMOOTH_RATE * sum_over(&a.place, &b.place, |a, b| (a - b) * (a - b)));
-    // The new device may be sensitive to a column that no donor is.
-    let unforeseen = fading(sum_over(&a.even_place, &b.even_place, |a, b| (a - b).abs()));
-    let within_variant = if a.variant == b.variant { rough } else { 0.0 };
-    // The donors' quirks may carry over in one region and not in another.
-    let carried_over = rough * a.quirk * b.quirk;
-    [rough, smooth, unforeseen, within_variant, carried_over].map(f64::from)
-}
-
-/// Eight running sums, so that it vectorises.
-#[inline(always)]
-fn sum_over(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + term(a[lane], b[lane]));
-    }
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).sum()
+fn local_parts(a: &PriorPoint, b: &PriorPoint, smooth_rate: f32) -> [f64; LOCAL_PARTS] {
+    let decay = |distance: f32| exp(-distance.min(30.0));
+    let exponential = decay(sum_over_pairs(&a.ard, &b.ard, |a, b| (a - b).abs()));
+    let squared_exponential = decay(smooth_rate * sum_over_pairs(&a.ard, &b.ard, |a, b| (a - b) * (a - b)));
+    let isotropic = decay(sum_over_pairs(&a.isotropic, &b.isotropic, |a, b| (a - b).abs()));
+    let within_variant = if a.variant == b.variant { exponential } else { 0.0 };
+    let local_residual = exponential * a.donor_residual * b.donor_residual;
+    [exponential, squared_exponential, isotropic, within_variant, local_residual].map(f64::from)
 }

@@ -1,148 +1,151 @@
 //! Another device's model, asked about this device's configurations.
+//!
+//! ```text
+//! prediction = the donor's formula at the new device's peak rates + the donor's residual
+//! ```
 
+use crate::dataset::Dataset;
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::{KERNEL, Registers, Workload};
-use kernelcast_predictor::parts::{Bound, Compiled, Model, typical_ms};
+use kernelcast_features::{ColumnMap, KERNEL, Workload};
+use kernelcast_model::{CompiledMean, EncodedCategories, Model, Specialised};
+use kernelcast_sweep::Sweep;
+use rayon::prelude::*;
 
-pub(super) struct Donor<'a> {
+pub(crate) struct Donor<'a> {
     model: &'a Model,
-    to_own_sizes: SizeMap<'a>,
-    /// For each of the sweep's variants, the kernels that could stand in for it.
-    options: Vec<Vec<Stand>>,
+    columns: ColumnMap,
+    /// For each of the sweep's variants.
+    variants: Vec<Kernels>,
 }
 
-struct Stand {
-    bound: Bound,
-    /// Its formula with the new device's peak rates.
-    rescaled: Compiled,
+/// The donor's kernels that could run one of the sweep's variants.
+struct Kernels {
+    specialised: Vec<Specialised>,
+    /// For each, its mean function at the new device's peak rates.
+    rescaled: Vec<CompiledMean>,
 }
 
 /// What a donor expects of the new device.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Opinion {
-    /// Its own answer, scaled by the two data sheets.
+pub(crate) struct DonorPrediction {
     pub log_ms: f32,
-    /// The part of that which its formula doesn't explain: the quirks of its kernels.
-    pub quirk: f32,
+    /// The part of that which its formula doesn't explain.
+    pub residual: f32,
 }
 
-/// Whether the sweep has every size that the donor's rows vary in.
-pub(super) fn fits(model: &Model, workload: &Workload) -> bool {
-    model.card.sizes.iter().all(|seen| seen.low == seen.high || workload.size_index(&seen.column).is_some())
+/// Whether a workload has every size that the model's rows vary in.
+pub(crate) fn can_answer(model: &Model, workload: &Workload) -> bool {
+    let columns = ColumnMap::new(model.workload(), workload);
+    model.metadata.sizes.iter().zip(columns.sizes).all(|(range, index)| !range.varies() || index.is_some())
 }
 
-/// Puts a sweep's sizes in a model's columns.
-pub(super) struct SizeMap<'a> {
-    model: &'a Model,
-    /// For each of the model's sizes, the place of that column in the sweep.
-    places: Vec<Option<usize>>,
-}
-
-impl<'a> SizeMap<'a> {
-    pub fn new(model: &'a Model, workload: &Workload) -> Self {
-        Self { model, places: model.card.sizes.iter().map(|seen| workload.size_index(&seen.column)).collect() }
+/// A sweep's sizes in a model's columns. One that is missing, or invalid there, is at its lowest measured value.
+pub(crate) fn sizes_for(model: &Model, columns: &ColumnMap, sizes: &[f64]) -> Vec<f64> {
+    let mut own = Vec::new();
+    for (index, value) in columns.map_sizes(sizes).enumerate() {
+        let valid = value.filter(|&value| model.workload().sizes[index].accepts(value));
+        own.push(valid.unwrap_or(model.metadata.sizes[index].low));
     }
-
-    pub fn apply(&self, sizes: &[f64]) -> Vec<f64> {
-        let columns = self.places.iter().zip(&self.model.card.sizes).zip(&self.model.trend.workload.sizes);
-        let own = columns.map(|((place, seen), size)| {
-            place.map(|place| sizes[place]).filter(|&value| size.accepts(value)).unwrap_or(seen.low)
-        });
-        own.collect()
-    }
+    own
 }
 
 impl<'a> Donor<'a> {
-    /// `variants` has the level keys of each of the sweep's variants.
-    pub fn new(model: &'a Model, workload: &Workload, variants: &[Vec<String>], sheet: Option<&DataSheet>) -> Self {
-        let stand = |keys: Vec<String>| {
-            let bound = model.bind(model.setting(keys));
-            let mut rescaled = bound.compiled.clone();
-            for (weights, ratio) in rescaled.weights.ms_per_unit.iter_mut().zip(slowdowns(model, &bound, sheet)) {
-                weights.iter_mut().for_each(|weight| *weight *= ratio);
-            }
-            Stand { bound, rescaled }
-        };
-        let options =
-            variants.iter().map(|keys| stand_ins(model, workload, keys).into_iter().map(stand).collect()).collect();
-        Self { model, to_own_sizes: SizeMap::new(model, workload), options }
+    /// `variants` are those of the new device's sweep, and `sheet` is that device's.
+    pub fn new(
+        model: &'a Model,
+        workload: &Workload,
+        variants: &[EncodedCategories],
+        sheet: Option<&DataSheet>,
+    ) -> Self {
+        let mut donor = Self { model, columns: ColumnMap::new(model.workload(), workload), variants: Vec::new() };
+        for variant in variants {
+            let keys = donor.closest_categories(&variant.keys);
+            let specialised: Vec<_> = keys.into_iter().map(|keys| model.specialise(model.encode(keys))).collect();
+            let rescaled = specialised.iter().map(|kernel| rescaled(model, kernel, sheet)).collect();
+            donor.variants.push(Kernels { specialised, rescaled });
+        }
+        donor
     }
 
-    pub fn opinion(&self, variant: u32, sizes: &[f64]) -> Opinion {
-        let (model, own) = (self.model, self.to_own_sizes.apply(sizes));
-        let options = &self.options[variant as usize];
-        let kernel = model.trend.workload.category_index(KERNEL);
-        let ran = |stand: &&Stand| {
-            let levels = &stand.bound.setting.levels;
-            kernel
-                .and_then(|kernel| levels[kernel])
-                .is_some_and(|level| model.domain.kernels.labels(levels, &own).contains(&level))
+    /// That of the fastest kernel that the donor's sweep ran for such sizes.
+    pub fn predict(&self, variant: usize, sizes: &[f64]) -> DonorPrediction {
+        let (model, kernels) = (self.model, &self.variants[variant]);
+        let sizes = sizes_for(model, &self.columns, sizes);
+        let predict = |index: usize| {
+            let kernel = &kernels.specialised[index];
+            let residual =
+                model.predict(kernel, &sizes).latency_ms.ln() as f32 - model.mean.log_formula(&kernel.mean, &sizes);
+            DonorPrediction { log_ms: model.mean.log_formula(&kernels.rescaled[index], &sizes) + residual, residual }
         };
-        let any_ran = options.iter().any(|stand| ran(&stand));
-        let opinions = options.iter().filter(|stand| !any_ran || ran(stand)).map(|stand| {
-            let formula =
-                |compiled| model.trend.cost(compiled, own.as_chunks().0, &mut Registers::<1>::default()).log_ms[0];
-            let quirk = model.answer(&stand.bound, &own).0.latency_ms.ln() as f32 - formula(&stand.bound.compiled);
-            Opinion { log_ms: formula(&stand.rescaled) + quirk, quirk }
-        });
-        opinions.min_by(|a, b| a.log_ms.total_cmp(&b.log_ms)).unwrap_or_default()
+        let predictions = model.kernels_for(&kernels.specialised, &sizes).map(predict);
+        predictions.min_by(|a, b| a.log_ms.total_cmp(&b.log_ms)).unwrap_or_default()
+    }
+
+    /// The donor's keys for one of the sweep's variants: with the same kernel if it ran that one, and else
+    /// with each kernel that it ran for such categories.
+    fn closest_categories(&self, sweep_keys: &[String]) -> Vec<Vec<String>> {
+        let (model, kernel) = (self.model, self.model.workload().category_index(KERNEL));
+        let mut wanted: Vec<Option<&String>> = self.columns.map_categories(sweep_keys).collect();
+        let wanted_kernel = kernel.and_then(|kernel| wanted[kernel].take());
+        let codes: Vec<Option<u16>> =
+            model.metadata.categories.iter().zip(&wanted).map(|(seen, key)| seen.code((*key)?)).collect();
+
+        let mut choices = Vec::new();
+        for variant in model.domain.closest_variants(&codes) {
+            let own = model.variant(variant).keys;
+            choices
+                .push(own.iter().zip(&wanted).map(|(own, wanted)| wanted.unwrap_or(own).clone()).collect::<Vec<_>>());
+        }
+        let has_kernel = |keys: &Vec<String>| kernel.is_some_and(|kernel| Some(&keys[kernel]) == wanted_kernel);
+        if choices.iter().any(has_kernel) {
+            choices.retain(has_kernel);
+        }
+        choices.sort();
+        choices.dedup();
+        choices
     }
 }
 
-/// The donor's settings for one of the sweep's variants: with the same kernel if it ran that one,
-/// and else with each kernel that it ran for such categories.
-fn stand_ins(model: &Model, workload: &Workload, keys: &[String]) -> Vec<Vec<String>> {
-    let seen = &model.card.categories;
-    let wanted: Vec<Option<&String>> =
-        seen.iter().map(|seen| workload.category_index(&seen.column).map(|category| &keys[category])).collect();
-    let levels = seen.iter().zip(&wanted).map(|(seen, key)| seen.position(key.filter(|_| seen.column != KERNEL)?));
-    let closest = model
-        .closest_variants(&levels.collect::<Vec<_>>())
-        .into_iter()
-        .map(|variant| model.variant_setting(variant).keys);
-    let settle = |own: Vec<String>| -> Vec<String> {
-        own.into_iter()
-            .zip(seen)
-            .zip(&wanted)
-            .map(|((own, seen), wanted)| wanted.filter(|_| seen.column != KERNEL).cloned().unwrap_or(own))
-            .collect()
+/// A kernel's mean function with each term scaled by the two data sheets, if both are known.
+fn rescaled(model: &Model, kernel: &Specialised, sheet: Option<&DataSheet>) -> CompiledMean {
+    let mut rescaled = kernel.mean.clone();
+    let Some(sheet) = sheet.filter(|_| model.mean.sheet_is_known) else { return rescaled };
+    let (workload, own) = (model.workload(), &model.mean.sheet);
+    let slowdowns = if workload.generic {
+        generic_slowdowns(workload, kernel, own, sheet)
+    } else {
+        let [new, old] = [sheet, own].map(|sheet| workload.prior_ms_per_unit(sheet, &kernel.categories.keys));
+        new.iter().zip(old).map(|(new, old)| new / old).collect()
     };
-    let mut settings: Vec<Vec<String>> = closest.map(settle).collect();
-    let same_kernel = |keys: &Vec<String>| {
-        model.trend.workload.category_index(KERNEL).is_some_and(|kernel| Some(&keys[kernel]) == wanted[kernel])
-    };
-    if settings.iter().any(same_kernel) {
-        settings.retain(same_kernel);
+    for (by_regime, slowdown) in rescaled.formula.ms_per_unit.iter_mut().zip(slowdowns) {
+        *by_regime = by_regime.map(|ms| ms * slowdown);
     }
-    settings.sort();
-    settings.dedup();
-    settings
+    rescaled
 }
 
-/// For each term, how many times longer the new device should take, going by the data sheets.
-fn slowdowns(model: &Model, bound: &Bound, sheet: Option<&DataSheet>) -> Vec<f64> {
-    let (own, workload) = (&model.trend.sheet, &model.trend.workload);
-    let Some(sheet) = sheet.filter(|_| model.trend.sheet_is_known) else { return Vec::new() };
-    if !workload.generic {
-        let [new, old] = [sheet, own].map(|sheet| typical_ms(workload, sheet, &bound.setting.keys));
-        return new.iter().zip(old).map(|(new, old)| new / old).collect();
-    }
-    // A generic term has no unit. Below a cube it is taken for traffic, and the steepest above that for
-    // arithmetic. Any between may be either, as padded tiles are, and get the mean of both.
-    let [small, doubled] = [2.0, 4.0].map(|size| bound.compiled.program.run_one(&vec![size; workload.sizes.len()]));
-    let powers: Vec<f64> =
+/// A generic term has no unit. Below a cube of the sizes it is taken for memory traffic, and the steepest
+/// above that for arithmetic. Any between may be either, as padded tiles are, and get the mean of both.
+fn generic_slowdowns(workload: &Workload, kernel: &Specialised, old: &DataSheet, new: &DataSheet) -> Vec<f64> {
+    let [small, doubled] = [2.0, 4.0].map(|size| kernel.mean.program.run_one(&vec![size; workload.sizes.len()]));
+    let degrees: Vec<f64> =
         workload.terms.iter().map(|term| (doubled(term.count) / small(term.count)).log2().round()).collect();
-    let traffic = own.memory_bytes_per_s / sheet.memory_bytes_per_s;
-    let arithmetic = own.flops_per_s[0] / sheet.flops_per_s[0];
-    let slowdown = |&power: &f64| match power {
-        3.0.. if powers.iter().any(|&other| other > power) => (traffic * arithmetic).sqrt(),
+    let steepest = degrees.iter().copied().fold(f64::MIN, f64::max);
+    let traffic = old.memory_bytes_per_s / new.memory_bytes_per_s;
+    let arithmetic = old.flops_per_s[0] / new.flops_per_s[0];
+    let slowdown = |degree: f64| match degree {
+        3.0.. if degree < steepest => (traffic * arithmetic).sqrt(),
         3.0.. => arithmetic,
         _ => traffic,
     };
-    powers.iter().map(slowdown).collect()
+    degrees.into_iter().map(slowdown).collect()
 }
 
-/// How unlike two devices are: 0 for equal sheets, about 1 between generations.
-pub(super) fn unlikeness(a: &DataSheet, b: &DataSheet) -> f64 {
-    0.5 * (a.memory_bytes_per_s / b.memory_bytes_per_s).ln().abs() + (a.flops_per_s[0] / b.flops_per_s[0]).ln().abs()
+/// For each row of `data`, each donor's prediction.
+pub(crate) fn predict_all(sweep: &Sweep, data: &Dataset, donors: &[&Model]) -> Vec<Vec<DonorPrediction>> {
+    let donors: Vec<Donor> =
+        donors.iter().map(|model| Donor::new(model, &sweep.workload, &data.variants, sweep.sheet.as_ref())).collect();
+    let ask = |row: usize| {
+        donors.iter().map(|donor| donor.predict(data.points.variant(row), data.points.sizes(row))).collect()
+    };
+    (0..data.count()).into_par_iter().with_min_len(512).map(ask).collect()
 }

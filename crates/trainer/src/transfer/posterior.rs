@@ -1,28 +1,29 @@
-//! The prior, conditioned on the new device's rows.
+//! Gaussian process regression on the new device's difference from its donors.
+//!
+//! With `K` the covariance of the measured rows, noise included, and `alpha = K^-1 y`:
+//!
+//! ```text
+//! mean = prior mean + k . alpha        variance = k(x, x) - k^T K^-1 k
+//! leave-one-out error of row i = alpha_i / (K^-1)_ii,  with variance 1 / (K^-1)_ii
+//! ```
 
-use super::covariance::{self, Covariance, LINEAR_PARTS, PARTS};
-use super::prior::Belief;
+use super::covariance::{Covariance, LINEAR_PARTS, PriorPoint};
+use super::variance_components;
 use crate::linalg::{Cholesky, dot};
-use ndarray::{Array2, aview1};
-
-/// The usual variance of each part of the covariance, and then of the noise, on the public sweeps.
-const USUAL_VARIANCES: [f64; PARTS + 1] = [1.0, 1.0, 0.3, 0.01, 0.003, 0.003, 0.002, 0.1, 0.0007];
-/// Which of those grow together when a device is unlike its donors. The rest are shares of what donors say.
-const GROW_TOGETHER: [bool; PARTS + 1] = [false, false, true, true, true, true, true, false, true];
-/// The prior variance of each one's logarithm, and of the factor that they share.
-const OWN_DOUBT: f64 = 2.25;
-const SHARED_DOUBT: f64 = 4.0;
-/// The search is cubic in the rows, so it uses this many at most.
-const MOST_SEARCHED: usize = 160;
-const SEARCH_STEPS: usize = 12;
-/// Keeps the systems solvable when the rows agree with the donors exactly.
-const LEAST_NOISE: f64 = 1e-5;
+use crate::params::TrainParams;
+use faer::Mat;
+use kernelcast_features::FailedCheck;
 
 /// A measured configuration.
-#[derive(Clone)]
 pub(super) struct Observation {
-    pub belief: Belief,
+    pub point: PriorPoint,
     pub log_ms: f64,
+}
+
+pub(super) struct LeaveOneOut {
+    pub error: f64,
+    /// What that error was expected to be, as a standard deviation.
+    pub deviation: f64,
 }
 
 pub(super) struct Posterior<'a> {
@@ -30,97 +31,118 @@ pub(super) struct Posterior<'a> {
     covariance: Covariance,
     noise: f64,
     factor: Cholesky,
-    solved: Vec<f64>,
-    /// The linear parts' weights, for each of a belief's slopes.
-    pub slopes: [Vec<f64>; LINEAR_PARTS],
-    /// For each observation: its error when left out, and the deviation expected then.
-    pub left_out: Vec<(f64, f64)>,
+    alpha: Vec<f64>,
+    /// For each linear part, the posterior mean of its features' weights.
+    pub linear_weights: [Vec<f64>; LINEAR_PARTS],
+    /// For each observation.
+    pub leave_one_out: Vec<LeaveOneOut>,
+}
+
+impl Observation {
+    fn difference(&self) -> f64 {
+        self.log_ms - self.point.log_ms
+    }
 }
 
 impl<'a> Posterior<'a> {
-    pub fn new(observations: &'a [Observation]) -> Option<Self> {
-        let searched: Vec<Observation> =
-            observations.iter().step_by(observations.len().div_ceil(MOST_SEARCHED)).cloned().collect();
-        let [variances @ .., noise] = likeliest_variances(&searched)?;
-        let solve = |doubts: &[f64]| Self::solve(observations, Covariance(variances), noise + LEAST_NOISE, doubts);
-        // A row that the others can't explain counts for less in the second round.
-        let doubt = |(error, deviation): &(f64, f64)| 0.5 * (error * error - 2.0 * deviation * deviation).max(0.0);
-        solve(&solve(&vec![0.0; observations.len()])?.left_out.iter().map(doubt).collect::<Vec<_>>())
+    /// Fits the covariance too. There must be an observation.
+    pub fn fit(all: &TrainParams, observations: &'a [Observation]) -> Result<Self, FailedCheck> {
+        const SINGULAR: FailedCheck =
+            FailedCheck { condition: "the covariance of the difference from the donors is positive definite" };
+        let params = &all.transfer_gp;
+        let sampled = observations.iter().step_by(observations.len().div_ceil(params.max_rows));
+        let (points, differences): (Vec<_>, Vec<_>) = sampled.map(|own| (&own.point, own.difference())).unzip();
+        let prior = Covariance::prior(params, all.transfer_prior.smooth_rate);
+        let (covariance, noise) = variance_components::fit(params, prior, &points, &differences).ok_or(SINGULAR)?;
+        let noise = noise + params.min_noise;
+
+        let rows = observations.len();
+        let mut lower = Mat::zeros(rows, rows);
+        for a in 0..rows {
+            for b in a..rows {
+                lower[(b, a)] = covariance.between(&observations[a].point, &observations[b].point);
+            }
+            lower[(a, a)] += noise;
+        }
+        // A row that the others can't explain gets more noise, and so counts for less.
+        let first = Self::condition(observations, covariance, noise, &lower).ok_or(SINGULAR)?;
+        let mut extra_noise = Vec::new();
+        for (row, LeaveOneOut { error, deviation }) in first.leave_one_out.iter().enumerate() {
+            let excess = error * error - params.outlier_threshold * deviation * deviation;
+            extra_noise.push(params.outlier_noise_share * excess.max(0.0));
+            lower[(row, row)] += extra_noise[row];
+        }
+        let mut posterior = Self::condition(observations, covariance, noise, &lower).ok_or(SINGULAR)?;
+        for (own, extra_noise) in posterior.leave_one_out.iter_mut().zip(extra_noise) {
+            own.deviation = (own.deviation.powi(2) - extra_noise).max(params.min_noise).sqrt();
+        }
+        Ok(posterior)
     }
 
-    /// `doubts` adds to each observation's noise.
-    fn solve(observations: &'a [Observation], covariance: Covariance, noise: f64, doubts: &[f64]) -> Option<Self> {
-        let factor = Cholesky::new(Array2::from_shape_fn((doubts.len(), doubts.len()), |(a, b)| {
-            covariance.between(&observations[a].belief, &observations[b].belief)
-                + if a == b { noise + doubts[a] } else { 0.0 }
-        }))?;
-        let solved = factor.solve(differences(observations));
-        let precisions = factor.inverse().into_iter().step_by(solved.len() + 1);
-        let left_out = solved.iter().zip(precisions).zip(doubts).map(|((solved, precision), doubt)| {
-            (solved / precision, (precision.recip() - doubt).max(LEAST_NOISE).sqrt())
-        });
-        let first = &observations.first()?.belief;
-        let slopes = std::array::from_fn(|part| {
-            let slope = |index: usize| {
-                let pulls = observations.iter().zip(&solved);
-                pulls.map(|(own, solved)| solved * f64::from(own.belief.slopes[part][index])).sum::<f64>()
-            };
-            (0..first.slopes[part].len()).map(|index| covariance.0[part] * slope(index)).collect()
-        });
-        Some(Self { left_out: left_out.collect(), observations, covariance, noise, factor, solved, slopes })
+    /// `lower` is the lower triangle of `K`.
+    fn condition(
+        observations: &'a [Observation],
+        covariance: Covariance,
+        noise: f64,
+        lower: &Mat<f64>,
+    ) -> Option<Self> {
+        let factor = Cholesky::new(lower)?;
+        let alpha = factor.solve(&observations.iter().map(Observation::difference).collect::<Vec<_>>());
+        let inverse = factor.inverse();
+        let mut leave_one_out = Vec::new();
+        let mut linear_weights =
+            observations.first()?.point.linear.each_ref().map(|features| vec![0.0; features.len()]);
+        for (row, observation) in observations.iter().enumerate() {
+            let precision = inverse[(row, row)];
+            leave_one_out.push(LeaveOneOut { error: alpha[row] / precision, deviation: precision.recip().sqrt() });
+            for (part, weights) in linear_weights.iter_mut().enumerate() {
+                for (weight, &feature) in weights.iter_mut().zip(&observation.point.linear[part]) {
+                    *weight += covariance.variances[part] * alpha[row] * f64::from(feature);
+                }
+            }
+        }
+        Some(Self { observations, covariance, noise, factor, alpha, linear_weights, leave_one_out })
     }
 
-    pub fn log_ms(&self, belief: &Belief) -> f64 {
-        let linear = self.slopes.iter().flatten().zip(belief.slopes.iter().flatten());
-        let local = self.observations.iter().zip(&self.solved);
-        belief.log_ms
-            + linear.map(|(weight, &slope)| weight * f64::from(slope)).sum::<f64>()
-            + local.map(|(other, solved)| solved * self.covariance.locally_between(belief, &other.belief)).sum::<f64>()
+    pub fn log_ms(&self, point: &PriorPoint) -> f64 {
+        // The linear parts are summed through their weights, which is far quicker than row by row.
+        let mut log_ms = point.log_ms;
+        for (weight, &feature) in self.linear_weights.iter().flatten().zip(point.linear.iter().flatten()) {
+            log_ms += weight * f64::from(feature);
+        }
+        for (observation, alpha) in self.observations.iter().zip(&self.alpha) {
+            log_ms += alpha * self.covariance.locally_between(point, &observation.point);
+        }
+        log_ms
     }
 
-    /// The deviation of a new measurement here.
-    pub fn deviation(&self, belief: &Belief) -> f64 {
-        let covariance = |other: &Belief| self.covariance.between(belief, other);
-        let explained = self.factor.whiten(self.observations.iter().map(|other| covariance(&other.belief)).collect());
-        ((covariance(belief) - dot(&explained, &explained)).max(0.0) + self.noise).sqrt()
+    /// The standard deviation of a new measurement here.
+    pub fn deviation(&self, point: &PriorPoint) -> f64 {
+        let to_rows: Vec<f64> =
+            self.observations.iter().map(|own| self.covariance.between(point, &own.point)).collect();
+        let whitened = self.factor.whiten(&to_rows);
+        ((self.covariance.between(point, point) - dot(&whitened, &whitened)).max(0.0) + self.noise).sqrt()
     }
 }
 
-fn differences(observations: &[Observation]) -> Vec<f64> {
-    observations.iter().map(|observation| observation.log_ms - observation.belief.log_ms).collect()
-}
-
-/// The most probable variances, by Newton steps on their logarithms with the average information matrix.
-fn likeliest_variances(observations: &[Observation]) -> Option<[f64; PARTS + 1]> {
-    let (rows, usual) = (observations.len(), USUAL_VARIANCES.map(f64::ln));
-    let between = Array2::from_shape_fn((rows, rows), |(a, b)| {
-        covariance::parts(&observations[a].belief, &observations[b].belief)
-    });
-    let parts: Vec<Array2<f64>> =
-        (0..PARTS).map(|part| between.map(|parts| parts[part])).chain([Array2::eye(rows)]).collect();
-    let shape = (parts.len(), parts.len());
-    let prior_precision = Cholesky::new(Array2::from_shape_fn(shape, |(a, b)| {
-        OWN_DOUBT * f64::from(a == b) + SHARED_DOUBT * f64::from(GROW_TOGETHER[a] && GROW_TOGETHER[b])
-    }))?
-    .inverse();
-
-    let mut logs = usual;
-    for _ in 0..SEARCH_STEPS {
-        let scaled: Vec<Array2<f64>> = parts.iter().zip(logs).map(|(part, log)| part * log.exp()).collect();
-        let factor = Cholesky::new(scaled.iter().fold(Array2::eye(rows) * LEAST_NOISE, |sum, part| sum + part))?;
-        let (inverse, solved) = (factor.inverse(), factor.solve(differences(observations)));
-        let pushes: Vec<Vec<f64>> = scaled.iter().map(|part| part.dot(&aview1(&solved)).to_vec()).collect();
-        let strayed: Vec<f64> = logs.iter().zip(usual).map(|(log, usual)| log - usual).collect();
-        let slope = scaled.iter().zip(&pushes).zip(prior_precision.chunks(shape.0)).map(|((part, push), prior)| {
-            let trace: f64 = part.iter().zip(&inverse).map(|(a, b)| a * b).sum();
-            0.5 * (dot(push, &solved) - trace) - dot(prior, &strayed)
-        });
-        let whitened: Vec<Vec<f64>> = pushes.iter().map(|push| factor.whiten(push.clone())).collect();
-        let damped_curvature = Array2::from_shape_fn(shape, |(a, b)| {
-            0.5 * dot(&whitened[a], &whitened[b]) + prior_precision[a * shape.0 + b] + 0.3 * f64::from(a == b)
-        });
-        let step = Cholesky::new(damped_curvature)?.solve(slope.collect());
-        logs.iter_mut().zip(step).for_each(|(log, step)| *log += step.clamp(-1.0, 1.0));
+#[test]
+fn agrees_with_scikit_learn() {
+    use crate::reference::*;
+    let point = |row: usize| {
+        let scaled = gp_point(row).into_iter().zip(GP_INVERSE_LENGTH_SCALES).map(|(x, scale)| x * scale);
+        PriorPoint { ard: scaled.collect(), ..PriorPoint::default() }
+    };
+    // Only the exponential part, which is the first of the local ones.
+    let mut covariance = Covariance { variances: Default::default(), smooth_rate: 1.0 };
+    covariance.variances[LINEAR_PARTS] = GP_VARIANCE;
+    let rows: Vec<_> = (0..GP_ROWS).map(|row| Observation { point: point(row), log_ms: gp_target(row) }).collect();
+    let noise = |a, b| if a == b { GP_NOISE } else { 0.0 };
+    let matrix = Mat::from_fn(GP_ROWS, GP_ROWS, |a, b| covariance.between(&point(a), &point(b)) + noise(a, b));
+    let posterior = Posterior::condition(&rows, covariance, GP_NOISE, &matrix).unwrap();
+    for query in 0..3 {
+        let (point, with_noise) = (point(GP_ROWS + query), SKLEARN_DEVIATIONS[query].hypot(GP_NOISE.sqrt()));
+        assert!((posterior.log_ms(&point) - SKLEARN_MEANS[query]).abs() < GP_TOLERANCE);
+        assert!((posterior.deviation(&point) - with_noise).abs() < GP_TOLERANCE);
     }
-    Some(logs.map(f64::exp))
+    assert!((posterior.leave_one_out[0].error - SKLEARN_ERROR_WITHOUT_FIRST_ROW).abs() < GP_TOLERANCE);
 }

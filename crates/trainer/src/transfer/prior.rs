@@ -1,134 +1,127 @@
-//! What is believed of a new device before it is measured: the donors' mean, and a Gaussian process
-//! for how the device may differ from that.
+//! What is believed of a new device before it is measured: the donors' mean, and the features in which
+//! the device may differ from that.
 
-use super::covariance::LINEAR_PARTS;
-use super::donor::{Donor, Opinion};
-use crate::fit::bare_trend;
-use crate::fit::metric::Metric;
-use crate::fit::view::{self, View, Viewer};
-use crate::points::Points;
-use kernelcast_features::math::mean;
-use kernelcast_predictor::parts::{Model, Source, Trend};
+use super::covariance::{LINEAR_PARTS, PriorPoint};
+use super::donor::{self, DonorPrediction};
+use crate::dataset::Dataset;
+use crate::featuriser::{self, FeatureRow, Featuriser};
+use crate::gp::ArdKernel;
+use crate::params::{TrainParams, TransferPriorParams};
+use crate::pipeline::fit_formula;
+use kernelcast_model::residual::ResidualModels;
+use kernelcast_model::{MeanFunction, Model};
 use kernelcast_sweep::Sweep;
-use ndarray::{Array2, Axis};
-use rayon::prelude::*;
+use kernelcast_sweep::stats::mean;
+use ndarray::Array2;
 
-/// Prior deviations: of a donor's weight, of how much its quirks carry over, and of the log change in
-/// a term's cost, a category's cost, and a term's cost within a category.
-pub(super) const DONOR_SPREAD: f32 = 0.5;
-const QUIRK_SPREAD: f32 = 0.25;
-const TERM_SPREAD: f32 = 0.2;
-const FLAG_SPREAD: f32 = 0.1;
-const FLAG_TERM_SPREAD: f32 = 0.15;
-
-pub(super) struct Prior {
-    pub trend: Trend,
-    pub points: Points,
-    /// One for each point.
-    pub beliefs: Vec<Belief>,
-}
-
-#[derive(Clone)]
-pub(super) struct Belief {
-    /// The donors' mean.
-    pub log_ms: f64,
-    /// Each donor's departure from it.
-    pub departures: Vec<f64>,
-    /// Their mean quirk.
-    pub quirk: f32,
-    pub variant: u32,
-    /// What the difference may be linear in, each scaled by its weight's prior deviation.
-    pub slopes: [Vec<f32>; LINEAR_PARTS],
-    /// The learners' columns, scaled by how much the donors differ along each, and scaled evenly.
-    pub place: Vec<f32>,
-    pub even_place: Vec<f32>,
+pub(crate) struct Prior {
+    /// Its latencies are the donors' geometric mean.
+    pub data: Dataset,
+    /// A formula that was fitted to those.
+    pub mean: MeanFunction,
+    /// One for each row of `data`.
+    pub points: Vec<PriorPoint>,
 }
 
 impl Prior {
-    /// For each configuration of `ground`, whose latencies only count where there are no donors.
-    pub fn new(ground: &Sweep, donors: &[&Model]) -> Self {
-        let configurations = ground.configurations();
-        let mut points = Points::new(ground, &configurations);
-        let opinions = opinions(ground, &points, donors);
-        if !donors.is_empty() {
-            points.latency_ms = opinions
-                .iter()
-                .map(|opinions| mean(opinions.iter().map(|opinion| opinion.log_ms.into())).exp())
-                .collect();
+    /// For each configuration of the sweep. Its own latencies count only if there are no donors.
+    pub fn new(params: &TrainParams, sweep: &Sweep, donors: &[&Model]) -> Self {
+        let mut data = Dataset::of_sweep(sweep);
+        let predictions = donor::predict_all(sweep, &data, donors);
+        for (latency_ms, own) in data.latency_ms.iter_mut().zip(&predictions).filter(|_| !donors.is_empty()) {
+            *latency_ms = mean(own.iter().map(|prediction| prediction.log_ms.into())).exp();
         }
-        let trend = bare_trend(ground, &points);
-        let views = Viewer::new(&trend, &points.settings).view_all(&points.shapes);
-        let columns = view::matrix(&views.iter().collect::<Vec<_>>());
+        let mean = fit_formula(params, sweep, &data);
+        let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
+        let features = featuriser::feature_matrix(&rows);
 
-        // The new device should differ from the donors as they do from each other and from a formula.
-        let roughness = |(point, view): (usize, &View)| match opinions[point][..] {
-            [first, .., last] => first.quirk - last.quirk + 0.3 * first.quirk,
-            _ => points.log_ms(point) as f32 - view.log_formula,
-        };
-        let roughness: Vec<f32> = views.iter().enumerate().map(roughness).collect();
-        let learned = learned_scales(&trend, &columns, (!donors.is_empty()).then_some(&roughness));
-        let even = even_scales(&trend, &columns);
-        let belief = |(point, (view, opinions)): (usize, (&View, &Vec<Opinion>))| {
-            let scaled = |scales: &[f32]| view.columns.iter().zip(scales).map(|(value, scale)| value * scale).collect();
-            let log_ms = points.log_ms(point);
-            let departures: Vec<f64> = opinions.iter().map(|opinion| f64::from(opinion.log_ms) - log_ms).collect();
-            Belief {
+        let standard = featuriser::standard_scales(&params.features, &mean.residual, &features);
+        let mut ard: Vec<f32> = standard.iter().map(|scale| scale / standard.len() as f32).collect();
+        if !donors.is_empty() {
+            let targets = donor_differences(&params.transfer_prior, &data, &rows, &predictions);
+            mix_in_fitted_scales(params, &mut ard, &features, &standard, &targets);
+        }
+        let isotropic = isotropic_scales(&params.transfer_prior, &mean.residual, &features);
+
+        let mut points = Vec::new();
+        for (index, (row, own)) in rows.iter().zip(&predictions).enumerate() {
+            let scaled = |scales: &[f32]| row.features.iter().zip(scales).map(|(value, scale)| value * scale).collect();
+            let log_ms = data.log_ms(index);
+            let departures: Vec<f64> = own.iter().map(|prediction| f64::from(prediction.log_ms) - log_ms).collect();
+            points.push(PriorPoint {
                 log_ms,
-                quirk: opinions.iter().map(|opinion| opinion.quirk / opinions.len() as f32).sum(),
-                variant: points.shapes.variants[point],
-                slopes: slopes(&trend, view, opinions, &departures),
+                donor_residual: own.iter().map(|prediction| prediction.residual / own.len() as f32).sum(),
+                variant: data.points.variants[index],
+                linear: linear_features(&params.transfer_prior, &mean.residual, row, own, &departures),
                 departures,
-                place: scaled(&learned),
-                even_place: scaled(&even),
-            }
-        };
-        Self { beliefs: views.iter().zip(&opinions).enumerate().map(belief).collect(), trend, points }
+                ard: scaled(&ard),
+                isotropic: scaled(&isotropic),
+            });
+        }
+        Self { data, mean, points }
     }
 }
 
-/// For each point, each donor's opinion.
-pub(super) fn opinions(ground: &Sweep, points: &Points, donors: &[&Model]) -> Vec<Vec<Opinion>> {
-    let variants: Vec<Vec<String>> = points.settings.iter().map(|setting| setting.keys.clone()).collect();
-    let donors: Vec<Donor> =
-        donors.iter().map(|model| Donor::new(model, &ground.workload, &variants, ground.sheet.as_ref())).collect();
-    let ask = |point: usize| {
-        donors.iter().map(|donor| donor.opinion(points.shapes.variants[point], points.shapes.sizes(point))).collect()
+/// The new device should differ from the donors as they do from each other, or a single one from a formula.
+fn donor_differences(
+    params: &TransferPriorParams,
+    data: &Dataset,
+    rows: &[FeatureRow],
+    predictions: &[Vec<DonorPrediction>],
+) -> Vec<f32> {
+    let difference = |row: usize| match predictions[row][..] {
+        [first, .., last] => first.residual - last.residual + params.donor_residual_share * first.residual,
+        _ => data.log_ms(row) as f32 - rows[row].log_formula,
     };
-    (0..points.len()).into_par_iter().with_min_len(512).map(ask).collect()
+    (0..rows.len()).map(difference).collect()
 }
 
-/// Weighs each column by how fast `roughness` changes along it.
-fn learned_scales(trend: &Trend, columns: &Array2<f32>, roughness: Option<&[f32]>) -> Vec<f32> {
-    let scales = view::natural_scales(trend, columns);
-    let even = scales.iter().map(|scale| scale / scales.len() as f32);
-    let Some(roughness) = roughness else { return even.collect() };
-    let weights = Metric::learn(columns, &scales, roughness).weights;
-    // A hundred rows can only show the broad differences, so the finest length scales are dropped.
-    let total: f32 = weights.iter().zip(&scales).map(|(weight, scale)| weight / scale).sum();
-    weights.iter().zip(even).map(|(weight, even)| 0.7 * weight / total + 0.3 * even).collect()
+/// Moves equal `scales` toward how fast the targets change along each feature, at the same overall length.
+fn mix_in_fitted_scales(
+    params: &TrainParams,
+    scales: &mut [f32],
+    features: &Array2<f32>,
+    standard: &[f32],
+    targets: &[f32],
+) {
+    let fitted = ArdKernel::fit(params, features, standard, targets).inverse_length_scales;
+    let total: f32 = fitted.iter().zip(standard).map(|(fitted, standard)| fitted / standard).sum();
+    let equal_share = params.transfer_prior.isotropic_share;
+    for (scale, fitted) in scales.iter_mut().zip(fitted) {
+        *scale = (1.0 - equal_share) * fitted / total + equal_share * *scale;
+    }
 }
 
-fn even_scales(trend: &Trend, columns: &Array2<f32>) -> Vec<f32> {
-    const OF_A_FLAG: f32 = 0.3;
-    let inputs = trend.inputs.len();
-    let scale = |(column, deviation): (usize, &f32)| match column < inputs {
-        true => 1.0 / (deviation.max(0.01) * inputs as f32),
-        false => OF_A_FLAG,
-    };
-    columns.std_axis(Axis(0), 0.0).iter().enumerate().map(scale).collect()
+fn isotropic_scales(params: &TransferPriorParams, models: &ResidualModels, features: &Array2<f32>) -> Vec<f32> {
+    let (scaled, mut scales) = (models.scaled_features.len(), vec![params.one_hot_distance; features.ncols()]);
+    for (feature, scale) in scales[..scaled].iter_mut().enumerate() {
+        *scale = 1.0 / (featuriser::feature_std(features, feature).max(0.01) as f32 * scaled as f32);
+    }
+    scales
 }
 
-fn slopes(trend: &Trend, view: &View, opinions: &[Opinion], departures: &[f64]) -> [Vec<f32>; LINEAR_PARTS] {
-    let inputs = trend.inputs.iter().zip(&view.columns);
-    let shares = inputs.filter(|(input, _)| matches!(input.source, Source::Share(_) | Source::FixedShare));
-    let shares: Vec<f32> = shares.map(|(input, value)| value / input.scale + input.low).collect();
-    let flags = view.columns[trend.inputs.len()..].iter().take(12);
-    let costs = (shares.iter().map(|share| TERM_SPREAD * share))
-        .chain(flags.clone().map(|flag| FLAG_SPREAD * flag))
-        .chain(flags.flat_map(|flag| shares.iter().map(move |share| FLAG_TERM_SPREAD * flag * share)));
+fn linear_features(
+    params: &TransferPriorParams,
+    models: &ResidualModels,
+    row: &FeatureRow,
+    predictions: &[DonorPrediction],
+    departures: &[f64],
+) -> [Vec<f32>; LINEAR_PARTS] {
+    let (scaled, one_hot) = row.features.split_at(models.scaled_features.len());
+    let mut shares = Vec::new();
+    for (own, value) in models.scaled_features.iter().zip(scaled).filter(|(own, _)| own.feature.is_share()) {
+        shares.push(value / own.scale + own.low);
+    }
+    // A change in a term's cost moves the log latency by that term's share. The 1 is a change in all of them.
+    let mut costs: Vec<f32> = shares.iter().map(|share| params.term_std * share).chain([1.0]).collect();
+    for value in one_hot.iter().take(params.max_one_hot) {
+        costs.push(params.category_std * value);
+        costs.extend(shares.iter().map(|share| params.category_term_std * value * share));
+    }
+    let residual_std = params.donor_residual_std / (predictions.len() as f32).sqrt();
     [
-        departures.iter().map(|&departure| DONOR_SPREAD * departure as f32).collect(),
-        opinions.iter().map(|opinion| QUIRK_SPREAD * opinion.quirk / (opinions.len() as f32).sqrt()).collect(),
-        costs.chain([1.0]).collect(),
+        departures.iter().map(|&departure| params.donor_std * departure as f32).collect(),
+        predictions.iter().map(|prediction| residual_std * prediction.residual).collect(),
+        costs,
     ]
 }

@@ -1,0 +1,57 @@
+//! Chooses the donors of a model: models of the same op from other devices or versions.
+
+use crate::error::Error;
+use kernelcast_features::Key;
+use kernelcast_features::device::DataSheet;
+use kernelcast_features::names::fold;
+use kernelcast_model::{Metadata, Model};
+use kernelcast_predictor::Models;
+use kernelcast_trainer::Trainer;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// The models of this key's op, but for its own.
+pub(crate) fn donors_for(trainer: &Trainer, donors: Option<&Models>, key: &Key) -> Result<Vec<Arc<Model>>, Error> {
+    let Some(donors) = donors else { return Ok(Vec::new()) };
+    let id = key.id();
+    load(trainer, donors, &fold(&key.framework), |donor| donor.key.op == key.op && donor.key.id() != id)
+}
+
+/// Whether a model is of this op. With no op, every model is.
+pub(crate) fn has_op(metadata: &Metadata, op: Option<&str>) -> bool {
+    op.is_none_or(|op| metadata.has_op(op))
+}
+
+/// Zero-shot models for a device, from the donors and its data sheet: one for each op and framework.
+pub(crate) fn zero_shot(
+    trainer: &Trainer,
+    donors: &Models,
+    (device, sheet): &(String, DataSheet),
+    op: Option<&str>,
+) -> Result<Vec<Model>, Error> {
+    let group_of = |donor: &Metadata| (donor.key.op.clone(), fold(&donor.key.framework));
+    let measured = donors.catalog().metadata().filter(|donor| has_op(donor, op) && donor.rows > 0);
+    let mut models = Vec::new();
+    for group in measured.map(group_of).collect::<BTreeSet<_>>() {
+        let (group_op, framework) = &group;
+        let donors = load(trainer, donors, framework, |donor| has_op(donor, op) && group_of(donor) == group)?;
+        models.push(trainer.zero_shot(device, *sheet, &donors).map_err(|error| Error::training(group_op, error))?);
+    }
+    Ok(models)
+}
+
+/// The wanted models that have rows of their own. Those of this framework come first, and then the largest.
+fn load(
+    trainer: &Trainer,
+    donors: &Models,
+    framework: &str,
+    is_wanted: impl Fn(&Metadata) -> bool,
+) -> Result<Vec<Arc<Model>>, Error> {
+    let catalog = donors.catalog();
+    let mut wanted: Vec<(usize, &Metadata)> =
+        catalog.metadata().enumerate().filter(|(_, donor)| is_wanted(donor) && donor.rows > 0).collect();
+    wanted.sort_by_key(|(_, donor)| (fold(&donor.key.framework) != framework, Reverse(donor.configurations)));
+    wanted.truncate(trainer.params().transfer.max_donors);
+    wanted.into_iter().map(|(index, _)| Ok(catalog.model(index)?)).collect()
+}

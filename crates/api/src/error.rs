@@ -1,0 +1,107 @@
+//! Why a job failed.
+
+use kernelcast_features::device;
+use kernelcast_features::names::listed;
+use kernelcast_predictor::{FileFault, LoadError, PrepareError};
+use kernelcast_sweep::{Problem, Report, TableError};
+use kernelcast_trainer::TrainError;
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use thiserror::Error;
+
+#[derive(Debug, Error)]
+pub enum Error {
+    #[error(transparent)]
+    Table(#[from] TableError),
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error(transparent)]
+    Prepare(#[from] PrepareError),
+    #[error(transparent)]
+    Usage(#[from] Usage),
+    #[error("{model}: {error}")]
+    Train { model: String, error: TrainError },
+    #[error("{model}: its {found} configurations are too few to hold any out and still have {needed} to train on")]
+    TooFewToSplit { model: String, found: usize, needed: usize },
+    #[error("{model}: the model cannot answer these rows: {error}")]
+    Unanswerable { model: String, error: Box<PrepareError> },
+    #[error("no usable rows{}", .0.messages().iter().map(|message| format!("\n{message}")).collect::<String>())]
+    NoRows(Report),
+    #[error("no model was trained")]
+    NoModelTrained,
+    #[error("no donor has that op")]
+    NoDonor,
+    #[error("{}: {reason}; it is kept, unless --replace is given", file.display())]
+    ModelKept { file: PathBuf, reason: Replacement },
+    #[error("the output {} is an input, and would be overwritten; name another file", .0.display())]
+    OutputIsInput(PathBuf),
+    #[error(
+        "{table}: the queries already have a column `{column}`, which the answers would repeat; remove or rename it"
+    )]
+    AnswerColumn { table: String, column: String },
+    #[error("the tables time different ops: {} against {}", listed(first), listed(second))]
+    DifferentOps { first: BTreeSet<String>, second: BTreeSet<String> },
+    #[error("{first} and {second} would be one table; export one, or pool them with --source")]
+    SameDestination { first: String, second: String },
+    #[error("nothing to export")]
+    NothingToExport,
+}
+
+/// Why replacing a model file looks like a mistake.
+#[derive(Debug, Error)]
+pub enum Replacement {
+    #[error("the one there has {old} rows and this would have {new}, so train on all together")]
+    FewerRows { old: u64, new: u64 },
+    #[error("the device there, `{old}`, differs from `{new}` only in letter case")]
+    DeviceSpelling { old: String, new: String },
+    #[error(transparent)]
+    LaterRelease(FileFault),
+}
+
+/// A mistake in a job's arguments, rather than in its files.
+#[derive(Debug, Error)]
+pub enum Usage {
+    #[error("`builtin` names the embedded models; write ./builtin for a folder of that name")]
+    BuiltinAsFolder,
+    #[error("with no TABLE, give --device-file, or --device with one of: {}",
+        listed(device::KNOWN.iter().map(|known| known.names[0])))]
+    NoDataSheet,
+    #[error("{option}: no table has a size `{column}`; they have {}", listed(known))]
+    UnknownSize { option: &'static str, column: String, known: BTreeSet<String> },
+    #[error("--at: the tables have no column `{0}`")]
+    UnknownColumn(String),
+    #[error("`{0}` has an empty column or value; expected COLUMN=VALUE or COLUMN=A,B,C")]
+    EmptyPair(String),
+    #[error("{0} is given twice; write {0}=A,B for several values")]
+    RepeatedPair(String),
+    #[error("`{0}` is a second table; expected one, or COLUMN=VALUE pairs")]
+    SecondTable(String),
+    #[error("beside a table, {0} takes one value")]
+    ListBesideTable(String),
+    #[error("{column}={values}: commas separate values here, so write numbers without them")]
+    ThousandsSeparator { column: String, values: String },
+    #[error("these lists make over {0} combinations; put the queries in a table")]
+    TooManyCombinations(usize),
+    #[error("give a table or a grid, not both; --device and --op add to a table")]
+    TableAndGrid,
+}
+
+impl Error {
+    pub(crate) fn training(model: impl ToString, error: TrainError) -> Self {
+        Self::Train { model: model.to_string(), error }
+    }
+
+    pub(crate) fn writing(path: &Path, error: io::Error) -> Self {
+        Problem::Unwritable(error).in_file(&path.display().to_string()).into()
+    }
+
+    /// What the operating system reported, if a file could not be read or written.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        match self {
+            Self::Table(TableError { problem: Problem::Unreadable(error) | Problem::Unwritable(error), .. })
+            | Self::Load(LoadError::File { fault: FileFault::Unreadable(error), .. }) => Some(error.kind()),
+            _ => None,
+        }
+    }
+}

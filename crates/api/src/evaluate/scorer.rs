@@ -1,0 +1,112 @@
+//! Asks a model for a sweep's rows.
+
+use super::interpolation::Interpolation;
+use crate::error::Error;
+use crate::store;
+use kernelcast_features::ColumnMap;
+use kernelcast_model::Model;
+use kernelcast_predictor::{Answer, Basis, Models, Prepared};
+use kernelcast_sweep::Sweep;
+use kernelcast_trainer::Trainer;
+use std::sync::Arc;
+
+/// One model, prepared for each of a sweep's variants.
+pub(super) struct Scorer<'a> {
+    pub sweep: &'a Sweep,
+    prepared: Vec<Prepared>,
+    /// The model's columns among the sweep's.
+    columns: ColumnMap,
+    interpolation: Interpolation,
+}
+
+pub(super) struct ScoredRow {
+    pub row: usize,
+    pub measured_ms: f64,
+    pub answer: Option<Answer>,
+    pub baselines: Baselines,
+}
+
+/// What simpler predictors give, in milliseconds.
+#[derive(Default)]
+pub(super) struct Baselines {
+    pub interpolation: Option<f64>,
+    pub formula: Option<f64>,
+    pub formula_and_trees: Option<f64>,
+    pub formula_and_networks: Option<f64>,
+}
+
+impl<'a> Scorer<'a> {
+    /// `model` is one of `models`.
+    pub fn new(models: &Models, model: &Model, sweep: &'a Sweep) -> Result<Self, Error> {
+        let (id, columns) = (model.metadata.key.id(), ColumnMap::new(model.workload(), &sweep.workload));
+        let sizes: Vec<&str> = columns.sizes.iter().flatten().map(|&size| &*sweep.workload.sizes[size].name).collect();
+        let mut prepared = Vec::new();
+        for variant in 0..sweep.variants.len() {
+            let categories: Vec<(&str, &str)> = sweep.categories_of(variant).collect();
+            let mut fixed: Vec<(&str, &str)> = columns.map_categories(&categories).flatten().copied().collect();
+            fixed.push(("model_id", &id));
+            let unanswerable = |error| Error::Unanswerable { model: sweep.key.id(), error: Box::new(error) };
+            prepared.push(models.prepare(&fixed, &sizes).map_err(unanswerable)?);
+        }
+        Ok(Self { sweep, prepared, columns, interpolation: Interpolation::new(model) })
+    }
+
+    /// Trains on `rows`, to score on `sweep`.
+    pub fn train(trainer: &Trainer, rows: &Sweep, donors: &[Arc<Model>], sweep: &'a Sweep) -> Result<Self, Error> {
+        let model = trainer.train(rows, donors).map_err(|error| Error::training(&sweep.key, error))?;
+        let models = store::in_memory(&[model])?;
+        Self::new(&models, &*models.catalog().model(0)?, sweep)
+    }
+
+    /// Takes the sweep's variant and sizes.
+    pub fn answer(&self, variant: usize, sizes: &[f64]) -> Option<Answer> {
+        self.prepared[variant].answer(&self.model_sizes(sizes)).ok()
+    }
+
+    fn model_sizes(&self, sizes: &[f64]) -> Vec<f64> {
+        self.columns.map_sizes(sizes).flatten().collect()
+    }
+
+    pub fn score(&self, rows: impl IntoIterator<Item = usize>) -> Vec<ScoredRow> {
+        let mut scored = Vec::new();
+        for row in rows {
+            let prepared = &self.prepared[self.sweep.rows[row].variant as usize];
+            let sizes = self.model_sizes(self.sweep.sizes(row));
+            let answer = prepared.answer(&sizes).ok();
+            let baselines = answer.and_then(|answer| self.baselines(prepared, &sizes, &answer)).unwrap_or_default();
+            scored.push(ScoredRow { row, measured_ms: self.sweep.rows[row].latency_ms, answer, baselines });
+        }
+        scored
+    }
+
+    fn baselines(&self, prepared: &Prepared, sizes: &[f64], answer: &Answer) -> Option<Baselines> {
+        let query = prepared.resolved(sizes, answer).ok()?;
+        let explanation = query.explain();
+        let corrected = |log_residual: f32| Some(explanation.formula_ms * f64::from(log_residual).exp());
+        Some(Baselines {
+            interpolation: self.interpolation.latency_ms(query.specialised.variant, &query.sizes),
+            formula: Some(explanation.formula_ms),
+            formula_and_trees: corrected(explanation.residuals.trees),
+            formula_and_networks: corrected(explanation.residuals.networks),
+        })
+    }
+}
+
+impl ScoredRow {
+    /// The absolute percentage error. No prediction counts as 100%.
+    pub fn error_of(&self, predicted_ms: Option<f64>) -> f64 {
+        predicted_ms.map_or(100.0, |ms| 100.0 * (ms / self.measured_ms - 1.0).abs())
+    }
+
+    pub fn error(&self) -> f64 {
+        self.error_of(self.answer.map(|answer| answer.latency_ms))
+    }
+
+    pub fn is_covered(&self) -> bool {
+        self.answer.is_some_and(|answer| (answer.low_ms..=answer.high_ms).contains(&self.measured_ms))
+    }
+
+    pub fn is_in_training(&self) -> bool {
+        self.answer.is_some_and(|answer| answer.basis == Basis::Measured)
+    }
+}

@@ -1,0 +1,104 @@
+//! The files of an export.
+
+use super::rows::{ExportRow, Origin};
+use crate::error::Error;
+use crate::warning::Warning;
+use kernelcast_features::Key;
+use kernelcast_features::device::DataSheet;
+use kernelcast_sweep::aiconfigurator_export::{Destination, system_file};
+use kernelcast_sweep::{ColumnType, Format, Output, Sweep, Table, TableWriter, columns};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// One of AIConfigurator's tables. Sweeps of several ops can share it.
+pub(super) struct TableFile {
+    pub first_key: Key,
+    pub sheet: Option<DataSheet>,
+    headers: Vec<String>,
+    rows: Vec<ExportRow>,
+}
+
+pub struct WrittenTable {
+    pub path: PathBuf,
+    pub measured_rows: usize,
+    pub predicted_rows: usize,
+    pub warnings: Vec<Warning>,
+}
+
+impl TableFile {
+    pub fn new(first: &Sweep) -> Self {
+        Self { first_key: first.key.clone(), sheet: first.sheet, headers: Vec::new(), rows: Vec::new() }
+    }
+
+    pub fn append(&mut self, rows: Vec<ExportRow>) {
+        for column in rows.iter().flat_map(|row| row.common.keys()) {
+            if !self.headers.contains(column) {
+                self.headers.push(column.clone());
+            }
+        }
+        self.rows.extend(rows);
+    }
+
+    pub fn write(mut self, folder: &Path, destination: &Destination) -> Result<WrittenTable, Error> {
+        // The loader ignores the kernel in most tables, so the row that should win must come in its turn.
+        self.rows.sort_by(|a, b| a.origin.cmp(&b.origin).then(a.latency_ms.total_cmp(&b.latency_ms)));
+        if destination.last_row_wins {
+            self.rows.reverse();
+        }
+        let path = folder.join(&destination.path);
+        fs::create_dir_all(path.parent().unwrap_or(folder)).map_err(|error| Error::writing(&path, error))?;
+        let mut writer = TableWriter::create(Some(&path), Format::Parquet, self.typed_columns())?;
+        for row in &self.rows {
+            let mut cells: Vec<String> = self.headers.iter().map(|column| row.cell(column)).collect();
+            cells.extend([row.latency_ms.to_string(), (row.origin != Origin::Measured).to_string()]);
+            writer.write(cells.iter().map(String::as_str))?;
+        }
+
+        let count = |origin| self.rows.iter().filter(|row| row.origin == origin).count();
+        let (measured_rows, noted) = (count(Origin::Measured), count(Origin::PredictedWithNote));
+        let mut warnings = Vec::from_iter(keep_if_fuller(&path, measured_rows)?);
+        writer.finish()?;
+        if noted > 0 {
+            warnings.push(Warning::NotedPredictions(noted));
+        }
+        Ok(WrittenTable { path, measured_rows, predicted_rows: self.rows.len() - measured_rows, warnings })
+    }
+
+    fn typed_columns(&self) -> Vec<(String, ColumnType)> {
+        let mut typed = Vec::new();
+        for column in &self.headers {
+            let cells: Vec<String> = self.rows.iter().map(|row| row.cell(column)).collect();
+            typed.push((column.clone(), ColumnType::of(column, cells.iter().map(String::as_str))));
+        }
+        typed.push((columns::LATENCY.to_owned(), ColumnType::Float));
+        typed.push((columns::PREDICTED.to_owned(), ColumnType::Boolean));
+        typed
+    }
+}
+
+/// Copies a table that is about to be replaced by one with fewer measurements. The copy is hidden, so
+/// that no reader of the folder takes it for a table.
+fn keep_if_fuller(path: &Path, now: usize) -> Result<Option<Warning>, Error> {
+    let Ok(table) = Table::open(path) else { return Ok(None) };
+    let earlier = (0..table.lines.len()).filter(|&row| !table.is_predicted(row)).count();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut copies = (1..).map(|number| path.with_file_name(format!(".{name}.replaced-{number}")));
+    let Some(copy) = copies.find(|copy| !copy.exists()).filter(|_| earlier > now) else { return Ok(None) };
+    fs::copy(path, &copy).map_err(|error| Error::writing(&copy, error))?;
+    Ok(Some(Warning::TableKept { table: path.to_owned(), earlier, now, copy }))
+}
+
+/// Leaves a file that is there already, as it may be AIConfigurator's own.
+pub(super) fn write_system_file(
+    folder: &Path,
+    system: &str,
+    sheet: Option<DataSheet>,
+    nccl_version: Option<&str>,
+) -> Result<Option<Warning>, Error> {
+    let path = folder.join(format!("{system}.yaml"));
+    if !path.exists() {
+        let Some(sheet) = sheet else { return Ok(Some(Warning::NoSystemFile(path))) };
+        Output::save(Some(&path), system_file(system, &sheet, nccl_version).as_bytes())?;
+    }
+    Ok(None)
+}

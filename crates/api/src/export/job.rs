@@ -1,0 +1,134 @@
+//! The steps of an export. All rows are made before any file is written.
+
+use super::candidates::{Candidates, belongs};
+use super::files::{TableFile, WrittenTable, write_system_file};
+use super::rows::RowMaker;
+use crate::error::Error;
+use crate::store::model_for;
+use crate::tables::{protect_inputs, require_size, sweeps_of};
+use crate::warning::Warning;
+use kernelcast_features::KERNEL;
+use kernelcast_predictor::Models;
+use kernelcast_sweep::aiconfigurator_export::{Destination, NCCL, destination};
+use kernelcast_sweep::{Collection, Layout, Report, Sweep, Table, table_files};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub struct ExportOptions<'a> {
+    pub tables: &'a [PathBuf],
+    pub layout: &'a Layout,
+    /// They predict the rows that are added.
+    pub models: &'a Models,
+    /// A table of further configurations.
+    pub candidates: Option<&'a Path>,
+    /// Sizes, each with the value up to which every curve is extended.
+    pub extend: &'a [(String, f64)],
+}
+
+/// Tables that are ready to be written.
+pub struct Export {
+    pub report: Report,
+    /// Each names rows or a sweep that the export lacks.
+    pub left_out: Vec<Warning>,
+    pub warnings: Vec<Warning>,
+    files: BTreeMap<Destination, TableFile>,
+    inputs: Vec<PathBuf>,
+    nccl_version: Option<String>,
+}
+
+impl Export {
+    pub fn new(options: &ExportOptions) -> Result<Self, Error> {
+        let tables =
+            table_files(options.tables)?.iter().map(|path| Table::open(path)).collect::<Result<Vec<_>, _>>()?;
+        let Collection { sweeps, mut report } = sweeps_of(&tables, options.layout)?;
+        let read = |path| Candidates::read(path, options.layout, &sweeps, &mut report);
+        let candidates = options.candidates.map(read).transpose()?;
+        for (column, _) in options.extend {
+            let sizes = |sweep: &Sweep| sweep.workload.sizes.iter().map(|size| size.name.clone()).collect();
+            require_size("--extend", column, &sweeps, sizes)?;
+        }
+
+        let mut export = Self {
+            report,
+            left_out: Vec::new(),
+            warnings: Vec::new(),
+            files: BTreeMap::new(),
+            inputs: options.tables.iter().cloned().chain(options.candidates.map(Path::to_owned)).collect(),
+            nccl_version: sweeps.iter().find(|sweep| sweep.key.op == NCCL).map(|sweep| sweep.key.version.clone()),
+        };
+        if let Some(Candidates { table, sweeps: added }) = &candidates {
+            for added in added.iter().filter(|added| !sweeps.iter().any(|sweep| belongs(&added.key, &sweep.key))) {
+                let (table, rows, model) = (table.name.to_string(), added.rows.len(), added.key.id());
+                export.left_out.push(Warning::UnmatchedCandidates { table, rows, model });
+            }
+        }
+        for sweep in &sweeps {
+            export.add(sweep, &tables, candidates.as_ref(), options)?;
+        }
+        Ok(export)
+    }
+
+    fn add(
+        &mut self,
+        sweep: &Sweep,
+        tables: &[Table],
+        candidates: Option<&Candidates>,
+        options: &ExportOptions,
+    ) -> Result<(), Error> {
+        let kernels = sweep.workload.category_index(KERNEL).map_or(&[][..], |kernel| &sweep.category_values[kernel]);
+        let destination = match destination(&sweep.key, kernels) {
+            Ok(destination) => destination,
+            Err(reason) => {
+                self.left_out.push(Warning::NoDestination { model: sweep.key.id(), reason });
+                return Ok(());
+            }
+        };
+        let model = model_for(options.models, &sweep.key)?;
+        let mut maker = RowMaker::new(options.models, model.metadata.key.id(), sweep, tables);
+        maker.add_measured_and_holes();
+        for (column, up_to) in options.extend {
+            if let Some(size) = sweep.workload.size_index(column) {
+                maker.extend_curves(size, *up_to);
+            }
+        }
+        match candidates {
+            Some(Candidates { table, sweeps }) => {
+                for added in sweeps.iter().filter(|added| belongs(&added.key, &sweep.key)) {
+                    maker.add_candidates(table, added);
+                }
+            }
+            None if !model.grid.gridded => self.warnings.push(Warning::NoGrid(sweep.key.id())),
+            None => {}
+        }
+        self.left_out.append(&mut maker.left_out);
+
+        let file = self.files.entry(destination).or_insert_with(|| TableFile::new(sweep));
+        if file.first_key.op == sweep.key.op && file.first_key != sweep.key {
+            return Err(Error::SameDestination { first: file.first_key.id(), second: sweep.key.id() });
+        }
+        file.append(maker.rows);
+        Ok(())
+    }
+
+    /// Writes into a systems folder, and calls `on_written` after each table.
+    pub fn write(self, folder: &Path, mut on_written: impl FnMut(WrittenTable)) -> Result<(), Error> {
+        if self.files.is_empty() {
+            return Err(Error::NothingToExport);
+        }
+        for destination in self.files.keys() {
+            protect_inputs(Some(&folder.join(&destination.path)), &self.inputs)?;
+        }
+        for (destination, file) in self.files {
+            let sheet = file.sheet;
+            let mut written = file.write(folder, &destination)?;
+            written.warnings.extend(write_system_file(
+                folder,
+                &destination.system,
+                sheet,
+                self.nccl_version.as_deref(),
+            )?);
+            on_written(written);
+        }
+        Ok(())
+    }
+}

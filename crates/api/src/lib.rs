@@ -1,0 +1,26 @@
+//! kernelcast's jobs: train, predict a table, evaluate, audit, compare, plan and export. The command
+//! and the Python package both call these. They return values, and never print.
+//!
+//! This crate serves kernelcast's other crates, and its items may change between releases.
+//! Programs depend on `kernelcast` or `kernelcast-predictor`.
+
+pub mod audit;
+pub mod compare;
+mod donors;
+mod error;
+pub mod evaluate;
+pub mod export;
+pub mod plan;
+pub mod predict;
+pub mod queries;
+mod refusal;
+mod schedule;
+pub mod store;
+pub mod tables;
+pub mod train;
+mod warning;
+
+pub use error::{Error, Replacement, Usage};
+pub use kernelcast_trainer::Trainer;
+pub use refusal::Refusal;
+pub use warning::Warning;

@@ -1,0 +1,121 @@
+//! Answers a block of rows on all cores.
+
+use super::route::{Reply, Route};
+use super::router::{Options, Router};
+use super::rows::Rows;
+use crate::error::Error;
+use crate::warning::Warning;
+use kernelcast_predictor::{Answer, Models};
+use kernelcast_sweep::columns;
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Bounds the memory of a table in which every row has new categories.
+const MAX_CACHED_ROUTES: usize = 4096;
+const ROWS_PER_TASK: usize = 2048;
+
+/// Answers the rows of one table.
+pub struct Answerer<'a> {
+    router: Router<'a>,
+    /// By the cells that pick them.
+    routes: HashMap<Vec<u8>, Arc<Route>>,
+}
+
+/// The replies to a block of rows.
+#[derive(Default)]
+pub struct Replies {
+    /// Runs of rows: the route that they share, and their number.
+    runs: Vec<(Arc<Route>, usize)>,
+    replies: Vec<Reply>,
+}
+
+impl Replies {
+    pub fn iter(&self) -> impl Iterator<Item = (&Route, &Reply)> {
+        route_of_each_row(&self.runs).zip(&self.replies)
+    }
+}
+
+fn route_of_each_row(runs: &[(Arc<Route>, usize)]) -> impl Iterator<Item = &Route> {
+    runs.iter().flat_map(|(route, rows)| std::iter::repeat_n(&**route, *rows))
+}
+
+impl<'a> Answerer<'a> {
+    /// `table` is the table's name, for messages.
+    pub fn new(models: &'a Models, table: &str, columns: &[String], options: Options<'a>) -> Result<Self, Error> {
+        let is_taken = |column: &&String| columns::ANSWER.contains(&column.as_str()) && *column != "model_id";
+        if let Some(column) = columns.iter().find(is_taken) {
+            return Err(Error::AnswerColumn { table: table.to_owned(), column: column.clone() });
+        }
+        Ok(Self { router: Router::new(models, columns, options), routes: HashMap::new() })
+    }
+
+    pub fn answer(&mut self, table: &impl Rows, rows: Range<usize>) -> Result<Replies, Error> {
+        let runs = self.find_routes(table, rows.clone())?;
+        let routes: Vec<&Route> = route_of_each_row(&runs).collect();
+        let mut replies: Vec<Reply> = vec![Ok(Answer::default()); rows.len()];
+        let tasks = routes.par_chunks(ROWS_PER_TASK).zip(replies.par_chunks_mut(ROWS_PER_TASK));
+        tasks.enumerate().for_each(|(task, (routes, replies))| {
+            answer_in_batches(table, rows.start + task * ROWS_PER_TASK, routes, replies);
+        });
+        Ok(Replies { runs, replies })
+    }
+
+    /// What was given and did not count, in the rows so far.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.router.warnings()
+    }
+
+    fn find_routes(&mut self, table: &impl Rows, rows: Range<usize>) -> Result<Vec<(Arc<Route>, usize)>, Error> {
+        let (mut runs, mut key) = (Vec::<(Arc<Route>, usize)>::new(), Vec::new());
+        for row in rows {
+            match runs.last_mut() {
+                Some((_, count)) if self.has_previous_route(table, row) => *count += 1,
+                _ => runs.push((self.route(table, row, &mut key)?, 1)),
+            }
+        }
+        Ok(runs)
+    }
+
+    #[inline]
+    fn has_previous_route(&self, table: &impl Rows, row: usize) -> bool {
+        let is_equally_filled = |&column: &usize| table.is_filled(row, column) == table.is_filled(row - 1, column);
+        self.router.text_columns.iter().all(|&column| table.repeats_previous(row, column))
+            && self.router.size_columns.iter().all(is_equally_filled)
+    }
+
+    /// `key` is a buffer to reuse.
+    fn route(&mut self, table: &impl Rows, row: usize, key: &mut Vec<u8>) -> Result<Arc<Route>, Error> {
+        const NOT_IN_UTF8: u8 = 0xff;
+        key.clear();
+        for &column in &self.router.text_columns {
+            key.extend(table.text(row, column).as_bytes());
+            key.push(NOT_IN_UTF8);
+        }
+        key.extend(self.router.size_columns.iter().map(|&column| u8::from(table.is_filled(row, column))));
+        if let Some(route) = self.routes.get(key) {
+            return Ok(route.clone());
+        }
+        if self.routes.len() >= MAX_CACHED_ROUTES {
+            self.routes.clear();
+        }
+        let route = Arc::new(self.router.route(table, row)?);
+        self.routes.insert(key.clone(), route.clone());
+        Ok(route)
+    }
+}
+
+/// Answers the rows from `first` on, with one batch for each route among them.
+fn answer_in_batches(table: &impl Rows, first: usize, routes: &[&Route], replies: &mut [Reply]) {
+    let mut offsets: Vec<usize> = (0..routes.len()).collect();
+    offsets.sort_by_key(|&offset| routes[offset].id);
+    for batch in offsets.chunk_by(|&a, &b| routes[a].id == routes[b].id) {
+        routes[batch[0]].answer(table, first, batch, replies);
+    }
+    for (offset, reply) in replies.iter_mut().enumerate() {
+        if let Some(fault) = table.fault(first + offset) {
+            *reply = Err(fault.into());
+        }
+    }
+}

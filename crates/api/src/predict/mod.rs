@@ -1,0 +1,25 @@
+//! Answers tables of queries. Rows that agree in all but their sizes share one prepared query.
+//!
+//! An [`Answerer`] takes [`Rows`] a block at a time. It finds each row's [`Route`], and then answers
+//! the rows of each route as a batch.
+
+mod answerer;
+mod columns;
+mod description;
+mod partial;
+mod records;
+mod route;
+mod router;
+mod rows;
+mod summary;
+mod zero_shot;
+
+pub use answerer::{Answerer, Replies};
+pub use columns::AnswerColumns;
+pub use description::Description;
+pub use partial::{MixedBatch, PartialQuery, SizeValue};
+pub use records::Records;
+pub use route::{Reply, Route};
+pub use router::Options;
+pub use rows::Rows;
+pub use summary::{NoteCount, Summary};

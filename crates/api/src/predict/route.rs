@@ -1,0 +1,72 @@
+//! How the rows that differ only in their sizes are answered.
+
+use super::rows::Rows;
+use crate::refusal::Refusal;
+use kernelcast_predictor::{Answer, Prepared};
+
+/// An answer, or why there is none.
+pub type Reply = Result<Answer, Box<Refusal>>;
+
+pub struct Route {
+    /// Or why these rows can have no answer.
+    pub prepared: Result<Prepared, Refusal>,
+    /// The index and name of each column that holds a free size.
+    pub(super) size_columns: Vec<(usize, String)>,
+    /// Values that take the place of the rows' own.
+    pub(super) overridden: Vec<(String, String)>,
+    pub(super) max_distance: f64,
+    /// Tells it from the table's other routes.
+    pub(super) id: usize,
+}
+
+impl Route {
+    /// A row's free sizes, in the prepared query's order.
+    pub fn sizes(&self, table: &impl Rows, row: usize) -> impl Iterator<Item = Result<f64, Box<Refusal>>> {
+        self.size_columns.iter().map(move |(column, name)| {
+            table.number(row, *column).map_err(|fault| {
+                let (column, cell) = (name.clone(), table.text(row, *column).into_owned());
+                Box::new(Refusal::NotANumber { column, cell, expected: fault.expectation("a number") })
+            })
+        })
+    }
+
+    /// Answers some of the rows that start at `first`. `offsets` says which, and `replies` has a slot for all.
+    pub(super) fn answer(&self, table: &impl Rows, first: usize, offsets: &[usize], replies: &mut [Reply]) {
+        let prepared = match &self.prepared {
+            Ok(prepared) => prepared,
+            Err(refusal) => return offsets.iter().for_each(|&offset| replies[offset] = Err(refusal.clone().into())),
+        };
+        let mut sizes = Vec::with_capacity(offsets.len() * self.size_columns.len());
+        for &offset in offsets {
+            for size in self.sizes(table, first + offset) {
+                sizes.push(size.unwrap_or_else(|refusal| {
+                    replies[offset] = Err(refusal);
+                    f64::NAN
+                }));
+            }
+        }
+        let mut answers = vec![Ok(Answer::default()); offsets.len()];
+        if let Err(error) = prepared.answer_batch(&sizes, &mut answers) {
+            answers.fill(Err(error));
+        }
+        for (&offset, answer) in offsets.iter().zip(answers) {
+            match answer {
+                _ if replies[offset].is_err() => {}
+                Ok(answer) if answer.distance <= self.max_distance => replies[offset] = Ok(answer),
+                Ok(answer) => {
+                    let axis = prepared.axis(&answer).unwrap_or_default().to_owned();
+                    let refusal = Refusal::TooFar { axis, distance: answer.distance, limit: self.max_distance };
+                    replies[offset] = Err(refusal.into());
+                }
+                Err(error) => replies[offset] = Err(Box::new(error.into())),
+            }
+        }
+    }
+
+    /// The columns whose values the answer did not take from the row, with the values that it used.
+    pub fn filled_in<'a>(&'a self, answer: &'a Answer) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let left_out = move || self.prepared.iter().flat_map(move |prepared| prepared.filled_in(answer));
+        let overridden = self.overridden.iter().map(|(column, value)| (column.as_str(), value.as_str()));
+        left_out().chain(overridden.filter(move |(column, _)| left_out().all(|(filled, _)| filled != *column)))
+    }
+}

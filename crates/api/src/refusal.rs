@@ -1,0 +1,43 @@
+//! Why one query has no answer.
+
+use kernelcast_features::device;
+use kernelcast_features::names::listed;
+use kernelcast_predictor::{PrepareError, QueryError};
+use std::sync::Arc;
+use thiserror::Error;
+
+/// Each message starts with a stable code and a colon. It becomes the row's `note`.
+#[derive(Clone, Debug, Error)]
+pub enum Refusal {
+    #[error(transparent)]
+    Prepare(Arc<PrepareError>),
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    /// There are donors, and no data sheet to scale them by.
+    #[error("{0}. For donors to answer, give --device-file, or a device with a built-in sheet: {systems}",
+        systems = listed(device::KNOWN.iter().map(|known| known.system)))]
+    NoDataSheet(Arc<PrepareError>),
+    #[error("too_far: {axis} is {distance} times past the data, and the limit is {limit}")]
+    TooFar { axis: String, distance: f64, limit: f64 },
+    #[error("bad_value: {column} is `{cell}`, expected {expected}")]
+    NotANumber { column: String, cell: String, expected: &'static str },
+    #[error("field_count: {found} fields, expected {expected}")]
+    FieldCount { found: usize, expected: usize },
+    #[error(
+        "bad_value: {0} is a list, which stands only for the lengths in one batch of attention; \
+         predict answers several queries"
+    )]
+    NotALength(String),
+    #[error("bad_value: {column} must be the number of sequences in the list, which is {sequences}")]
+    WrongBatchSize { column: String, sequences: usize },
+    #[error("bad_value: the lists differ in length")]
+    UnequalLists,
+    #[error("bad_value: the list is empty")]
+    EmptyList,
+}
+
+impl From<PrepareError> for Refusal {
+    fn from(error: PrepareError) -> Self {
+        Self::Prepare(Arc::new(error))
+    }
+}

@@ -1,0 +1,130 @@
+//! Where models are kept: in folders, and embedded in the program.
+
+use crate::error::{Error, Replacement, Usage};
+use kernelcast_features::Key;
+use kernelcast_features::names::fold;
+use kernelcast_model::format::{self, container};
+use kernelcast_model::{Metadata, Model, read_metadata};
+use kernelcast_predictor::{LoadError, Models};
+use kernelcast_sweep::Output;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Gives the embedded models. They are in the root package, which passes this in.
+pub type Builtin = fn() -> Result<Models, LoadError>;
+
+/// The name that stands for the embedded models wherever a folder can.
+pub const BUILTIN: &str = "builtin";
+
+pub fn open(path: &Path, builtin: Builtin) -> Result<Models, Error> {
+    Ok(if path == Path::new(BUILTIN) { builtin()? } else { Models::open(path)? })
+}
+
+/// The model for a sweep: that of its key, or else the only one that its device and op can mean.
+pub(crate) fn model_for(models: &Models, key: &Key) -> Result<Arc<Model>, Error> {
+    let index = match models.catalog().index_of(&key.id()) {
+        Some(index) => index,
+        None => models.select(&["device", "op", "framework", "version"].map(|column| (column, key.part(column))))?,
+    };
+    Ok(models.catalog().model(index)?)
+}
+
+/// Loads new models from their bytes, so that they answer just as their files will.
+pub(crate) fn in_memory(models: &[Model]) -> Result<Models, LoadError> {
+    Models::from_bytes(models.iter().map(format::encode))
+}
+
+/// Adds models to a folder. Unless `replace` is set, it first checks every replacement.
+pub fn save_all(models: &Models, folder: &Path, replace: bool) -> Result<(), Error> {
+    let (folder, catalog) = (ModelFolder::open(folder, replace, || {})?, models.catalog());
+    for metadata in catalog.metadata() {
+        folder.check_replacement(&metadata.key, metadata.rows)?;
+    }
+    for (index, metadata) in catalog.metadata().enumerate() {
+        folder.write(&metadata.key, &catalog.bytes(index)?)?;
+    }
+    Ok(())
+}
+
+/// A folder that models are added to, by one process at a time.
+pub struct ModelFolder {
+    path: PathBuf,
+    /// Allows even the replacements that look like mistakes.
+    replace: bool,
+    /// The system lets go of it when the process ends, however it ends.
+    _lock: Option<File>,
+}
+
+impl ModelFolder {
+    /// Creates the folder if need be. If another run is writing to it, calls `on_wait` and waits.
+    pub fn open(path: &Path, replace: bool, on_wait: impl FnOnce()) -> Result<Self, Error> {
+        if path == Path::new(BUILTIN) {
+            return Err(Usage::BuiltinAsFolder.into());
+        }
+        fs::create_dir_all(path).map_err(|error| Error::writing(path, error))?;
+        // Not every system can lock a folder. Each file is still written whole or not at all.
+        let lock = lock(path, on_wait);
+        if lock.is_some() {
+            remove_unfinished_files(path)?;
+        }
+        Ok(Self { path: path.to_owned(), replace, _lock: lock })
+    }
+
+    fn file(&self, key: &Key) -> PathBuf {
+        self.path.join(format!("{}.{}", key.id(), format::EXTENSION))
+    }
+
+    /// The metadata of the model that is there for this key, if its checksums hold.
+    pub(crate) fn present(&self, key: &Key) -> Option<Metadata> {
+        let bytes = fs::read(self.file(key)).ok()?;
+        container::sections(&bytes).ok()?;
+        format::decode_metadata(bytes.as_slice(), bytes.len() as u64).ok()
+    }
+
+    /// Refuses to replace the model there by one from this many rows, if that looks like a mistake.
+    pub(crate) fn check_replacement(&self, key: &Key, rows: u64) -> Result<(), Error> {
+        let file = self.file(key);
+        let reason = match read_metadata(&file) {
+            _ if self.replace => return Ok(()),
+            Ok(old) if rows * 2 < old.rows => Replacement::FewerRows { old: old.rows, new: rows },
+            Ok(old) if old.key.device != key.device && fold(&old.key.device) == fold(&key.device) => {
+                Replacement::DeviceSpelling { old: old.key.device, new: key.device.clone() }
+            }
+            Err(LoadError::File { fault, .. }) if fault.needs_upgrade() => Replacement::LaterRelease(fault),
+            _ => return Ok(()),
+        };
+        Err(Error::ModelKept { file, reason })
+    }
+
+    pub(crate) fn save(&self, model: &Model) -> Result<(), Error> {
+        self.write(&model.metadata.key, &format::encode(model))
+    }
+
+    fn write(&self, key: &Key, bytes: &[u8]) -> Result<(), Error> {
+        Ok(Output::save(Some(&self.file(key)), bytes)?)
+    }
+}
+
+fn lock(path: &Path, on_wait: impl FnOnce()) -> Option<File> {
+    let folder = File::open(path).ok()?;
+    match folder.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => {
+            on_wait();
+            folder.lock().ok()?;
+        }
+        Err(TryLockError::Error(_)) => return None,
+    }
+    Some(folder)
+}
+
+/// Removes what a run that was killed left behind.
+fn remove_unfinished_files(folder: &Path) -> Result<(), Error> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(Output::UNFINISHED) {
+            fs::remove_file(entry.path()).map_err(|error| Error::writing(&entry.path(), error))?;
+        }
+    }
+    Ok(())
+}

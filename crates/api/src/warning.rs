@@ -1,0 +1,55 @@
+//! What a user should know about a job that did not fail. Reading tables has warnings of its own,
+//! in `kernelcast-sweep`.
+
+use crate::error::Error;
+use crate::refusal::Refusal;
+use kernelcast_features::names::listed;
+use kernelcast_sweep::aiconfigurator_export::NoDestination;
+use kernelcast_trainer::TrainError;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use thiserror::Error;
+
+#[derive(Debug, Error)]
+pub enum Warning {
+    #[error("skipped {0}")]
+    Skipped(Error),
+
+    #[error("every row is answered for {column}={value}, whatever its own column {column} says")]
+    ColumnOverridden { column: String, value: String },
+    #[error("the data sheet of {0} was not used: it serves only rows for that device that no model answers")]
+    UnusedSheet(String),
+    #[error("passed through columns that the model does not use: {}", listed(.0))]
+    UnusedColumns(BTreeSet<String>),
+
+    #[error("{0}: no learning curve, for want of a donor of this op or of rows")]
+    NoLearningCurve(String),
+    #[error("{model}: --at does not apply, as it has no size {column}")]
+    NoOutlook { model: String, column: String },
+    #[error("{model}: not checked for outliers: {error}")]
+    NoOutlierCheck { model: String, error: TrainError },
+
+    #[error("{0}: no donor has this op, so the plan goes by its work terms")]
+    PlanWithoutDonor(String),
+    #[error("the budget is {0} more than there are candidates left to measure")]
+    BudgetLeft(usize),
+
+    #[error("{table}: {rows} rows for {model} match no table")]
+    UnmatchedCandidates { table: String, rows: usize, model: String },
+    #[error("skipped {model}: {reason}")]
+    NoDestination { model: String, reason: NoDestination },
+    #[error("{model}: no row for {sizes:?}: {reason}")]
+    NoRow { model: String, sizes: Vec<(String, f64)>, reason: Refusal },
+    #[error(
+        "{0}: its rows form no grid, and AIConfigurator interpolates badly between such rows; \
+         --add CANDIDATES fills in a grid"
+    )]
+    NoGrid(String),
+    #[error("{0} of those predictions come with a note, such as untested_distance, which `predict` shows")]
+    NotedPredictions(usize),
+    #[error("{} had {earlier} measured rows, and now has {now}; the earlier table is kept as {}",
+        table.display(), copy.display())]
+    TableKept { table: PathBuf, earlier: usize, now: usize, copy: PathBuf },
+    #[error("AIConfigurator also needs {}; write it, or give --device-file", .0.display())]
+    NoSystemFile(PathBuf),
+}

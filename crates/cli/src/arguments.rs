@@ -1,0 +1,322 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand};
+use kernelcast_api::evaluate::Split;
+use kernelcast_features::MAX_SIZE;
+use kernelcast_features::names::column_name;
+use kernelcast_sweep::{Format, Layout, TableError, TimeUnit, read_device_file};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Learns how long GPU kernels take, and predicts shapes that nobody measured.
+#[derive(Parser)]
+#[command(
+    name = "kernelcast",
+    version,
+    after_help = "\
+Example:
+  kernelcast predict device=H200 op_name=mla_generation kernel_source=fa3 num_heads=128 batch_size=48 isl=200000
+
+Exit status: 0 all done; 1 failed; 2 wrong usage; 3 done, but some rows or models were left out."
+)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Use this many threads [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = threads)]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a model for each device and op in the tables
+    #[command(
+        after_help = "Examples:\n  kernelcast train data -o my-models\n  kernelcast train dense.csv --target time_us --unit us --device RTX4090 --op dense -o my-models"
+    )]
+    Train(Train),
+    /// Predict latencies, each with an interval
+    #[command(
+        after_help = "Examples:\n  kernelcast predict device=H200 op=wideep_mla_decode kernel_source=best num_heads=128 batch_size=1,8,64 kv_len=65536\n  kernelcast predict queries.csv --models my-models -o answers.csv"
+    )]
+    Predict(Predict),
+    /// Score models on held-out rows
+    #[command(
+        after_help = "Examples:\n  kernelcast evaluate data/mla-decode-h200.csv --at isl=131072 --report report.html\n  kernelcast evaluate held-out.csv --models my-models"
+    )]
+    Evaluate(Evaluate),
+    /// Show the models, what they time, and what they were trained on
+    #[command(after_help = "Example:\n  kernelcast list --models my-models")]
+    List(List),
+    /// Find rows that look wrong, and holes in the grid
+    #[command(after_help = "Example:\n  kernelcast audit data/dsa-prefill-h100.csv -o suspects.csv")]
+    Audit(Audit),
+    /// Show where one sweep of an op is faster than another
+    #[command(
+        after_help = "Example:\n  kernelcast compare data/mla-decode-h200.csv data/mla-decode-gb200.csv --at num_heads=128 --at batch_size=16 --at isl=16384"
+    )]
+    Compare(Compare),
+    /// Choose the configurations that are most worth measuring
+    #[command(
+        after_help = "Example:\n  kernelcast plan candidates.csv --budget 100 --donors builtin -o to-measure.csv"
+    )]
+    Plan(Plan),
+    /// Write measured and predicted rows as tables that AIConfigurator loads
+    #[command(
+        after_help = "Example:\n  kernelcast export data/mla-decode-h200.csv --models builtin --extend isl=131072 -o systems"
+    )]
+    Export(Export),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(kernelcast completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For tables of another layout")]
+pub struct LayoutOptions {
+    /// The column that was measured [default: latency]
+    #[arg(long, value_name = "COLUMN")]
+    target: Option<String>,
+    /// Its unit: s, ms, us or ns [default: ms, unless the column's name says another]
+    #[arg(long)]
+    unit: Option<TimeUnit>,
+    /// The columns that make a configuration [default: all that are not measured]
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    columns: Option<Vec<String>>,
+    /// Columns to leave out of the configuration
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// The GPU that ran every row
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
+    /// The op that every row timed
+    #[arg(long, value_name = "NAME")]
+    pub op: Option<String>,
+    /// Label the models, and pool the tables that have the same device, op, framework and version
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
+    /// A GPU's data sheet, as JSON; may be repeated
+    #[arg(long, value_name = "FILE")]
+    device_file: Vec<PathBuf>,
+    /// Fail on a bad row, where it would be left out
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Args)]
+pub struct Train {
+    /// Files, folders of them, or - for standard input. With none, --donors and a data sheet give zero-shot models
+    #[arg(value_name = "TABLE", required_unless_present = "donors")]
+    pub tables: Vec<PathBuf>,
+    /// The folder to add the models to
+    #[arg(short, long, value_name = "MODELS")]
+    pub output: PathBuf,
+    /// Lean on the same op's models from other devices or versions: a folder, or builtin
+    #[arg(long, value_name = "MODELS")]
+    pub donors: Option<PathBuf>,
+    /// Leave out the rows in this table, such as `audit -o` writes
+    #[arg(long, value_name = "SUSPECTS")]
+    pub exclude: Option<PathBuf>,
+    /// Replace a model even by one from under half as many rows
+    #[arg(long)]
+    pub replace: bool,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    /// A table of queries (- for standard input), or COLUMN=VALUE pairs. A list such as batch_size=1,8
+    /// gives every combination. Pairs beside a table apply to all its rows
+    #[arg(value_name = "QUERIES", required = true)]
+    pub queries: Vec<String>,
+    /// A folder of models, or builtin [default: builtin]
+    #[arg(long)]
+    pub models: Option<PathBuf>,
+    /// Write to this file [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// csv, tsv, jsonl or parquet [default: by the file's ending, else csv]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// The share of measurements that the interval should hold
+    #[arg(long, default_value = "0.9", value_parser = level)]
+    pub level: f64,
+    /// Refuse rows that lie more than X times past the data
+    #[arg(long, value_name = "X", value_parser = distance)]
+    pub max_distance: Option<f64>,
+    /// Show each answer's FLOPs, bytes, limiting term and nearest measured rows
+    #[arg(long)]
+    pub explain: bool,
+    /// The device of every query
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
+    /// The op of every query
+    #[arg(long, value_name = "NAME")]
+    pub op: Option<String>,
+    /// Answer for a GPU with no model from these models and its data sheet: a folder, or builtin
+    #[arg(long, value_name = "MODELS")]
+    pub donors: Option<PathBuf>,
+    /// The data sheet of such a GPU, as JSON; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub device_file: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// Files, folders of them, or - for standard input
+    #[arg(value_name = "TABLE", required = true)]
+    pub tables: Vec<PathBuf>,
+    /// Score these trained models on the rows [default: train and score on five splits]
+    #[arg(long)]
+    pub models: Option<PathBuf>,
+    /// Add the learning curve with these donors: error against rows measured
+    #[arg(long, value_name = "MODELS")]
+    pub donors: Option<PathBuf>,
+    /// Only these splits [default: scatter,gap,beyond,shape,sparse]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "models")]
+    pub splits: Option<Vec<Split>>,
+    /// Say what to expect at this size
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = size)]
+    pub at: Option<(String, f64)>,
+    /// Also show the formula, the trees and the network each alone
+    #[arg(long)]
+    pub parts: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Also write a self-contained page of charts
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Also write each held-out row's file, line and split, to score another tool on the same rows
+    #[arg(long, value_name = "FILE")]
+    pub held_out: Option<PathBuf>,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// A folder of models, or builtin [default: builtin]
+    #[arg(long)]
+    pub models: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// Files, folders of them, or - for standard input
+    #[arg(value_name = "TABLE", required = true)]
+    pub tables: Vec<PathBuf>,
+    /// Write the suspect rows as a table, to measure again or for `train --exclude`
+    #[arg(short, long, value_name = "SUSPECTS")]
+    pub output: Option<PathBuf>,
+    /// Print JSON, with every finding
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    #[arg(value_name = "TABLE")]
+    pub first: PathBuf,
+    #[arg(value_name = "TABLE")]
+    pub second: PathBuf,
+    /// Show the configurations with this value; may be repeated
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
+    pub at: Vec<(String, String)>,
+    /// Print JSON, with every configuration
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+#[derive(Args)]
+pub struct Plan {
+    /// A table without latencies, or COLUMN=VALUE,VALUE pairs that span a grid
+    #[arg(value_name = "CANDIDATES", required = true)]
+    pub candidates: Vec<String>,
+    /// How many configurations to choose
+    #[arg(long, value_name = "N")]
+    pub budget: NonZeroUsize,
+    /// The models that training will lean on: a folder, or builtin
+    #[arg(long, value_name = "MODELS")]
+    pub donors: Option<PathBuf>,
+    /// The models so far: plan the next round where they are least sure
+    #[arg(long)]
+    pub models: Option<PathBuf>,
+    /// Write to this file [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// Files, folders of them, or - for standard input
+    #[arg(value_name = "TABLE", required = true)]
+    pub tables: Vec<PathBuf>,
+    /// The models that predict the added rows: a folder, or builtin
+    #[arg(long)]
+    pub models: PathBuf,
+    /// Add the configurations in this table
+    #[arg(long, value_name = "CANDIDATES")]
+    pub add: Option<PathBuf>,
+    /// Extend every curve along a size, by doublings up to this value; may be repeated
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = size)]
+    pub extend: Vec<(String, f64)>,
+    /// The systems folder to write into
+    #[arg(short, long, value_name = "FOLDER")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+impl LayoutOptions {
+    pub fn layout(&self) -> Result<Layout, TableError> {
+        Ok(Layout {
+            target: self.target.clone(),
+            unit: self.unit,
+            columns: self.columns.clone(),
+            ignore: self.ignore.clone(),
+            device: self.device.clone(),
+            op: self.op.clone(),
+            source: self.source.clone(),
+            strict: self.strict,
+            unmeasured: false,
+            sheets: self.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= 4096).ok_or("expected a whole number from 1 to 4096")
+}
+
+fn level(text: &str) -> Result<f64, &'static str> {
+    let number: f64 = text.trim_end_matches('%').parse().unwrap_or(f64::NAN);
+    let share = if number > 1.0 || text.ends_with('%') { (number * 1e4).round() / 1e6 } else { number };
+    Some(share)
+        .filter(|share| (0.05..=0.999).contains(share))
+        .ok_or("expected a share from 0.05 to 0.999, or a percentage")
+}
+
+fn distance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&distance| distance >= 1.0).ok_or("expected a number of at least 1")
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (column, value) = text.split_once('=').ok_or("expected COLUMN=VALUE")?;
+    Ok((column_name(column), value.trim().to_owned()))
+}
+
+fn size(text: &str) -> Result<(String, f64), &'static str> {
+    let (column, value) = pair(text)?;
+    let value = value.parse().ok().filter(|value| (1.0..=MAX_SIZE).contains(value));
+    Ok((column, value.ok_or("expected a size of at least 1 after the =")?))
+}

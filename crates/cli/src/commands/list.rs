@@ -1,0 +1,90 @@
+//! `kernelcast list`
+
+use crate::arguments::List;
+use crate::context::Context;
+use crate::exit::{Done, Failure};
+use crate::terminal::{print, print_json};
+use crate::text::{aligned, percent, row};
+use kernelcast_features::names::listed;
+use kernelcast_model::Metadata;
+use rayon::prelude::*;
+use serde_json::{Map, Value, json};
+
+pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
+    let models = context.models_or_builtin(arguments.models.as_deref())?;
+    let catalog = models.catalog();
+    // A damaged file should not be listed as if it could answer.
+    (0..catalog.ids().len()).into_par_iter().try_for_each(|index| catalog.decode(index).map(drop))?;
+    if arguments.json {
+        print_json(&json!({ "models": catalog.metadata().map(to_json).collect::<Vec<_>>() }))?;
+    } else {
+        print(&catalog.metadata().map(to_text).collect::<Vec<_>>().join("\n"))?;
+    }
+    Ok(Done::Wholly)
+}
+
+fn in_percent(share: f32) -> f64 {
+    (1e5 * f64::from(share)).round() / 1e3
+}
+
+fn to_json(model: &Metadata) -> Value {
+    let categories = model
+        .categories
+        .iter()
+        .map(|seen| (seen.column.clone(), seen.values.iter().map(|value| value.spelling.as_str()).collect()));
+    let sizes = model.sizes.iter().map(|seen| (seen.column.clone(), json!({ "min": seen.low, "max": seen.high })));
+    let percentages = |shares: &[(String, f32)]| {
+        shares.iter().map(|(name, share)| (name.clone(), in_percent(*share).into())).collect::<Map<_, _>>()
+    };
+    json!({
+        "model_id": model.key.id(),
+        "device": model.key.device,
+        "op": model.key.op,
+        "op_names": model.op_names,
+        "framework": model.key.framework,
+        "version": model.key.version,
+        "source": model.key.source,
+        "times": model.summary,
+        "rows": model.rows,
+        "configurations": model.configurations,
+        "fingerprint": format!("{:016x}", model.fingerprint),
+        "noise": model.noise.map(in_percent),
+        "categories": categories.collect::<Map<_, _>>(),
+        "sizes": sizes.collect::<Map<_, _>>(),
+        "aliases": model.aliases,
+        "inner_errors": percentages(&model.cross_validation_errors),
+        "donors": percentages(&model.donors),
+    })
+}
+
+fn to_text(model: &Metadata) -> String {
+    let key = &model.key;
+    let noise = model.noise.map(|noise| format!("; repeats differ by a median {}", percent(in_percent(noise))));
+    let categories = model.categories.iter().map(|seen| {
+        (seen.values.len() > 1, seen.column.as_str(), listed(seen.values.iter().map(|value| &value.spelling)))
+    });
+    let range = |low: f64, high: f64| if low == high { low.to_string() } else { format!("{low} to {high}") };
+    let sizes = model.sizes.iter().map(|seen| (seen.varies(), seen.column.as_str(), range(seen.low, seen.high)));
+    let (varying, fixed): (Vec<_>, Vec<_>) = categories.chain(sizes).partition(|(varies, ..)| *varies);
+    let shares = |shares: &[(String, f32)]| {
+        listed(shares.iter().map(|(name, share)| format!("{name} {}", percent(in_percent(*share)))))
+    };
+
+    let mut rows = vec![
+        row!["device", key.device],
+        row!["op", format!("{} (op_name {})", key.op, listed(&model.op_names))],
+        row!["framework", format!("{} {}", key.framework, key.version).trim()],
+        row!["source", key.source],
+        row!["times", model.summary],
+        row!["rows", format!("{} ({} configurations{})", model.rows, model.configurations, noise.unwrap_or_default())],
+    ];
+    rows.extend(varying.iter().map(|(_, column, values)| row![column, values]));
+    rows.extend([
+        row!["fixed", fixed.iter().map(|(_, column, value)| format!("{column}={value}")).collect::<Vec<_>>().join(" ")],
+        row!["also takes", listed(&model.aliases)],
+        row!["cross-validation error", shares(&model.cross_validation_errors)],
+        row!["donors", shares(&model.donors)],
+    ]);
+    rows.retain(|row| !row[1].is_empty());
+    format!("{key}\n{}", aligned("  ", &rows))
+}

@@ -1,0 +1,10 @@
+//! One module for each command.
+
+pub mod audit;
+pub mod compare;
+pub mod evaluate;
+pub mod export;
+pub mod list;
+pub mod plan;
+pub mod predict;
+pub mod train;

@@ -1,0 +1,60 @@
+//! A few answers, laid out for a terminal.
+
+use crate::text::{aligned, row};
+use kernelcast_api::predict::{Reply, Route};
+
+#[derive(Default)]
+pub struct Screen {
+    /// Each column's name and its cells.
+    columns: Vec<(String, Vec<String>)>,
+    /// Each row's note in short, for where a column cannot hold it in full.
+    short_notes: Vec<String>,
+}
+
+impl Screen {
+    /// `cells` are those of the table, with their columns' names.
+    pub fn add<'a>(&mut self, cells: impl Iterator<Item = (&'a str, &'a str)>, route: &Route, reply: &Reply) {
+        for (column, cell) in cells.filter(|(column, _)| *column != "filled_in") {
+            self.set(column, cell);
+        }
+        let short_note = match reply {
+            Ok(answer) => {
+                for (column, value) in route.filled_in(answer) {
+                    self.set(&format!("{column} (filled in)"), value);
+                }
+                answer.notes().map(|note| note.code()).collect::<Vec<_>>().join(" ")
+            }
+            Err(_) => "no answer".to_owned(),
+        };
+        self.short_notes.push(short_note);
+        for (_, cells) in &mut self.columns {
+            cells.resize(self.short_notes.len(), String::new());
+        }
+    }
+
+    /// Sets a cell of the row that is being added.
+    fn set(&mut self, column: &str, cell: &str) {
+        let row = self.short_notes.len();
+        match self.columns.iter_mut().find(|(name, cells)| name == column && cells.len() == row) {
+            Some((_, cells)) => cells.push(cell.to_owned()),
+            None => self.columns.push((column.to_owned(), [vec![String::new(); row], row![cell]].concat())),
+        }
+    }
+
+    /// Columns that are the same in every row are listed once, and the others lined up below them.
+    pub fn text(&self) -> String {
+        let (mut constant, mut varying) = (Vec::new(), vec![Vec::new(); self.short_notes.len() + 1]);
+        for (name, cells) in &self.columns {
+            if cells.iter().any(|cell| *cell != cells[0]) {
+                let cells = if name == "note" { &self.short_notes } else { cells };
+                for (row, cell) in varying.iter_mut().zip([name].into_iter().chain(cells)) {
+                    row.push(cell.clone());
+                }
+            } else if !cells[0].is_empty() {
+                constant.push(row![name, cells[0]]);
+            }
+        }
+        let below = if varying[0].is_empty() { String::new() } else { format!("\n{}", aligned("", &varying)) };
+        aligned("", &constant) + &below
+    }
+}

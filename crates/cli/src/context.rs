@@ -1,0 +1,33 @@
+//! What every command is given besides its arguments.
+
+use crate::terminal::tell;
+use kernelcast_api::store::{self, BUILTIN, Builtin};
+use kernelcast_api::{Error, Trainer};
+use kernelcast_predictor::Models;
+use std::path::{Path, PathBuf};
+
+pub struct Context {
+    pub trainer: Trainer,
+    builtin: Builtin,
+}
+
+impl Context {
+    pub fn new(builtin: Builtin) -> Self {
+        Self { trainer: Trainer::default(), builtin }
+    }
+
+    pub fn models(&self, path: &Path) -> Result<Models, Error> {
+        store::open(path, self.builtin)
+    }
+
+    pub fn optional_models(&self, path: &Option<PathBuf>) -> Result<Option<Models>, Error> {
+        path.as_deref().map(|path| self.models(path)).transpose()
+    }
+
+    pub fn models_or_builtin(&self, path: Option<&Path>) -> Result<Models, Error> {
+        if path.is_none() {
+            tell("using the embedded models; --models names a folder of others");
+        }
+        self.models(path.unwrap_or(Path::new(BUILTIN)))
+    }
+}

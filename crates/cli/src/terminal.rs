@@ -1,0 +1,43 @@
+//! Results go to standard output, and messages to standard error.
+
+use console::Style;
+use kernelcast_sweep::{Output, Report, TableError};
+use std::fmt::Display;
+use std::io::Write;
+
+/// Writes a line to standard error. There is nowhere to report it if that fails.
+pub fn tell(message: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{}", harmless(message));
+}
+
+pub fn warn(message: impl Display) {
+    labelled("warning", Style::new().yellow(), message);
+}
+
+pub fn fail(message: impl Display) {
+    labelled("error", Style::new().red(), message);
+}
+
+/// anstream drops the colour where it is not wanted.
+fn labelled(label: &str, style: Style, message: impl Display) {
+    let label = style.bold().force_styling(true).apply_to(label);
+    let _ = writeln!(anstream::stderr(), "{label}: {}", harmless(message));
+}
+
+/// Text from a table must not reach the terminal as commands.
+fn harmless(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && c != '\n', "?")
+}
+
+pub fn warn_of(report: &Report) {
+    report.messages().iter().for_each(warn);
+}
+
+/// Writes a result for a person.
+pub fn print(text: &str) -> Result<(), TableError> {
+    Output::save(None, harmless(text).as_bytes())
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<(), TableError> {
+    Output::save(None, format!("{value:#}\n").as_bytes())
+}

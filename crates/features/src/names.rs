@@ -1,0 +1,73 @@
+//! One spelling for each name of a column, value or device, so that tables and queries agree
+//! however they were typed.
+
+use crate::dtype;
+use unicode_normalization::UnicodeNormalization;
+
+/// Other ways to write a category's values. A model stores these, so that it goes on reading
+/// queries as the release that trained it did.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Spellings {
+    /// A start that means nothing, such as `torch.`.
+    pub ignored_prefix: String,
+    /// Pairs of a spelling and the key that it stands for.
+    pub synonyms: Vec<(String, String)>,
+}
+
+impl Spellings {
+    /// Today's spellings for a column. Only dtypes have any.
+    pub fn of_column(column: &str) -> Self {
+        if !dtype::is_dtype_column(column) {
+            return Self::default();
+        }
+        let synonyms = dtype::SYNONYMS.iter().map(|&(spelling, key)| (spelling.to_owned(), key.to_owned()));
+        Self { ignored_prefix: dtype::IGNORED_PREFIX.to_owned(), synonyms: synonyms.collect() }
+    }
+
+    /// The form in which a value is compared.
+    pub fn key(&self, value: &str) -> String {
+        let folded = fold(value);
+        let bare = folded.strip_prefix(&self.ignored_prefix).unwrap_or(&folded);
+        self.synonyms.iter().find(|(spelling, _)| spelling == bare).map_or(bare, |(_, key)| key).to_owned()
+    }
+}
+
+/// The form in which a column's value is compared, by today's spellings.
+pub fn value_key(column: &str, value: &str) -> String {
+    Spellings::of_column(column).key(value)
+}
+
+/// Lower case, with single spaces between words and none around them, and accents in one form.
+pub fn fold(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
+}
+
+/// The name by which a header is known: `Batch Size` is `batch_size`.
+pub fn column_name(header: &str) -> String {
+    let name = fold(header.trim_start_matches('\u{feff}')).replace([' ', '-'], "_");
+    if name == "opname" { "op_name".to_owned() } else { name }
+}
+
+/// The words of a name, in lower case: `A100-SXM4` has two.
+pub fn words(name: &str) -> Vec<String> {
+    fold(name).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// Joins names for a message, and cuts a long list short.
+pub fn listed<T: ToString>(names: impl IntoIterator<Item = T>) -> String {
+    const MAX_LISTED: usize = 24;
+    let names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
+    if names.len() <= MAX_LISTED {
+        return names.join(", ");
+    }
+    format!("{} and {} more", names[..MAX_LISTED].join(", "), names.len() - MAX_LISTED)
+}
+
+#[test]
+fn dtype_spellings_meet_only_in_dtype_columns() {
+    assert_eq!(value_key("kv_cache_dtype", " BF16 "), "bfloat16");
+    assert_eq!(value_key("gemm_type", "torch.float16"), "bfloat16");
+    assert_eq!(value_key("layer", "Half"), "half");
+    assert_eq!(value_key("layer", "Bu\u{308}so"), value_key("layer", "B\u{fc}so"));
+    assert_eq!(column_name(" Batch  Size"), "batch_size");
+}

@@ -1,0 +1,44 @@
+//! What a table's columns hold, which an op is bound to.
+
+use crate::columns::{Size, SizeKind, Zero};
+use crate::device::DataSheet;
+use std::collections::BTreeMap;
+
+/// The values in a table, latencies aside.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// The distinct values of each numeric column, ascending.
+    pub sizes: BTreeMap<String, Vec<f64>>,
+    /// The keys of each other column's values.
+    pub categories: BTreeMap<String, Vec<String>>,
+    pub sheet: Option<DataSheet>,
+}
+
+impl Observed {
+    pub(crate) fn multiprocessors(&self) -> f64 {
+        self.sheet.unwrap_or(DataSheet::TYPICAL).multiprocessors
+    }
+
+    pub(crate) fn values(&self, column: &str) -> &[f64] {
+        self.sizes.get(column).map_or(&[], Vec::as_slice)
+    }
+
+    /// A size that no op declares. It allows fractions and zero only if the table has them.
+    pub(crate) fn size(&self, name: &str, kind: SizeKind) -> Size {
+        let whole = self.values(name).iter().all(|value| value.fract() == 0.0);
+        let zero = if self.values(name).contains(&0.0) { Zero::Nothing } else { Zero::Impossible };
+        Size { zero, whole, ..Size::new(name, kind) }
+    }
+
+    pub fn has(&self, column: &str) -> bool {
+        self.sizes.contains_key(column) || self.categories.contains_key(column)
+    }
+}
+
+/// The distinct values of a column, ascending.
+pub fn distinct(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut sorted: Vec<f64> = values.into_iter().collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.dedup();
+    sorted
+}

@@ -1,0 +1,143 @@
+//! A set of model files. Opening one reads only their metadata; a model loads when it is first needed.
+
+use crate::format::{self, FileFault};
+use crate::metadata::Metadata;
+use crate::model::Model;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::{fs, io};
+use thiserror::Error;
+
+/// Models that could not be loaded.
+#[derive(Debug, Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    #[error("{}: {fault}", path.display())]
+    File { path: PathBuf, fault: FileFault },
+    #[error("{}: no model files (*.kcm) in this folder; `kernelcast train` makes them", folder.display())]
+    NoModels { folder: PathBuf },
+    #[error("{} and {} are both the model {id}; remove one", first.display(), second.display())]
+    Duplicate { id: String, first: PathBuf, second: PathBuf },
+}
+
+/// Sorted by id. A model is named by its index in that order.
+#[derive(Debug)]
+pub struct Catalog {
+    entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    id: String,
+    metadata: Metadata,
+    path: PathBuf,
+    /// For a model that is in no file.
+    bytes: Option<Cow<'static, [u8]>>,
+    model: OnceLock<Arc<Model>>,
+}
+
+fn in_file(path: &Path, fault: FileFault) -> LoadError {
+    LoadError::File { path: path.to_owned(), fault }
+}
+
+/// Reads only the start of a model file.
+pub fn read_metadata(path: &Path) -> Result<Metadata, LoadError> {
+    let unreadable = |error| in_file(path, FileFault::Unreadable(error));
+    let file = fs::File::open(path).map_err(unreadable)?;
+    let length = file.metadata().map_err(unreadable)?.len();
+    format::decode_metadata(file, length).map_err(|fault| in_file(path, fault))
+}
+
+impl Catalog {
+    /// Opens a folder of model files, or one file.
+    pub fn open(path: &Path) -> Result<Self, LoadError> {
+        let files = model_files(path).map_err(|error| in_file(path, FileFault::Unreadable(error)))?;
+        if files.is_empty() {
+            return Err(LoadError::NoModels { folder: path.to_owned() });
+        }
+        let mut entries = Vec::new();
+        for path in files {
+            entries.push(Entry::new(read_metadata(&path)?, path, None));
+        }
+        Self::sorted(entries)
+    }
+
+    /// Takes the contents of model files.
+    pub fn from_bytes(files: impl IntoIterator<Item = Cow<'static, [u8]>>) -> Result<Self, LoadError> {
+        let mut entries = Vec::new();
+        for (index, bytes) in files.into_iter().enumerate() {
+            let path = PathBuf::from(format!("model {}", index + 1));
+            let metadata =
+                format::decode_metadata(&*bytes, bytes.len() as u64).map_err(|fault| in_file(&path, fault))?;
+            entries.push(Entry::new(metadata, path, Some(bytes)));
+        }
+        Self::sorted(entries)
+    }
+
+    fn sorted(mut entries: Vec<Entry>) -> Result<Self, LoadError> {
+        entries.sort_by(|a, b| (&a.id, &a.path).cmp(&(&b.id, &b.path)));
+        if let Some([a, b]) = entries.array_windows().find(|[a, b]| a.id == b.id) {
+            return Err(LoadError::Duplicate { id: a.id.clone(), first: a.path.clone(), second: b.path.clone() });
+        }
+        Ok(Self { entries })
+    }
+
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.id.as_str())
+    }
+
+    pub fn index_of(&self, id: &str) -> Option<usize> {
+        self.entries.binary_search_by(|entry| entry.id.as_str().cmp(id)).ok()
+    }
+
+    pub fn metadata(&self) -> impl ExactSizeIterator<Item = &Metadata> {
+        self.entries.iter().map(|entry| &entry.metadata)
+    }
+
+    /// Loads a model the first time, and keeps it.
+    pub fn model(&self, index: usize) -> Result<Arc<Model>, LoadError> {
+        let loaded = &self.entries[index].model;
+        if let Some(model) = loaded.get() {
+            return Ok(model.clone());
+        }
+        let model = self.decode(index)?;
+        Ok(loaded.get_or_init(|| Arc::new(model)).clone())
+    }
+
+    /// Reads and checks a model's whole file, without keeping the model.
+    pub fn decode(&self, index: usize) -> Result<Model, LoadError> {
+        format::decode(&self.bytes(index)?).map_err(|fault| in_file(&self.entries[index].path, fault))
+    }
+
+    /// The contents of a model's file.
+    pub fn bytes(&self, index: usize) -> Result<Cow<'_, [u8]>, LoadError> {
+        let Entry { bytes, path, .. } = &self.entries[index];
+        match bytes {
+            Some(bytes) => Ok(Cow::Borrowed(bytes)),
+            None => fs::read(path).map(Cow::Owned).map_err(|error| in_file(path, FileFault::Unreadable(error))),
+        }
+    }
+}
+
+impl Entry {
+    fn new(metadata: Metadata, path: PathBuf, bytes: Option<Cow<'static, [u8]>>) -> Self {
+        Self { id: metadata.key.id(), metadata, path, bytes, model: OnceLock::new() }
+    }
+}
+
+fn model_files(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if path.is_file() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        // Hidden files are unfinished writes, or the resource forks that macOS adds to copies.
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        if !is_hidden && entry.path().extension().is_some_and(|ending| ending == format::EXTENSION) {
+            files.push(entry.path());
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,61 @@
+//! Format 2: MessagePack, with fields by name. A reader skips the fields that it doesn't know.
+
+mod grid;
+mod mean_function;
+mod types;
+
+use super::container::{SECTIONS, Section};
+use super::fault::FileFault;
+use super::wire::Wire;
+use crate::metadata::Metadata;
+use crate::model::Model;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The fields that were added after the format's first release, and that change answers.
+const KNOWN_ADDITIONS: [&str; 0] = [];
+
+/// The first section.
+#[derive(Serialize, Deserialize)]
+struct Front {
+    /// The added fields that this model's answers depend on. A reader must not skip those.
+    requires: Vec<String>,
+    metadata: types::Metadata,
+}
+
+pub fn encode(model: &Model) -> [Vec<u8>; SECTIONS] {
+    [
+        payload(&Front { requires: Vec::new(), metadata: Wire::encode(&model.metadata) }),
+        payload(&types::Domain::encode(&model.domain)),
+        payload(&mean_function::MeanFunction::encode(&model.mean)),
+        payload(&grid::ResidualGrid::encode(&model.grid)),
+        payload(&types::Calibration::encode(&model.calibration)),
+    ]
+}
+
+pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
+    Ok(Model {
+        metadata: decode_metadata(metadata)?,
+        domain: parse::<types::Domain>(domain)?.decode(),
+        mean: parse::<mean_function::MeanFunction>(mean)?.decode(),
+        grid: parse::<grid::ResidualGrid>(grid)?.decode(),
+        calibration: parse::<types::Calibration>(calibration)?.decode(),
+    })
+}
+
+pub fn decode_metadata(section: Section) -> Result<Metadata, FileFault> {
+    let Front { requires, metadata } = parse(section)?;
+    match requires.into_iter().find(|field| !KNOWN_ADDITIONS.contains(&field.as_str())) {
+        Some(field) => Err(FileFault::UnknownField { field }),
+        None => Ok(metadata.decode()),
+    }
+}
+
+fn payload(value: &impl Serialize) -> Vec<u8> {
+    // Writing to memory cannot fail.
+    rmp_serde::to_vec_named(value).unwrap_or_default()
+}
+
+fn parse<T: DeserializeOwned>(section: Section) -> Result<T, FileFault> {
+    rmp_serde::from_slice(section.payload).map_err(|_| FileFault::Damaged { part: section.tag })
+}

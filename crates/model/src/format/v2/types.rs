@@ -1,0 +1,60 @@
+//! The wire types of format 2's small sections. The names of their fields are the format.
+
+use crate::format::common::{CategoryValue, DecisionTree, Key, SizeRange, Support};
+use crate::format::wire::{Wire, wire_struct};
+use crate::{domain, interval, metadata};
+
+wire_struct!(Metadata for metadata::Metadata {
+    key: Key,
+    summary: String,
+    op_names: Vec<String>,
+    categories: Vec<CategoryValues>,
+    sizes: Vec<SizeRange>,
+    aliases: Vec<String>,
+    rows: u64,
+    configurations: u64,
+    fingerprint: u64,
+    noise: Option<f32>,
+    cross_validation_errors: Vec<(String, f32)>,
+    donors: Vec<(String, f32)>,
+});
+wire_struct!(CategoryValues for metadata::CategoryValues {
+    column: String,
+    values: Vec<CategoryValue>,
+    spellings: Spellings,
+});
+wire_struct!(Spellings for kernelcast_features::names::Spellings {
+    ignored_prefix: String,
+    synonyms: Vec<(String, String)>,
+});
+
+wire_struct!(Domain for domain::Domain {
+    variants: Vec<Vec<u16>>,
+    regimes: Vec<u8>,
+    support: Vec<Support>,
+    kernels: DecisionTree,
+    no_cost: DecisionTree,
+    min_rows_to_fill_in: u32,
+});
+
+wire_struct!(Calibration for interval::Calibration {
+    mean_error_scale: f32,
+    factors: [f32; 4],
+    measured_factor: f32,
+    levels: Vec<LevelFactor>,
+    unit_log_distance: f32,
+    tested_distance: f32,
+    max_half_width: f32,
+    prior_widths: PriorWidths,
+});
+wire_struct!(LevelFactor for interval::LevelFactor { level: f64, factor: f32 });
+wire_struct!(PriorWidths for interval::PriorWidths {
+    unseen_value: f32,
+    unseen_combination: f32,
+    unseen_regime: f32,
+    past_end: f32,
+    off_grid: f32,
+    single_value: f32,
+    unscaled: f32,
+    unscaled_single_value: f32,
+});

@@ -1,0 +1,247 @@
+//! The cost formula: a roofline model whose maxima are softened into p-norms.
+//!
+//! ```text
+//! t_i     = exp(w_i) * prior_i * count_i            the time of work term i
+//! gpu     = floor + sum over stages of (sum of t_i^p)^(1/p)
+//! formula = (gpu^q + overhead^q)^(1/q)
+//! ```
+//!
+//! An exponent of 1 adds its operands, and a large one takes the greatest.
+
+use crate::categories::EncodedCategories;
+use crate::simd::lanes;
+use kernelcast_features::device::DataSheet;
+use kernelcast_features::fast_math::{exp, ln, ln_f64, max, min};
+use kernelcast_features::{FailedCheck, MAX_REGIMES, MAX_TERMS, Registers, Workload, ensure};
+use std::ops::Range;
+
+// A parameter vector has each term's log weight, and then these four, at these offsets.
+pub const LOG_FLOOR: usize = 0;
+pub const LOG_OVERHEAD: usize = 1;
+/// `ln(p - 1)`
+pub const STAGE_EXPONENT: usize = 2;
+/// `ln(q - 1)`
+pub const LAUNCH_EXPONENT: usize = 3;
+pub const GLOBAL_PARAMETERS: usize = 4;
+
+/// Anything smaller is nothing beside the largest part, and would lead to slow subnormal numbers.
+const NEGLIGIBLE_LOG: f32 = -20.0;
+
+/// A query's parameter vector is `shared` plus the offsets that apply to it. An empty offset is 0.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Formula {
+    pub shared: Vec<f32>,
+    /// By category, then by the code of its value.
+    pub by_category: Vec<Vec<Vec<f32>>>,
+    pub by_regime: Vec<Vec<f32>>,
+    /// By variant, then by regime.
+    pub by_variant: Vec<Vec<Vec<f32>>>,
+    /// The cap on `p` and `q`.
+    pub max_exponent: f64,
+}
+
+/// The formula for one choice of categories, in each regime.
+#[derive(Clone, Debug, Default)]
+pub struct CompiledFormula {
+    /// By term, then by regime.
+    pub ms_per_unit: [[f64; MAX_REGIMES]; MAX_TERMS],
+    log_floor: [f32; MAX_REGIMES],
+    log_overhead: [f32; MAX_REGIMES],
+    stage_exponent: [f32; MAX_REGIMES],
+    launch_exponent: [f32; MAX_REGIMES],
+    last_regime: usize,
+    /// The terms of each stage.
+    stages: Vec<Range<usize>>,
+}
+
+/// The formula's result for `N` queries.
+pub struct Cost<const N: usize> {
+    pub log_ms: [f32; N],
+    /// Each term's share of the time. What they leave is fixed cost.
+    pub shares: [[f32; N]; MAX_TERMS],
+    pub regime: [usize; N],
+}
+
+/// The p-norm exponent that a parameter stands for.
+pub fn exponent(parameter: f64, max_exponent: f64) -> f64 {
+    (1.0 + f64::from(exp(parameter as f32))).min(max_exponent)
+}
+
+/// The indices of each stage's terms.
+pub fn stages(workload: &Workload) -> Vec<Range<usize>> {
+    let (mut stages, mut first) = (Vec::new(), 0);
+    for terms in workload.terms.chunk_by(|a, b| a.stage == b.stage) {
+        stages.push(first..first + terms.len());
+        first += terms.len();
+    }
+    stages
+}
+
+impl Formula {
+    fn parameters(&self, categories: &EncodedCategories, regime: usize) -> Vec<f32> {
+        let mut offsets = Vec::new();
+        for (by_code, code) in self.by_category.iter().zip(&categories.codes) {
+            offsets.extend(code.and_then(|code| by_code.get(usize::from(code))));
+        }
+        offsets.extend(self.by_regime.get(regime));
+        offsets.extend(categories.variant.and_then(|variant| self.by_variant.get(variant)?.get(regime)));
+
+        let mut parameters = self.shared.clone();
+        for offset in offsets {
+            for (parameter, offset) in parameters.iter_mut().zip(offset) {
+                *parameter += offset;
+            }
+        }
+        parameters
+    }
+
+    pub fn compile(&self, workload: &Workload, sheet: &DataSheet, categories: &EncodedCategories) -> CompiledFormula {
+        let prior_ms = workload.prior_ms_per_unit(sheet, &categories.keys);
+        let mut compiled =
+            CompiledFormula { last_regime: workload.regimes.len() - 1, stages: stages(workload), ..Default::default() };
+        for regime in 0..workload.regimes.len() {
+            let parameters = self.parameters(categories, regime);
+            let (log_weights, global) = parameters.split_at(prior_ms.len());
+            for (term, (log_weight, prior_ms)) in log_weights.iter().zip(&prior_ms).enumerate() {
+                compiled.ms_per_unit[term][regime] = prior_ms * f64::from(exp(*log_weight));
+            }
+            compiled.log_floor[regime] = global[LOG_FLOOR];
+            compiled.log_overhead[regime] = global[LOG_OVERHEAD];
+            compiled.stage_exponent[regime] = exponent(global[STAGE_EXPONENT].into(), self.max_exponent) as f32;
+            compiled.launch_exponent[regime] = exponent(global[LAUNCH_EXPONENT].into(), self.max_exponent) as f32;
+        }
+        compiled
+    }
+
+    pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {
+        ensure(self.shared.len() == workload.terms.len() + GLOBAL_PARAMETERS, "the formula weighs each term")?;
+        ensure((1.0..=100.0).contains(&self.max_exponent), "the formula's largest exponent is from 1 to 100")?;
+        let offsets = self.by_category.iter().chain(&self.by_variant).flatten().chain(&self.by_regime);
+        let mut parameters = offsets.flatten().chain(&self.shared);
+        ensure(parameters.all(|parameter| parameter.is_finite()), "the formula's parameters are finite")
+    }
+}
+
+impl CompiledFormula {
+    /// The formula at the work counts in `registers`.
+    #[inline(always)]
+    pub fn cost<const N: usize>(&self, workload: &Workload, registers: &Registers<N>) -> Cost<N> {
+        let index = registers.get(workload.regime);
+        let regime =
+            if self.last_regime == 0 { [0; N] } else { lanes!(i => (index[i] as usize).min(self.last_regime)) };
+        let terms = workload.terms.len();
+
+        let mut times = [[0f64; N]; MAX_TERMS];
+        for ((time, term), ms_per_unit) in times.iter_mut().zip(&workload.terms).zip(&self.ms_per_unit) {
+            let (count, ms) = (registers.get(term.count), self.in_regime(ms_per_unit, &regime));
+            *time = lanes!(i => count[i] * ms[i]);
+        }
+        let log_times = map_terms(
+            &times,
+            terms,
+            #[inline(always)]
+            |ms| ln_f64(min(max(ms, 1e-30), 1e300)),
+        );
+
+        // The GPU's time is computed relative to its largest part, so that no size can overflow.
+        let log_floor = self.in_regime(&self.log_floor, &regime);
+        let mut log_largest = log_floor;
+        for log_time in &log_times[..terms] {
+            log_largest = lanes!(i => max(log_time[i], log_largest[i]));
+        }
+        let mut total: [f32; N] = lanes!(i => exp(log_floor[i] - log_largest[i]));
+        let p = self.in_regime(&self.stage_exponent, &regime);
+        let mut shares = self.add_stages(&log_times, terms, &log_largest, &p, &mut total);
+
+        let log_overhead = self.in_regime(&self.log_overhead, &regime);
+        let q = self.in_regime(&self.launch_exponent, &regime);
+        let log_ratio: [f32; N] = lanes!(i => log_largest[i] + ln(total[i]) - log_overhead[i]);
+        let lesser: [f32; N] = lanes!(i => exp(-min(q[i] * log_ratio[i].abs(), 40.0)));
+        let log_ms = lanes!(i => log_overhead[i] + max(log_ratio[i], 0.0) + ln(1.0 + lesser[i]) / q[i]);
+
+        let to_share: [f32; N] =
+            lanes!(i => (if log_ratio[i] > 0.0 { 1.0 } else { lesser[i] }) / ((1.0 + lesser[i]) * total[i]));
+        for share in &mut shares[..terms] {
+            *share = lanes!(i => share[i] * to_share[i]);
+        }
+        Cost { log_ms, shares, regime }
+    }
+
+    /// Adds each stage's p-norm to `total`, and returns each term's part of that. Times are in units of
+    /// `exp(log_unit)`.
+    #[inline(always)]
+    fn add_stages<const N: usize>(
+        &self,
+        log_times: &[[f32; N]; MAX_TERMS],
+        terms: usize,
+        log_unit: &[f32; N],
+        p: &[f32; N],
+        total: &mut [f32; N],
+    ) -> [[f32; N]; MAX_TERMS] {
+        let (mut log_powers, mut log_tops) = ([[0f32; N]; MAX_TERMS], [[f32::MIN; N]; MAX_TERMS]);
+        for (stage, log_top) in self.stages.iter().zip(&mut log_tops) {
+            for log_time in &log_times[stage.clone()] {
+                *log_top = lanes!(i => max(log_time[i], log_top[i]));
+            }
+            for term in stage.clone() {
+                log_powers[term] = if stage.len() == 1 {
+                    lanes!(i => log_top[i] - log_unit[i])
+                } else {
+                    lanes!(i => p[i] * (log_times[term][i] - log_top[i]))
+                };
+            }
+        }
+        let mut parts = map_terms(
+            &log_powers,
+            terms,
+            #[inline(always)]
+            |log_power| exp(max(log_power, NEGLIGIBLE_LOG)),
+        );
+        for (stage, log_top) in self.stages.iter().zip(&log_tops) {
+            let log_top: [f32; N] = lanes!(i => log_top[i] - log_unit[i]);
+            let time = p_norm(&mut parts[stage.clone()], &log_top, p);
+            *total = lanes!(i => total[i] + time[i]);
+        }
+        parts
+    }
+
+    #[inline(always)]
+    fn in_regime<T: Copy + Default, const N: usize>(&self, values: &[T; MAX_REGIMES], regime: &[usize; N]) -> [T; N] {
+        if self.last_regime == 0 { [values[0]; N] } else { lanes!(i => values[regime[i] % MAX_REGIMES]) }
+    }
+}
+
+/// Applies a function to the first `count` terms. For a single query it takes all the slots, since
+/// one vector of terms costs less than a few terms one by one.
+#[inline(always)]
+fn map_terms<T: Copy, const N: usize>(
+    terms: &[[T; N]; MAX_TERMS],
+    count: usize,
+    function: impl Fn(T) -> f32,
+) -> [[f32; N]; MAX_TERMS] {
+    let mut results = [[0f32; N]; MAX_TERMS];
+    let count = if N == 1 { MAX_TERMS } else { count };
+    for (result, &term) in results[..count].as_flattened_mut().iter_mut().zip(terms.as_flattened()) {
+        *result = function(term);
+    }
+    results
+}
+
+/// Returns a stage's time, and turns its terms from `(t_i / top)^p` into their parts of that time.
+/// The only term of a stage holds its time already.
+#[inline(always)]
+fn p_norm<const N: usize>(terms: &mut [[f32; N]], log_top: &[f32; N], p: &[f32; N]) -> [f32; N] {
+    if let [only] = terms {
+        return *only;
+    }
+    let mut sum = [0f32; N];
+    for term in terms.iter() {
+        sum = lanes!(i => sum[i] + term[i]);
+    }
+    let time: [f32; N] = lanes!(i => exp(max(log_top[i], NEGLIGIBLE_LOG) + ln(sum[i]) / p[i]));
+    let scale: [f32; N] = lanes!(i => time[i] / sum[i]);
+    for term in terms {
+        *term = lanes!(i => term[i] * scale[i]);
+    }
+    time
+}

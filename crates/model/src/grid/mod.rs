@@ -1,0 +1,11 @@
+//! The residual grid: the measured rows, and what the mean function misses around them.
+
+mod extrapolate;
+mod index;
+mod interpolate;
+mod residual_grid;
+
+pub use extrapolate::{DOUBLINGS, Growth, extrapolate};
+pub use index::Axis;
+pub use interpolate::{Corners, GridLookup, Outside, brownian_bridge_variance};
+pub use residual_grid::{Curve, Interpolation, Knot, KnotKind, MAX_CORNERS, ResidualGrid};

@@ -1,0 +1,143 @@
+//! Where a query lies relative to the measured rows, and what follows from that: its anchor, its
+//! uncertainty, its notes and its basis.
+
+use crate::grid::{Corners, GridLookup, KnotKind};
+use crate::interval::Uncertainty;
+use crate::model::Model;
+use crate::prediction::{Basis, Notes, Prediction};
+use crate::specialised::Specialised;
+use kernelcast_features::MAX_SIZES;
+use kernelcast_features::fast_math::{exp, ln_f64, max};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Location {
+    pub grid: GridLookup,
+    pub uncertainty: Uncertainty,
+    notes: Notes,
+    /// Whether the anchor differs from the query in any other way than by being at the end of its curve.
+    pub is_off_grid: bool,
+}
+
+impl Location {
+    /// Locates the query in one lane of `sizes`, and writes its anchor into that lane of `anchors`.
+    #[inline(always)]
+    pub fn find<const N: usize>(
+        model: &Model,
+        specialised: &Specialised,
+        sizes: &[[f64; N]],
+        lane: usize,
+        anchors: &mut [[f64; N]],
+        corners: &mut Corners,
+    ) -> Self {
+        let workload = model.workload();
+        let mut magnitudes = [0.0; MAX_SIZES];
+        let magnitudes = &mut magnitudes[..sizes.len()];
+        for ((magnitude, column), size) in magnitudes.iter_mut().zip(&workload.sizes).zip(sizes) {
+            *magnitude = column.magnitude(size[lane]);
+        }
+        let mut grid = model.grid.look_up(specialised.variant, workload.tile, magnitudes, corners);
+        if specialised.categories.variant.is_none() {
+            // The rows are another variant's.
+            grid.kind = KnotKind::Filled;
+            grid.residual *= f32::from(u8::from(specialised.uses_grid_residuals));
+        }
+        let uncertainty = Uncertainty {
+            error_scale: grid.error_scale,
+            variance_along: grid.variance_along,
+            variance_across: grid.variance_across,
+            past_end: grid.past_end,
+            off_grid: 0.0,
+            prior_width: specialised.prior_width + model.calibration.prior_widths.past_end * grid.past_end,
+        };
+        let mut location = Self { grid, uncertainty, notes: specialised.notes, is_off_grid: false };
+
+        for (index, (column, range)) in workload.sizes.iter().zip(&specialised.sizes).enumerate() {
+            let (asked, anchor) = (column.magnitude(sizes[index][lane]), magnitudes[index]);
+            if asked < range.low || asked > range.high {
+                let log_distance = ln_f64(max(range.low / asked, asked / range.high));
+                location.grid.outside.extend_to(max(log_distance, 1e-7), index);
+            }
+            if asked == anchor {
+                anchors[index][lane] = sizes[index][lane];
+                continue;
+            }
+            anchors[index][lane] = column.value(anchor);
+            let log_distance = ln_f64(asked / anchor).abs();
+            let is_past_end = index + 1 == sizes.len() && location.grid.past_end > 0.0;
+            if !is_past_end {
+                location.is_off_grid = true;
+                location.uncertainty.off_grid += log_distance;
+            }
+            if !is_past_end || !range.notes.is_empty() {
+                location.uncertainty.prior_width += range.prior_width * log_distance;
+                location.notes |= range.notes;
+            }
+        }
+        if !model.domain.no_cost.nodes.is_empty() && costs_nothing(model, specialised, sizes, lane) {
+            location.notes |= Notes::NO_COST;
+        }
+        location
+    }
+
+    /// Widens the interval if no row ran the algorithm of the query's regime.
+    #[inline(always)]
+    pub fn check_regime(&mut self, model: &Model, specialised: &Specialised, regime: usize) {
+        if specialised.measured_regimes >> regime & 1 == 0 {
+            self.notes |= Notes::UNSEEN_REGIME;
+            self.uncertainty.prior_width += model.calibration.prior_widths.unseen_regime;
+        }
+    }
+
+    /// Decides the basis, and puts the prediction together. The interval is from `ms / ratio` to
+    /// `ms * ratio`. At a measured row, the measurement replaces `ms`.
+    #[inline(always)]
+    pub fn prediction(&self, model: &Model, specialised: &Specialised, ms: f32, ratio: f32) -> Prediction {
+        let outside = self.grid.outside;
+        let is_outside = outside.log_distance > 0.0;
+        let mut distance = 1.0;
+        if is_outside {
+            // Three decimals hide the logarithms' rounding: 32 times out must not read as 32.00001.
+            distance = max((f64::from(exp(outside.log_distance)) * 1e3).round_ties_even() / 1e3, 1.001);
+        }
+        let mut notes = self.notes;
+        notes.set(Notes::UNTESTED_DISTANCE, distance > f64::from(model.calibration.tested_distance));
+
+        let (latency_ms, ratio, basis) = match self.grid.kind {
+            KnotKind::Measured(measured) => {
+                let half_width = model.calibration.measured_half_width(self.grid.error_scale, specialised.level_factor);
+                (measured, exp(half_width), Basis::Measured)
+            }
+            KnotKind::Outlier(measured) => {
+                notes |= Notes::SUSPECT_ROW;
+                // Wide enough to hold what the other rows predict.
+                let miss = max(ms / measured as f32, measured as f32 / ms).min(1e5);
+                (measured, ratio * miss, Basis::Measured)
+            }
+            KnotKind::Filled if specialised.is_transferred => (ms.into(), ratio, Basis::Transferred),
+            KnotKind::Filled if is_outside || notes.intersects(Notes::UNSEEN_CATEGORY | Notes::UNSEEN_REGIME) => {
+                (ms.into(), ratio, Basis::Extrapolated)
+            }
+            KnotKind::Filled => (ms.into(), ratio, Basis::Interpolated),
+        };
+        Prediction {
+            latency_ms,
+            low_ms: latency_ms / f64::from(ratio),
+            high_ms: latency_ms * f64::from(ratio),
+            basis,
+            distance,
+            distance_size: outside.size as u8,
+            notes,
+            uncertainty: self.uncertainty,
+        }
+    }
+}
+
+/// Whether the rows around the query in this lane were exactly zero.
+#[cold]
+fn costs_nothing<const N: usize>(model: &Model, specialised: &Specialised, sizes: &[[f64; N]], lane: usize) -> bool {
+    let mut own = [0.0; MAX_SIZES];
+    for (own, size) in own.iter_mut().zip(sizes) {
+        *own = size[lane];
+    }
+    model.domain.no_cost.labels(&specialised.categories.codes, &own) == [1]
+}

@@ -1,0 +1,95 @@
+//! The part of a model that holds everywhere: the formula, plus the residual models' prediction.
+//! It is the mean function of the Gaussian process whose results the residual grid stores.
+
+use crate::categories::EncodedCategories;
+use crate::formula::{CompiledFormula, Cost, Formula};
+use crate::residual::{CompiledResidual, FeatureContext, ResidualModels, ResidualPrediction};
+use crate::simd::{Simd, lanes};
+use kernelcast_features::device::DataSheet;
+use kernelcast_features::fast_math::max;
+use kernelcast_features::{FailedCheck, Program, Registers, Workload, ensure};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MeanFunction {
+    pub workload: Workload,
+    /// The rates that the formula's weights are relative to.
+    pub sheet: DataSheet,
+    /// Whether `sheet` is the device's own, and so gives a roofline.
+    pub sheet_is_known: bool,
+    pub formula: Formula,
+    pub residual: ResidualModels,
+}
+
+/// A mean function for one choice of categories.
+#[derive(Clone, Debug)]
+pub struct CompiledMean {
+    pub program: Program,
+    pub formula: CompiledFormula,
+    roofline_weights: Vec<f64>,
+    residual: CompiledResidual,
+}
+
+impl MeanFunction {
+    pub fn compile(&self, categories: &EncodedCategories) -> CompiledMean {
+        let known_sheet = self.sheet_is_known.then_some(&self.sheet);
+        CompiledMean {
+            program: self.workload.program(&categories.keys),
+            formula: self.formula.compile(&self.workload, &self.sheet, categories),
+            roofline_weights: self.workload.roofline_weights(known_sheet, &categories.keys),
+            residual: self.residual.compile(categories),
+        }
+    }
+
+    /// Counts the work of `N` queries into `registers`, and applies the formula. `sizes` has one entry
+    /// for each size column.
+    #[inline(always)]
+    pub fn cost<const N: usize>(
+        &self,
+        compiled: &CompiledMean,
+        sizes: &[[f64; N]],
+        registers: &mut Registers<N>,
+    ) -> Cost<N> {
+        compiled.program.run(sizes, registers);
+        compiled.formula.cost(&self.workload, registers)
+    }
+
+    /// The log of the formula for one query.
+    pub fn log_formula(&self, compiled: &CompiledMean, sizes: &[f64]) -> f32 {
+        self.cost(compiled, sizes.as_chunks().0, &mut Registers::<1>::default()).log_ms[0]
+    }
+
+    /// The residual models' predictions for the queries that `cost` was last called with.
+    #[inline(always)]
+    pub fn residuals<const N: usize>(
+        &self,
+        compiled: &CompiledMean,
+        sizes: &[[f64; N]],
+        registers: &Registers<N>,
+        cost: &Cost<N>,
+        simd: Simd,
+    ) -> [ResidualPrediction; N] {
+        let context = FeatureContext { workload: &self.workload, sizes, registers, cost };
+        self.residual.predict(&compiled.residual, &context, simd)
+    }
+
+    /// The shortest time that the data sheet allows for the work in `registers`, or 0 without a sheet.
+    #[inline(always)]
+    pub fn roofline_ms<const N: usize>(&self, compiled: &CompiledMean, registers: &Registers<N>) -> [f64; N] {
+        let mut roofline = [0.0; N];
+        for (term, ms) in self.workload.terms.iter().zip(&compiled.roofline_weights) {
+            let count = registers.get(term.count);
+            roofline = lanes!(i => max(count[i] * ms, roofline[i]));
+        }
+        roofline
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), FailedCheck> {
+        self.workload.validate()?;
+        let sheet = &self.sheet;
+        for rate in [sheet.memory_bytes_per_s, sheet.link_bytes_per_s].into_iter().chain(sheet.flops_per_s) {
+            ensure(rate >= 1.0 && rate.is_finite(), "the data sheet's rates are positive")?;
+        }
+        self.formula.validate(&self.workload)?;
+        self.residual.validate(&self.workload)
+    }
+}

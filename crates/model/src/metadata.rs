@@ -1,0 +1,74 @@
+//! What a model is and what it has seen: enough to list it and to select it for a query.
+
+use kernelcast_features::names::Spellings;
+use kernelcast_features::{CategoryValue, FailedCheck, Key, Workload, ensure};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Metadata {
+    pub key: Key,
+    /// What a row times, and what it leaves out.
+    pub summary: String,
+    pub op_names: Vec<String>,
+    /// In the workload's order.
+    pub categories: Vec<CategoryValues>,
+    /// In the workload's order.
+    pub sizes: Vec<SizeRange>,
+    pub aliases: Vec<String>,
+    pub rows: u64,
+    pub configurations: u64,
+    /// Of the rows and settings that it was trained with.
+    pub fingerprint: u64,
+    /// The median relative difference between repeats of one configuration, if there were any.
+    pub noise: Option<f32>,
+    /// The mean relative error in cross-validation, for each kind of query.
+    pub cross_validation_errors: Vec<(String, f32)>,
+    /// The models that it leans on, each with its weight.
+    pub donors: Vec<(String, f32)>,
+}
+
+/// The values that the training rows have in one category. A value's index is its code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CategoryValues {
+    pub column: String,
+    pub values: Vec<CategoryValue>,
+    pub spellings: Spellings,
+}
+
+/// The smallest and largest measured value of a size.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SizeRange {
+    pub column: String,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl CategoryValues {
+    /// The code of the value that has this key, if the model saw it.
+    pub fn code(&self, key: &str) -> Option<u16> {
+        self.values.iter().position(|value| value.key == key).map(|index| index as u16)
+    }
+}
+
+impl SizeRange {
+    pub fn varies(&self) -> bool {
+        self.low != self.high
+    }
+}
+
+impl Metadata {
+    /// Whether a folded name is this model's op, or one of the `op_name`s of its rows.
+    pub fn has_op(&self, name: &str) -> bool {
+        self.key.op == name || self.op_names.iter().any(|own| own == name)
+    }
+
+    pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {
+        let categories = workload.categories.iter().map(|category| &category.name);
+        ensure(self.categories.iter().map(|seen| &seen.column).eq(categories), "the metadata has the op's categories")?;
+        let sizes = workload.sizes.iter().map(|size| &size.name);
+        ensure(self.sizes.iter().map(|range| &range.column).eq(sizes), "the metadata has the op's sizes")?;
+        for (range, size) in self.sizes.iter().zip(&workload.sizes) {
+            ensure(size.accepts(range.low) && size.accepts(range.high), "a measured range ends at valid sizes")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! All that is learned for one device, op, framework and version.
+
+use crate::categories::EncodedCategories;
+use crate::domain::Domain;
+use crate::grid::ResidualGrid;
+use crate::interval::Calibration;
+use crate::mean_function::MeanFunction;
+use crate::metadata::Metadata;
+use kernelcast_features::{FailedCheck, Workload};
+
+/// The one runtime model, into which every file format converts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub metadata: Metadata,
+    pub domain: Domain,
+    pub mean: MeanFunction,
+    pub grid: ResidualGrid,
+    pub calibration: Calibration,
+}
+
+impl Model {
+    #[inline(always)]
+    pub fn workload(&self) -> &Workload {
+        &self.mean.workload
+    }
+
+    /// Encodes a key for each of the model's categories.
+    pub fn encode(&self, keys: Vec<String>) -> EncodedCategories {
+        EncodedCategories::new(keys, &self.metadata.categories, &self.domain.variants)
+    }
+
+    pub fn variant(&self, variant: usize) -> EncodedCategories {
+        EncodedCategories::of_variant(variant, &self.metadata.categories, &self.domain.variants)
+    }
+
+    /// The columns that describe a configuration: categories, sizes and their aliases.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        let categories = self.metadata.categories.iter().map(|seen| &seen.column);
+        let sizes = self.metadata.sizes.iter().map(|range| &range.column);
+        categories.chain(sizes).chain(&self.metadata.aliases).map(String::as_str)
+    }
+
+    /// Whether a configuration may have this column, be it only as a label.
+    pub fn accepts_column(&self, column: &str) -> bool {
+        self.columns().any(|own| own == column) || self.workload().labels.iter().any(|label| label == column)
+    }
+
+    /// Calls `visit` with the sizes and the latency of each measured configuration of a variant.
+    pub fn for_each_measured(&self, variant: usize, mut visit: impl FnMut(&[f64], f64)) {
+        self.grid.for_each_measured(&self.workload().sizes, variant, &mut visit);
+    }
+
+    /// Checks every length, index and number. A query relies on this, and checks none of them again.
+    pub fn validate(&self) -> Result<(), FailedCheck> {
+        self.mean.validate()?;
+        self.metadata.validate(self.workload())?;
+        self.domain.validate(&self.metadata)?;
+        self.grid.validate(self.workload().sizes.len(), self.domain.variants.len())?;
+        self.calibration.validate()
+    }
+}

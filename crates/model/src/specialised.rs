@@ -1,0 +1,109 @@
+//! A model specialised to one choice of categories: all that can be worked out before the sizes are known.
+
+use crate::categories::EncodedCategories;
+use crate::domain::Support;
+use crate::mean_function::CompiledMean;
+use crate::model::Model;
+use crate::prediction::Notes;
+use crate::simd::Simd;
+use kernelcast_features::KERNEL;
+
+#[derive(Clone, Debug)]
+pub struct Specialised {
+    pub categories: EncodedCategories,
+    pub mean: CompiledMean,
+    /// The variant whose rows are used: its own, or else the closest.
+    pub variant: usize,
+    pub simd: Simd,
+    /// See [`Calibration::level_factor`](crate::interval::Calibration::level_factor).
+    pub level_factor: f32,
+    /// Whether that variant's grid residuals apply.
+    pub(crate) uses_grid_residuals: bool,
+    pub(crate) is_transferred: bool,
+    /// What the categories alone add to every answer.
+    pub(crate) notes: Notes,
+    pub(crate) prior_width: f32,
+    /// A bit for each regime that the closest variants' rows reached.
+    pub(crate) measured_regimes: u8,
+    pub(crate) sizes: Vec<MeasuredRange>,
+}
+
+/// The measured magnitudes of one size, and what leaving the grid along it adds to an answer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MeasuredRange {
+    pub low: f64,
+    pub high: f64,
+    /// For each unit of log distance.
+    pub prior_width: f32,
+    pub notes: Notes,
+}
+
+impl Model {
+    pub fn specialise(&self, categories: EncodedCategories) -> Specialised {
+        let (domain, widths) = (&self.domain, &self.calibration.prior_widths);
+        let closest = match categories.variant {
+            Some(variant) => vec![variant],
+            None => domain.closest_variants(&categories.codes),
+        };
+        let (notes, prior_width) = match categories.variant {
+            Some(variant) if domain.support[variant] == Support::Donors => (Notes::DONOR_CATEGORY, 0.0),
+            Some(_) => (Notes::empty(), 0.0),
+            None if categories.codes.contains(&None) => (Notes::UNSEEN_CATEGORY, widths.unseen_value),
+            None => (Notes::UNSEEN_CATEGORY, widths.unseen_combination),
+        };
+        let nearest = self.variant(closest[0]);
+        let is_transferred = domain.support[closest[0]] != Support::Own;
+        // Donors run other kernels than this device does, so their rows stand for any kernel.
+        let uses_grid_residuals =
+            categories.variant.is_some() || (is_transferred && self.differ_only_in_kernel(&categories, &nearest));
+        Specialised {
+            mean: self.mean.compile(if uses_grid_residuals { &nearest } else { &categories }),
+            categories,
+            variant: closest[0],
+            simd: Simd::best(),
+            level_factor: 1.0,
+            uses_grid_residuals,
+            is_transferred,
+            notes,
+            prior_width,
+            measured_regimes: closest.iter().fold(0, |regimes, &variant| regimes | domain.regimes[variant]),
+            sizes: (0..self.metadata.sizes.len()).map(|size| self.measured_range(size)).collect(),
+        }
+    }
+
+    /// The spelling of a specialised model's kernel. Empty if it has none that the model saw.
+    pub fn kernel_name(&self, specialised: &Specialised) -> &str {
+        let Some(category) = self.workload().category_index(KERNEL) else { return "" };
+        let values = &self.metadata.categories[category].values;
+        specialised.categories.codes[category].map_or("", |code| &values[usize::from(code)].spelling)
+    }
+
+    /// The indices of those `kernels` that the sweep ran for such sizes, or of all if it ran none of them.
+    pub fn kernels_for(&self, kernels: &[Specialised], sizes: &[f64]) -> impl Iterator<Item = usize> {
+        let category = self.workload().category_index(KERNEL);
+        let ran = move |kernel: &Specialised| {
+            let codes = &kernel.categories.codes;
+            let code = category.and_then(|category| codes[category]);
+            code.is_some_and(|code| self.domain.kernels.labels(codes, sizes).contains(&code))
+        };
+        let ran_none = !kernels.iter().any(ran);
+        (0..kernels.len()).filter(move |&index| ran_none || ran(&kernels[index]))
+    }
+
+    fn differ_only_in_kernel(&self, a: &EncodedCategories, b: &EncodedCategories) -> bool {
+        let kernel = self.workload().category_index(KERNEL);
+        (0..a.codes.len()).all(|category| a.codes[category] == b.codes[category] || Some(category) == kernel)
+    }
+
+    fn measured_range(&self, index: usize) -> MeasuredRange {
+        let (range, size) = (&self.metadata.sizes[index], &self.workload().sizes[index]);
+        let widths = &self.calibration.prior_widths;
+        let (prior_width, notes) = match (self.workload().has_term_in(index), range.varies()) {
+            (true, true) => (widths.off_grid, Notes::empty()),
+            (true, false) => (widths.single_value, Notes::SINGLE_VALUE),
+            (false, true) => (widths.unscaled, Notes::UNSCALED_SIZE),
+            (false, false) => (widths.unscaled_single_value, Notes::UNSCALED_SIZE),
+        };
+        MeasuredRange { low: size.magnitude(range.low), high: size.magnitude(range.high), prior_width, notes }
+    }
+}

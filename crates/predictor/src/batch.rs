@@ -1,0 +1,105 @@
+//! Many queries at once.
+
+use crate::answer::Answer;
+use crate::error::QueryError;
+use crate::prepared::Prepared;
+use kernelcast_features::MAX_SIZES;
+use kernelcast_model::simd::Simd;
+use kernelcast_model::{Scratch, Specialised};
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+
+/// Queries that a batch computes side by side.
+const LANES: usize = 16;
+/// Threads take this many rows at a time.
+const ROWS_PER_TASK: usize = 4096;
+
+impl Prepared {
+    /// Answers many queries on this thread, several times faster than one by one. `sizes` holds
+    /// them one after the other, and `answers` has a slot for each.
+    pub fn answer_batch(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) -> Result<(), QueryError> {
+        self.check_lengths(sizes.len(), answers.len())?;
+        self.answer_rows(sizes, answers);
+        Ok(())
+    }
+
+    /// As [`answer_batch`](Self::answer_batch), on this many threads, or on all cores for `None`.
+    pub fn answer_batch_parallel(
+        &self,
+        sizes: &[f64],
+        answers: &mut [Result<Answer, QueryError>],
+        threads: Option<NonZeroUsize>,
+    ) -> Result<(), QueryError> {
+        self.check_lengths(sizes.len(), answers.len())?;
+        let threads = threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let helpers = threads.min(answers.len().div_ceil(ROWS_PER_TASK)).saturating_sub(1);
+        let tasks = Mutex::new(answers.chunks_mut(ROWS_PER_TASK).enumerate());
+        let work = || {
+            while let Some((task, answers)) = tasks.lock().ok().and_then(|mut tasks| tasks.next()) {
+                self.answer_rows(&sizes[task * ROWS_PER_TASK * self.free.len()..], answers);
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..helpers {
+                // If the system refuses a thread, the others do its share.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+        Ok(())
+    }
+
+    fn check_lengths(&self, sizes: usize, answers: usize) -> Result<(), QueryError> {
+        let expected = answers * self.free.len();
+        if sizes == expected { Ok(()) } else { Err(QueryError::WrongCount { expected, found: sizes }) }
+    }
+
+    /// Fills `answers` from the first rows of `sizes`.
+    fn answer_rows(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) {
+        if let [only] = &self.kernels[..] {
+            return only.simd.run(
+                #[inline(always)]
+                |simd| self.answer_in_lanes(only, sizes, answers, simd),
+            );
+        }
+        for (row, answer) in answers.iter_mut().enumerate() {
+            *answer = self.answer(self.row(sizes, row));
+        }
+    }
+
+    #[inline(always)]
+    fn answer_in_lanes(
+        &self,
+        specialised: &Specialised,
+        sizes: &[f64],
+        answers: &mut [Result<Answer, QueryError>],
+        simd: Simd,
+    ) {
+        let mut scratch = Scratch::default();
+        // Lanes with no valid query keep these sizes, or an earlier query's.
+        let mut columns = [[1.0; LANES]; MAX_SIZES];
+        let columns = &mut columns[..self.model.workload().sizes.len()];
+        for (chunk, answers) in answers.chunks_mut(LANES).enumerate() {
+            for (lane, answer) in answers.iter_mut().enumerate() {
+                match self.complete(self.row(sizes, chunk * LANES + lane)) {
+                    Ok(all) => {
+                        columns.iter_mut().zip(all).for_each(|(column, size)| column[lane] = size);
+                        *answer = Ok(Answer::default());
+                    }
+                    Err(error) => *answer = Err(error),
+                }
+            }
+            let predictions = self.model.predict_lanes(specialised, columns, &mut scratch, simd);
+            for (answer, prediction) in answers.iter_mut().zip(&predictions) {
+                if let Ok(answer) = answer {
+                    *answer = Answer::new(prediction, 0);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn row<'a>(&self, sizes: &'a [f64], row: usize) -> &'a [f64] {
+        &sizes[row * self.free.len()..(row + 1) * self.free.len()]
+    }
+}

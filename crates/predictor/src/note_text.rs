@@ -1,0 +1,56 @@
+//! Puts an answer's notes into words.
+
+use crate::answer::Answer;
+use crate::note::Note;
+use crate::prepared::Prepared;
+use kernelcast_features::names::listed;
+use kernelcast_model::{Model, Specialised};
+
+impl Prepared {
+    /// An answer's warnings: each a stable code, a colon and plain words, joined by semicolons.
+    /// Empty if it has none.
+    pub fn note(&self, answer: &Answer) -> String {
+        answer.notes().map(|note| self.describe(note, answer)).collect::<Vec<_>>().join("; ")
+    }
+
+    /// One of an answer's notes, as its code, a colon and plain words.
+    pub fn describe(&self, note: Note, answer: &Answer) -> String {
+        let (model, kernel) = (&*self.model, self.kernel_of(answer));
+        let words = match note {
+            Note::NoCost => "the rows measured around this one are exactly zero, so this probably costs nothing",
+            Note::UnseenCategory => &format!("{}, so the shared weights answer", unseen_values(model, kernel)),
+            Note::UnseenRegime => &format!("the training rows cover only {}", measured_regimes(model, kernel)),
+            Note::DonorCategory => "only the donors measured these categories",
+            Note::SuspectRow => "measured, but far from what the other rows predict",
+            Note::SingleValue => "a size that was measured at one value only is scaled by the formula alone",
+            Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
+            Note::UntestedDistance => &format!(
+                "{} is over {} times past the data, further than the interval was calibrated",
+                self.axis(answer).unwrap_or_default(),
+                model.calibration.tested_distance
+            ),
+        };
+        format!("{}: {words}", note.code())
+    }
+}
+
+fn unseen_values(model: &Model, specialised: &Specialised) -> String {
+    let asked = &specialised.categories;
+    let mut unseen = Vec::new();
+    for (category, seen) in model.metadata.categories.iter().enumerate() {
+        if asked.codes[category].is_none() {
+            // Semicolons separate notes.
+            unseen.push(format!("{}={}", seen.column, asked.keys[category].replace(';', ",")));
+        }
+    }
+    if unseen.is_empty() {
+        return "no row has these categories together".to_owned();
+    }
+    format!("no row has {}", listed(unseen))
+}
+
+fn measured_regimes(model: &Model, specialised: &Specialised) -> String {
+    let measured = model.domain.regimes[specialised.variant];
+    let regimes = model.workload().regimes.iter().enumerate().filter(|(regime, _)| measured >> regime & 1 == 1);
+    regimes.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" and ")
+}

@@ -1,0 +1,97 @@
+//! Training and evaluating, for Python.
+
+use crate::error::{bad_input, exception};
+use crate::frame::{Frame, PyFrame};
+use crate::models::PyModels;
+use kernelcast_api::evaluate::EvaluationOptions;
+use kernelcast_api::tables::{check_columns, read_sweeps, sweeps_of};
+use kernelcast_api::{self as api, Error, Trainer};
+use kernelcast_sweep::{Collection, Layout, read_device_file};
+use pyo3::prelude::*;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(10);
+
+/// Tables, and the options for their layout.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Tables<'py> {
+    paths: Vec<PathBuf>,
+    frames: Vec<PyFrame<'py>>,
+    target: Option<String>,
+    unit: Option<String>,
+    columns: Option<Vec<String>>,
+    ignore: Vec<String>,
+    device: Option<String>,
+    op: Option<String>,
+    source: Option<String>,
+    device_files: Vec<PathBuf>,
+    strict: bool,
+}
+
+impl Tables<'_> {
+    /// Reads the tables and runs a job on them, without the GIL. Ctrl-C stops the trainer.
+    fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        job: impl FnOnce(&Trainer, Collection) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let Self { paths, frames, target, unit, columns, ignore, device, op, source, device_files, strict } = self;
+        let parse = |unit: String| unit.parse().map_err(|why| bad_input(format!("unit is `{unit}`, {why}")));
+        let unit = unit.map(parse).transpose()?;
+        let sheets =
+            device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
+        let layout = Layout { target, unit, columns, ignore, device, op, source, strict, unmeasured: false, sheets };
+        let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
+
+        let trainer = Trainer::default();
+        std::thread::scope(|scope| {
+            let worker = scope.spawn(|| job(&trainer, read(&paths, &frames, &layout)?));
+            while !worker.is_finished() {
+                py.detach(|| std::thread::sleep(SIGNAL_CHECK_INTERVAL));
+                py.check_signals().inspect_err(|_| trainer.stop())?;
+            }
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(exception)
+        })
+    }
+}
+
+fn read(paths: &[PathBuf], frames: &[Frame], layout: &Layout) -> Result<Collection, Error> {
+    if frames.is_empty() {
+        return read_sweeps(paths, layout);
+    }
+    let mut tables = Vec::new();
+    for (index, frame) in frames.iter().enumerate() {
+        let name = if frames.len() == 1 { "frame".to_owned() } else { format!("frame{}", index + 1) };
+        tables.push(frame.to_table(&name)?);
+    }
+    sweeps_of(&tables, layout)
+}
+
+/// Returns the models, and the warnings.
+#[pyfunction]
+pub fn train(py: Python<'_>, tables: Tables, donors: Option<&PyModels>) -> PyResult<(PyModels, Vec<String>)> {
+    let donors = donors.map(|donors| &*donors.0);
+    let trained = tables.run(py, |trainer, collection| api::train::in_memory(trainer, collection, donors))?;
+    let messages = trained.messages();
+    Ok((trained.models.into(), messages))
+}
+
+/// Returns the command's JSON, and the warnings.
+#[pyfunction]
+pub fn evaluate(
+    py: Python<'_>,
+    tables: Tables,
+    models: Option<&PyModels>,
+    donors: Option<&PyModels>,
+    at: Option<(String, f64)>,
+) -> PyResult<(String, Vec<String>)> {
+    let [models, donors] = [models, donors].map(|models| models.map(|models| &*models.0));
+    let options = EvaluationOptions { models, donors, at, splits: None };
+    tables.run(py, |trainer, mut collection| {
+        check_columns(&mut collection, trainer);
+        let evaluated = api::evaluate::evaluate(trainer, &collection.sweeps, &options, |_, _| {})?;
+        Ok((evaluated.to_json().to_string(), [collection.report.messages(), evaluated.messages()].concat()))
+    })
+}

@@ -1,0 +1,55 @@
+//! Finds the tables that a user's paths name.
+
+use crate::error::{Problem, TableError};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
+
+/// The files that these paths name, each once. A folder stands for the tables anywhere below it.
+pub fn table_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, TableError> {
+    let mut files = Vec::new();
+    for path in paths {
+        if path == Path::new("-") {
+            files.push(path.clone());
+            continue;
+        }
+        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || may_hold_tables(entry)) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => {}
+                Ok(entry) => files.push(entry.into_path()),
+                Err(error) => pass_over_bad_link(error, path)?,
+            }
+        }
+        if files.is_empty() {
+            return Err(Problem::NoTables.in_file(&path.display().to_string()));
+        }
+    }
+    let mut seen = HashSet::new();
+    files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    Ok(files)
+}
+
+/// A link in a folder that dangles, or that leads back up, holds no table. Any other error is returned.
+fn pass_over_bad_link(error: walkdir::Error, root: &Path) -> Result<(), TableError> {
+    let path = error.path().unwrap_or(root).to_owned();
+    let is_dangling = error.depth() > 0 && !path.exists();
+    match error.into_io_error() {
+        Some(cause) if !is_dangling => Err(Problem::Unreadable(cause).in_file(&path.display().to_string())),
+        _ => Ok(()),
+    }
+}
+
+fn may_hold_tables(entry: &DirEntry) -> bool {
+    const OTHER_ENDINGS: [&str; 19] = [
+        "yaml", "yml", "json", "jsonl", "toml", "md", "rst", "kcm", "py", "pyc", "sh", "ipynb", "html", "png", "svg",
+        "pdf", "log", "lock", "typed",
+    ];
+    const OTHER_STARTS: [&str; 7] = [".", "~$", "license", "licence", "notice", "readme", "__pycache__"];
+    let name = entry.file_name().to_string_lossy().to_lowercase();
+    if OTHER_STARTS.iter().any(|start| name.starts_with(start)) {
+        return false;
+    }
+    let has_other_ending = name.rsplit_once('.').is_some_and(|(_, ending)| OTHER_ENDINGS.contains(&ending));
+    entry.file_type().is_dir() || (entry.file_type().is_file() && !has_other_ending)
+}

@@ -1,0 +1,26 @@
+//! One row of a file.
+
+/// A trimmed cell for each column.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub cells: csv::StringRecord,
+    /// Counted from 1. In a Parquet file the first row is line 2, as it would be under a header.
+    pub line: u64,
+    /// How many fields the line had, if that is not how many columns there are.
+    pub wrong_width: Option<usize>,
+}
+
+/// A cell without the spaces, quotes and guards that tools put around its value.
+pub(super) fn clean(cell: &str) -> &str {
+    let plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
+    if plain(cell.as_bytes().first()) && plain(cell.as_bytes().last()) {
+        return cell;
+    }
+    let cell = cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}'));
+    // Quotes after a space are not the CSV's own, and `="0.5.10"` is how Excel keeps text as text.
+    let unquoted = cell.strip_prefix('=').unwrap_or(cell).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let unguarded = cell
+        .strip_prefix('\'')
+        .filter(|rest| rest.starts_with(|c: char| "=+-@".contains(c) || c.is_ascii_digit()) && !rest.ends_with('\''));
+    unquoted.filter(|inner| !inner.contains('"')).or(unguarded).unwrap_or(cell)
+}

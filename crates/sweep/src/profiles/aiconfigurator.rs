@@ -1,0 +1,36 @@
+//! How to read the tables of NVIDIA's AIConfigurator.
+
+use crate::time_unit::TimeUnit;
+use kernelcast_features::KERNEL;
+use kernelcast_features::device::{self, KnownDevice};
+use std::path::Path;
+
+/// Results of a run, besides its latency.
+pub const MEASURED: [&str; 4] = ["power", "power_limit", "rank0_num_tokens", "dp_num_tokens"];
+/// Columns that so many of its tables have that they tell a header from a title.
+pub const COMMON_COLUMNS: [&str; 9] = [KERNEL, "batch_size", "isl", "step", "num_heads", "num_tokens", "m", "n", "k"];
+/// The latency's column in the tables that have none of that name.
+pub const OTHER_TARGET: &str = "avg_ms";
+
+/// The DeepEP tables have no `latency`, and time two phases in each row. Each is the sum of these columns.
+pub const PHASES: [(&str, &[&str]); 4] = [
+    ("combine", &["combine_avg_t_us"]),
+    ("dispatch", &["dispatch_avg_t_us"]),
+    ("combine", &["combine_transmit_us", "combine_notify_us"]),
+    ("dispatch", &["dispatch_transmit_us", "dispatch_notify_us"]),
+];
+pub const PHASE_UNIT: TimeUnit = TimeUnit::Microseconds;
+/// The category that tells a row's phases apart.
+pub const PHASE_COLUMN: &str = "phase";
+
+/// The all-to-all tables give `latency` as the sum of two columns, and in their unit.
+pub fn unit_of_latency(has_column: impl Fn(&str) -> bool) -> Option<TimeUnit> {
+    (has_column("transmit_us") && has_column("notify_us")).then_some(TimeUnit::Microseconds)
+}
+
+/// Tables are filed under `data/<system>`, and two of them name no device.
+pub fn device_of_path(path: &Path) -> Option<&'static KnownDevice> {
+    let folders: Vec<_> = path.iter().collect();
+    let mut systems = folders.array_windows().rev().filter(|[parent, _]| *parent == "data");
+    systems.find_map(|[_, system]| device::KNOWN.iter().find(|known| *system == known.system))
+}

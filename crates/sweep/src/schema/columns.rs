@@ -1,0 +1,51 @@
+//! What a column is for, as far as its name tells.
+
+use crate::profiles;
+
+/// The column that was measured, unless the user names another.
+pub const LATENCY: &str = "latency";
+/// What `predict` adds to a query, in order.
+pub const ANSWER: [&str; 9] = [
+    "predicted_latency",
+    "latency_low",
+    "latency_high",
+    "basis",
+    "distance",
+    "model_id",
+    "note",
+    "distance_axis",
+    "filled_in",
+];
+/// What `audit -o` adds to a row.
+pub const AUDIT: [&str; 2] = ["audit_finding", "audit_place"];
+/// Marks the rows of an export that nobody measured.
+pub const PREDICTED: &str = "is_predicted";
+/// The names of the device's column, the commonest first.
+pub const DEVICE: [&str; 3] = ["device", "hardware", "gpu"];
+pub const OP: [&str; 2] = ["op_name", "op"];
+
+/// Whether the column is a result of a run, and so never part of a configuration.
+pub fn is_measured(name: &str) -> bool {
+    name == LATENCY
+        || profiles::is_measured(name)
+        || ["_ms", "_us", "_ns", "_gbps"].iter().any(|end| name.ends_with(end))
+        || ["latency(", "latency_"].iter().any(|start| name.starts_with(start))
+}
+
+/// Whether it holds the row numbers that pandas and R write, or has no name.
+pub fn is_index(name: &str) -> bool {
+    matches!(name, "" | "index" | "#") || name.starts_with("unnamed:") || name.starts_with("__index_level")
+}
+
+/// Whether it can never be a feature.
+pub fn is_reserved(name: &str) -> bool {
+    is_measured(name)
+        || is_index(name)
+        || matches!(name, "framework" | "version" | "source" | PREDICTED)
+        || [&ANSWER[..], &AUDIT, &DEVICE, &OP].iter().any(|names| names.contains(&name))
+}
+
+/// Whether it is common enough in sweeps to tell a header from a title.
+pub(crate) fn is_familiar(name: &str) -> bool {
+    (is_reserved(name) && !is_index(name)) || profiles::aiconfigurator::COMMON_COLUMNS.contains(&name)
+}

@@ -1,0 +1,127 @@
+//! Sorts a table's rows by the model that they belong to.
+
+use super::columns;
+use super::layout::Layout;
+use crate::error::TableError;
+use crate::left_out::RowFault;
+use crate::profiles::aiconfigurator;
+use crate::report::Report;
+use crate::table::{Column, Table};
+use crate::warning::Warning;
+use kernelcast_features::names::{fold, value_key};
+use kernelcast_features::{Key, Op, device, ops};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+pub(crate) struct Group {
+    pub key: Key,
+    /// `None` for the generic op.
+    pub op: Option<&'static Op>,
+    pub op_names: BTreeSet<String>,
+    pub rows: Vec<usize>,
+}
+
+pub(crate) fn groups(table: &Table, layout: &Layout, report: &mut Report) -> Result<Vec<Group>, TableError> {
+    let first_of = |names: &[&str]| names.iter().find_map(|name| table.column(name));
+    let (device_column, op_column) = (first_of(&columns::DEVICE), first_of(&columns::OP));
+    let device = match (&layout.device, device_column) {
+        (None, None) => Some(device_from_path(table, report)?),
+        (named, _) => named.clone(),
+    };
+    if layout.op.is_none() && op_column.is_none() {
+        return Err(table.missing("op_name", "which op was timed; --op names it for the whole table"));
+    }
+    let kinds = rows_by_kind(table, [device_column, op_column]);
+
+    let mut groups: BTreeMap<String, Group> = BTreeMap::new();
+    let (mut predicted, mut respelled) = (0, BTreeSet::new());
+    for rows in kinds {
+        if table.is_predicted(rows[0]) {
+            predicted += rows.len();
+            continue;
+        }
+        let cell = |column: Option<&Column>| column.map(|column| column.cell(rows[0]).to_owned()).unwrap_or_default();
+        let (device, op_name) = (
+            device.clone().unwrap_or_else(|| cell(device_column)),
+            layout.op.clone().unwrap_or_else(|| cell(op_column)),
+        );
+        if let Some((column, _)) =
+            [("device", &device), ("op_name", &op_name)].iter().find(|(_, value)| value.trim().is_empty())
+        {
+            let fault = RowFault::BadValue { column: (*column).to_owned(), cell: String::new(), expected: "a name" };
+            report.left_out.extend(rows.iter().map(|&row| table.left_out(row, fault.clone())));
+            continue;
+        }
+        let found = identify(table, layout, rows, &device, &fold(&op_name));
+        let Some(group) = groups.get_mut(&found.key.id()) else {
+            groups.insert(found.key.id(), found);
+            continue;
+        };
+        if group.key.device != found.key.device {
+            respelled.insert((group.key.device.clone(), found.key.device.clone()));
+        }
+        group.merge(found);
+    }
+    for (first, second) in respelled {
+        report.warnings.push(Warning::DeviceSpellings { file: table.name.clone(), first, second });
+    }
+    if predicted > 0 {
+        report.warnings.push(Warning::PredictedRows { file: table.name.clone(), count: predicted });
+    }
+    for group in groups.values_mut() {
+        group.rows.sort_unstable();
+    }
+    Ok(groups.into_values().collect())
+}
+
+/// The rows that agree in all the columns which decide their model, so that each such kind is looked at once.
+fn rows_by_kind(table: &Table, device_and_op: [Option<&Column>; 2]) -> Vec<Vec<usize>> {
+    let others = ["framework", "version", "source", columns::PREDICTED].into_iter().chain(ops::DISTINGUISHING_COLUMNS);
+    let deciding: Vec<&Column> =
+        device_and_op.into_iter().chain(others.map(|name| table.column(name))).flatten().collect();
+    let mut kinds: HashMap<Vec<u32>, Vec<usize>> = HashMap::new();
+    for row in 0..table.lines.len() {
+        kinds.entry(deciding.iter().map(|column| column.codes[row]).collect()).or_default().push(row);
+    }
+    let mut kinds: Vec<Vec<usize>> = kinds.into_values().collect();
+    kinds.sort_unstable();
+    kinds
+}
+
+fn identify(table: &Table, layout: &Layout, rows: Vec<usize>, device: &str, op_name: &str) -> Group {
+    let cell = |column: &str| table.cell(rows[0], column);
+    let op = ops::named(op_name)
+        .or_else(|| ops::recognise(op_name, &|column| cell(column).map(|value| value_key(column, value))));
+    let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let known_spelling = device::KNOWN.iter().flat_map(|known| known.names).find(|name| fold(name) == fold(device));
+    let mut version = spaced(cell("version").unwrap_or_default());
+    if table.numbers.parse(&version).is_ok() {
+        // A spreadsheet with decimal commas takes version 2.23 for a number.
+        version = version.replace(',', ".");
+    }
+    let key = Key {
+        device: spaced(known_spelling.unwrap_or(&device)),
+        op: op.map_or(op_name, |op| op.name).to_owned(),
+        framework: spaced(cell("framework").unwrap_or_default()),
+        version,
+        source: spaced(layout.source.as_deref().or(cell("source")).unwrap_or_default()),
+    };
+    let own_name = cell("op_name").filter(|_| op.is_some() && layout.op.is_some()).map(fold);
+    Group { key, op, op_names: own_name.into_iter().chain([op_name.to_owned()]).collect(), rows }
+}
+
+impl Group {
+    fn merge(&mut self, other: Self) {
+        self.key.merge_spelling(&other.key);
+        self.op_names.extend(other.op_names);
+        self.rows.extend(other.rows);
+    }
+}
+
+fn device_from_path(table: &Table, report: &mut Report) -> Result<String, TableError> {
+    let Some(known) = aiconfigurator::device_of_path(Path::new(&*table.name)) else {
+        return Err(table.missing("device", "which GPU ran it; --device names it for the whole table"));
+    };
+    report.warnings.push(Warning::DeviceFromFolder { file: table.name.clone(), device: known.names[0] });
+    Ok(known.names[0].to_owned())
+}

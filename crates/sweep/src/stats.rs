@@ -1,0 +1,37 @@
+//! Summary statistics of measurements. Each is NaN if there are no values.
+
+/// The `share` quantile, with linear interpolation as in NumPy.
+pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut sorted: Vec<f64> = values.into_iter().collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
+    let rank = share.clamp(0.0, 1.0) * last as f64;
+    let (low, high) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
+    low + (high - low) * rank.fract()
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (mut sum, mut count) = (0.0, 0.0);
+    for value in values {
+        sum += value;
+        count += 1.0;
+    }
+    sum / count
+}
+
+/// Of the population.
+pub fn standard_deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let centre = mean(values.clone());
+    mean(values.map(|value| (value - centre).powi(2))).sqrt()
+}
+
+#[test]
+fn agree_with_values_worked_out_on_paper() {
+    assert_eq!(median([4.0, 1.0, 2.0, 10.0]), 3.0);
+    assert_eq!(quantile([0.0, 10.0], 0.9), 9.0);
+    assert_eq!(standard_deviation([2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0].into_iter()), 2.0);
+}

@@ -1,0 +1,64 @@
+//! What a user should know about how a table was read.
+
+use crate::left_out::quoted;
+use crate::location::Location;
+use crate::time_unit::TimeUnit;
+use kernelcast_features::names::listed;
+use std::sync::Arc;
+use thiserror::Error;
+
+#[derive(Clone, Debug, Error, PartialEq)]
+pub enum Warning {
+    #[error("{file}: passed over {count} lines that start with #, the first at line {first_line}")]
+    Comments { file: Arc<str>, count: u64, first_line: u64 },
+    #[error("{file}: passed over {count} rows that are marked as predicted")]
+    PredictedRows { file: Arc<str>, count: usize },
+    #[error(
+        "{location}: the last line has no line end, so its latency {} may be cut short; it looks whole, and is used",
+        quoted(cell)
+    )]
+    NoLineEnd { location: Location, cell: String },
+    #[error("{file}: reading {column} as {unit}; --unit says otherwise")]
+    AssumedUnit { file: Arc<str>, column: String, unit: TimeUnit },
+    #[error("{file}: {evidence}; if the unit is wrong, --unit says it")]
+    SuspectUnit { file: Arc<str>, evidence: UnitEvidence },
+    #[error("{file}: {column} is measured, so it cannot be part of a configuration")]
+    MeasuredColumn { file: Arc<str>, column: String },
+    #[error("{file}: ignoring column {column}, which differs in nearly every row; --columns can insist on it")]
+    IgnoredColumn { file: Arc<str>, column: String },
+    #[error("{file}: column {column} looks derived from the target ({evidence}); --ignore {column} leaves it out")]
+    DerivedColumn { file: Arc<str>, column: String, evidence: LeakEvidence },
+    #[error("{file}: {column} is not among --columns and op {op} needs it, so the generic op stands in")]
+    GenericOp { file: Arc<str>, column: String, op: String },
+    #[error("{file}: no device column, so going by the folder: {device}")]
+    DeviceFromFolder { file: Arc<str>, device: &'static str },
+    #[error("{file}: `{first}` and `{second}` differ only in letter case, and count as one device")]
+    DeviceSpellings { file: Arc<str>, first: String, second: String },
+    #[error("{} tables have rows for {id}; kept apart as source {} ({})", sources.len(), listed(sources),
+        if *columns_differ { "their columns differ" } else { "--source NAME pools them" })]
+    KeptApart { id: String, sources: Vec<String>, columns_differ: bool },
+    #[error("{file}: excluded {count} rows")]
+    Excluded { file: Arc<str>, count: usize },
+    #[error("{file}: {count} of its rows match none in the sweeps, the first at line {first_line}")]
+    UnmatchedExclusions { file: Arc<str>, count: usize, first_line: u64 },
+}
+
+/// Why latencies look as if they were in another unit than they were read in.
+#[derive(Clone, Copy, Debug, Error, PartialEq)]
+pub enum UnitEvidence {
+    #[error("many rows are over {times:.0} times faster than the data sheet allows")]
+    FasterThanRoofline { times: f64 },
+    #[error("nearly all rows take over {times:.0} times what the data sheet allows")]
+    SlowerThanRoofline { times: f64 },
+    #[error("many rows take under a tenth of a microsecond")]
+    TooShort,
+}
+
+/// Why a column looks worked out from the latency.
+#[derive(Clone, Copy, Debug, Error, PartialEq)]
+pub enum LeakEvidence {
+    #[error("with the other columns it gives the latency almost exactly")]
+    ExactFit,
+    #[error("it has a different fractional value in most rows")]
+    DistinctFractions,
+}

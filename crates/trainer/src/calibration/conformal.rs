@@ -1,0 +1,139 @@
+//! Split-conformal calibration of the interval's factors, with shrinkage toward a prior.
+//!
+//! The kinds of query are taken in turn, the easiest first. A held-out row's score is the smallest factor
+//! for its kind that would cover it, given the earlier factors. With `n` scores, the factor is
+//!
+//! ```text
+//! w * (their conformal 90% quantile) + (1 - w) * prior,   where w = n / (n + prior samples)
+//! ```
+
+use super::cross_validation::CalibrationSample;
+use crate::params::CalibrationParams;
+use kernelcast_model::Model;
+use kernelcast_model::interval::{Calibration, QueryKind};
+use kernelcast_sweep::stats::quantile;
+use kernelcast_sweep::{Configuration, Sweep};
+
+/// The level that the factors are for.
+const LEVEL: f64 = 0.9;
+
+/// The quantile of `scores` that one more score stays under with probability 90%: that of rank
+/// `0.9 * (n + 1)`, interpolated. NaN if there are none.
+pub(crate) fn conformal_quantile(scores: &[f64]) -> f64 {
+    let count = scores.len() as f64;
+    quantile(scores.iter().copied(), (LEVEL * (count + 1.0) - 1.0) / (count - 1.0).max(1.0))
+}
+
+/// Sets the factors and the levels of a calibration whose levels hold their priors.
+pub(super) fn calibrate(params: &CalibrationParams, samples: &[CalibrationSample], calibration: &mut Calibration) {
+    let mut factors = Vec::new();
+    for kind in QueryKind::ALL {
+        factors.push(factor(params, samples, kind, &factors));
+    }
+    calibration.factors = QueryKind::ALL.map(|kind| factors[kind as usize] as f32);
+    calibration.measured_factor = calibration.factors[QueryKind::Scatter as usize];
+
+    let scores: Vec<f64> =
+        samples.iter().map(|sample| sample.log_error.abs() / sample.variance(&factors).sqrt().max(1e-9)).collect();
+    let mut lower_factor = 0.0;
+    for known in calibration.levels.iter_mut().filter(|known| known.level > 0.0) {
+        let observed = quantile(scores.iter().copied(), known.level) / quantile(scores.iter().copied(), LEVEL);
+        if observed.is_finite() {
+            let in_tail = scores.len() as f64 * (1.0 - known.level);
+            known.factor = shrunk(observed, in_tail, known.factor.into(), params.prior_tail_samples) as f32;
+        }
+        known.factor = known.factor.max(lower_factor);
+        lower_factor = known.factor;
+    }
+}
+
+/// The factor of one kind, given those of the `earlier` kinds.
+fn factor(params: &CalibrationParams, samples: &[CalibrationSample], kind: QueryKind, earlier: &[f64]) -> f64 {
+    let score = |sample: &CalibrationSample| {
+        let uncovered = (sample.log_error.powi(2) - sample.variance(earlier)).max(0.0);
+        (uncovered / f64::from(sample.unit_variances[kind as usize])).sqrt()
+    };
+    let prior = match earlier.first() {
+        Some(scatter) => params.priors()[kind as usize] * scatter / params.prior_scatter,
+        None => {
+            let covers_all = conformal_quantile(&samples.iter().map(score).collect::<Vec<_>>());
+            (params.max_scatter_share * covers_all).min(params.max_over_prior * params.prior_scatter)
+        }
+    };
+    let scores: Vec<f64> = samples.iter().filter(|sample| sample.kind() == kind).map(score).collect();
+    if scores.is_empty() {
+        return prior;
+    }
+    let count = scores.len() as f64;
+    let capped = conformal_quantile(&scores).min(prior * (params.max_over_prior + count / params.samples_per_cap));
+    shrunk(capped, count, prior, params.prior_samples).max(prior * params.min_shares()[kind as usize])
+}
+
+/// The mean of an estimate and its prior, each weighted by the samples that it rests on.
+pub(crate) fn shrunk(estimate: f64, samples: f64, prior: f64, prior_samples: f64) -> f64 {
+    (samples * estimate + prior_samples * prior) / (samples + prior_samples)
+}
+
+/// The multiple of the local error scale within which 90% of repeats agree, if there are enough to tell.
+pub(crate) fn repeat_factor(
+    params: &CalibrationParams,
+    model: &Model,
+    sweep: &Sweep,
+    configurations: &[Configuration],
+) -> Option<f32> {
+    let specialised: Vec<_> =
+        (0..sweep.variants.len()).map(|variant| model.specialise(model.encode(sweep.keys_of(variant)))).collect();
+    let mut scores = Vec::new();
+    for configuration in configurations {
+        let Some(range) = sweep.repeat_range(configuration).filter(|&range| range > 0.0) else { continue };
+        let row = configuration.rows[0];
+        let prediction = model.predict(&specialised[sweep.rows[row].variant as usize], sweep.sizes(row));
+        scores.push(range.ln_1p() / f64::from(prediction.uncertainty.error_scale));
+    }
+    (scores.len() >= params.min_repeats).then(|| conformal_quantile(&scores) as f32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::params::TrainParams;
+    use crate::random::{Stream, seeded};
+    use rand::Rng;
+    use rand_distr::StandardNormal;
+
+    /// Of 19 scores and a new one, the new one is among the lowest 18 with probability 18/20.
+    #[test]
+    fn the_quantile_has_the_conformal_rank() {
+        assert!((conformal_quantile(&(1..=19).rev().map(f64::from).collect::<Vec<_>>()) - 18.0).abs() < 1e-12);
+    }
+
+    /// Each kind of query adds a normal error of its own. The half-widths are then the normal quantiles.
+    #[test]
+    fn normal_errors_give_the_normal_quantiles() {
+        const Z_90: f64 = 1.6449;
+        const DEVIATIONS: [f64; 4] = [1.0, 1.5, 2.5, 4.0];
+        let mut rng = seeded(0, Stream::Evaluation);
+        let mut samples = Vec::new();
+        for kind in (0..4).cycle().take(80_000) {
+            let mut sample = CalibrationSample::default();
+            for part in [0, kind].into_iter().take(if kind == 0 { 1 } else { 2 }) {
+                let scale: f64 = rng.gen_range(0.01..0.02);
+                sample.unit_variances[part] = (scale * scale) as f32;
+                sample.log_error += scale * DEVIATIONS[part] * rng.sample::<f64, _>(StandardNormal);
+            }
+            samples.push(sample);
+        }
+        let params = TrainParams::default();
+        let mut calibration = crate::pipeline::uncalibrated(&params, 0.01);
+        calibrate(&params.calibration, &samples, &mut calibration);
+
+        // A 90% quantile of 20,000 has a standard error of 0.6%. Taking the first kind's variance away
+        // doubles that at most, and 4% is over three of those.
+        for (factor, deviation) in calibration.factors.into_iter().zip(DEVIATIONS) {
+            assert!((f64::from(factor) / (Z_90 * deviation) - 1.0).abs() < 0.04, "{:?}", calibration.factors);
+        }
+        for (level, z) in [(0.5, 0.6745), (0.8, 1.2816), (0.99, 2.5758)] {
+            assert!((f64::from(calibration.level_factor(level)) * Z_90 / z - 1.0).abs() < 0.04, "{level}");
+        }
+    }
+}

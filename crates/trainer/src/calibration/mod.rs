@@ -1,0 +1,68 @@
+//! A fit with a calibrated interval.
+
+mod conformal;
+mod cross_validation;
+
+pub(crate) use conformal::{conformal_quantile, repeat_factor, shrunk};
+
+use crate::error::TrainError;
+use crate::params::BlendParams;
+use crate::pipeline::FittedPipeline;
+use crate::residual_models::Effort;
+use crate::trainer::Trainer;
+use cross_validation::{CalibrationSample, cross_validate};
+use kernelcast_model::Model;
+use kernelcast_model::interval::QueryKind;
+use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::mean;
+
+/// Fits `sweep`, and cross-validates on `measured`: the same sweep, less any pseudo-labels.
+pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep) -> Result<Model, TrainError> {
+    let params = trainer.params();
+    let (pipeline, samples) =
+        rayon::join(|| FittedPipeline::fit(trainer, sweep, Effort::Full), || cross_validate(trainer, measured));
+    let (mut pipeline, samples) = (pipeline?, samples?);
+
+    pipeline.mean.residual.tree_weight = tree_weight(&params.blend, &samples);
+    let mut model = pipeline.into_model();
+    conformal::calibrate(&params.calibration, &samples, &mut model.calibration);
+    model.metadata.cross_validation_errors = errors_by_kind(&samples);
+    Ok(model)
+}
+
+/// The weight from 0 to 1, in tenths, at which a blend has the lowest error.
+pub(crate) fn best_blend(error: impl Fn(f64) -> f64) -> f64 {
+    let errors = (0..=10).map(|tenths| f64::from(tenths) / 10.0).map(|weight| (weight, error(weight)));
+    errors.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.0, |(weight, _)| weight)
+}
+
+/// The mean relative error of predictions, given each `ln(measured / predicted)`.
+pub(crate) fn mean_relative_error(log_errors: impl Iterator<Item = f64>) -> f32 {
+    mean(log_errors.map(|log_error| (-log_error).exp_m1().abs())) as f32
+}
+
+/// The best weight of the trees beside the networks, shrunk toward its prior.
+fn tree_weight(params: &BlendParams, samples: &[CalibrationSample]) -> f32 {
+    let best = best_blend(|weight| {
+        mean(
+            samples
+                .iter()
+                .map(|sample| f64::from(sample.formula_residual - sample.residuals.blend(weight as f32)).abs()),
+        )
+    });
+    let count = samples.len() as f32;
+    let shift = params.max_shift * count / (count + params.prior_samples);
+    params.prior_tree_weight + shift * (best as f32 - params.prior_tree_weight)
+}
+
+fn errors_by_kind(samples: &[CalibrationSample]) -> Vec<(String, f32)> {
+    let mut errors = Vec::new();
+    for kind in QueryKind::ALL {
+        let error =
+            mean_relative_error(samples.iter().filter(|sample| sample.kind() == kind).map(|sample| sample.log_error));
+        if error.is_finite() {
+            errors.push((kind.name().to_owned(), error));
+        }
+    }
+    errors
+}

@@ -1,0 +1,42 @@
+//! A hash of all that a model is trained from, so that an unchanged one need not be trained again.
+
+use crate::trainer::Trainer;
+use kernelcast_model::Model;
+use kernelcast_sweep::Sweep;
+use std::hash::Hasher;
+use std::sync::Arc;
+use twox_hash::XxHash64;
+
+/// Raise this when the code of training changes. A change of settings, or of an op, is seen without it.
+const RECIPE: u64 = 3;
+
+impl Trainer {
+    /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order.
+    pub fn fingerprint(&self, sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
+        let hash_text = |text: String| XxHash64::oneshot(RECIPE, text.as_bytes());
+        let variants: Vec<u64> =
+            (0..sweep.variants.len()).map(|variant| hash_text(sweep.keys_of(variant).join("\0"))).collect();
+        let mut rows = 0u64;
+        for (index, row) in sweep.rows.iter().enumerate() {
+            let mut hasher = XxHash64::with_seed(variants[row.variant as usize]);
+            for number in sweep.sizes(index).iter().chain([&row.latency_ms]) {
+                hasher.write(&number.to_le_bytes());
+            }
+            rows = rows.wrapping_add(hasher.finish());
+        }
+        let donors: Vec<u64> = donors.iter().map(|donor| donor.metadata.fingerprint).collect();
+        hash_text(format!("{:?}", (rows, donors, op_outline(sweep), &sweep.op_names, sweep.sheet, self.params())))
+    }
+}
+
+/// The op as text, without its look-up tables, whose last digits may differ between systems.
+fn op_outline(sweep: &Sweep) -> String {
+    use kernelcast_features::graph::Node;
+    let mut workload = sweep.workload.clone();
+    for node in &mut workload.graph.nodes {
+        if let Node::LookUp(table, _) = node {
+            table.log_values.clear();
+        }
+    }
+    format!("{workload:?}")
+}

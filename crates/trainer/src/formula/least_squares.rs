@@ -1,0 +1,178 @@
+//! Levenberg-Marquardt under the pseudo-Huber loss, by iteratively reweighted least squares.
+//!
+//! With `e` a row's error in log latency, `d` Huber's delta and `c` the data's precision, it minimises
+//!
+//! ```text
+//! c * sum of d * (sqrt(d^2 + e^2) - d)  +  1/2 * sum of precision * (parameter - prior mean)^2
+//! ```
+
+use super::gradient::{Evaluation, Layout, Parameters};
+use crate::linalg::{Cholesky, add_scaled};
+use crate::params::FormulaParams;
+use faer::Mat;
+use kernelcast_features::MAX_TERMS;
+
+pub(super) struct Sample {
+    /// The log of each term's time at its prior cost.
+    pub log_terms: [f64; MAX_TERMS],
+    pub log_ms: f64,
+}
+
+/// Rows whose parameter vector is the sum of the same groups.
+pub(super) struct Block {
+    pub groups: Vec<usize>,
+    pub samples: Vec<Sample>,
+}
+
+/// Its unknowns are one group's parameters after the other's.
+pub(super) struct Problem<'a> {
+    pub params: &'a FormulaParams,
+    pub layout: Layout,
+    pub blocks: Vec<Block>,
+    pub prior_mean: Vec<f64>,
+    pub prior_precision: Vec<f64>,
+}
+
+/// The Gauss-Newton approximation of the Hessian, and the negative gradient.
+struct NormalEquations {
+    hessian: Mat<f64>,
+    descent: Vec<f64>,
+}
+
+impl Problem<'_> {
+    pub fn minimise(&self) -> Vec<f64> {
+        let params = self.params;
+        let mut unknowns = self.prior_mean.clone();
+        let (mut loss, mut damping) = (self.loss(&unknowns), params.initial_damping);
+        for _ in 0..params.max_iterations {
+            let equations = self.normal_equations(&unknowns);
+            let loss_before = loss;
+            for _ in 0..params.max_failed_steps {
+                if let Some(moved) = equations.step_from(&unknowns, damping) {
+                    let moved_loss = self.loss(&moved);
+                    if moved_loss < loss {
+                        unknowns = moved;
+                        loss = moved_loss;
+                        damping /= params.damping_decrease;
+                        break;
+                    }
+                }
+                damping *= params.damping_increase;
+            }
+            if loss >= loss_before * (1.0 - params.tolerance) {
+                break;
+            }
+        }
+        unknowns
+    }
+
+    fn data_precision(&self) -> f64 {
+        let rows: usize = self.blocks.iter().map(|block| block.samples.len()).sum();
+        self.params.huber_delta.powi(-2) * (self.params.effective_rows / rows as f64).min(1.0)
+    }
+
+    fn parameters_of(&self, block: &Block, unknowns: &[f64]) -> Parameters {
+        let (mut sum, width) = (Parameters::default(), self.layout.parameters());
+        for group in &block.groups {
+            add_scaled(&mut sum, 1.0, &unknowns[group * width..(group + 1) * width]);
+        }
+        sum
+    }
+
+    fn loss(&self, unknowns: &[f64]) -> f64 {
+        let (delta, data_precision) = (self.params.huber_delta, self.data_precision());
+        let mut loss = 0.0;
+        for (index, value) in unknowns.iter().enumerate() {
+            loss += 0.5 * self.prior_precision[index] * (value - self.prior_mean[index]).powi(2);
+        }
+        for block in &self.blocks {
+            let parameters = self.parameters_of(block, unknowns);
+            for sample in &block.samples {
+                let error = sample.log_ms - self.layout.evaluate(&parameters, &sample.log_terms).log_ms;
+                loss += data_precision * delta * (delta.hypot(error) - delta);
+            }
+        }
+        loss
+    }
+
+    fn normal_equations(&self, unknowns: &[f64]) -> NormalEquations {
+        let (delta, data_precision, width) = (self.params.huber_delta, self.data_precision(), self.layout.parameters());
+        let mut hessian = Mat::zeros(unknowns.len(), unknowns.len());
+        let mut descent = Vec::new();
+        for (index, value) in unknowns.iter().enumerate() {
+            hessian[(index, index)] = self.prior_precision[index];
+            descent.push(self.prior_precision[index] * (self.prior_mean[index] - value));
+        }
+        for block in &self.blocks {
+            // A block's rows have the same gradient in each of its groups, so they are summed once.
+            let parameters = self.parameters_of(block, unknowns);
+            let (mut own_hessian, mut own_descent) = (vec![Parameters::default(); width], Parameters::default());
+            for sample in &block.samples {
+                let Evaluation { log_ms, gradient } = self.layout.evaluate(&parameters, &sample.log_terms);
+                let error = sample.log_ms - log_ms;
+                let weight = data_precision * delta / delta.hypot(error);
+                add_scaled(&mut own_descent, weight * error, &gradient);
+                for (row, slope) in own_hessian.iter_mut().zip(gradient) {
+                    add_scaled(row, weight * slope, &gradient);
+                }
+            }
+            for &a in &block.groups {
+                add_scaled(&mut descent[a * width..(a + 1) * width], 1.0, &own_descent);
+                for (offset, own) in own_hessian.iter().enumerate() {
+                    let column = hessian.col_as_slice_mut(a * width + offset);
+                    for &b in &block.groups {
+                        add_scaled(&mut column[b * width..(b + 1) * width], 1.0, own);
+                    }
+                }
+            }
+        }
+        NormalEquations { hessian, descent }
+    }
+}
+
+impl NormalEquations {
+    /// Marquardt's step: it scales the diagonal by `1 + damping`.
+    fn step_from(&self, unknowns: &[f64], damping: f64) -> Option<Vec<f64>> {
+        let mut damped = self.hessian.clone();
+        for index in 0..unknowns.len() {
+            damped[(index, index)] *= 1.0 + damping;
+        }
+        let mut moved = unknowns.to_vec();
+        add_scaled(&mut moved, 1.0, &Cholesky::new(&damped)?.solve(&self.descent));
+        Some(moved)
+    }
+}
+
+/// SciPy's BFGS minimises the loss at the top of this file, with a formula and a gradient of its own.
+#[test]
+fn finds_the_minimum_that_scipy_does() {
+    use crate::reference::weyl;
+    const SCIPY_PARAMETERS: [f64; 7] = [0.5022, -0.29723, 0.19967, -5.13144, -3.49514, 0.87646, 0.40216];
+    let layout = || Layout { stages: vec![0..2, 2..3], terms: 3, max_exponent: 12.0 };
+    let padded =
+        |values: &[f64]| -> Parameters { std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0)) };
+    let sample = |row: usize| {
+        let mut log_terms = [0.0; MAX_TERMS];
+        log_terms[..3].copy_from_slice(&[2, 3, 5].map(|prime| 9.0 * weyl(row, prime) - 8.0));
+        let truth = layout().evaluate(&padded(&[0.5, -0.3, 0.2, -5.0, -3.5, 1.0, 0.5]), &log_terms).log_ms;
+        let outlier = if row.is_multiple_of(50) { 1.0 } else { 0.0 };
+        Sample { log_terms, log_ms: truth + 0.06 * (weyl(row, 7) - 0.5) + outlier }
+    };
+    let fit = |params: FormulaParams| {
+        let blocks = vec![Block { groups: vec![0], samples: (0..150).map(sample).collect() }];
+        let (prior_mean, prior_precision) = (vec![0.0, 0.0, 0.0, -4.5, -4.5, 0.0, -1.0], vec![0.6f64.powi(-2); 7]);
+        Problem { params: &params, layout: layout(), blocks, prior_mean, prior_precision }.minimise()
+    };
+
+    // The exponents pass through single precision, which blurs the minimum in its flattest direction.
+    let converged = fit(FormulaParams { tolerance: 0.0, max_iterations: 500, ..FormulaParams::default() });
+    assert!(converged.iter().zip(SCIPY_PARAMETERS).all(|(ours, theirs)| (ours - theirs).abs() < 1e-3), "{converged:?}");
+
+    // The default stops early, but what it leaves must be far below the rows' own noise of 3%.
+    let (ours, theirs) = (padded(&fit(FormulaParams::default())), padded(&SCIPY_PARAMETERS));
+    for Sample { log_terms, .. } in (0..150).map(sample) {
+        assert!(
+            (layout().evaluate(&ours, &log_terms).log_ms - layout().evaluate(&theirs, &log_terms).log_ms).abs() < 3e-3
+        );
+    }
+}

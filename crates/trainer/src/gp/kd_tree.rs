@@ -1,0 +1,196 @@
+//! Approximate nearest neighbours under the kernel's distance: a k-d tree, searched best bin first.
+
+use super::kernel::ArdKernel;
+use kernelcast_model::simd::Simd;
+use ndarray::Array2;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// The rows that a search returns, and that a leaf holds: a whole number of vectors.
+pub(super) const NEIGHBOURS: usize = 32;
+
+pub(crate) struct KdTree {
+    pub kernel: ArdKernel,
+    /// Each row's features, in length scales.
+    pub(super) points: Array2<f32>,
+    nodes: Vec<Node>,
+    max_leaves: usize,
+}
+
+enum Node {
+    /// Its lower half is the next node.
+    Split {
+        feature: usize,
+        threshold: f32,
+        upper: usize,
+    },
+    Leaf {
+        rows: Vec<u32>,
+        features: Vec<[f32; NEIGHBOURS]>,
+    },
+}
+
+/// Up to [`NEIGHBOURS`] rows, nearest first.
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbours {
+    rows: [u32; NEIGHBOURS],
+    pub(super) distances: [f32; NEIGHBOURS],
+    pub(super) count: usize,
+}
+
+impl KdTree {
+    /// Only these `rows` of `features` can be found. A search visits `max_leaves` at most.
+    pub fn new(kernel: ArdKernel, features: &Array2<f32>, mut rows: Vec<u32>, max_leaves: usize) -> Self {
+        let points = features * &ndarray::aview1(&kernel.inverse_length_scales);
+        let mut tree = Self { kernel, points, nodes: Vec::new(), max_leaves };
+        tree.grow(&mut rows);
+        tree
+    }
+
+    fn grow(&mut self, rows: &mut [u32]) {
+        if rows.len() <= NEIGHBOURS || self.points.ncols() == 0 {
+            let rows = &rows[..rows.len().min(NEIGHBOURS)];
+            return self.nodes.push(Node::Leaf { rows: rows.to_vec(), features: self.gather(rows) });
+        }
+        let feature = self.widest_feature(rows);
+        let value = |row: u32| self.points[[row as usize, feature]];
+        rows.sort_unstable_by(|&a, &b| value(a).total_cmp(&value(b)).then(a.cmp(&b)));
+
+        // Grids repeat their values, and a cut between two of them separates far better than one at the
+        // median, as long as it leaves each side a sixteenth.
+        let middle = rows.len() / 2;
+        let before = rows.partition_point(|&row| value(row) < value(rows[middle]));
+        let after = rows.partition_point(|&row| value(row) <= value(rows[middle]));
+        let nearer = if middle - before <= after - middle { before } else { after };
+        let cut = if nearer.abs_diff(middle) < middle * 7 / 8 { nearer } else { middle };
+
+        let (threshold, index) = ((value(rows[cut - 1]) + value(rows[cut])) / 2.0, self.nodes.len());
+        self.nodes.push(Node::Split { feature, threshold, upper: 0 });
+        self.grow(&mut rows[..cut]);
+        self.nodes[index] = Node::Split { feature, threshold, upper: self.nodes.len() };
+        self.grow(&mut rows[cut..]);
+    }
+
+    /// The feature with the largest mean absolute deviation, on a few of the rows.
+    fn widest_feature(&self, rows: &[u32]) -> usize {
+        const PROBES: usize = 64;
+        let (mut widest, mut widest_deviation) = (0, 0.0);
+        for (feature, column) in self.points.columns().into_iter().enumerate() {
+            let values = rows.iter().step_by(rows.len().div_ceil(PROBES)).map(|&row| column[row as usize]);
+            let centre = values.clone().sum::<f32>() / values.len() as f32;
+            let deviation: f32 = values.map(|value| (value - centre).abs()).sum();
+            if deviation >= widest_deviation {
+                widest = feature;
+                widest_deviation = deviation;
+            }
+        }
+        widest
+    }
+
+    /// Up to [`NEIGHBOURS`] rows' points, by feature.
+    #[inline(always)]
+    pub(super) fn gather(&self, rows: &[u32]) -> Vec<[f32; NEIGHBOURS]> {
+        let mut features = vec![[0.0; NEIGHBOURS]; self.points.ncols()];
+        for (slot, &row) in rows.iter().enumerate() {
+            for (feature, &value) in features.iter_mut().zip(self.points.row(row as usize)) {
+                feature[slot] = value;
+            }
+        }
+        features
+    }
+
+    /// The rows nearest to these features, leaving out `except`.
+    pub fn nearest(&self, features: &[f32], except: Option<usize>) -> Neighbours {
+        let point: Vec<f32> =
+            features.iter().zip(&self.kernel.inverse_length_scales).map(|(x, rate)| x * rate).collect();
+        Simd::best().run(
+            #[inline(always)]
+            |_| self.search(&point, except.map_or(u32::MAX, |row| row as u32)),
+        )
+    }
+
+    /// Visits the leaves in the order of the summed distance to the cuts between them and the point.
+    #[inline(always)]
+    fn search(&self, point: &[f32], except: u32) -> Neighbours {
+        let mut found = Neighbours { rows: [0; NEIGHBOURS], distances: [f32::MAX; NEIGHBOURS], count: 0 };
+        // Distances are not negative, so their bits sort as they do.
+        let mut waiting = BinaryHeap::with_capacity(128);
+        waiting.push(Reverse((0u32, 0usize)));
+        for _ in 0..self.max_leaves {
+            let Some(Reverse((bits, mut node))) = waiting.pop() else { break };
+            let to_cuts = f32::from_bits(bits);
+            if to_cuts > found.furthest() {
+                break;
+            }
+            while let Node::Split { feature, threshold, upper } = self.nodes[node] {
+                let (near, far) = if point[feature] < threshold { (node + 1, upper) } else { (upper, node + 1) };
+                waiting.push(Reverse(((to_cuts + (point[feature] - threshold).abs()).to_bits(), far)));
+                node = near;
+            }
+            if let Node::Leaf { rows, features } = &self.nodes[node] {
+                for (&row, distance) in rows.iter().zip(distances(features, point.iter().copied())) {
+                    if distance < found.furthest() && row != except {
+                        found.insert(row, distance);
+                    }
+                }
+            }
+        }
+        found
+    }
+}
+
+/// The Manhattan distance from a point to each of the gathered rows.
+#[inline(always)]
+pub(super) fn distances(features: &[[f32; NEIGHBOURS]], point: impl Iterator<Item = f32>) -> [f32; NEIGHBOURS] {
+    let mut sums = [0f32; NEIGHBOURS];
+    for (feature, value) in features.iter().zip(point) {
+        for slot in 0..NEIGHBOURS {
+            sums[slot] += (feature[slot] - value).abs();
+        }
+    }
+    sums
+}
+
+impl Neighbours {
+    pub(super) fn as_slice(&self) -> &[u32] {
+        &self.rows[..self.count]
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = usize> + Clone {
+        self.as_slice().iter().map(|&row| row as usize)
+    }
+
+    #[inline(always)]
+    fn furthest(&self) -> f32 {
+        self.distances[NEIGHBOURS - 1]
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, row: u32, distance: f32) {
+        let mut slot = self.count.min(NEIGHBOURS - 1);
+        self.count = slot + 1;
+        while slot > 0 && self.distances[slot - 1] > distance {
+            self.rows[slot] = self.rows[slot - 1];
+            self.distances[slot] = self.distances[slot - 1];
+            slot -= 1;
+        }
+        self.rows[slot] = row;
+        self.distances[slot] = distance;
+    }
+}
+
+#[test]
+fn finds_the_rows_that_a_full_sort_does() {
+    use rand::{Rng, SeedableRng};
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(5);
+    let features = Array2::from_shape_fn((3000, 2), |_| rng.gen_range(0.0..1.0));
+    let kernel = ArdKernel { inverse_length_scales: vec![1.0, 2.0], variance: 1.0, noise: 1e-3 };
+    let tree = KdTree::new(kernel.clone(), &features, (0..3000).collect(), 40);
+    for row in 0..50 {
+        let point = features.row(row).to_vec();
+        let mut others: Vec<usize> = (0..3000).filter(|&other| other != row).collect();
+        others.sort_by_cached_key(|&other| kernel.distance(&point, &features.row(other).to_vec()).to_bits());
+        // The search is approximate, so only the nearest few are certain.
+        assert_eq!(tree.nearest(&point, Some(row)).rows().take(8).collect::<Vec<_>>(), others[..8]);
+    }
+}

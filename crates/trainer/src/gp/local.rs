@@ -1,0 +1,168 @@
+//! The local Gaussian process: the best estimate that training can make of any configuration.
+//!
+//! ```text
+//! estimate = formula + s * residual models + kriging of (row's residual - s * row's residual models)
+//! ```
+//!
+//! The share `s` is below 1 among the rows, and 1 past the end of a curve. This is too slow for a
+//! query, so the grid stores its results.
+
+use super::kd_tree::{KdTree, Neighbours};
+use super::kriging::Kriging;
+use crate::featuriser::{FeatureRow, Featuriser};
+use crate::params::GpParams;
+use kernelcast_sweep::stats::mean;
+use rayon::prelude::*;
+
+/// What is known of a configuration, in log milliseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Estimate {
+    pub log_formula: f32,
+    pub log_mean_function: f32,
+    /// Without a measurement's own noise.
+    pub log_ms: f32,
+    pub error_scale: f32,
+    pub roofline_slack: f32,
+}
+
+pub(crate) struct LocalGp<'a> {
+    params: &'a GpParams,
+    pub featuriser: Featuriser<'a>,
+    pub tree: &'a KdTree,
+    rows: Vec<TrainingRow>,
+    noise: Vec<f32>,
+    /// For each row, its absolute leave-one-out error over the deviation that kriging expects there.
+    standardised_errors: Vec<f32>,
+    mean_standardised_error: f32,
+    /// For each row, the estimate from all rows.
+    pub at_rows: Vec<Estimate>,
+    /// For each row, the log latency that the others predict.
+    pub leave_one_out: Vec<f32>,
+}
+
+struct TrainingRow {
+    /// Of the formula.
+    residual: f32,
+    /// What the residual models make of that.
+    predicted_residual: f32,
+    roofline_slack: f32,
+}
+
+/// The posterior at one configuration.
+struct Posterior {
+    log_ms: f32,
+    variance: f32,
+    neighbours: Neighbours,
+}
+
+impl<'a> LocalGp<'a> {
+    /// `tree` holds the rows that are no outliers.
+    pub fn new(
+        params: &'a GpParams,
+        featuriser: Featuriser<'a>,
+        tree: &'a KdTree,
+        feature_rows: &[FeatureRow],
+        log_ms: &[f32],
+        is_outlier: &[bool],
+    ) -> Self {
+        let (mut rows, mut noise) = (Vec::new(), Vec::new());
+        for (row, log_ms) in feature_rows.iter().zip(log_ms) {
+            let residual = log_ms - row.log_formula;
+            let predicted_residual = row.residuals.blend(featuriser.mean.residual.tree_weight);
+            let roofline_slack = (log_ms - row.roofline_ms.max(1e-30).ln() as f32).min(0.0);
+            rows.push(TrainingRow { residual, predicted_residual, roofline_slack });
+            noise.push(tree.kernel.noise + params.misfit_as_noise * (residual - predicted_residual).powi(2));
+        }
+        let mut gp = Self {
+            params,
+            featuriser,
+            tree,
+            rows,
+            noise,
+            standardised_errors: Vec::new(),
+            mean_standardised_error: 1.0,
+            at_rows: Vec::new(),
+            leave_one_out: Vec::new(),
+        };
+        gp.cross_validate(feature_rows, log_ms, is_outlier);
+        gp
+    }
+
+    /// Predicts each row from the others, and then updates that with the row's own measurement.
+    fn cross_validate(&mut self, feature_rows: &[FeatureRow], log_ms: &[f32], is_outlier: &[bool]) {
+        let leave_out = |(index, row)| self.posterior(row, Some(index), self.share_among_rows());
+        let left_out: Vec<Posterior> = feature_rows.par_iter().enumerate().with_min_len(256).map(leave_out).collect();
+        for (posterior, log_ms) in left_out.iter().zip(log_ms) {
+            self.leave_one_out.push(posterior.log_ms);
+            self.standardised_errors.push((log_ms - posterior.log_ms).abs() / self.deviation(posterior));
+        }
+        let inliers = (0..log_ms.len()).filter(|&row| !is_outlier[row]);
+        self.mean_standardised_error = mean(inliers.map(|row| self.standardised_errors[row].into())) as f32;
+
+        for (row, posterior) in left_out.iter().enumerate() {
+            let mut estimate = self.summarise(&feature_rows[row], posterior);
+            if !is_outlier[row] {
+                let gain = posterior.variance / (posterior.variance + self.noise[row]);
+                estimate.log_ms += gain * (log_ms[row] - posterior.log_ms);
+                estimate.roofline_slack = self.rows[row].roofline_slack;
+            }
+            self.at_rows.push(estimate);
+        }
+    }
+
+    /// For a configuration among the rows.
+    pub fn estimate(&self, variant: usize, sizes: &[f64]) -> Estimate {
+        let row = self.featuriser.row(variant, sizes);
+        self.summarise(&row, &self.posterior(&row, None, self.share_among_rows()))
+    }
+
+    /// For one past the end of a curve. No row is near, so the residual models count in full.
+    pub fn estimate_past_end(&self, variant: usize, sizes: &[f64]) -> Estimate {
+        let row = self.featuriser.row(variant, sizes);
+        self.summarise(&row, &self.posterior(&row, None, 1.0))
+    }
+
+    fn share_among_rows(&self) -> f32 {
+        let params = self.params;
+        if self.rows.len() > params.ample_rows {
+            params.ample_residual_model_weight
+        } else {
+            params.residual_model_weight
+        }
+    }
+
+    fn predicted_residual(&self, row: &FeatureRow) -> f32 {
+        row.residuals.blend(self.featuriser.mean.residual.tree_weight)
+    }
+
+    fn posterior(&self, row: &FeatureRow, except: Option<usize>, share: f32) -> Posterior {
+        let kriging = Kriging::new(self.tree, self.tree.nearest(&row.features, except), &self.noise);
+        let rest = kriging.mean(|other| self.rows[other].residual - share * self.rows[other].predicted_residual);
+        let log_ms = row.log_formula + share * self.predicted_residual(row) + rest;
+        Posterior { log_ms, variance: kriging.variance, neighbours: kriging.neighbours }
+    }
+
+    /// Of a new measurement.
+    fn deviation(&self, posterior: &Posterior) -> f32 {
+        (posterior.variance + self.tree.kernel.noise).sqrt()
+    }
+
+    fn summarise(&self, row: &FeatureRow, posterior: &Posterior) -> Estimate {
+        // The kernel has one variance for the whole table. The neighbours' errors say how rough it is here.
+        let params = self.params;
+        let (mut weights, mut sum) = (params.global_weight, params.global_weight * self.mean_standardised_error);
+        for (rank, neighbour) in posterior.neighbours.rows().enumerate() {
+            let weight = 1.0 / (rank as f32 + params.rank_offset);
+            weights += weight;
+            sum += weight * self.standardised_errors[neighbour];
+        }
+        let nearest = posterior.neighbours.rows().take(params.roofline_neighbours);
+        Estimate {
+            log_formula: row.log_formula,
+            log_mean_function: row.log_formula + self.predicted_residual(row),
+            log_ms: posterior.log_ms,
+            error_scale: (sum / weights * self.deviation(posterior)).max(params.min_error_scale),
+            roofline_slack: nearest.map(|neighbour| self.rows[neighbour].roofline_slack).fold(0.0, f32::min),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The stages of one fit, without the interval's calibration.
+
+use crate::dataset::Dataset;
+use crate::error::TrainError;
+use crate::featuriser::{self, FeatureRow, Featuriser};
+use crate::gp::LocalGp;
+use crate::outliers::{self, Screened};
+use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
+use crate::residual_models::{self, Effort};
+use crate::trainer::Trainer;
+use crate::{formula, grid};
+use kernelcast_features::device::DataSheet;
+use kernelcast_model::interval::{Calibration, LevelFactor};
+use kernelcast_model::residual::ResidualModels;
+use kernelcast_model::{Domain, MeanFunction, Metadata, Model, Support};
+use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::mean;
+use linfa::DatasetBase;
+use ndarray::Axis;
+
+/// A fit up to its mean function. The blend of its residual models can still be changed.
+pub(crate) struct FittedPipeline<'a> {
+    params: &'a TrainParams,
+    pub mean: MeanFunction,
+    pub data: Dataset,
+    pub screened: Screened,
+    variants: Vec<Vec<u16>>,
+}
+
+/// Stages 1 to 3: a mean function that has its features, but no residual models yet.
+pub(crate) fn fit_formula(params: &TrainParams, sweep: &Sweep, data: &Dataset) -> MeanFunction {
+    // 1. Take the op's work terms, or find some for the generic op.
+    let mut workload = sweep.workload.clone();
+    if workload.generic {
+        workload = formula::term_search::find_terms(params, &workload, data);
+    }
+
+    // 2. Fit the formula.
+    let mut mean = MeanFunction {
+        formula: formula::fit(params, &workload, sweep.sheet.as_ref(), data),
+        workload,
+        sheet: sweep.sheet.unwrap_or(DataSheet::TYPICAL),
+        sheet_is_known: sweep.sheet.is_some(),
+        residual: ResidualModels { tree_weight: params.blend.prior_tree_weight, ..ResidualModels::default() },
+    };
+
+    // 3. Select the features, some of which come from the formula.
+    mean.residual.scaled_features = featuriser::select_scaled_features(&params.features, &mean, data);
+    mean.residual.one_hot_features = featuriser::select_one_hot_features(&params.features, data);
+    mean
+}
+
+impl<'a> FittedPipeline<'a> {
+    /// Stages 1 to 5. Every variant of the sweep must have a latency above zero.
+    pub fn fit(trainer: &'a Trainer, sweep: &Sweep, effort: Effort) -> Result<Self, TrainError> {
+        let (params, data) = (trainer.params(), Dataset::of_sweep(sweep));
+        let mut mean = fit_formula(params, sweep, &data);
+        let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
+        let residuals: Vec<f32> = (0..rows.len()).map(|row| data.log_ms(row) as f32 - rows[row].log_formula).collect();
+        let features = featuriser::feature_matrix(&rows);
+        let scales = featuriser::standard_scales(&params.features, &mean.residual, &features);
+        drop(rows);
+
+        // 4. Fit the kernel that says which rows are alike, and set the outliers aside.
+        let screened = outliers::screen(params, &features, &scales, &residuals);
+
+        // 5. Fit the residual models to the other rows.
+        let inliers: Vec<usize> = (0..data.count()).filter(|&row| !screened.is_outlier[row]).collect();
+        let targets = inliers.iter().map(|&row| residuals[row]).collect();
+        let dataset = DatasetBase::new(features.select(Axis(0), &inliers), targets);
+        residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
+
+        Ok(Self { params, mean, data, screened, variants: sweep.variants.clone() })
+    }
+
+    /// Stage 6: the local Gaussian process on what the mean function misses, and the rows as it sees them.
+    pub fn local_gp(&self) -> (LocalGp<'_>, Vec<FeatureRow>) {
+        let featuriser = Featuriser::new(&self.mean, &self.data.variants);
+        let rows = featuriser.rows(&self.data.points);
+        let log_ms: Vec<f32> = (0..rows.len()).map(|row| self.data.log_ms(row) as f32).collect();
+        let Screened { is_outlier, inliers } = &self.screened;
+        (LocalGp::new(&self.params.gp, featuriser, inliers, &rows, &log_ms, is_outlier), rows)
+    }
+
+    /// Stage 7: stores that process's estimates in the grid. The model then answers, though its
+    /// metadata is bare and its interval's factors are 0.
+    pub fn into_model(self) -> Model {
+        let (params, data) = (self.params, &self.data);
+        let (gp, rows) = self.local_gp();
+        let mut regimes = vec![0; self.variants.len()];
+        for (index, row) in rows.into_iter().enumerate() {
+            regimes[data.points.variant(index)] |= 1 << row.regime;
+        }
+        let mean_error_scale = mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
+        let grid = grid::build(params, &gp, data, &self.screened.is_outlier);
+        Model {
+            metadata: Metadata {
+                categories: data.categories.clone(),
+                sizes: data.points.ranges(&self.mean.workload),
+                ..Metadata::default()
+            },
+            domain: Domain {
+                support: vec![Support::Own; regimes.len()],
+                regimes,
+                variants: self.variants,
+                min_rows_to_fill_in: params.grid.min_rows_to_fill_in,
+                ..Domain::default()
+            },
+            mean: self.mean,
+            grid,
+            calibration: uncalibrated(params, mean_error_scale),
+        }
+    }
+}
+
+/// The parts of a calibration that come from the settings.
+pub(crate) fn uncalibrated(params: &TrainParams, mean_error_scale: f32) -> Calibration {
+    Calibration {
+        mean_error_scale,
+        factors: [0.0; 4],
+        measured_factor: 0.0,
+        levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
+        unit_log_distance: params.cross_validation.distance.ln(),
+        tested_distance: params.cross_validation.distance,
+        max_half_width: params.calibration.max_half_width,
+        prior_widths: params.prior_widths.for_model(),
+    }
+}

@@ -1,0 +1,212 @@
+//! Picks the configurations whose measurement says most about all the others: greedy A-optimal design
+//! under a Gaussian process. Each step takes the candidate `c` with the largest
+//!
+//! ```text
+//! sum over candidates x of importance(x) * cov(x, c)^2 / (var(c) + noise(c))
+//! ```
+//!
+//! and then conditions the covariance on it. No latency is read.
+
+use crate::dataset::Dataset;
+use crate::featuriser::Featuriser;
+use crate::formula::shared_prior;
+use crate::linalg::sum_over_pairs;
+use crate::params::{PlanParams, TrainParams};
+use crate::pipeline::fit_formula;
+use crate::random::Stream;
+use crate::trainer::Trainer;
+use crate::transfer::covariance::{Covariance, PriorPoint};
+use crate::transfer::donor;
+use crate::transfer::prior::Prior;
+use kernelcast_features::ColumnMap;
+use kernelcast_model::formula::Formula;
+use kernelcast_model::{Basis, Model};
+use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::mean;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use std::sync::Arc;
+
+pub struct Plan {
+    /// Indices into the candidates' rows, the most useful first.
+    pub rows: Vec<usize>,
+    /// How many distinct candidates there are, and how many have not been measured yet.
+    pub distinct: usize,
+    pub unmeasured: usize,
+    /// The expected latencies of the chosen rows, and of all candidates, summed.
+    pub chosen_ms: f64,
+    pub all_ms: f64,
+}
+
+/// The covariance among some points, given the measurements so far.
+struct Design {
+    covariance: Vec<Vec<f32>>,
+    noise: Vec<f32>,
+}
+
+impl Trainer {
+    /// Chooses up to `budget` of the candidates. `present` is the device's model so far, if it has one.
+    pub fn plan(&self, candidates: &Sweep, budget: usize, donors: &[Arc<Model>], present: Option<&Model>) -> Plan {
+        let params = self.params();
+        let can_answer = |model: &&Model| donor::can_answer(model, &candidates.workload);
+        let present = present.filter(can_answer);
+        let donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(can_answer).chain(present).collect();
+        let sweep = if donors.is_empty() { &with_guessed_latencies(params, candidates) } else { candidates };
+        let prior = Prior::new(params, sweep, &donors);
+        let widths = match present {
+            Some(model) => relative_widths(model, candidates, &prior.data),
+            None => vec![Some(1.0); prior.points.len()],
+        };
+
+        let (mut unmeasured, mut measured): (Vec<usize>, Vec<usize>) =
+            (0..widths.len()).partition(|&point| widths[point].is_some());
+        let mut rng = params.rng(Stream::Plan);
+        unmeasured.shuffle(&mut rng);
+        measured.shuffle(&mut rng);
+        measured.truncate(params.plan.max_greedy_rows);
+        let unmeasured = every_variant_first(&params.plan, &prior.data, unmeasured);
+
+        let weighed = &unmeasured[..unmeasured.len().min(params.plan.max_candidates)];
+        let mut design =
+            Design::new(params, weighed.iter().chain(&measured).map(|&point| &prior.points[point]).collect());
+        for known in 0..measured.len() {
+            design.condition_on(weighed.len() + known);
+        }
+        let importance: Vec<f32> = weighed.iter().map(|&point| widths[point].unwrap_or(0.0).powi(2) as f32).collect();
+        let greedy = design.choose(&importance, budget.min(params.plan.max_greedy_rows));
+        let mut chosen: Vec<usize> = greedy.into_iter().map(|index| weighed[index]).collect();
+        let at_random: Vec<usize> =
+            unmeasured.iter().copied().filter(|point| !chosen.contains(point)).take(budget - chosen.len()).collect();
+        chosen.extend(at_random);
+
+        let expected_ms: Vec<f64> = match present {
+            Some(model) => {
+                let predictions = donor::predict_all(candidates, &prior.data, &[model]);
+                predictions.iter().map(|own| f64::from(own[0].log_ms).exp()).collect()
+            }
+            None => prior.data.latency_ms,
+        };
+        let configurations = candidates.configurations();
+        Plan {
+            rows: chosen.iter().map(|&point| configurations[point].rows[0]).collect(),
+            distinct: configurations.len(),
+            unmeasured: unmeasured.len(),
+            chosen_ms: chosen.iter().map(|&point| expected_ms[point]).sum(),
+            all_ms: expected_ms.iter().sum(),
+        }
+    }
+}
+
+/// Moves the first few points of each variant to the front, so that a rare one is among those that are weighed.
+fn every_variant_first(params: &PlanParams, data: &Dataset, points: Vec<usize>) -> Vec<usize> {
+    let (mut front, mut back, mut seen) = (Vec::new(), Vec::new(), vec![0; data.variants.len()]);
+    for point in points {
+        let count = &mut seen[data.points.variant(point)];
+        *count += 1;
+        if *count <= params.min_per_variant { front.push(point) } else { back.push(point) }
+    }
+    [front, back].concat()
+}
+
+impl Design {
+    fn new(params: &TrainParams, points: Vec<&PriorPoint>) -> Self {
+        let assumed = Covariance::for_planning(&params.plan, params.transfer_prior.smooth_rate);
+        let covariance =
+            points.par_iter().map(|a| points.iter().map(|b| assumed.between(a, b) as f32).collect()).collect();
+        Self { covariance, noise: noise_variances(&params.plan, &points) }
+    }
+
+    /// Chooses among the first points: those that have an importance.
+    fn choose(&mut self, importance: &[f32], budget: usize) -> Vec<usize> {
+        let mut chosen = Vec::new();
+        while chosen.len() < budget {
+            let open = (0..importance.len()).into_par_iter().with_min_len(256).filter(|index| !chosen.contains(index));
+            let gains: Vec<(f32, usize)> =
+                open.map(|index| (self.variance_removed(index, importance), index)).collect();
+            let Some((_, best)) = gains.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+            self.condition_on(best);
+            chosen.push(best);
+        }
+        chosen
+    }
+
+    fn variance_removed(&self, point: usize, importance: &[f32]) -> f32 {
+        sum_over_pairs(&self.covariance[point][..importance.len()], importance, |shared, weight| {
+            shared * shared * weight
+        }) / self.measurement_variance(point)
+    }
+
+    fn measurement_variance(&self, point: usize) -> f32 {
+        self.covariance[point][point].max(0.0) + self.noise[point]
+    }
+
+    fn condition_on(&mut self, point: usize) {
+        let (pivot, variance) = (self.covariance[point].clone(), self.measurement_variance(point));
+        self.covariance.par_iter_mut().zip(&pivot).with_min_len(256).for_each(|(row, shared)| {
+            let factor = shared / variance;
+            for (value, pivot) in row.iter_mut().zip(&pivot) {
+                *value -= factor * pivot;
+            }
+        });
+    }
+}
+
+/// Where the donors disagree more than they do on average, a row says less about the rest.
+fn noise_variances(params: &PlanParams, points: &[&PriorPoint]) -> Vec<f32> {
+    let donors = points.first().map_or(0, |point| point.departures.len());
+    let mut disagreements = vec![params.min_disagreement; points.len()];
+    for donor in 0..donors {
+        let offset = mean(points.iter().map(|point| point.departures[donor]));
+        for (disagreement, point) in disagreements.iter_mut().zip(points) {
+            *disagreement += (point.departures[donor] - offset).abs();
+        }
+    }
+    let (overall, share) = (mean(disagreements.iter().copied()), params.disagreement_share);
+    let noise = |disagreement: &f64| params.noise_variance * (1.0 - share + share * (disagreement / overall).powi(2));
+    disagreements.iter().map(|disagreement| noise(disagreement) as f32).collect()
+}
+
+/// For each candidate, the width of the model's interval over its mean width, or `None` if the model measured it.
+fn relative_widths(model: &Model, candidates: &Sweep, data: &Dataset) -> Vec<Option<f64>> {
+    let columns = ColumnMap::new(model.workload(), &candidates.workload);
+    let mut specialised = Vec::new();
+    for variant in &data.variants {
+        let keys = columns.map_categories(&variant.keys).zip(&model.metadata.categories);
+        let keys = keys.map(|(key, seen)| key.unwrap_or(&seen.values[0].key).clone()).collect();
+        specialised.push(model.specialise(model.encode(keys)));
+    }
+    let mut widths = Vec::new();
+    for point in 0..data.count() {
+        let sizes = donor::sizes_for(model, &columns, data.points.sizes(point));
+        let prediction = model.predict(&specialised[data.points.variant(point)], &sizes);
+        widths.push((prediction.basis != Basis::Measured).then(|| (prediction.high_ms / prediction.latency_ms).ln()));
+    }
+    let mean_width = mean(widths.iter().flatten().copied());
+    widths.into_iter().map(|width| Some(width? / mean_width)).collect()
+}
+
+/// With nothing else to go by, latencies from the formula at its prior.
+fn with_guessed_latencies(params: &TrainParams, candidates: &Sweep) -> Sweep {
+    let (workload, plan, mut guessed) = (&candidates.workload, &params.plan, candidates.clone());
+    if workload.generic {
+        for (index, row) in guessed.rows.iter_mut().enumerate() {
+            let volume: f64 = workload.magnitudes(candidates.sizes(index)).iter().product();
+            row.latency_ms = (plan.guessed_floor_ms + plan.guessed_ms_per_unit * volume).min(plan.max_guessed_ms);
+        }
+        return guessed;
+    }
+    // The floor and the launch overhead get half each.
+    let shared = shared_prior(&params.formula, workload, (plan.guessed_floor_ms / 2.0).ln());
+    let data = Dataset::of_sweep(candidates);
+    let mut mean = fit_formula(params, candidates, &data);
+    mean.formula = Formula {
+        shared: shared.into_iter().map(|parameter| parameter as f32).collect(),
+        max_exponent: params.formula.max_exponent,
+        ..Formula::default()
+    };
+    let featuriser = Featuriser::new(&mean, &data.variants);
+    for (index, row) in guessed.rows.iter_mut().enumerate() {
+        row.latency_ms = f64::from(featuriser.log_formula(row.variant as usize, candidates.sizes(index))).exp();
+    }
+    guessed
+}

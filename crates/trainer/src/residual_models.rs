@@ -1,0 +1,66 @@
+//! Sizes the residual models to a table, and fits them side by side.
+
+use crate::error::TrainError;
+use crate::gbdt::Gbdt;
+use crate::mlp::Mlp;
+use crate::random::{Stream, seeded};
+use crate::trainer::Trainer;
+use kernelcast_model::residual::{NARROW, ResidualModels, WIDE};
+use linfa::DatasetBase;
+use linfa::traits::Fit;
+use ndarray::{Array1, Array2};
+use rayon::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effort {
+    Full,
+    /// For cross-validation, which only has to show how large the errors are.
+    Quick,
+}
+
+/// Fits the trees and the networks of `models`, whose features are chosen already. The targets are the
+/// formula's log residuals.
+pub(crate) fn fit(
+    trainer: &Trainer,
+    models: &mut ResidualModels,
+    dataset: &DatasetBase<Array2<f32>, Array1<f32>>,
+    feature_scales: &[f32],
+    effort: Effort,
+) -> Result<(), TrainError> {
+    let (params, (rows, features)) = (trainer.params(), dataset.records.dim());
+    if features == 0 {
+        return Ok(());
+    }
+    let is_large = rows > params.table.large_rows;
+
+    let gbdt = Gbdt {
+        params: &params.gbdt,
+        blocks: if is_large { params.gbdt.large_blocks } else { params.gbdt.blocks },
+        learning_rate: if is_large { params.gbdt.large_learning_rate } else { params.gbdt.learning_rate },
+        rng: params.rng(Stream::Boosting),
+    };
+
+    let mut steps = (params.mlp.steps_per_root_row * (rows as f64).sqrt()).min(params.mlp.max_steps);
+    if effort == Effort::Quick && rows > params.table.small_rows {
+        steps *= params.mlp.quick_step_fraction;
+    }
+    let networks = if is_large || effort == Effort::Quick { 1 } else { params.mlp.networks };
+    let mlp = |index: usize| Mlp {
+        trainer,
+        width: if is_large { WIDE } else { NARROW },
+        steps: steps as usize,
+        batch_size: if is_large { params.mlp.large_batch_size } else { params.mlp.batch_size },
+        // Seeds have 32 bits, so no two pairs of a seed and an index meet.
+        rng: seeded(params.table.seed | (index as u64) << 32, Stream::Network),
+        scaled_features: models.scaled_features.len(),
+        feature_scales,
+    };
+
+    let (trees, networks) = rayon::join(
+        || gbdt.fit(dataset),
+        || (0..networks).into_par_iter().map(|index| mlp(index).fit(dataset)).collect::<Result<_, _>>(),
+    );
+    models.trees = trees?;
+    models.networks = networks?;
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Fits the variance of each part of the covariance, and the noise's, to the new device's rows.
+//!
+//! It takes Newton steps on their logarithms toward the posterior mode, with the average information
+//! matrix for the curvature, as in AI-REML. With `K_i` the scaled parts and `alpha = K^-1 y`:
+//!
+//! ```text
+//! gradient_i = (alpha^T K_i alpha - trace(K^-1 K_i)) / 2
+//! curvature_ij = alpha^T K_i K^-1 K_j alpha / 2
+//! ```
+
+use super::covariance::{Covariance, PARTS, PriorPoint};
+use crate::linalg::{Cholesky, dot};
+use crate::params::TransferGpParams;
+use faer::Mat;
+
+/// The parts, and then the noise.
+const COMPONENTS: usize = PARTS + 1;
+
+/// Returns the covariance and the noise's variance. `differences` are the rows' from their prior means.
+pub(super) fn fit(
+    params: &TransferGpParams,
+    prior: Covariance,
+    points: &[&PriorPoint],
+    differences: &[f64],
+) -> Option<(Covariance, f64)> {
+    let rows = points.len();
+    let mut components = vec![Mat::<f64>::zeros(rows, rows); PARTS];
+    for (a, first) in points.iter().enumerate() {
+        for (b, second) in points.iter().enumerate() {
+            for (component, value) in components.iter_mut().zip(prior.parts(first, second)) {
+                component[(b, a)] = value;
+            }
+        }
+    }
+    components.push(Mat::identity(rows, rows));
+    let prior_logs: Vec<f64> =
+        prior.variances.iter().chain([&params.noise_variance]).map(|variance| variance.ln()).collect();
+    let prior_precision = prior_precision(params)?;
+
+    let mut logs = prior_logs.clone();
+    for _ in 0..params.iterations {
+        let scaled: Vec<Mat<f64>> =
+            components.iter().zip(&logs).map(|(component, log)| component * log.exp()).collect();
+        let total = scaled.iter().fold(Mat::<f64>::identity(rows, rows) * params.min_noise, |sum, part| sum + part);
+        let factor = Cholesky::new(&total)?;
+        let (inverse, alpha) = (factor.inverse(), factor.solve(differences));
+        let from_prior: Vec<f64> = logs.iter().zip(&prior_logs).map(|(log, prior)| log - prior).collect();
+
+        let (mut gradient, mut whitened) = (Vec::new(), Vec::new());
+        for (index, part) in scaled.iter().enumerate() {
+            // All these matrices are symmetric, so a column is a row.
+            let times_alpha: Vec<f64> = (0..rows).map(|row| dot(part.col_as_slice(row), &alpha)).collect();
+            let trace: f64 = (0..rows).map(|row| dot(part.col_as_slice(row), inverse.col_as_slice(row))).sum();
+            gradient.push(
+                0.5 * (dot(&times_alpha, &alpha) - trace) - dot(prior_precision.col_as_slice(index), &from_prior),
+            );
+            whitened.push(factor.whiten(&times_alpha));
+        }
+        let curvature = Mat::from_fn(COMPONENTS, COMPONENTS, |a, b| {
+            0.5 * dot(&whitened[a], &whitened[b]) + prior_precision[(a, b)] + params.damping * f64::from(a == b)
+        });
+        for (log, step) in logs.iter_mut().zip(Cholesky::new(&curvature)?.solve(&gradient)) {
+            *log += step.clamp(-params.max_step, params.max_step);
+        }
+    }
+    Some((Covariance { variances: std::array::from_fn(|part| logs[part].exp()), ..prior }, logs[PARTS].exp()))
+}
+
+/// Of the log variances. Those that grow with a device's distance from its donors, the noise's too, are correlated.
+fn prior_precision(params: &TransferGpParams) -> Option<Mat<f64>> {
+    let grows = |component: usize| component == PARTS || Covariance::GROWS_WITH_DISTANCE[component];
+    let covariance = Mat::from_fn(COMPONENTS, COMPONENTS, |a, b| {
+        params.log_variance * f64::from(a == b) + params.shared_log_variance * f64::from(grows(a) && grows(b))
+    });
+    Some(Cholesky::new(&covariance)?.inverse())
+}
