@@ -83,7 +83,3 @@ def main() -> None:
         f" two modes in each case. Cases where it answered under {FAIR_SHARE:.0%} of the rows count in neither its"
         " mean nor the ratio."
     )
-
-
-if __name__ == "__main__":
-    main()

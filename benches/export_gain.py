@@ -54,7 +54,3 @@ def main() -> None:
         print_row([path.stem, len(test), f"{alone.mean:.1f}%", f"{helped.mean:.1f}%", f"{ratios[-1]:.2f}"])
     print_row(["geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}"])
     print(f"\nAIConfigurator's mean absolute error on the top {REACH}x of each curve, in the better of its two modes.")
-
-
-if __name__ == "__main__":
-    main()

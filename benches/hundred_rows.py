@@ -1,6 +1,6 @@
 """Prints the error on a new GPU from a hundred of its rows, as Markdown.
 
-    python benches/hundred_rows.py MODELS
+    python benches/run.py hundred-rows MODELS
 
 MODELS is a folder of models trained on the whole public corpus.
 """
@@ -17,14 +17,14 @@ from harness import BINARY, error_and_coverage, print_header, print_row, run
 from left_out import FIRST_BLACKWELL, H200, OPS, NewGpu
 
 BUDGET = 100
-MOST_SCORED = 3000
+MAX_SCORED = 3000
 
 
 def scores(models: Path, op: str, gpu: NewGpu, work: Path) -> list[str]:
     rows = gpu.rows(op)
     if rows is None:
         return ["-"] * 3
-    scored = min(MOST_SCORED, len(rows) // 3)
+    scored = min(MAX_SCORED, len(rows) // 3)
     for name, part in {"test": rows[:scored], "pool": rows[scored:], "random": rows[scored:][:BUDGET]}.items():
         part.to_csv(work / f"{name}.csv", index=False)
     donors = "--donors", work / "donors"
@@ -41,12 +41,8 @@ def scores(models: Path, op: str, gpu: NewGpu, work: Path) -> list[str]:
 
 
 def main() -> None:
-    print_header(["new GPU", "op", "alone, random", "donors, random", "donors, planned"], text_columns=2)
+    print_header(["new GPU", "op", "no donors, random", "donors, random", "donors, planned"], text_columns=2)
     for gpu in H200, FIRST_BLACKWELL:
         for op in OPS:
             with tempfile.TemporaryDirectory() as work:
                 print_row([gpu.heading, f"`{op}`", *scores(Path(sys.argv[1]), op, gpu, Path(work))])
-
-
-if __name__ == "__main__":
-    main()

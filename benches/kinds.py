@@ -16,7 +16,7 @@ from harness import BINARY, print_header, print_row, run
 
 CORPUS = Path(aiconfigurator_core.__file__).parent / "systems" / "data"
 # Smaller tables are mostly aborted runs.
-FEWEST_ROWS = 400
+MIN_ROWS = 400
 
 
 def timed_rows(path: Path) -> int:
@@ -26,7 +26,7 @@ def timed_rows(path: Path) -> int:
 
 def pick(paths: list[Path]) -> Path:
     by_size = sorted(paths, key=lambda path: (pq.read_metadata(path).num_rows, path))
-    return next((path for path in by_size if timed_rows(path) >= FEWEST_ROWS), by_size[-1])
+    return next((path for path in by_size if timed_rows(path) >= MIN_ROWS), by_size[-1])
 
 
 def main() -> None:
@@ -40,7 +40,3 @@ def main() -> None:
         errors = [f"{fmean(model['splits'][0][name] for model in models):.1f}%" for name in ("mean", "interpolation")]
         system, _, backend, version = path.parent.relative_to(CORPUS).parts
         print_row([kind, f"{system} {backend} {version}", timed_rows(path), *errors])
-
-
-if __name__ == "__main__":
-    main()

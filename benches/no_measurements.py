@@ -1,6 +1,6 @@
 """Prints the error of models made from a data sheet alone, leaving out one device at a time, as Markdown.
 
-    python benches/no_measurements.py MODELS
+    python benches/run.py no-measurements MODELS
 
 MODELS is a folder of models trained on the whole public corpus.
 """
@@ -36,7 +36,3 @@ def main() -> None:
     print_header(["op", *(gpu.heading for gpu in GPUS)])
     for op in OPS:
         print_row([f"`{op}`", *(score(Path(sys.argv[1]), op, gpu) for gpu in GPUS)])
-
-
-if __name__ == "__main__":
-    main()

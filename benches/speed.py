@@ -42,7 +42,3 @@ def main() -> None:
         for name in arguments.only or PARTS:
             print(f"\n### {name.capitalize()}\n\n{inspect.getdoc(PARTS[name])}\n", flush=True)
             PARTS[name](gemm, mla)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-//! kernelcast's side of `benches/speed.py`, as one JSON object.
+//! kernelcast's side of `benches/run.py speed`, as one JSON object.
 //!
 //!     cargo bench --bench speed -- MODELS QUERIES.csv COLUMN=VALUE...
 //!

@@ -32,7 +32,7 @@ class Region:
 class Sweep:
     name: str
     path: Path
-    fixed: dict[str, str]  # what a prepared query settles
+    fixed: dict[str, str]  # what a prepared query fixes
     inside: Region
     outside: Region
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import lightgbm_peer
 import pandas as pd
-from harness import BINARY, REPOSITORY, Cost, cost_of, read_table, run
+from harness import BINARY, SPEED_BENCH, Cost, cost_of, read_table, run
 from speed_queries import Sweep
 
 THREADS = 2
@@ -70,6 +70,5 @@ class Subject:
         path = self.folder / "sizes.csv"
         sizes.to_csv(path, index=False)
         pairs = [f"{column}={value}" for column, value in self.sweep.fixed.items()]
-        bench = "cargo", "bench", "--manifest-path", REPOSITORY / "Cargo.toml", "--bench", "speed"
-        figures: dict[str, float] = json.loads(run(*bench, "--", self.models, path, *pairs))
+        figures: dict[str, float] = json.loads(run(*SPEED_BENCH, self.models, path, *pairs))
         return figures

@@ -1,6 +1,6 @@
 """Prints the error on the GPUs that NeuSight and PipeWeave keep out of training, from a data sheet alone, as Markdown.
 
-    python benches/unseen_gpus.py NEUSIGHT PIPEWEAVE
+    python benches/run.py unseen-gpus NEUSIGHT PIPEWEAVE
 
 Those are the folders `scripts/asplos/data/dataset` of github.com/sitar-lab/NeuSight, and `dataset` of
 github.com/zksainx/pipeweave.
@@ -81,7 +81,3 @@ def main() -> None:
     for op in ("linear", "bmm"):
         neusight(Path(sys.argv[1]), op)
     pipeweave(Path(sys.argv[2]))
-
-
-if __name__ == "__main__":
-    main()

@@ -48,15 +48,15 @@ class Export:
 
     def __init__(self, name, folder):
         condition, self.axis, stem = SWEEPS[name]
-        place = f"data/{stem}_perf.parquet"
-        whole = pd.read_parquet(SYSTEMS / place) if name == "gemm" else read_csv(REPOSITORY / "data" / f"{name}.csv")
+        relative = f"data/{stem}_perf.parquet"
+        whole = pd.read_parquet(SYSTEMS / relative) if name == "gemm" else read_csv(REPOSITORY / "data" / f"{name}.csv")
         rows = whole.query(condition)
         is_added = rows[self.axis] * 4 > rows[self.axis].max()
         self.measured = rows[~is_added]
         self.added = rows[is_added].drop(columns="latency").drop_duplicates()
         self.keys = list(self.added.columns)
 
-        self.folder, self.root, self.file = folder, folder / "root", folder / "root" / place
+        self.folder, self.root, self.file = folder, folder / "root", folder / "root" / relative
         self.sweep, self.models = folder / "sweep.csv", folder / "models"
         self.measured.to_csv(self.sweep, index=False)
         self.added.to_csv(folder / "added.csv", index=False)

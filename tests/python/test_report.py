@@ -35,7 +35,7 @@ const set = (id, value, event) => {
   document.getElementById(id).value = value;
   document.getElementById(id).dispatchEvent(new Event(event));
 };
-addEventListener("hashchange", () => set("curve-chooser", "2", "change"));
+addEventListener("hashchange", () => set("curve-select", "2", "change"));
 set("filter", "PLAIN gpu", "input");
 document.querySelector("a.model").click();
 </script>"""
@@ -131,11 +131,11 @@ def page(report: Path, models: dict[str, dict]) -> Element:
 def assert_shows(page: Element, model: dict, index: int) -> None:
     assert model["scores"]["device"] in page.by_id("chosen").children[0].text
     assert model["scores"]["model_id"] in page.all("aria-current", "true")[0].text
-    panel, curve = page.by_id("curve"), model["pictures"]["curves"][index]
-    assert [option.text for option in panel.all("selected", "")] == [curve["label"]]
+    section, curve = page.by_id("curve"), model["pictures"]["curves"][index]
+    assert [option.text for option in section.all("selected", "")] == [curve["label"]]
     for side in ("trained", "held_out"):
         assert curve[side]
-        assert [dot.text for dot in panel.all("class", side)] == [f"isl={x:g}: {ms:.4g} ms" for x, ms in curve[side]]
+        assert [dot.text for dot in section.all("class", side)] == [f"isl={x:g}: {ms:.4g} ms" for x, ms in curve[side]]
 
 
 def test_it_opens_with_every_verdict(page: Element, models: dict[str, dict]) -> None:
@@ -145,7 +145,7 @@ def test_it_opens_with_every_verdict(page: Element, models: dict[str, dict]) -> 
 
 
 @pytest.mark.parametrize(
-    ("panel", "axes", "mark"),
+    ("section", "axes", "mark"),
     [
         ("splits", ["Split", "Mean error (%)"], "rect"),
         ("distance", ["Distance (× last trained isl)", "Mean error (%)"], "rect"),
@@ -155,8 +155,8 @@ def test_it_opens_with_every_verdict(page: Element, models: dict[str, dict]) -> 
         ("map", ["isl (tokens)", "batch_size (requests)"], "rect"),
     ],
 )
-def test_charts_are_drawn_with_units(page: Element, panel: str, axes: list[str], mark: str) -> None:
-    (chart,) = page.by_id(panel).all("class", "chart")
+def test_charts_are_drawn_with_units(page: Element, section: str, axes: list[str], mark: str) -> None:
+    (chart,) = page.by_id(section).all("class", "chart")
     assert [name.text for name in chart.all("class", "axis-name")] == axes
     assert sum(element.tag == mark for element in chart.walk()) >= 2
     values = " ".join(str(value) for element in chart.walk() for value in element.attributes.values())
@@ -190,7 +190,7 @@ def test_the_controls_choose_the_model_and_curve(report: Path, models: dict[str,
 def test_markup_in_a_table_stays_text(page: Element) -> None:
     assert not page.all("id", "injected")
     assert DEVICE in page.by_id("models").text
-    assert CATEGORY in page.by_id("curve-chooser").text
+    assert CATEGORY in page.by_id("curve-select").text
 
 
 def test_the_page_loads_nothing(page: Element) -> None:

@@ -1,4 +1,4 @@
-//! All that is learned for one device, op, framework and version.
+//! The cost model of one device, op, framework and version.
 
 use crate::categories::EncodedCategories;
 use crate::domain::Domain;

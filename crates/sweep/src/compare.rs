@@ -118,9 +118,9 @@ fn differences([first, second]: [&Sweep; 2], values: &[BTreeMap<String, Vec<Stri
         let sides = [(0, 1, "first"), (1, 0, "second")].into_iter().filter_map(|(own, other, name)| {
             let (own, other) = (values[own].get(column)?, values[other].get(column));
             let other_values: BTreeSet<&String> = other.into_iter().flatten().collect();
-            let alone: Vec<&String> = own.iter().filter(|value| !other_values.contains(value)).collect();
-            let what = if other.is_some() { listed(&alone) } else { format!("this column ({})", listed(&alone)) };
-            (!alone.is_empty()).then(|| format!("only the {name} has {what}"))
+            let unshared: Vec<&String> = own.iter().filter(|value| !other_values.contains(value)).collect();
+            let what = if other.is_some() { listed(&unshared) } else { format!("this column ({})", listed(&unshared)) };
+            (!unshared.is_empty()).then(|| format!("only the {name} has {what}"))
         });
         let sides: Vec<String> = sides.collect();
         found.extend((!sides.is_empty()).then(|| format!("{column}: {}", sides.join("; "))));

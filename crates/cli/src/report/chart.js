@@ -81,10 +81,10 @@ function bandAxis(name, labels) {
 }
 
 /** Every n-th tick, so that no two labels touch. */
-function thinned(axis, place, room) {
+function thinned(axis, position, room) {
   const fits = (ticks) => ticks.slice(1).every((tick, index) => {
     const needed = (room(axis.format(tick)) + room(axis.format(ticks[index]))) / 2;
-    return Math.abs(place(tick) - place(ticks[index])) >= needed;
+    return Math.abs(position(tick) - position(ticks[index])) >= needed;
   });
   for (let stride = 1; ; stride++) {
     const ticks = axis.ticks.filter((_, index) => index % stride === 0);

@@ -43,7 +43,7 @@ function splitsPanel({ scores: { splits, untested } }, width) {
     ["formula + trees only", "trees", "#a0a9b5"],
     ["formula + network only", "network", "#cdd3db"],
   ].map(([name, field, colour]) => ({ name, field, style: solid(colour), values: splits.map((split) => split[field]) }));
-  // One wild baseline would flatten every other bar, so the axis stops short of it.
+  // One extreme baseline would flatten every other bar, so the axis stops short of it.
   const ceiling = Math.max(10, ...splits.map(({ mean }) => 4 * mean));
   const errors = linearAxis("Mean error (%)", series.flatMap(({ values }) => values.map((value) => Math.min(value, ceiling))));
   const percents = (name, field) => [name, (split) => percent(split[field])];
@@ -126,20 +126,20 @@ function curveChart(curve, column, width) {
 function curvePanel(model, width) {
   const { scores, pictures: { curves } } = model;
   const options = curves.map((curve, index) => html("option", { value: index }, curve.label || "the only curve"));
-  const chooser = html("select", { id: "curve-chooser", "aria-label": "Curve" }, options);
+  const select = html("select", { id: "curve-select", "aria-label": "Curve" }, options);
   const picture = html("div");
   const draw = (index) => {
     options.forEach((option, own) => option.toggleAttribute("selected", own === index));
     const caption = html("p", { class: "note caption" }, curves[index].label);
     picture.replaceChildren(caption, legend(Object.values(CURVE)), curveChart(curves[index], scores.size_axis, width));
   };
-  chooser.addEventListener("change", () => {
+  select.addEventListener("change", () => {
     // No new history entry and no redraw of the page, so that the arrow keys can step through the curves.
-    history.replaceState(null, "", link(model, chooser.selectedIndex));
-    draw(chooser.selectedIndex);
+    history.replaceState(null, "", link(model, select.selectedIndex));
+    draw(select.selectedIndex);
   });
   draw(choice().curve);
-  return [note("A sample of the sweep's curves, each drawn past its last measurement. Both axes are logarithmic."), chooser, picture];
+  return [note("A sample of the sweep's curves, each drawn past its last measurement. Both axes are logarithmic."), select, picture];
 }
 
 function scatterPanel({ pictures: { scatter } }, width) {
@@ -177,10 +177,10 @@ function mapPanel({ pictures: { map } }, width) {
   const cell = (plot, [sum, rows], index) => {
     const [column, line, mean] = [index % xBands.length, Math.floor(index / xBands.length), sum / rows];
     const [across, up] = [(plot.right - plot.left) / xBands.length, (plot.bottom - plot.top) / yBands.length];
-    const place = `${xName} from ${xBands[column]}` + (yName && `, ${yName} from ${yBands[line]}`);
+    const bands = `${xName} from ${xBands[column]}` + (yName && `, ${yName} from ${yBands[line]}`);
     const box = { x: plot.x(column) - across / 2 + 0.5, y: plot.y(line) - up / 2 + 0.5, width: across - 1, height: up - 1 };
     const { style } = SHADES.find(({ below }) => mean < below);
-    return svg("rect", { class: "cell", ...box, ...style }, svg("title", {}, `${place}: ${percent(mean)} on ${count(rows)} rows`));
+    return svg("rect", { class: "cell", ...box, ...style }, svg("title", {}, `${bands}: ${percent(mean)} on ${count(rows)} rows`));
   };
   const height = Math.min(400, width, 80 + 50 * yBands.length);
   return [
@@ -207,8 +207,8 @@ function worstPanel({ scores }) {
 
 function learningPanel({ scores: { learning_curve: steps } }, width) {
   const series = [
-    ["alone, random rows", "alone_random", AMBER, "5 4"],
-    ["alone, planned rows", "alone_planned", AMBER],
+    ["no donors, random rows", "alone_random", AMBER, "5 4"],
+    ["no donors, planned rows", "alone_planned", AMBER],
     ["with donors, random rows", "donors_random", BLUE, "5 4"],
     ["with donors, planned rows", "donors_planned", BLUE],
   ].map(([name, field, colour, dashes]) => {
@@ -233,20 +233,20 @@ function learningPanel({ scores: { learning_curve: steps } }, width) {
   ];
 }
 
-const MOST_GROUPS = 16;
+const MAX_GROUPS = 16;
 
 function outlookPanel({ scores: { at } }) {
   return [
     note(`What to expect at ${at.column}=${at.value}. Curves end at different sizes, so some lie further from it than others.`),
-    table(at.groups.slice(0, MOST_GROUPS), [
+    table(at.groups.slice(0, MAX_GROUPS), [
       ["Curves end at", (group) => count(group.last_measured)],
       ["Distance", ({ distance }) => `${figure(distance)}×`],
       ["Error to expect", (group) => (known(group.expected_error) ? percent(group.expected_error) : "untested")],
       ["Curves", ({ curves }) => count(curves.length)],
       ["For example", ({ curves }) => curves[0], "long"],
     ]),
-    at.groups.length > MOST_GROUPS && note(`Ends further out, not shown: ${at.groups.length - MOST_GROUPS}. evaluate --json lists all.`),
-    at.measure.length > 0 && [html("p", {}, "To settle it, measure:"), html("ul", {}, at.measure.map((text) => html("li", {}, html("code", {}, text))))],
+    at.groups.length > MAX_GROUPS && note(`Ends further out, not shown: ${at.groups.length - MAX_GROUPS}. evaluate --json lists all.`),
+    at.measure.length > 0 && [html("p", {}, "To be sure, measure:"), html("ul", {}, at.measure.map((text) => html("li", {}, html("code", {}, text))))],
   ];
 }
 

@@ -1,0 +1,33 @@
+"""Runs one benchmark, and prints its results as Markdown. `run.py NAME --help` shows its arguments."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+
+# Each is a module with a `main`. They are imported only when asked for, as their peers are slow to load.
+BENCHMARKS = {
+    "accuracy": "error on the five splits, beside AIConfigurator",
+    "kinds": "error on one table of each kind in the public corpus",
+    "export-gain": "how far an export lowers AIConfigurator's own error",
+    "hundred-rows": "error on a new GPU from a hundred of its rows",
+    "no-measurements": "error on a new GPU from its data sheet",
+    "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",
+    "speed": "time and memory, beside AIConfigurator, LightGBM and XGBoost",
+    "release": "time, beside an earlier release",
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:17}{summary}" for name, summary in BENCHMARKS.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("name", choices=BENCHMARKS, metavar="NAME")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    chosen = parser.parse_args()
+    sys.argv = [f"run.py {chosen.name}", *chosen.arguments]
+    importlib.import_module(chosen.name.replace("-", "_")).main()
+
+
+if __name__ == "__main__":
+    main()

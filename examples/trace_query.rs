@@ -1,0 +1,30 @@
+//! Prints the numbers of the worked example in docs/method.md. It reads the model's insides, which are
+//! no part of the stable interface.
+
+use kernelcast_model::grid::{Corners, extrapolate};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let fixed = [("device", "H200"), ("op_name", "mla_generation"), ("kernel_source", "fa3"), ("num_heads", "128")];
+    let (prepared, asked) = (kernelcast::builtin()?.prepare(&fixed, &["batch_size", "isl"])?, [48.0, 200_000.0]);
+    let answer = prepared.answer(&asked)?;
+    let mut query = prepared.resolved(&asked, &answer)?;
+    let (model, workload, at_query) = (query.model, query.model.workload(), query.explain());
+    let uncertainty = model.predict(query.specialised, &query.sizes).uncertainty;
+
+    let mut magnitudes = workload.magnitudes(&query.sizes);
+    let grid = model.grid.look_up(query.specialised.variant, workload.tile, &mut magnitudes, &mut Corners::default());
+    query.sizes = workload.sizes.iter().zip(magnitudes).map(|(size, magnitude)| size.value(magnitude)).collect();
+    let at_anchor = query.explain();
+    let formula_growth = (at_query.formula_ms / at_anchor.formula_ms).ln() as f32;
+
+    println!("anchor: {:?}", workload.sizes.iter().map(|size| &size.name).zip(&query.sizes).collect::<Vec<_>>());
+    println!("formula: {} ms at the anchor, {} ms at the query", at_anchor.formula_ms, at_query.formula_ms);
+    println!("{:?}, tree weight {}", at_anchor.residuals, model.mean.residual.tree_weight);
+    println!("{grid:#?}");
+    println!("growth: {}, the formula's {formula_growth}", extrapolate(&grid.growth, grid.past_end, formula_growth));
+    println!("roofline: {:?} ms\n{uncertainty:#?}", at_query.roofline_ms);
+    println!("mean error scale: {}", model.calibration.mean_error_scale);
+    println!("unit variances: {:?}", model.calibration.unit_variances(&uncertainty));
+    println!("factors: {:?}\n{answer:#?}", model.calibration.factors);
+    Ok(())
+}
