@@ -25,7 +25,17 @@ from kernelcast import (
 
 ROOT = Path(__file__).parents[2]
 MLA = {"device": "H200", "op_name": "mla_generation", "kernel_source": "fa3", "num_heads": 128}
-ANSWER = "predicted_latency latency_low latency_high basis distance model_id note distance_axis filled_in".split(" ")
+ANSWER = [
+    "predicted_latency",
+    "latency_low",
+    "latency_high",
+    "basis",
+    "distance",
+    "model_id",
+    "note",
+    "distance_axis",
+    "filled_in",
+]
 
 
 def test_the_package():

@@ -63,14 +63,14 @@ def text(value: object) -> str:
 
 
 def _coded(codes: Any, values: Any) -> Column:
-    return np.require(codes, np.int32, "CA"), [text(value) for value in values]
+    return np.require(codes, np.int32, ["C", "A"]), [text(value) for value in values]
 
 
 def _numpy(array: NDArray[Any]) -> Column:
     if array.ndim == 0:
         return _coded([0], [array.item()])
     if array.dtype.kind in "iuf":
-        return np.require(array, np.float64, "CA")
+        return np.require(array, np.float64, ["C", "A"])
     if len(array) > 0 and np.all(array == array[0]):
         return _coded([0], array[:1])
     codes: dict[object, int] = {}
