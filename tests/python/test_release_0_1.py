@@ -68,7 +68,7 @@ def test_training_saving_and_evaluating(tmp_path):
     tokens = np.arange(1, 61) * 32
     table = {"tokens": tokens, "time": 20.0 + tokens, "seed": tokens % 7}
     sheet = tmp_path / "x9.json"
-    sheet.write_text(json.dumps({"name": "X9", "memory_gb_per_s": 2000, "peak_tflops": {"bfloat16": 500}}))
+    sheet.write_text(json.dumps({"device": "X9", "memory_gb_per_s": 2000, "peak_tflops": {"bfloat16": 500}}))
     layout = {"target": "time", "unit": "us", "columns": ["tokens"], "ignore": ["seed"], "device": "X9", "op": "mlp"}
     layout |= {"source": "lab", "strict": True, "device_files": [sheet]}
 
