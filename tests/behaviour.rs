@@ -2,7 +2,7 @@
 
 use crate::util::{Dir, data, filtered, normal, number, score, seeded};
 use kernelcast_features::device::{self, DataSheet};
-use kernelcast_features::{Key, Observed, Op, Workload, ops};
+use kernelcast_features::{Key, Observed, Op, SizeKind, Workload, ops};
 use kernelcast_model::{Basis, Model, Prediction};
 use kernelcast_sweep::stats::{mean, quantile};
 use kernelcast_sweep::{Row, Sweep};
@@ -55,7 +55,10 @@ fn truth(workload: &Workload, keys: &[String], sizes: &[f64]) -> f64 {
 }
 
 fn case(op: &Op, with_outlier: bool) -> Case {
-    let workload = op.workload(&Observed::default());
+    let mut workload = op.workload(&Observed::default());
+    if workload.sizes.len() == 1 {
+        workload = op.workload(&Observed { sizes: [("other".to_owned(), Vec::new())].into(), ..Observed::default() });
+    }
     let (keys, axis) = (category_values(op, &workload), workload.size_axis());
     let typical_size = |name: &str| match name {
         "hidden_size" | "n" | "k" | "inter_size" => 2048.0,
@@ -187,8 +190,10 @@ fn answers_are_finite_and_above_the_roofline_a_million_times_out() {
 #[test]
 fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
     for case in CASES.iter() {
-        let single = ["num_heads", "n", "hidden_size"].iter().find_map(|name| case.sweep.workload.size_index(name));
-        let Some(size) = single else { continue };
+        let workload = &case.sweep.workload;
+        let of_kind =
+            |kind| (0..case.second).find(|&size| workload.sizes[size].kind == kind && workload.has_term_in(size));
+        let Some(size) = of_kind(SizeKind::Heads).or(of_kind(SizeKind::Shape)) else { continue };
         let further: Vec<Vec<f64>> = (0..105).map(|row| case.moved(row, size, |value| 4.0 * value)).collect();
         assert!(mean(further.iter().map(|sizes| case.miss(sizes).abs())) < 0.18, "{}", case.sweep.key);
         let covered = further
@@ -224,6 +229,16 @@ fn real_head_counts_scale_four_times_from_one() {
         let (error, coverage) = score(&answers);
         assert!(error < 0.2 && coverage > 0.85, "{table}: {error} {coverage}");
     }
+}
+
+#[test]
+fn a_kernel_that_was_swept_at_one_head_count_is_covered_at_others() {
+    let table = data("mla-decode-h200");
+    let dir = Dir::with("t.csv", filtered(&table, |row| row["kernel_source"] != "fa3" || row["num_heads"] == "16"));
+    dir.write("q.csv", filtered(&table, |row| row["kernel_source"] == "fa3" && row["num_heads"] != "16"));
+    dir.ok("train t.csv -o m");
+    let (error, coverage) = score(&dir.ok("predict q.csv --models m").rows());
+    assert!(coverage > 0.85, "{error} {coverage}");
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub struct LevelFactor {
     pub factor: f32,
 }
 
-/// Half-widths for what no held-out row can test. The last five are for each unit of log distance.
+/// Half-widths for what no held-out row can test. The last six are for each unit of log distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PriorWidths {
     pub unseen_value: f32,
@@ -75,6 +75,8 @@ pub struct PriorWidths {
     pub unseen_regime: f32,
     pub past_end: f32,
     pub off_grid: f32,
+    /// Outside the curves of the query's own variant, where other variants have rows.
+    pub outside_curves: f32,
     /// Along a size that was measured at one value.
     pub single_value: f32,
     /// Along a size that no term reads.
@@ -144,7 +146,13 @@ impl Calibration {
         let mut widths = vec![self.mean_error_scale, self.measured_factor];
         widths.extend(self.factors.iter().chain(self.levels.iter().map(|level| &level.factor)));
         widths.extend([prior.unseen_value, prior.unseen_combination, prior.unseen_regime, prior.past_end]);
-        widths.extend([prior.off_grid, prior.single_value, prior.unscaled, prior.unscaled_single_value]);
+        widths.extend([
+            prior.off_grid,
+            prior.outside_curves,
+            prior.single_value,
+            prior.unscaled,
+            prior.unscaled_single_value,
+        ]);
         ensure(widths.iter().all(|width| (0.0..=f32::MAX).contains(width)), "the interval's factors are not negative")?;
         let ascend = self.levels.len() >= 2 && self.levels.is_sorted_by(|a, b| a.level < b.level);
         let are_shares = self.levels.iter().all(|known| (0.0..1.0).contains(&known.level));

@@ -41,13 +41,16 @@ impl Location {
             grid.kind = KnotKind::Filled;
             grid.residual *= f32::from(u8::from(specialised.uses_grid_residuals));
         }
+        let widths = &model.calibration.prior_widths;
         let uncertainty = Uncertainty {
             error_scale: grid.error_scale,
             variance_along: grid.variance_along,
             variance_across: grid.variance_across,
             past_end: grid.past_end,
             off_grid: 0.0,
-            prior_width: specialised.prior_width + model.calibration.prior_widths.past_end * grid.past_end,
+            prior_width: specialised.prior_width
+                + widths.past_end * grid.past_end
+                + widths.outside_curves * grid.outside_curves,
         };
         let mut location = Self { grid, uncertainty, notes: specialised.notes, is_off_grid: false };
 

@@ -1,5 +1,5 @@
 //! The part of a model that holds everywhere: the formula, plus the residual models' prediction.
-//! It is the mean function of the Gaussian process whose results the residual grid stores.
+//! The residual grid stores how far training's best estimate lies from it.
 
 use crate::categories::EncodedCategories;
 use crate::formula::{CompiledFormula, Cost, Formula};

@@ -32,7 +32,8 @@ impl Model {
         scratch: &mut Scratch<N>,
         simd: Simd,
     ) -> [Prediction; N] {
-        let (mean, compiled, Scratch { registers, corners }) = (&self.mean, &specialised.mean, scratch);
+        let (mean, compiled) = (&self.mean, &specialised.mean);
+        let Scratch { registers, corners } = scratch;
 
         // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there.
         let mut anchors = [[0.0; N]; MAX_SIZES];

@@ -7,7 +7,7 @@ use std::hash::Hasher;
 use std::sync::Arc;
 use twox_hash::XxHash64;
 
-/// Raise this when the code of training changes. A change of settings, or of an op, is seen without it.
+/// Raise this when the code of training changes. A change of settings, or of an op's terms, is seen without it.
 const RECIPE: u64 = 3;
 
 impl Trainer {

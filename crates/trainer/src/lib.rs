@@ -1,6 +1,6 @@
 //! Trains and calibrates kernelcast's models, and plans what to measure.
 //!
-//! Start with `train.rs` and `pipeline.rs`, which list the stages. docs/method.md has the equations.
+//! Start with `train.rs`, `calibration/mod.rs` and `pipeline.rs`, which list the stages. docs/method.md has the equations.
 //!
 //! This crate serves kernelcast's other crates, and its items may change between releases.
 //! Programs depend on `kernelcast` or `kernelcast-predictor`.

@@ -9,17 +9,19 @@ use ndarray::Array2;
 
 pub(crate) struct Screened {
     pub is_outlier: Vec<bool>,
-    /// The other rows, under a kernel that was fitted to the residuals.
-    pub inliers: KdTree,
+    /// Finds a point's nearest neighbours among the other rows.
+    pub inlier_tree: KdTree,
 }
 
-/// `residuals` are the formula's.
-pub(crate) fn screen(params: &TrainParams, features: &Array2<f32>, scales: &[f32], residuals: &[f32]) -> Screened {
+/// The formula's residuals, winsorised, for a fit that comes before the outliers are known.
+pub(crate) fn clipped(params: &TrainParams, residuals: &[f32]) -> Vec<f32> {
     let median_size = median(residuals.iter().map(|residual| residual.abs().into()));
     let clip = (params.outliers.clip_factor * median_size).max(params.outliers.min_clip) as f32;
-    let clipped: Vec<f32> = residuals.iter().map(|residual| residual.clamp(-clip, clip)).collect();
-    let kernel = ArdKernel::fit(params, features, scales, &clipped);
+    residuals.iter().map(|residual| residual.clamp(-clip, clip)).collect()
+}
 
+/// `kernel` says which rows are alike, and `residuals` are the formula's.
+pub(crate) fn screen(params: &TrainParams, kernel: ArdKernel, features: &Array2<f32>, residuals: &[f32]) -> Screened {
     let rows = residuals.len();
     let all = KdTree::new(kernel, features, (0..rows as u32).collect(), params.gp.max_leaves);
     let is_outlier: Vec<bool> =
@@ -27,9 +29,9 @@ pub(crate) fn screen(params: &TrainParams, features: &Array2<f32>, scales: &[f32
     let inliers: Vec<u32> = (0..rows as u32).filter(|&row| !is_outlier[row as usize]).collect();
     // If most rows stand out, it is the formula that is wrong.
     if inliers.len() == rows || inliers.len() * 2 < rows {
-        return Screened { is_outlier: vec![false; rows], inliers: all };
+        return Screened { is_outlier: vec![false; rows], inlier_tree: all };
     }
-    Screened { is_outlier, inliers: KdTree::new(all.kernel, features, inliers, params.gp.max_leaves) }
+    Screened { is_outlier, inlier_tree: KdTree::new(all.kernel, features, inliers, params.gp.max_leaves) }
 }
 
 fn stands_out(params: &OutlierParams, tree: &KdTree, features: &Array2<f32>, residuals: &[f32], row: usize) -> bool {

@@ -3,7 +3,7 @@
 use crate::dataset::Dataset;
 use crate::error::TrainError;
 use crate::featuriser::{self, FeatureRow, Featuriser};
-use crate::gp::LocalGp;
+use crate::gp::{ArdKernel, LocalGp};
 use crate::outliers::{self, Screened};
 use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
 use crate::residual_models::{self, Effort};
@@ -13,8 +13,7 @@ use kernelcast_features::device::DataSheet;
 use kernelcast_model::interval::{Calibration, LevelFactor};
 use kernelcast_model::residual::ResidualModels;
 use kernelcast_model::{Domain, MeanFunction, Metadata, Model, Support};
-use kernelcast_sweep::Sweep;
-use kernelcast_sweep::stats::mean;
+use kernelcast_sweep::{Sweep, stats};
 use linfa::DatasetBase;
 use ndarray::Axis;
 
@@ -24,7 +23,8 @@ pub(crate) struct FittedPipeline<'a> {
     pub mean: MeanFunction,
     pub data: Dataset,
     pub screened: Screened,
-    variants: Vec<Vec<u16>>,
+    /// The code of each category's value, for each variant.
+    variant_codes: Vec<Vec<u16>>,
 }
 
 /// Stages 1 to 3: a mean function that has its features, but no residual models yet.
@@ -61,8 +61,9 @@ impl<'a> FittedPipeline<'a> {
         let scales = featuriser::standard_scales(&params.features, &mean.residual, &features);
         drop(rows);
 
-        // 4. Fit the kernel that says which rows are alike, and set the outliers aside.
-        let screened = outliers::screen(params, &features, &scales, &residuals);
+        // 4. Fit the Gaussian process's kernel, which says which rows are alike, and set the outliers aside.
+        let kernel = ArdKernel::fit(params, &features, &scales, &outliers::clipped(params, &residuals));
+        let screened = outliers::screen(params, kernel, &features, &residuals);
 
         // 5. Fit the residual models to the other rows.
         let inliers: Vec<usize> = (0..data.count()).filter(|&row| !screened.is_outlier[row]).collect();
@@ -70,7 +71,7 @@ impl<'a> FittedPipeline<'a> {
         let dataset = DatasetBase::new(features.select(Axis(0), &inliers), targets);
         residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
 
-        Ok(Self { params, mean, data, screened, variants: sweep.variants.clone() })
+        Ok(Self { params, mean, data, screened, variant_codes: sweep.variants.clone() })
     }
 
     /// Stage 6: the local Gaussian process on what the mean function misses, and the rows as it sees them.
@@ -78,8 +79,8 @@ impl<'a> FittedPipeline<'a> {
         let featuriser = Featuriser::new(&self.mean, &self.data.variants);
         let rows = featuriser.rows(&self.data.points);
         let log_ms: Vec<f32> = (0..rows.len()).map(|row| self.data.log_ms(row) as f32).collect();
-        let Screened { is_outlier, inliers } = &self.screened;
-        (LocalGp::new(&self.params.gp, featuriser, inliers, &rows, &log_ms, is_outlier), rows)
+        let Screened { is_outlier, inlier_tree } = &self.screened;
+        (LocalGp::new(&self.params.gp, featuriser, inlier_tree, &rows, &log_ms, is_outlier), rows)
     }
 
     /// Stage 7: stores that process's estimates in the grid. The model then answers, though its
@@ -87,11 +88,11 @@ impl<'a> FittedPipeline<'a> {
     pub fn into_model(self) -> Model {
         let (params, data) = (self.params, &self.data);
         let (gp, rows) = self.local_gp();
-        let mut regimes = vec![0; self.variants.len()];
+        let mut regimes = vec![0; self.variant_codes.len()];
         for (index, row) in rows.into_iter().enumerate() {
             regimes[data.points.variant(index)] |= 1 << row.regime;
         }
-        let mean_error_scale = mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
+        let mean_error_scale = stats::mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
         let grid = grid::build(params, &gp, data, &self.screened.is_outlier);
         Model {
             metadata: Metadata {
@@ -102,7 +103,7 @@ impl<'a> FittedPipeline<'a> {
             domain: Domain {
                 support: vec![Support::Own; regimes.len()],
                 regimes,
-                variants: self.variants,
+                variants: self.variant_codes,
                 min_rows_to_fill_in: params.grid.min_rows_to_fill_in,
                 ..Domain::default()
             },

@@ -12,6 +12,9 @@ use std::collections::BTreeSet;
 /// Distances are compared with this slack, so that 4096 + 1 counts as a quarter of 16384 + 1.
 pub const DISTANCE_SLACK: f64 = 1.02;
 
+/// How many times past the kept rows the `beyond` split reaches.
+pub const BEYOND_DISTANCE: f64 = 4.0;
+
 /// The splits of `kernelcast evaluate`. docs/commands.md defines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Split {
@@ -47,7 +50,7 @@ impl Split {
         match self {
             Self::Scatter => scatter(params, points.count(), 0.2, 0),
             Self::Gap => every_third(points),
-            Self::Beyond => beyond(params, points, workload, 4.0),
+            Self::Beyond => beyond(params, points, workload, BEYOND_DISTANCE),
             Self::Shape => shape(points, workload),
             Self::Sparse => scatter(params, points.count(), 0.9, 0),
         }
@@ -82,7 +85,8 @@ pub fn scatter(params: &TrainParams, count: usize, share: f64, fold: usize) -> V
     held
 }
 
-/// Every third point of each curve, but never its last.
+/// Every third point of each curve, but never its last. `evaluate` has this rather than `ticks`, so that its
+/// test is not the one that training calibrated on.
 fn every_third(points: &Points) -> Vec<bool> {
     let mut held = Vec::new();
     for curve in points.curves() {
@@ -107,14 +111,14 @@ pub(crate) fn ticks(points: &Points, workload: &Workload, period: usize) -> Vec<
 /// The top `factor` times of each curve that has something left below that.
 pub fn beyond(params: &TrainParams, points: &Points, workload: &Workload, factor: f64) -> Vec<bool> {
     let (curves, along) = (points.curves(), |index: usize| points.along_axis(workload, index));
-    // Scattered rows have no curves to speak of, only their common end.
-    let is_scattered = (points.count() as f64) < params.grid.min_rows_per_curve * curves.len() as f64;
+    // Irregular rows have no curves to speak of, only their common end. A thin sample of a grid still has curves.
+    let is_irregular = (points.count() as f64) < params.grid.min_rows_per_curve * curves.len() as f64;
     let common_end = (0..points.count()).map(along).fold(0.0, f64::max);
     let mut held = Vec::new();
     for curve in curves {
-        let end = if is_scattered { common_end } else { along(curve.end - 1) };
+        let end = if is_irregular { common_end } else { along(curve.end - 1) };
         let cut = end / factor * DISTANCE_SLACK;
-        let keeps_a_start = is_scattered || along(curve.start) <= cut;
+        let keeps_a_start = is_irregular || along(curve.start) <= cut;
         held.extend(curve.map(|index| keeps_a_start && along(index) > cut));
     }
     held

@@ -17,7 +17,8 @@ impl Trainer {
         let configurations = timed.configurations();
         self.check_enough(configurations.len())?;
 
-        // 2. Fit the model (`pipeline.rs` lists those stages), and calibrate its interval.
+        // 2. Fit the model and calibrate its interval. `calibration/mod.rs` runs the stages of `pipeline.rs`
+        //    once on all rows, and once for each fold.
         let mut model = match transfer::fit_with_donors(self, &timed, &configurations, donors)? {
             Some(model) => model,
             None => calibration::fit_calibrated(self, &timed, &timed)?,

@@ -8,12 +8,12 @@ use kernelcast_model::Model;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::random::Stream;
-use kernelcast_trainer::splits::{Fold, Split, beyond};
+use kernelcast_trainer::splits::{BEYOND_DISTANCE, Fold, Split, beyond};
 use kernelcast_trainer::{Dataset, TrainError, Trainer};
 use rayon::prelude::*;
 
 /// How many times past the data the errors are given. The `beyond` split reaches the near ones.
-const NEAR_DISTANCES: [f64; 2] = [2.0, 4.0];
+const NEAR_DISTANCES: [f64; 2] = [BEYOND_DISTANCE / 2.0, BEYOND_DISTANCE];
 const FAR_DISTANCES: [f64; 2] = [8.0, 16.0];
 /// One for each split, and one for the far distances.
 pub const FITS_PER_SWEEP: usize = Split::ALL.len() + 1;

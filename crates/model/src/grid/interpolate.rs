@@ -25,6 +25,8 @@ pub struct GridLookup {
     pub variance_along: f32,
     pub variance_across: f32,
     pub outside: Outside,
+    /// Its log distances outside the curves of its own variant, within the ranges of the whole table, summed.
+    pub outside_curves: f32,
     /// Its log distance past the last knots of its curves, where the anchor then lies.
     pub past_end: f32,
     pub growth: [Growth; DOUBLINGS],
@@ -177,6 +179,7 @@ impl ResidualGrid {
         found.variance_across += outside;
         if self.gridded {
             found.outside.extend_to(outside, size);
+            found.outside_curves += outside;
         }
         is_exact
     }
@@ -222,6 +225,7 @@ impl ResidualGrid {
                 filled.size = curve.outside_size;
             }
         }
+        found.outside_curves += filled.log_distance;
         found.outside.extend_to(filled.log_distance, filled.size.into());
         found.outside.extend_to(max(before, after), self.axes.len() - 1);
     }

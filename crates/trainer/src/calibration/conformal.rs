@@ -1,4 +1,5 @@
-//! Split-conformal calibration of the interval's factors, with shrinkage toward a prior.
+//! Calibrates the interval's factors by conformal quantiles, with shrinkage toward a prior. That gives up
+//! conformal prediction's guarantee, for steadier widths on small tables.
 //!
 //! The kinds of query are taken in turn, the easiest first. A held-out row's score is the smallest factor
 //! for its kind that would cover it, given the earlier factors. With `n` scores, the factor is
@@ -33,8 +34,10 @@ pub(super) fn calibrate(params: &CalibrationParams, samples: &[CalibrationSample
     calibration.factors = QueryKind::ALL.map(|kind| factors[kind as usize] as f32);
     calibration.measured_factor = calibration.factors[QueryKind::Scatter as usize];
 
-    let scores: Vec<f64> =
-        samples.iter().map(|sample| sample.log_error.abs() / sample.variance(&factors).sqrt().max(1e-9)).collect();
+    let scores: Vec<f64> = samples
+        .iter()
+        .map(|sample| sample.log_error.abs() / sample.squared_half_width(&factors).sqrt().max(1e-9))
+        .collect();
     let mut lower_factor = 0.0;
     for known in calibration.levels.iter_mut().filter(|known| known.level > 0.0) {
         let observed = quantile(scores.iter().copied(), known.level) / quantile(scores.iter().copied(), LEVEL);
@@ -50,15 +53,15 @@ pub(super) fn calibrate(params: &CalibrationParams, samples: &[CalibrationSample
 /// The factor of one kind, given those of the `earlier` kinds.
 fn factor(params: &CalibrationParams, samples: &[CalibrationSample], kind: QueryKind, earlier: &[f64]) -> f64 {
     let score = |sample: &CalibrationSample| {
-        let uncovered = (sample.log_error.powi(2) - sample.variance(earlier)).max(0.0);
+        let uncovered = (sample.log_error.powi(2) - sample.squared_half_width(earlier)).max(0.0);
         (uncovered / f64::from(sample.unit_variances[kind as usize])).sqrt()
     };
-    let prior = match earlier.first() {
-        Some(scatter) => params.priors()[kind as usize] * scatter / params.prior_scatter,
-        None => {
-            let covers_all = conformal_quantile(&samples.iter().map(score).collect::<Vec<_>>());
-            (params.max_scatter_share * covers_all).min(params.max_over_prior * params.prior_scatter)
-        }
+    let prior = if kind == QueryKind::Scatter {
+        let covers_all = conformal_quantile(&samples.iter().map(score).collect::<Vec<_>>());
+        (params.max_scatter_share * covers_all).min(params.max_over_prior * params.prior_scatter)
+    } else {
+        // A table whose holes are harder than most is taken to be harder in every way.
+        params.priors()[kind as usize] * earlier[QueryKind::Scatter as usize] / params.prior_scatter
     };
     let scores: Vec<f64> = samples.iter().filter(|sample| sample.kind() == kind).map(score).collect();
     if scores.is_empty() {

@@ -35,7 +35,7 @@ impl CalibrationSample {
     }
 
     /// Its squared half-width, under the factors of the first few kinds.
-    pub fn variance(&self, factors: &[f64]) -> f64 {
+    pub fn squared_half_width(&self, factors: &[f64]) -> f64 {
         let mut variance = f64::from(self.prior_width).powi(2);
         for (factor, unit_variance) in factors.iter().zip(self.unit_variances) {
             variance += factor * factor * f64::from(unit_variance);
@@ -58,13 +58,13 @@ fn folds(all: &TrainParams, points: &Points, workload: &Workload) -> Vec<Vec<boo
     let beyond = splits::beyond(all, points, workload, params.distance.into());
     let shape = splits::shape(points, workload);
     let mut folds = Vec::new();
-    if count >= all.table.large_rows {
+    if count > all.table.large_rows {
         // Fits are slow, and rows plenty, so each fold asks two kinds of query.
         let either = |a: Vec<bool>, b: Vec<bool>| a.into_iter().zip(b).map(|(a, b)| a || b).collect();
         let scatter = splits::scatter(all, count, params.large_scatter_share, 0);
         folds.push(either(scatter, splits::ticks(points, workload, params.large_tick_period)));
         folds.push(either(beyond, shape));
-    } else if count >= all.table.small_rows {
+    } else if count > all.table.small_rows {
         let scatter = splits::scatter(all, count, params.scatter_share, 0);
         folds.extend([scatter, splits::ticks(points, workload, params.tick_period), beyond, shape]);
     } else {

@@ -19,12 +19,17 @@ use kernelcast_sweep::stats::mean;
 /// Fits `sweep`, and cross-validates on `measured`: the same sweep, less any pseudo-labels.
 pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep) -> Result<Model, TrainError> {
     let params = trainer.params();
+
+    // 1. Fit all the rows, and beside that each fold, for the errors on its held-out rows.
     let (pipeline, samples) =
         rayon::join(|| FittedPipeline::fit(trainer, sweep, Effort::Full), || cross_validate(trainer, measured));
     let (mut pipeline, samples) = (pipeline?, samples?);
 
+    // 2. Blend the residual models by those errors, and build the grid on that blend.
     pipeline.mean.residual.tree_weight = tree_weight(&params.blend, &samples);
     let mut model = pipeline.into_model();
+
+    // 3. Scale the interval to cover them.
     conformal::calibrate(&params.calibration, &samples, &mut model.calibration);
     model.metadata.cross_validation_errors = errors_by_kind(&samples);
     Ok(model)

@@ -8,7 +8,7 @@
 //! table that is a composite likelihood, of small neighbourhoods.
 
 use crate::linalg::{Cholesky, dot, sum_over_pairs};
-use crate::params::{KernelParams, TrainParams};
+use crate::params::{GpKernelParams, TrainParams};
 use crate::random::{Rng, Stream};
 use faer::Mat;
 use kernelcast_features::fast_math::exp;
@@ -36,7 +36,7 @@ struct Neighbourhood {
 impl ArdKernel {
     /// `scales` makes the features comparable to begin with.
     pub fn fit(params: &TrainParams, features: &Array2<f32>, scales: &[f32], targets: &[f32]) -> Self {
-        let (mut rng, params) = (params.rng(Stream::KernelNeighbourhoods), &params.kernel);
+        let (mut rng, params) = (params.rng(Stream::KernelNeighbourhoods), &params.gp_kernel);
         let is_exact = targets.len() <= params.max_exact_rows;
         let mut neighbourhoods = Vec::new();
         for _ in 0..if is_exact { 1 } else { params.neighbourhoods } {
@@ -83,7 +83,7 @@ impl ArdKernel {
     }
 
     /// `logs` has those of the inverse length scales, the variance and the noise.
-    fn from_logs(params: &KernelParams, logs: &[f64]) -> Self {
+    fn from_logs(params: &GpKernelParams, logs: &[f64]) -> Self {
         let values: Vec<f32> = logs.iter().map(|log| log.exp() as f32).collect();
         let features = values.len() - 2;
         let (variance, noise) = (values[features], values[features + 1]);
@@ -101,7 +101,7 @@ impl ArdKernel {
 }
 
 /// The rows around a random one, ascending.
-fn nearby_rows(params: &KernelParams, features: &Array2<f32>, scales: &[f32], rng: &mut Rng) -> Vec<usize> {
+fn nearby_rows(params: &GpKernelParams, features: &Array2<f32>, scales: &[f32], rng: &mut Rng) -> Vec<usize> {
     // Rows are sorted, so those near the centre in that order hold its nearest.
     let (count, window) = (features.nrows(), params.max_searched_rows);
     let centre = rng.gen_range(0..count);
@@ -139,12 +139,13 @@ impl Neighbourhood {
     fn gradient(&self, kernel: &ArdKernel, profile_scale: bool) -> Vec<f64> {
         let rows = self.targets.len();
         let pair = |a: usize, b: usize| a * (a - 1) / 2 + b;
-        let mut covariances = vec![0f32; rows * (rows - 1) / 2];
+        let mut distances = vec![0f32; rows * (rows - 1) / 2];
         for (differences, rate) in self.differences.iter().zip(&kernel.inverse_length_scales) {
-            for (distance, difference) in covariances.iter_mut().zip(differences) {
+            for (distance, difference) in distances.iter_mut().zip(differences) {
                 *distance += rate * difference;
             }
         }
+        let mut covariances = distances;
         for value in &mut covariances {
             *value = kernel.variance * exp(-value.min(30.0));
         }

@@ -87,6 +87,9 @@ settings! {
         past_end: f32 = 0.02 in 0.0..=12.0,
         /// The same outside the range of another size.
         off_grid: f32 = 0.08 in 0.0..=12.0,
+        /// The same outside the curves of the query's own variant, as where one kernel was swept at fewer head counts.
+        /// It is the median need of 20 such cuts of the tables in `data/`.
+        outside_curves: f32 = 0.14 in 0.0..=12.0,
         /// The same along a size with one measured value. A test holds this to 85% coverage on real rows.
         single_value: f32 = 0.3 in 0.0..=12.0,
         /// The same along a size that no term reads, and whose rows showed no effect.
@@ -114,6 +117,7 @@ impl PriorWidthParams {
             unseen_regime: self.unseen_regime,
             past_end: self.past_end,
             off_grid: self.off_grid,
+            outside_curves: self.outside_curves,
             single_value: self.single_value,
             unscaled: self.unscaled,
             unscaled_single_value: self.unscaled_single_value,

@@ -46,7 +46,7 @@ stages! {
     gbdt: GbdtParams,
     mlp: MlpParams,
     blend: BlendParams,
-    kernel: KernelParams,
+    gp_kernel: GpKernelParams,
     gp: GpParams,
     grid: GridParams,
     cross_validation: CrossValidationParams,

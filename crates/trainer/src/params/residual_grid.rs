@@ -4,7 +4,7 @@ use super::setting::{Setting, Stage, settings};
 
 settings! {
     /// The fit of the ARD kernel, by Adam on the log marginal likelihood of small neighbourhoods.
-    KernelParams {
+    GpKernelParams {
         /// A table of up to this many rows is one neighbourhood.
         max_exact_rows: usize = 128 in 128..=2000,
         /// A larger one is sampled by this many.
@@ -26,7 +26,7 @@ settings! {
         prior_std: f64 = 1.5 in 0.01..=100.0,
         /// This share of the variance is added to the noise, to keep systems solvable in single precision.
         min_noise_share: f32 = 1e-3 in 1e-5..=1.0,
-        /// Steps on a table that is one neighbourhood.
+        /// The optimiser's steps on a table that is one neighbourhood.
         exact_steps: usize = 40 in 1..=10_000,
         /// Steps on a larger one, whose gradients are noisy.
         steps: usize = 64 in 1..=10_000,

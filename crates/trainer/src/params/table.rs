@@ -5,7 +5,7 @@ use super::setting::{Setting, Stage, settings};
 settings! {
     /// What a table must have, and how the fit is sized to it.
     TableParams {
-        /// Of every random choice.
+        /// The seed of every random choice in training.
         seed: u64 = 0 in 0..=4_294_967_295u64,
         /// Fewer leave nothing to cross-validate on.
         min_configurations: usize = 8 in 8..=1000,

@@ -34,9 +34,9 @@ pub(crate) fn fit_with_donors(
         return Ok(None);
     }
 
-    // 1. Add the donors' configurations to the sweep's. An ample sweep takes only the categories that it lacks.
-    let is_ample = own_configurations.len() > params.transfer.max_rows;
-    let mut support = support_set::build(params, sweep, &donors, is_ample);
+    // 1. Add the donors' configurations to the sweep's. A full sweep takes only the categories that it lacks.
+    let is_full_sweep = own_configurations.len() > params.transfer.max_rows;
+    let mut support = support_set::build(params, sweep, &donors, is_full_sweep);
     if support.rows.len() == sweep.rows.len() {
         return Ok(None);
     }
@@ -59,9 +59,9 @@ pub(crate) fn fit_with_donors(
     let observations: Vec<Observation> = observed.iter().map(observe).collect();
     let posterior = Posterior::fit(params, &observations)?;
 
-    // 4. Blend in the target-only model. It knows nothing of the categories that an ample sweep lacks.
+    // 4. Blend in the target-only model. It knows nothing of the categories that a full sweep lacks.
     let errors: Vec<f64> = posterior.leave_one_out.iter().map(|own| own.error).collect();
-    let target_only = if is_ample {
+    let target_only = if is_full_sweep {
         TargetOnly::none(errors)
     } else {
         let measured: Vec<&Configuration> = observed.iter().map(|&index| &configurations[index]).collect();
@@ -77,15 +77,18 @@ pub(crate) fn fit_with_donors(
     let mut variant_support = vec![Support::Donors; support.variants.len()];
     for (index, configuration) in configurations.iter().enumerate() {
         if is_measured[index] {
-            variant_support[points.variant(index)] = if is_ample { Support::Own } else { Support::OwnAndDonors };
+            variant_support[points.variant(index)] = if is_full_sweep { Support::Own } else { Support::OwnAndDonors };
         } else {
             support.rows[configuration.rows[0]].latency_ms = support_set::pseudo_label(log_ms[index]);
         }
     }
 
     // 6. Fit an ordinary model to all of them.
-    let mut model =
-        if is_ample { fit_calibrated(trainer, &support, sweep)? } else { distil(trainer, &support, &half_widths)? };
+    let mut model = if is_full_sweep {
+        fit_calibrated(trainer, &support, sweep)?
+    } else {
+        distil(trainer, &support, &half_widths)?
+    };
     model.domain.support = variant_support;
     mark_pseudo_labels(&params.transfer, &mut model, &is_measured, &half_widths);
     let metadata = &mut model.metadata;

@@ -4,7 +4,7 @@ use crate::text::{aligned, percent, rounded, row, table};
 use kernelcast_api::Refusal;
 use kernelcast_api::predict::{Description, Records, Reply, Route};
 use kernelcast_features::Unit;
-use kernelcast_model::{Explanation, NearRow};
+use kernelcast_model::{Explanation, NearRow, ResolvedQuery};
 use kernelcast_predictor::{Answer, Prepared};
 use kernelcast_sweep::Reader;
 
@@ -20,10 +20,13 @@ fn reasons(block: &Records, row: usize, route: &Route, reply: &Reply) -> Result<
     let sizes = route.sizes(block, row).collect::<Result<Vec<f64>, _>>()?;
     let query = prepared.resolved(&sizes, &answer).map_err(Refusal::from)?;
     let explanation = query.explain();
-    Ok(overview(prepared, &answer, &explanation) + "\n" + &terms(&explanation) + &nearest(&query.nearest_rows()))
+    Ok(overview(prepared, &answer, &query, &explanation)
+        + "\n"
+        + &terms(&explanation)
+        + &nearest(&query.nearest_rows()))
 }
 
-fn overview(prepared: &Prepared, answer: &Answer, explanation: &Explanation) -> String {
+fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explanation: &Explanation) -> String {
     let total = |units: &[Unit]| {
         explanation
             .terms
@@ -58,6 +61,7 @@ fn overview(prepared: &Prepared, answer: &Answer, explanation: &Explanation) -> 
             )
         ],
         row!["basis", format!("{}{}", answer.basis, outside.unwrap_or_default())],
+        row!["outside the rows", sizes_outside(query)],
         row!["note", note],
         row!["model", model_id],
         row!["filled in", filled_in],
@@ -71,6 +75,19 @@ fn overview(prepared: &Prepared, answer: &Answer, explanation: &Explanation) -> 
     aligned("  ", &rows.into_iter().filter(|row| !row[1].is_empty()).collect::<Vec<_>>())
 }
 
+/// Each size that is outside the range of all the model's rows.
+fn sizes_outside(query: &ResolvedQuery) -> String {
+    let mut outside = Vec::new();
+    for ((size, range), &value) in
+        query.model.workload().sizes.iter().zip(&query.model.metadata.sizes).zip(&query.sizes)
+    {
+        if !(size.magnitude(range.low)..=size.magnitude(range.high)).contains(&size.magnitude(value)) {
+            outside.push(format!("{}={value} (measured from {} to {})", size.name, range.low, range.high));
+        }
+    }
+    outside.join(", ")
+}
+
 fn terms(explanation: &Explanation) -> String {
     let unit = |unit| match unit {
         Unit::Flops => "FLOPs",
@@ -78,8 +95,7 @@ fn terms(explanation: &Explanation) -> String {
         Unit::Steps => "steps",
     };
     let rows = explanation.terms.iter().map(|term| {
-        let remark =
-            if term.essential || term.unit == Unit::Steps { "" } else { "padding or cached: not in the totals" };
+        let remark = if term.essential || term.unit == Unit::Steps { "" } else { "avoidable, so not in the totals" };
         row![term.name, format!("{:.0}", term.count), unit(term.unit), percent(100.0 * term.share), remark]
     });
     let fixed = row!["launch and fixed cost", "", "", percent(100.0 * explanation.fixed_share)];

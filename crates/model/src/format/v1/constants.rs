@@ -26,6 +26,7 @@ pub const PRIOR_WIDTHS: PriorWidths = PriorWidths {
     unseen_regime: 1.1,
     past_end: 0.02,
     off_grid: 0.08,
+    outside_curves: 0.0,
     single_value: 0.3,
     unscaled: 0.3,
     unscaled_single_value: 1.0,

@@ -54,6 +54,7 @@ wire_struct!(PriorWidths for interval::PriorWidths {
     unseen_regime: f32,
     past_end: f32,
     off_grid: f32,
+    outside_curves: f32,
     single_value: f32,
     unscaled: f32,
     unscaled_single_value: f32,
