@@ -42,7 +42,7 @@ pub fn run(arguments: &Evaluate, context: &Context) -> Result<Done, Failure> {
     if let Some(path) = &arguments.held_out {
         let rows = evaluated.models.iter().flat_map(|evaluation| &evaluation.held_out);
         let rows: Vec<_> = rows.map(|(split, location)| row![location.file, location.line, split]).collect();
-        TableWriter::save(Some(path), &row!["file", "line", "split"], &rows)?;
+        TableWriter::save(Some(path), &["file", "line", "split"].map(str::to_owned), &rows)?;
     }
     if let Some(path) = &arguments.report {
         Output::save(Some(path), report::page(&evaluated.models).as_bytes())?;
