@@ -28,7 +28,7 @@ class Build:
     binary: Path
     bench: Sequence[object]
 
-    def times(self, folder: Path) -> dict[str, float]:
+    def times(self, folder: Path, earlier_models: Path) -> dict[str, float]:
         models = folder / "models"
         shutil.rmtree(models, ignore_errors=True)
         times = {"training data/, s": cost_of(self.binary, "train", DATA, "-o", models / "data").seconds}
@@ -40,7 +40,9 @@ class Build:
             times[f"{name}: `predict` on a file, s"] = cost_of(self.binary, *predict).seconds
             figures = json.loads(run(*self.bench, own, queries, *pairs))
             times.update({f"{name}: {label}": figures[key] for key, label in IN_RUST.items()})
-        return times
+        # Each side opens the earlier release's files too, and selects among several.
+        figures = json.loads(run(*self.bench, earlier_models, queries, *pairs))
+        return {**times, "MLA: loading from the earlier release's folder, ms": figures["load_ms"]}
 
 
 def main() -> None:
@@ -55,9 +57,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, sweep in ("GEMM", GEMM), ("MLA", MLA):
             sweep.inside.scattered(read_table(sweep.path), QUERIES).to_csv(Path(folder, f"{name}.csv"), index=False)
+        run(arguments.binary, "train", DATA, "-o", Path(folder, "earlier"))
         for _ in range(arguments.rounds):
             for side, build in enumerate(builds):
-                for work, time in build.times(Path(folder)).items():
+                for work, time in build.times(Path(folder), Path(folder, "earlier")).items():
                     best[work][side] = min(best[work][side], time)
     print_header(["work", "earlier", "this build", "ratio"])
     for work, (earlier, now) in best.items():

@@ -28,6 +28,7 @@ fn category_values(op: &Op, workload: &Workload) -> Vec<String> {
     let value = |name: &str| match name {
         "distribution" => "power_law_1.2",
         "op_name" => op.op_names[0],
+        "kernel_source" => "chunk",
         _ => "bfloat16",
     };
     workload
@@ -62,7 +63,7 @@ fn case(op: &Op, with_outlier: bool) -> Case {
     let (keys, axis) = (category_values(op, &workload), workload.size_axis());
     let typical_size = |name: &str| match name {
         "hidden_size" | "n" | "k" | "inter_size" => 2048.0,
-        "num_experts" => 256.0,
+        "num_experts" | "num_slots" => 256.0,
         "head_dim" => 128.0,
         "num_heads" => 32.0,
         "moe_tp_size" => 1.0,
@@ -191,8 +192,8 @@ fn answers_are_finite_and_above_the_roofline_a_million_times_out() {
 fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
     for case in CASES.iter() {
         let workload = &case.sweep.workload;
-        let of_kind =
-            |kind| (0..case.second).find(|&size| workload.sizes[size].kind == kind && workload.has_term_in(size));
+        let scales = |size: usize| workload.has_term_in(size) && case.sweep.sizes(0)[size] > 0.0;
+        let of_kind = |kind| (0..case.second).find(|&size| workload.sizes[size].kind == kind && scales(size));
         let Some(size) = of_kind(SizeKind::Heads).or(of_kind(SizeKind::Shape)) else { continue };
         let further: Vec<Vec<f64>> = (0..105).map(|row| case.moved(row, size, |value| 4.0 * value)).collect();
         assert!(mean(further.iter().map(|sizes| case.miss(sizes).abs())) < 0.18, "{}", case.sweep.key);

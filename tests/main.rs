@@ -11,6 +11,7 @@ mod fuzz;
 mod layout;
 mod library;
 mod new_gpu;
+mod own_ops;
 mod predict;
 mod release_0_1;
 mod settings;

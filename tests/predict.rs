@@ -19,6 +19,13 @@ fn answers_far_outside_the_grid_and_says_so() {
 }
 
 #[test]
+fn distances_in_several_sizes_multiply() {
+    let query = "predict device=H200 op=wideep_mla_decode kernel_source=fa3 num_heads=384 batch_size=16 isl=49152";
+    let row = &Dir::new().ok(query).rows()[0];
+    assert!(row["distance"] == "9" && row["note"].starts_with("untested_distance: "), "{row:?}");
+}
+
+#[test]
 fn distance_runs_along_the_querys_own_curve() {
     let answers = Dir::new().ok(&format!("predict {MLA} batch_size=1,64 isl=3000,4096,131072")).rows();
     let column = |name: &str| answers.iter().map(|row| row[name].clone()).collect::<Vec<_>>().join(" ");

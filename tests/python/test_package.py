@@ -138,6 +138,15 @@ def test_errors_are_exceptions_with_the_commands_messages(models, tmp_path):
         kernelcast.train({"device": "X", "op": "copy", "n": np.arange(20)})
 
 
+@pytest.mark.filterwarnings("ignore:untested_distance")
+def test_a_formula_is_one_expression_or_several():
+    table = {"device": "H200", "op": "copy", "n": np.arange(1, 41), "latency": np.full(40, 0.004)}
+    one, listed = (kernelcast.train(table, bytes=terms).prepare()(n=10**9) for terms in ("8 * n", ["8 * n"]))
+    assert one == listed > 8e9 / 4.8e9
+    with pytest.raises(kernelcast.KernelcastError, match="no function `log`"):
+        kernelcast.train(table, flops="log(n)")
+
+
 def test_training_lets_other_threads_run_and_stops_on_ctrl_c():
     # The timer can only fire if training has released the GIL.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()

@@ -2,6 +2,7 @@
 
 use kernelcast_features::device;
 use kernelcast_features::names::listed;
+use kernelcast_features::ops::user_formula::FormulaError;
 use kernelcast_predictor::{FileFault, LoadError, PrepareError};
 use kernelcast_sweep::{Problem, Report, TableError};
 use kernelcast_trainer::TrainError;
@@ -83,8 +84,16 @@ pub enum Usage {
     ThousandsSeparator { column: String, values: String },
     #[error("these lists make over {0} combinations; put the queries in a table")]
     TooManyCombinations(usize),
+    #[error(transparent)]
+    Formula(Box<FormulaError>),
     #[error("give a table or a grid, not both; --device and --op add to a table")]
     TableAndGrid,
+}
+
+impl From<FormulaError> for Error {
+    fn from(error: FormulaError) -> Self {
+        Usage::Formula(error.into()).into()
+    }
 }
 
 impl Error {

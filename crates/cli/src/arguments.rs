@@ -1,10 +1,12 @@
 //! The command line.
 
 use clap::{Args, Parser, Subcommand};
+use kernelcast_api::Error;
 use kernelcast_api::evaluate::Split;
 use kernelcast_features::MAX_SIZE;
 use kernelcast_features::names::column_name;
-use kernelcast_sweep::{Format, Layout, TableError, TimeUnit, read_device_file};
+use kernelcast_features::ops::user_formula::UserFormula;
+use kernelcast_sweep::{Format, Layout, TimeUnit, read_device_file};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -91,6 +93,12 @@ pub struct LayoutOptions {
     /// The op that every row timed
     #[arg(long, value_name = "NAME")]
     pub op: Option<String>,
+    /// The kernel's FLOPs, as arithmetic over its columns, such as 2*m*n*k; may be repeated
+    #[arg(long, value_name = "EXPR")]
+    flops: Vec<String>,
+    /// The bytes that it reads and writes, likewise
+    #[arg(long, value_name = "EXPR")]
+    bytes: Vec<String>,
     /// Label the models, and pool the tables that have the same device, op, framework and version
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
@@ -278,7 +286,7 @@ pub struct Export {
 }
 
 impl LayoutOptions {
-    pub fn layout(&self) -> Result<Layout, TableError> {
+    pub fn layout(&self) -> Result<Layout, Error> {
         Ok(Layout {
             target: self.target.clone(),
             unit: self.unit,
@@ -289,6 +297,7 @@ impl LayoutOptions {
             source: self.source.clone(),
             strict: self.strict,
             unmeasured: false,
+            formula: UserFormula::parse(&self.flops, &self.bytes)?,
             sheets: self.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
         })
     }

@@ -46,12 +46,18 @@ pub(crate) struct Definition {
     aliases: Vec<(&'static str, &'static str, Expr)>,
     rules: Vec<(&'static str, &'static str)>,
     tile: f64,
+    strict: bool,
 }
 
 impl Op {
     /// Binds the op to a table. Columns that it doesn't know stay as features.
     pub fn workload(&self, observed: &Observed) -> Workload {
         (self.define)(observed).bind(observed)
+    }
+
+    /// Whether a table that lacks one of its columns is refused. Otherwise it gets the generic op, and a warning.
+    pub fn is_strict(&self) -> bool {
+        (self.define)(&Observed::default()).strict
     }
 }
 
@@ -85,10 +91,15 @@ impl Work {
         Self { rate: rate.into(), ..self }
     }
 
+    /// Says that kernels typically take this many times longer over it than good ones do over plain work.
+    pub(crate) fn slowed(self, factor: f64) -> Self {
+        Self { prior_cost: self.prior_cost * factor, ..self }
+    }
+
     /// Marks work that a kernel may do less of, such as padding or reads that a cache can serve. It is
     /// then no part of the roofline, and its prior cost is multiplied by `factor`.
     pub(crate) fn avoidable(self, factor: f64) -> Self {
-        Self { essential: false, prior_cost: self.prior_cost * factor, ..self }
+        Self { essential: false, ..self.slowed(factor) }
     }
 }
 
@@ -155,6 +166,11 @@ impl Definition {
     /// Says that a real step can lie at each multiple of this width along the size axis.
     pub(crate) fn tiled(self, tile: f64) -> Self {
         Self { tile, ..self }
+    }
+
+    /// Refuses a table that lacks one of the columns. A new op must not: such a table trained before it existed.
+    pub(crate) fn strict(self) -> Self {
+        Self { strict: true, ..self }
     }
 
     /// Refuses a configuration in which one size is above another.

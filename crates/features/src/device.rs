@@ -17,6 +17,10 @@ impl DataSheet {
     /// A guess for a device with no sheet: it only starts the fit.
     pub const TYPICAL: Self = sheet(3.0, [800.0, 1600.0, 1600.0], 400.0, 132.0);
 
+    pub fn has_fp4(&self) -> bool {
+        self.flops_per_s[2] > self.flops_per_s[1]
+    }
+
     /// The peak for a dtype that computes `rate` times as fast as bfloat16.
     pub fn peak_flops_per_s(&self, rate: f64) -> f64 {
         self.flops_per_s[usize::from(rate > 1.5) + usize::from(rate > 3.0)]

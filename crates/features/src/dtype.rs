@@ -3,10 +3,13 @@
 use crate::expr::{Expr, by_category};
 
 /// Name, bytes for each element, and compute rate as a multiple of bfloat16's.
-const DTYPES: [(&str, f64, f64); 16] = [
+const DTYPES: [(&str, f64, f64); 22] = [
+    ("float64", 8.0, 1.0),
     ("float32", 4.0, 1.0),
+    ("tf32", 4.0, 1.0),
     ("bfloat16", 2.0, 1.0),
     ("fp8", 1.0, 2.0),
+    ("fp8_e5m2", 1.0, 2.0),
     ("fp8_static", 1.0, 2.0),
     ("fp8_ootb", 1.0, 2.0),
     ("fp8_block", 1.0, 2.0),
@@ -14,6 +17,10 @@ const DTYPES: [(&str, f64, f64); 16] = [
     ("int8", 1.0, 2.0),
     ("int8_wo", 1.0, 1.0),
     ("int4_wo", 0.5, 1.0),
+    ("int4", 0.5, 1.0),
+    ("fp4", 0.5, 4.0),
+    // Four bits, and a one-byte scale for every thirty-two elements.
+    ("mxfp4", 0.53125, 4.0),
     // Four bits, and a one-byte scale for every sixteen elements.
     ("nvfp4", 0.5625, 4.0),
     ("nvfp4_wo", 0.5625, 1.0),
@@ -26,21 +33,11 @@ const DTYPES: [(&str, f64, f64); 16] = [
 /// PyTorch prints its dtypes with this in front.
 pub(crate) const IGNORED_PREFIX: &str = "torch.";
 
-/// Other spellings, each with the name above that it stands for. Older sweeps say `float16` for runs in bfloat16.
-pub(crate) const SYNONYMS: [(&str, &str); 13] = [
-    ("bf16", "bfloat16"),
-    ("float16", "bfloat16"),
-    ("fp16", "bfloat16"),
-    ("f16", "bfloat16"),
-    ("half", "bfloat16"),
-    ("fp8_e4m3", "fp8"),
-    ("fp8_e4m3fn", "fp8"),
-    ("e4m3", "fp8"),
-    ("float8", "fp8"),
-    ("float8_e4m3fn", "fp8"),
-    ("fp32", "float32"),
-    ("f32", "float32"),
-    ("float", "float32"),
+/// A name from above, with its other spellings. Older sweeps say `float16` for runs in bfloat16.
+pub(crate) const SYNONYMS: [(&str, &str); 3] = [
+    ("bfloat16", "bf16 float16 fp16 f16 half"),
+    ("fp8", "fp8_e4m3 fp8_e4m3fn e4m3 float8 float8_e4m3fn"),
+    ("float32", "fp32 f32 float"),
 ];
 
 pub(crate) fn is_dtype_column(column: &str) -> bool {

@@ -29,6 +29,7 @@ pub enum Operator {
     /// 1 if the first is greater, else 0.
     Above,
     DivCeil,
+    Pow,
 }
 
 /// A test of a category's value.
@@ -50,6 +51,7 @@ impl Operator {
             Self::Max => max(a, b),
             Self::Above => f64::from(u8::from(a > b)),
             Self::DivCeil => (a / b).ceil(),
+            Self::Pow => a.powf(b),
         }
     }
 }
@@ -98,9 +100,18 @@ impl Expr {
         self.apply(Operator::Max, other)
     }
 
+    pub(crate) fn pow(&self, exponent: impl Into<Expr>) -> Expr {
+        self.apply(Operator::Pow, exponent)
+    }
+
     /// 1 where this is greater than `other`, else 0.
     pub(crate) fn above(&self, other: impl Into<Expr>) -> Expr {
         self.apply(Operator::Above, other)
+    }
+
+    /// 1 where this whole number is `other`, else 0.
+    pub(crate) fn equals(&self, other: f64) -> Expr {
+        self.above(other - 1.0) - self.above(other)
     }
 
     /// How many tiles of this width cover it.

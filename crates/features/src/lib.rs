@@ -24,6 +24,7 @@ mod lookup_table;
 pub mod names;
 mod observed;
 pub mod ops;
+mod parse;
 mod program;
 mod validation;
 mod workload;
@@ -35,6 +36,7 @@ pub use expr::{Operator, TextMatch};
 pub use key::Key;
 pub use lookup_table::LookupTable;
 pub use observed::{Observed, distinct};
+pub use parse::{ExpressionError, ExpressionFault};
 pub use program::{Program, Registers};
 pub use validation::{FailedCheck, ensure};
 pub use workload::{

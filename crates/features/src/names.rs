@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 pub struct Spellings {
     /// A start that means nothing, such as `torch.`.
     pub ignored_prefix: String,
-    /// Pairs of a spelling and the key that it stands for.
+    /// Pairs of a key and its other spellings, which have spaces between them.
     pub synonyms: Vec<(String, String)>,
 }
 
@@ -20,7 +20,7 @@ impl Spellings {
         if !dtype::is_dtype_column(column) {
             return Self::default();
         }
-        let synonyms = dtype::SYNONYMS.iter().map(|&(spelling, key)| (spelling.to_owned(), key.to_owned()));
+        let synonyms = dtype::SYNONYMS.iter().map(|&(key, others)| (key.to_owned(), others.to_owned()));
         Self { ignored_prefix: dtype::IGNORED_PREFIX.to_owned(), synonyms: synonyms.collect() }
     }
 
@@ -28,7 +28,8 @@ impl Spellings {
     pub fn key(&self, value: &str) -> String {
         let folded = fold(value);
         let bare = folded.strip_prefix(&self.ignored_prefix).unwrap_or(&folded);
-        self.synonyms.iter().find(|(spelling, _)| spelling == bare).map_or(bare, |(_, key)| key).to_owned()
+        let synonym = self.synonyms.iter().find(|(_, others)| others.split(' ').any(|other| other == bare));
+        synonym.map_or(bare, |(key, _)| key).to_owned()
     }
 }
 
@@ -39,7 +40,9 @@ pub fn value_key(column: &str, value: &str) -> String {
 
 /// Lower case, with single spaces between words and none around them, and accents in one form.
 pub fn fold(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase().nfc().collect()
+    let lower = text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+    // Normalising is slow, and selecting a model folds many names.
+    if lower.is_ascii() { lower } else { lower.nfc().collect() }
 }
 
 /// The name by which a header is known: `Batch Size` is `batch_size`.

@@ -12,11 +12,17 @@ pub struct Observed {
     /// The keys of each other column's values.
     pub categories: BTreeMap<String, Vec<String>>,
     pub sheet: Option<DataSheet>,
+    /// Folded.
+    pub framework: String,
 }
 
 impl Observed {
     pub(crate) fn multiprocessors(&self) -> f64 {
         self.sheet.unwrap_or(DataSheet::TYPICAL).multiprocessors
+    }
+
+    pub(crate) fn is_trtllm(&self) -> bool {
+        matches!(self.framework.as_str(), "trtllm" | "trt-llm" | "tensorrt-llm")
     }
 
     pub(crate) fn values(&self, column: &str) -> &[f64] {

@@ -97,6 +97,7 @@ impl Program {
                         Operator::Max => lane_by_lane(Operator::Max, a, b),
                         Operator::Above => lane_by_lane(Operator::Above, a, b),
                         Operator::DivCeil => lane_by_lane(Operator::DivCeil, a, b),
+                        Operator::Pow => lane_by_lane(Operator::Pow, a, b),
                     };
                 }
                 Step::LookUp { index, to } => {

@@ -54,6 +54,8 @@ pub struct Calibration {
     pub unit_log_distance: f32,
     /// Further than this many times past the data, an answer gets the note `untested_distance`.
     pub tested_distance: f32,
+    /// Whether a query's distance is the product of its distances in all sizes, or else the largest of them.
+    pub multiplies_distances: bool,
     /// The cap on a half-width, which keeps both ends of an interval within an `f32`.
     pub max_half_width: f32,
     pub prior_widths: PriorWidths,
@@ -66,7 +68,7 @@ pub struct LevelFactor {
     pub factor: f32,
 }
 
-/// Half-widths for what no held-out row can test. The last six are for each unit of log distance.
+/// Half-widths for what no held-out row can test. From `past_end` on, they are for each unit of log distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PriorWidths {
     pub unseen_value: f32,
@@ -74,6 +76,8 @@ pub struct PriorWidths {
     pub unseen_combination: f32,
     pub unseen_regime: f32,
     pub past_end: f32,
+    /// Past the tested distance.
+    pub untested: f32,
     pub off_grid: f32,
     /// Outside the curves of the query's own variant, where other variants have rows.
     pub outside_curves: f32,
@@ -145,7 +149,13 @@ impl Calibration {
         let prior = &self.prior_widths;
         let mut widths = vec![self.mean_error_scale, self.measured_factor];
         widths.extend(self.factors.iter().chain(self.levels.iter().map(|level| &level.factor)));
-        widths.extend([prior.unseen_value, prior.unseen_combination, prior.unseen_regime, prior.past_end]);
+        widths.extend([
+            prior.unseen_value,
+            prior.unseen_combination,
+            prior.unseen_regime,
+            prior.past_end,
+            prior.untested,
+        ]);
         widths.extend([
             prior.off_grid,
             prior.outside_curves,

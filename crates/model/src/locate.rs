@@ -76,6 +76,8 @@ impl Location {
                 location.notes |= range.notes;
             }
         }
+        let untested = location.log_distance_in_all_sizes() - model.calibration.unit_log_distance;
+        location.uncertainty.prior_width += widths.untested * max(untested, 0.0);
         if !model.domain.no_cost.nodes.is_empty() && costs_nothing(model, specialised, sizes, lane) {
             location.notes |= Notes::NO_COST;
         }
@@ -91,12 +93,20 @@ impl Location {
         }
     }
 
+    #[inline(always)]
+    fn log_distance_in_all_sizes(&self) -> f32 {
+        self.uncertainty.off_grid + self.grid.outside_curves + self.grid.past_end
+    }
+
     /// Decides the basis, and puts the prediction together. The interval is from `ms / ratio` to
     /// `ms * ratio`. At a measured row, the measurement replaces `ms`.
     #[inline(always)]
     pub fn prediction(&self, model: &Model, specialised: &Specialised, ms: f32, ratio: f32) -> Prediction {
-        let outside = self.grid.outside;
+        let mut outside = self.grid.outside;
         let is_outside = outside.log_distance > 0.0;
+        if is_outside && model.calibration.multiplies_distances {
+            outside.log_distance = max(outside.log_distance, self.log_distance_in_all_sizes());
+        }
         let mut distance = 1.0;
         if is_outside {
             // Three decimals hide the logarithms' rounding: 32 times out must not read as 32.00001.

@@ -14,7 +14,7 @@ pub struct Answer {
     pub low_ms: f64,
     pub high_ms: f64,
     pub basis: Basis,
-    /// How many times past the data the query lies, along its own curve. 1 inside it.
+    /// How many times past the data the query lies, over all its sizes. 1 inside it.
     pub distance: f64,
     pub(crate) distance_size: u8,
     notes: Notes,

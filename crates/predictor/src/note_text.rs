@@ -25,8 +25,9 @@ impl Prepared {
             Note::SingleValue => "a size that was measured at one value only is scaled by the formula alone",
             Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
             Note::UntestedDistance => &format!(
-                "{} is over {} times past the data, further than the interval was calibrated",
+                "{}{} is over {} times past the data, further than the interval was calibrated",
                 self.axis(answer).unwrap_or_default(),
+                if model.calibration.multiplies_distances { ", with any other size that is outside," } else { "" },
                 model.calibration.tested_distance
             ),
         };

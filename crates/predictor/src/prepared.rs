@@ -17,8 +17,8 @@ pub struct Prepared {
     pub(crate) model: Arc<Model>,
     /// The model, specialised to each kernel that may answer.
     pub(crate) kernels: Vec<Specialised>,
-    /// The index of each free size.
-    pub(crate) free: Vec<usize>,
+    /// The index of each free size, or `None` for a label.
+    pub(crate) free: Vec<Option<usize>>,
     id: String,
     wants_fastest: bool,
     fixed_sizes: [f64; MAX_SIZES],
@@ -136,7 +136,9 @@ impl Prepared {
         }
         let mut sizes = self.fixed_sizes;
         for (&index, &value) in self.free.iter().zip(free) {
-            sizes[index] = self.checked(index, value)?;
+            if let Some(index) = index {
+                sizes[index] = self.checked(index, value)?;
+            }
         }
         for (alias, program) in &self.aliases {
             let index = usize::from(alias.size);

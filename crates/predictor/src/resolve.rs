@@ -14,8 +14,8 @@ pub(crate) struct Resolved {
     pub wants_fastest: bool,
     /// Every size, with 0 for the free ones.
     pub sizes: [f64; MAX_SIZES],
-    /// The index of each free size.
-    pub free: Vec<usize>,
+    /// The index of each free size, or `None` for a label, whose value changes nothing.
+    pub free: Vec<Option<usize>>,
     /// The aliases that the query used.
     pub aliases: Vec<Alias>,
     pub filled_in: Vec<(String, String)>,
@@ -120,6 +120,10 @@ impl Resolved {
                 if text.is_some() {
                     continue;
                 }
+                if workload.labels.iter().any(|label| label == column) {
+                    self.free.push(None);
+                    continue;
+                }
                 return Err(bad_value(column, "passed with each call", "a fixed value, as it is not a size"));
             };
             let size = &workload.sizes[index];
@@ -129,7 +133,7 @@ impl Resolved {
             is_given[index] = true;
             self.aliases.extend(workload.alias(column).cloned());
             let Some(text) = text else {
-                self.free.push(index);
+                self.free.push(Some(index));
                 continue;
             };
             let value = text.parse().ok().filter(|&value| size.accepts(value));

@@ -6,6 +6,7 @@ use crate::models::PyModels;
 use kernelcast_api::evaluate::EvaluationOptions;
 use kernelcast_api::tables::{check_columns, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
+use kernelcast_features::ops::user_formula::UserFormula;
 use kernelcast_sweep::{Collection, Layout, read_device_file};
 use pyo3::prelude::*;
 use std::path::PathBuf;
@@ -28,6 +29,8 @@ pub struct Tables<'py> {
     source: Option<String>,
     device_files: Vec<PathBuf>,
     strict: bool,
+    flops: Vec<String>,
+    bytes: Vec<String>,
 }
 
 impl Tables<'_> {
@@ -37,12 +40,14 @@ impl Tables<'_> {
         py: Python<'_>,
         job: impl FnOnce(&Trainer, Collection) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        let Self { paths, frames, target, unit, columns, ignore, device, op, source, device_files, strict } = self;
+        let formula = UserFormula::parse(&self.flops, &self.bytes).map_err(exception)?;
+        let Self { paths, frames, target, unit, columns, ignore, device, op, source, device_files, strict, .. } = self;
         let parse = |unit: String| unit.parse().map_err(|why| bad_input(format!("unit is `{unit}`, {why}")));
         let unit = unit.map(parse).transpose()?;
         let sheets =
             device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
-        let layout = Layout { target, unit, columns, ignore, device, op, source, strict, unmeasured: false, sheets };
+        let layout =
+            Layout { target, unit, columns, ignore, device, op, source, strict, unmeasured: false, sheets, formula };
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
 
         let trainer = Trainer::default();

@@ -9,6 +9,7 @@ use crate::schema::observe::Schema;
 use crate::sweep::Sweep;
 use crate::table::Table;
 use crate::warning::Warning;
+use kernelcast_features::names::fold;
 use kernelcast_features::ops::{self, generic};
 use kernelcast_features::{Observed, distinct};
 use std::collections::{BTreeMap, HashSet};
@@ -70,7 +71,7 @@ impl Collection {
         }
         let mut sweeps = Vec::new();
         for (id, mut sharing) in by_id {
-            if sharing.len() > 1 && !(layout.source.is_some() && pool(&mut sharing)) {
+            if sharing.len() > 1 && !(layout.source.is_some() && pool(&mut sharing, layout)) {
                 label_by_path(&mut sharing);
                 let sources = sharing.iter().map(|sweep| sweep.key.source.clone()).collect();
                 report.warnings.push(Warning::KeptApart { id, sources, columns_differ: layout.source.is_some() });
@@ -82,8 +83,9 @@ impl Collection {
 }
 
 /// Makes one sweep of several, if they have the same columns.
-fn pool(sweeps: &mut Vec<Sweep>) -> bool {
-    let mut observed = Observed { sheet: sweeps[0].sheet, ..Observed::default() };
+fn pool(sweeps: &mut Vec<Sweep>, layout: &Layout) -> bool {
+    let mut observed =
+        Observed { sheet: sweeps[0].sheet, framework: fold(&sweeps[0].key.framework), ..Observed::default() };
     for sweep in sweeps.iter() {
         for (index, size) in sweep.workload.sizes.iter().enumerate() {
             let values = observed.sizes.entry(size.name.clone()).or_default();
@@ -98,7 +100,12 @@ fn pool(sweeps: &mut Vec<Sweep>) -> bool {
         }
     }
     let op = ops::named(&sweeps[0].key.op).filter(|_| !sweeps[0].workload.generic);
-    let workload = op.map_or_else(|| generic::workload(&observed), |op| op.workload(&observed));
+    let workload = match (&layout.formula, op) {
+        (Some(formula), _) => formula.workload(&observed).ok(),
+        (None, Some(op)) => Some(op.workload(&observed)),
+        (None, None) => Some(generic::workload(&observed)),
+    };
+    let Some(workload) = workload else { return false };
     if sweeps.iter().any(|sweep| {
         sweep.workload.categories != workload.categories || sweep.workload.sizes.len() != workload.sizes.len()
     }) {

@@ -4,6 +4,7 @@ use crate::left_out::RowFault;
 use crate::limits;
 use crate::location::Location;
 use kernelcast_features::names::listed;
+use kernelcast_features::ops::user_formula::FormulaError;
 use std::sync::Arc;
 use std::{fmt, io};
 use thiserror::Error;
@@ -54,6 +55,10 @@ pub enum Problem {
     NoSizes,
     #[error("column `{column}` holds `{value}` after many numbers; write CSV instead, or mend the cell")]
     MixedColumn { column: String, value: String },
+    #[error(transparent)]
+    Formula(Box<FormulaError>),
+    #[error("the work term {term} is {count} here, expected a number from 0 up")]
+    BadWork { term: String, count: f64 },
     #[error("{0}")]
     BadRow(Box<RowFault>),
 }

@@ -28,7 +28,9 @@ pub enum Warning {
     IgnoredColumn { file: Arc<str>, column: String },
     #[error("{file}: column {column} looks derived from the target ({evidence}); --ignore {column} leaves it out")]
     DerivedColumn { file: Arc<str>, column: String, evidence: LeakEvidence },
-    #[error("{file}: {column} is not among --columns and op {op} needs it, so the generic op is used")]
+    #[error(
+        "{file}: op {op} needs a column {column}, which is missing or not among --columns, so the generic op is used"
+    )]
     GenericOp { file: Arc<str>, column: String, op: String },
     #[error("{file}: no device column, so going by the folder: {device}")]
     DeviceFromFolder { file: Arc<str>, device: &'static str },

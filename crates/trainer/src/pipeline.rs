@@ -123,6 +123,7 @@ pub(crate) fn uncalibrated(params: &TrainParams, mean_error_scale: f32) -> Calib
         levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
         unit_log_distance: params.cross_validation.distance.ln(),
         tested_distance: params.cross_validation.distance,
+        multiplies_distances: true,
         max_half_width: params.calibration.max_half_width,
         prior_widths: params.prior_widths.for_model(),
     }

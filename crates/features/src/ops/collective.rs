@@ -29,6 +29,7 @@ fn define(dtype: &str, passes: Expr) -> Definition {
     let hops = passes * (&gpus - 1.0);
 
     Definition::default()
+        .strict()
         .category(dtype, None)
         .sizes(SizeKind::Gpus, ["num_gpus"])
         .sizes(SizeKind::Batch, ["message_size"])

@@ -1,5 +1,6 @@
 //! Shapes and columns that several ops share.
 
+use super::routing::Load;
 use crate::columns::SizeKind::{Batch, Gpus, Heads, Length, Shape};
 use crate::columns::Zero;
 use crate::definition::{Cells, Definition};
@@ -11,6 +12,8 @@ pub const CACHED_ELEMENTS: f64 = 576.0;
 pub const ABSORBED_FLOPS: f64 = 2.0 * (576.0 + 512.0);
 /// Sparse attention keeps this many earlier tokens for each query.
 pub const KEPT_TOKENS: f64 = 2048.0;
+/// An fp8 key of 128 elements and its scale.
+pub const INDEXER_KEY_BYTES: f64 = 132.0;
 /// Tensor cores take this many rows at once, so fewer cost the same.
 pub const TILE_ROWS: f64 = 64.0;
 
@@ -47,12 +50,22 @@ impl Mla {
 
 /// The categories and labels of every MLA table. `tp_size` only says how `num_heads` came about.
 pub fn mla_columns() -> Definition {
-    Definition::default().category("mla_dtype", None).category("kv_cache_dtype", None).labels(["tp_size"])
+    Definition::default().strict().category("mla_dtype", None).category("kv_cache_dtype", None).labels(["tp_size"])
 }
 
 /// Those of a whole attention module.
 pub fn module_columns() -> Definition {
     mla_columns().category("architecture", Some("DeepseekV3ForCausalLM")).optional(["model"])
+}
+
+/// Those of a module whose dimensions follow `model`.
+pub fn sparse_module_columns(default_model: &str) -> Definition {
+    Definition::default()
+        .category("model", Some(default_model))
+        .category("gemm_type", Some("bfloat16"))
+        .category("kv_cache_dtype", Some("bfloat16"))
+        .labels(["tp_size"])
+        .optional(["mla_dtype", "architecture"])
 }
 
 /// The collector of the wide expert-parallel modules labels them `fp8_block`; the bare kernels never are.
@@ -83,6 +96,7 @@ impl Definition {
 
     pub(super) fn grouped_query_columns() -> Self {
         Self::default()
+            .strict()
             .category("attn_dtype", Some("bfloat16"))
             .category("kv_cache_dtype", None)
             .size_with(Shape, "beam_width", Zero::Impossible, Some(1.0))
@@ -92,9 +106,8 @@ impl Definition {
             .at_most("num_key_value_heads", "num_heads")
     }
 
-    pub(super) fn expert_columns() -> Self {
-        Self::default()
-            .category("moe_dtype", None)
+    pub(super) fn with_expert_columns(self) -> Self {
+        self.category("moe_dtype", None)
             .category("distribution", None)
             .sizes(Shape, ["hidden_size", "inter_size", "topk", "num_experts"])
             .sizes(Gpus, ["moe_tp_size", "moe_ep_size"])
@@ -102,6 +115,11 @@ impl Definition {
             .at_most("topk", "num_experts")
             .at_most("moe_ep_size", "num_experts")
     }
+}
+
+/// The rows that a grouped GEMM computes: each active expert fills at least one tile, and on average half of its last.
+pub fn padded_rows(Load { rows, active_experts }: &Load) -> Expr {
+    (rows + TILE_ROWS / 2.0 * active_experts).max(TILE_ROWS * active_experts)
 }
 
 /// The tokens that a query attends to, of `length` cached ones.

@@ -1,6 +1,6 @@
 //! One GPU's experts under DeepEP: gate and up GEMMs, activation, down GEMM.
 
-use super::common::TILE_ROWS;
+use super::common::padded_rows;
 use super::routing::{Leftover, Load, busiest_rank};
 use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
@@ -27,14 +27,16 @@ pub const OPS: &[Op] = &[
 ];
 
 fn define(observed: &Observed) -> Definition {
-    let Load { rows, active_experts } = busiest_rank(observed, Leftover::ToHeaviest);
+    let load = busiest_rank(observed, Leftover::ToHeaviest);
+    let padded_rows = padded_rows(&load);
+    let Load { rows, active_experts } = load;
     let (hidden, inner) = (size("hidden_size"), size("inter_size") / size("moe_tp_size"));
     let (weights, rate) = (3.0 * &hidden * &inner, compute_rate("moe_dtype"));
     let local_experts = size("num_experts") / size("moe_ep_size");
-    // Each active expert fills at least one tile of rows.
-    let padded_rows = (&rows + TILE_ROWS / 2.0 * &active_experts).max(TILE_ROWS * &active_experts);
 
-    Definition::expert_columns()
+    Definition::default()
+        .strict()
+        .with_expert_columns()
         .alias("tokens_per_rank", "num_tokens", size("num_tokens") * size("moe_ep_size"))
         .stage([
             Work::bytes("weights", bytes_per_element("moe_dtype") * &weights * &active_experts),

@@ -1,13 +1,10 @@
 //! DeepSeek sparse attention in a decode step. Past 2048 tokens only the indexer's work grows.
 
-use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, KEPT_TOKENS, Mla, TILE_ROWS, module_columns};
+use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, INDEXER_KEY_BYTES, KEPT_TOKENS, Mla, TILE_ROWS, module_columns};
 use super::mla_module_decode::project;
 use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
-
-/// An fp8 key of 128 elements and its scale.
-const INDEXER_KEY_BYTES: f64 = 132.0;
 
 pub const OPS: &[Op] = &[
     Op {

@@ -8,6 +8,7 @@ use super::mla_module_prefill::project;
 use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::size;
+use crate::observed::Observed;
 
 pub const OPS: &[Op] = &[
     Op {
@@ -16,31 +17,36 @@ pub const OPS: &[Op] = &[
                   attention. SGLang leaves out the down-projection.",
         op_names: &["dsa_context_module"],
         recognises: |_| true,
-        define: |_| define(1.0),
+        define: |observed| define(1.0, observed),
     },
     Op {
         name: "dsa_prefill_skip_indexer",
         summary: "As dsa_prefill, for layers that reuse an earlier layer's choice of keys. No indexer.",
         op_names: &["dsa_context_module_skip_indexer"],
         recognises: |_| true,
-        define: |_| define(0.0),
+        define: |observed| define(0.0, observed),
     },
 ];
 
-fn define(indexers: f64) -> Definition {
+fn define(indexers: f64, observed: &Observed) -> Definition {
     let mla = Mla::new();
     let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
     let length = &new + size("step");
-    let sparse = length.above(KEPT_TOKENS);
+    // Only SGLang has a dense path. The others run the sparse kernel at every length.
+    let has_dense_path = !(observed.is_trtllm() || observed.framework == "vllm");
+    let is_long = length.above(KEPT_TOKENS);
+    let sparse = if has_dense_path { is_long.clone() } else { 1.0.into() };
     let pairs = &batch * all_causal_pairs();
     let kept_pairs = &sparse * &batch * causal_pairs(&KEPT_TOKENS.into());
     let weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights * &sparse;
     let tokens = &batch * &new;
+    let short_regime =
+        if has_dense_path { "dense attention, up to 2048 tokens" } else { "all tokens kept, up to 2048" };
     let columns = module_columns().category("gemm_type", None).prefill_sizes();
 
     // Some tables say bfloat16 for weights that ran in fp8, so the bound assumes at least that rate.
     project(columns, &mla, weights, bytes_per_element("gemm_type").min(1.0), compute_rate("gemm_type").max(2.0))
-        .regimes(sparse.clone(), ["dense attention, up to 2048 tokens", "sparse attention, past 2048 tokens"])
+        .regimes(is_long, [short_regime, "sparse attention, past 2048 tokens"])
         .stage([Work::flops("dense attention", 2.0 * &mla.head_width * &heads * (1.0 - &sparse) * &pairs)])
         .stage([
             // The sparse kernel pads the heads to a tile.
@@ -74,4 +80,8 @@ fn counts_the_dense_and_the_sparse_regime() {
         [("dense attention", 1024.0 * 128.0 * 2048.0 * 2049.0), ("weights", 128.0 * 2_326_528.0), ("indexer", 0.0)];
     assert_counts(OPS, "dsa_prefill", &format!("{shape} isl=2048 architecture=GlmMoeDsaForCausalLM"), &expected);
     assert_counts(OPS, "dsa_prefill_skip_indexer", &format!("{shape} isl=4096"), &[("indexer", 0.0)]);
+
+    let on_vllm = OPS[0].workload(&Observed { framework: "vllm".to_owned(), ..Observed::default() });
+    let counts = on_vllm.count(&[("num_heads", "16"), ("batch_size", "1"), ("isl", "4")]).unwrap();
+    assert_eq!((counts["dense attention"], counts["sparse attention"]), (0.0, 2176.0 * 64.0 * 10.0));
 }

@@ -3,6 +3,7 @@
 mod common;
 pub mod generic;
 mod routing;
+pub mod user_formula;
 #[cfg(test)]
 mod worked_example;
 
@@ -16,18 +17,28 @@ macro_rules! registry {
 }
 
 registry![
+    all_to_all,
     attention_decode,
     attention_prefill,
     collective,
     deepep_moe,
     dsa_decode,
     dsa_prefill,
+    dsv4_attention,
+    encoder_attention,
     gemm,
+    linear_attention,
+    mhc,
+    mla_bmm,
     mla_decode,
     mla_module_decode,
     mla_module_prefill,
     mla_prefill,
     moe,
+    msa,
+    scale_matrix,
+    sparse_kernels,
+    wide_moe,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Op> {

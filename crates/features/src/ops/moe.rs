@@ -1,12 +1,16 @@
 //! A fused mixture-of-experts layer on one GPU.
 
-use super::common::TILE_ROWS;
+use super::common::padded_rows;
 use super::routing::{Leftover, Load, busiest_rank};
 use crate::columns::KERNEL;
 use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, compute_rate};
 use crate::expr::{if_mentions, size};
 use crate::observed::Observed;
+
+/// The hidden and inner sizes of Nemotron's experts, which have no gate. Only TRT-LLM's kernel names say so.
+const NON_GATED: [[f64; 2]; 5] =
+    [[2688.0, 1856.0], [4096.0, 2688.0], [1024.0, 2688.0], [8192.0, 5120.0], [2048.0, 5120.0]];
 
 pub const OPS: &[Op] = &[Op {
     name: "moe",
@@ -18,17 +22,24 @@ pub const OPS: &[Op] = &[Op {
 }];
 
 fn define(observed: &Observed) -> Definition {
-    let Load { rows, active_experts } = busiest_rank(observed, Leftover::Spread);
+    let load = busiest_rank(observed, Leftover::Spread);
+    let padded_rows = padded_rows(&load);
+    let Load { rows, active_experts } = load;
     let [tokens, hidden, experts] = ["num_tokens", "hidden_size", "num_experts"].map(size);
     let inner = size("inter_size") / size("moe_tp_size");
-    let (matrices, rate) = (if_mentions(KERNEL, "nongated", 2.0, 3.0), compute_rate("moe_dtype"));
+    let mut lacks_gate = if_mentions(KERNEL, "nongated", 1.0, 0.0);
+    for [own_hidden, own_inner] in NON_GATED.into_iter().filter(|_| !observed.is_trtllm()) {
+        lacks_gate = lacks_gate.max(hidden.equals(own_hidden) * size("inter_size").equals(own_inner));
+    }
+    let (matrices, rate) = (3.0 - lacks_gate, compute_rate("moe_dtype"));
     let weights = &matrices * &hidden * &inner;
     let local_experts = &experts / size("moe_ep_size");
-    let padded_rows = (&rows + TILE_ROWS / 2.0 * &active_experts).max(TILE_ROWS * &active_experts);
     // Sorting, activation and the final sum run over every routed row, local or not.
     let routed = &tokens * size("topk");
 
-    Definition::expert_columns()
+    Definition::default()
+        .strict()
+        .with_expert_columns()
         .category(KERNEL, Some("unstated"))
         .stage([
             Work::bytes("weights", bytes_per_element("moe_dtype") * &weights * &active_experts),
@@ -54,4 +65,6 @@ fn parallelism_divides_the_layer() {
                  moe_tp_size=4 moe_ep_size=2 num_tokens=50";
     assert_counts(OPS, "moe", shape, &[("weights", 2.0 * 3000.0 * 8.0), ("experts", 6000.0 * 50.0)]);
     assert_counts(OPS, "moe", &format!("{shape} kernel_source=moe_nongated"), &[("experts", 4000.0 * 50.0)]);
+    let nemotron = shape.replace("hidden_size=100 inter_size=40", "hidden_size=1024 inter_size=2688");
+    assert_counts(OPS, "moe", &nemotron, &[("experts", 4.0 * 1024.0 * 672.0 * 50.0)]);
 }

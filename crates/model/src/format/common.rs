@@ -26,7 +26,7 @@ wire_struct!(Term for features::Term {
     prior_cost: f64,
 });
 wire_enum!(Unit for features::Unit { Flops, Bytes, LinkBytes, Steps });
-wire_enum!(Operator for features::Operator { Add, Sub, Mul, Div, Min, Max, Above, DivCeil });
+wire_enum!(Operator for features::Operator { Add, Sub, Mul, Div, Min, Max, Above, DivCeil, Pow });
 wire_enum!(TextMatch for features::TextMatch { Is(text: String), Contains(text: String) });
 
 wire_enum!(Support for domain::Support { Own, OwnAndDonors, Donors });

@@ -17,6 +17,8 @@ LAYOUT: dict[str, object] = {
     "ignore": [],
     "device_files": [],
     "strict": False,
+    "flops": [],
+    "bytes": [],
 }
 
 
@@ -67,7 +69,8 @@ def load(folder: Path = "builtin") -> Models:
 def train(tables: object, /, *, donors: Models | Path | None = None, **layout: object) -> Models:
     """Trains a model for each device and op in a frame, a file, a folder, or a list of frames or of paths.
 
-    `layout` takes the command's options: target, unit, columns, ignore, device, op, source, strict, device_files.
+    `layout` takes the command's options: target, unit, columns, ignore, device, op, source, strict, device_files,
+    flops, bytes.
     """
     native, messages = _native.train(_tables(tables, layout), _opened(donors))
     _warn(messages)
@@ -96,7 +99,14 @@ def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
     paths = [table for table in several if isinstance(table, (str, os.PathLike))]
     if 0 < len(paths) < len(several):
         raise TypeError("give paths or frames, not both")
-    return {**LAYOUT, **layout, "paths": paths, "frames": [] if paths else [_frames.encode(t) for t in several]}
+    terms = {name: [layout[name]] for name in ("flops", "bytes") if isinstance(layout.get(name), str)}
+    return {
+        **LAYOUT,
+        **layout,
+        **terms,
+        "paths": paths,
+        "frames": [] if paths else [_frames.encode(t) for t in several],
+    }
 
 
 def _opened(models: Models | Path | None) -> _native.Models | None:

@@ -56,7 +56,25 @@ impl Schema<'_> {
             let problem = Problem::over("combinations of categories in one model", limits::VARIANTS as u64);
             return Err(problem.in_file(&table.name));
         }
+        if self.layout.formula.is_some() {
+            self.check_work(&sweep)?;
+        }
         Ok(sweep)
+    }
+
+    /// A user's term can be negative, or divide by zero.
+    fn check_work(&self, sweep: &Sweep) -> Result<(), TableError> {
+        let programs: Vec<_> =
+            (0..sweep.variants.len()).map(|own| sweep.workload.program(&sweep.keys_of(own))).collect();
+        for (index, row) in sweep.rows.iter().enumerate() {
+            let value = programs[row.variant as usize].run_one(sweep.sizes(index));
+            if let Some(term) = sweep.workload.terms.iter().find(|term| !(0.0..=f64::MAX).contains(&value(term.count)))
+            {
+                let problem = Problem::BadWork { term: term.name.clone(), count: value(term.count) };
+                return Err(problem.at(&self.table.name, row.line));
+            }
+        }
+        Ok(())
     }
 
     fn read_sizes(

@@ -10,6 +10,7 @@ use crate::time_unit::TimeUnit;
 use crate::warning::Warning;
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::{column_name, words};
+use kernelcast_features::ops::user_formula::UserFormula;
 
 /// How to read a table that doesn't say it all itself. Each option overrides the table's column.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +30,8 @@ pub struct Layout {
     pub unmeasured: bool,
     /// Devices and their data sheets, which replace the known ones.
     pub sheets: Vec<(String, DataSheet)>,
+    /// Work terms, which replace any op's.
+    pub formula: Option<UserFormula>,
 }
 
 /// One latency of each row: the sum of some columns.

@@ -8,8 +8,8 @@ use crate::limits;
 use crate::profiles::aiconfigurator::PHASE_COLUMN;
 use crate::table::{Column, Table};
 use crate::warning::Warning;
-use kernelcast_features::names::value_key;
-use kernelcast_features::ops::generic;
+use kernelcast_features::names::{fold, value_key};
+use kernelcast_features::ops::{generic, user_formula};
 use kernelcast_features::{MAX_CATEGORIES, MAX_SIZE, MAX_SIZES, Observed, Workload, distinct};
 use std::collections::BTreeMap;
 
@@ -41,13 +41,20 @@ enum Role {
 
 impl Schema<'_> {
     pub fn bind(&self, group: &Group, warnings: &mut Vec<Warning>) -> Result<Binding, TableError> {
+        if let Some(formula) = &self.layout.formula {
+            let observed = self.observe(group, None, warnings)?;
+            let in_file = |problem: Problem| problem.in_file(&self.table.name);
+            check_counts(&generic::workload(&observed)).map_err(in_file)?;
+            let workload = formula.workload(&observed).map_err(|error| in_file(Problem::Formula(error.into())))?;
+            return Ok(Binding { workload, observed, summary: user_formula::SUMMARY });
+        }
         let declared = group.op.map(|op| op.workload(&Observed::default()));
         let observed = self.observe(group, declared.as_ref(), warnings)?;
         let missing = declared.as_ref().and_then(|declared| first_missing(declared, &observed));
         let binding = match (group.op, missing) {
             (Some(op), None) => Binding { workload: op.workload(&observed), observed, summary: op.summary },
             (None, _) => Binding::generic(observed),
-            (Some(op), Some(column)) if self.layout.columns.is_none() => {
+            (Some(op), Some(column)) if op.is_strict() && self.layout.columns.is_none() => {
                 return Err(self.table.missing(column, format!("op {} needs it", op.name)));
             }
             (Some(op), Some(column)) => {
@@ -68,7 +75,8 @@ impl Schema<'_> {
         warnings: &mut Vec<Warning>,
     ) -> Result<Observed, TableError> {
         let table = self.table;
-        let mut observed = Observed { sheet: self.layout.sheet(&group.key.device), ..Observed::default() };
+        let (sheet, framework) = (self.layout.sheet(&group.key.device), fold(&group.key.framework));
+        let mut observed = Observed { sheet, framework, ..Observed::default() };
         let mut columns = self.candidates.clone();
         if declared.is_some_and(|declared| declared.category_index("op_name").is_some()) {
             columns.extend(table.column("op_name"));

@@ -85,6 +85,8 @@ settings! {
         unseen_regime: f32 = 1.1 in 0.0..=12.0,
         /// For each unit of log distance past a curve's end, so that even a perfect fit widens.
         past_end: f32 = 0.02 in 0.0..=12.0,
+        /// The same past the distance that cross-validation reaches, where a kernel may change in ways that no term has.
+        untested: f32 = 0.1 in 0.0..=12.0,
         /// The same outside the range of another size.
         off_grid: f32 = 0.08 in 0.0..=12.0,
         /// The same outside the curves of the query's own variant, as where one kernel was swept at fewer head counts.
@@ -116,6 +118,7 @@ impl PriorWidthParams {
             unseen_combination: self.unseen_combination,
             unseen_regime: self.unseen_regime,
             past_end: self.past_end,
+            untested: self.untested,
             off_grid: self.off_grid,
             outside_curves: self.outside_curves,
             single_value: self.single_value,

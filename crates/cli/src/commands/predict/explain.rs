@@ -48,7 +48,8 @@ fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explana
         .filter(|term| term.share > explanation.fixed_share);
     let (limit, share) =
         largest.map_or(("launch overhead and fixed cost", explanation.fixed_share), |term| (&term.name, term.share));
-    let outside = prepared.axis(answer).map(|axis| format!(", {} times past the data along {axis}", answer.distance));
+    let outside =
+        prepared.axis(answer).map(|axis| format!(", {} times past the data, furthest along {axis}", answer.distance));
     let Description { model_id, note, filled_in, .. } = Description::of_answer(prepared, answer);
     let rows = [
         row![

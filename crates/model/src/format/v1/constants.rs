@@ -25,6 +25,7 @@ pub const PRIOR_WIDTHS: PriorWidths = PriorWidths {
     unseen_combination: 0.35,
     unseen_regime: 1.1,
     past_end: 0.02,
+    untested: 0.0,
     off_grid: 0.08,
     outside_curves: 0.0,
     single_value: 0.3,
@@ -41,9 +42,7 @@ pub fn spellings(column: &str) -> Spellings {
     let mut spellings = Spellings::default();
     if column.ends_with("dtype") || matches!(column, "gemm_type" | "quant_type") {
         spellings.ignored_prefix = "torch.".to_owned();
-        for (key, others) in SYNONYMS {
-            spellings.synonyms.extend(others.split(' ').map(|other| (other.to_owned(), key.to_owned())));
-        }
+        spellings.synonyms = SYNONYMS.map(|(key, others)| (key.to_owned(), others.to_owned())).into();
     }
     spellings
 }

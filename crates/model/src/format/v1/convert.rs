@@ -118,6 +118,7 @@ pub fn calibration(wire: types::Calibration) -> Calibration {
         levels: levels.map(|(level, factor)| LevelFactor { level, factor }).collect(),
         unit_log_distance: constants::UNIT_LOG_DISTANCE,
         tested_distance: constants::TESTED_DISTANCE,
+        multiplies_distances: false,
         max_half_width: constants::MAX_HALF_WIDTH,
         prior_widths: constants::PRIOR_WIDTHS,
     }

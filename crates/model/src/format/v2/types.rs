@@ -44,6 +44,7 @@ wire_struct!(Calibration for interval::Calibration {
     levels: Vec<LevelFactor>,
     unit_log_distance: f32,
     tested_distance: f32,
+    multiplies_distances: bool,
     max_half_width: f32,
     prior_widths: PriorWidths,
 });
@@ -53,6 +54,7 @@ wire_struct!(PriorWidths for interval::PriorWidths {
     unseen_combination: f32,
     unseen_regime: f32,
     past_end: f32,
+    untested: f32,
     off_grid: f32,
     outside_curves: f32,
     single_value: f32,
