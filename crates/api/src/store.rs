@@ -84,9 +84,11 @@ impl ModelFolder {
 
     /// Refuses to replace the model there by one from this many rows, if that looks like a mistake.
     pub(crate) fn check_replacement(&self, key: &Key, rows: u64) -> Result<(), Error> {
+        if self.replace {
+            return Ok(());
+        }
         let file = self.file(key);
         let reason = match read_metadata(&file) {
-            _ if self.replace => return Ok(()),
             Ok(old) if rows * 2 < old.rows => Replacement::FewerRows { old: old.rows, new: rows },
             Ok(old) if old.key.device != key.device && fold(&old.key.device) == fold(&key.device) => {
                 Replacement::DeviceSpelling { old: old.key.device, new: key.device.clone() }

@@ -11,7 +11,7 @@ use kernelcast_features::names::fold;
 use kernelcast_model::{Metadata, format};
 use kernelcast_predictor::Models;
 use kernelcast_sweep::{Collection, Layout, Report, Sweep};
-use kernelcast_trainer::Trainer;
+use kernelcast_trainer::{TrainError, Trainer};
 
 pub struct InMemory {
     pub models: Models,
@@ -76,6 +76,9 @@ pub fn into_folder(
     on_done: impl Fn(&Sweep, &Outcome) + Sync,
 ) -> Result<Counts, Error> {
     let train = |sweep: &Sweep| {
+        if trainer.is_stopped() {
+            return Outcome::Skipped(Error::training(&sweep.key, TrainError::Stopped));
+        }
         let outcome = update(trainer, sweep, donors, folder).unwrap_or_else(Outcome::Skipped);
         match &outcome {
             // A full disk would fail every later model too.

@@ -57,6 +57,11 @@ pub enum Zero {
     },
 }
 
+/// Sizes in a form that can be hashed and ordered, for the key of a map.
+pub fn size_bits(sizes: &[f64]) -> Vec<u64> {
+    sizes.iter().map(|size| size.to_bits()).collect()
+}
+
 impl Size {
     /// A whole number from 1 up, which every table must give.
     pub(crate) fn new(name: &str, kind: SizeKind) -> Self {

@@ -30,7 +30,7 @@ mod validation;
 mod workload;
 
 pub use column_map::ColumnMap;
-pub use columns::{Category, CategoryValue, KERNEL, MAX_SIZE, Size, SizeKind, Zero};
+pub use columns::{Category, CategoryValue, KERNEL, MAX_SIZE, Size, SizeKind, Zero, size_bits};
 pub use definition::Op;
 pub use expr::{Operator, TextMatch};
 pub use key::Key;

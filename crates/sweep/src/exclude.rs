@@ -7,6 +7,7 @@ use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::device::can_mean;
 use kernelcast_features::names::{fold, value_key};
+use kernelcast_features::size_bits;
 use std::collections::HashMap;
 
 impl Collection {
@@ -44,7 +45,7 @@ fn matches(sweep: &Sweep, unwanted: &Table, matched: &mut [bool]) -> Vec<bool> {
     }
     let mut is_unwanted = vec![false; sweep.rows.len()];
     for (own, is_unwanted) in is_unwanted.iter_mut().enumerate() {
-        let sizes: Vec<u64> = sweep.sizes(own).iter().map(|size| size.to_bits()).collect();
+        let sizes = size_bits(sweep.sizes(own));
         for &row in by_sizes.get(&sizes).into_iter().flatten() {
             if has_same_values(sweep, own, unwanted, row) {
                 *is_unwanted = true;

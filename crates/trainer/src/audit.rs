@@ -5,6 +5,7 @@ use crate::error::TrainError;
 use crate::pipeline::FittedPipeline;
 use crate::residual_models::Effort;
 use crate::trainer::Trainer;
+use kernelcast_features::size_bits;
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::audit::{Check, Finding};
 use kernelcast_sweep::stats::mean;
@@ -59,7 +60,7 @@ fn spikes(points: &Points, sizes: usize, residuals: &[f32], min_spike: f32) -> V
 /// The sorted points, in runs that differ only in one size.
 fn runs_along(points: &Points, size: usize) -> Vec<Vec<usize>> {
     let key = |&point: &usize| {
-        let mut others: Vec<u64> = points.sizes(point).iter().map(|value| value.to_bits()).collect();
+        let mut others = size_bits(points.sizes(point));
         others[size] = 0;
         (points.variants[point], others)
     };

@@ -4,6 +4,7 @@ use crate::decision_tree::{self, Example};
 use crate::error::TrainError;
 use crate::params::TrainParams;
 use kernelcast_features::KERNEL;
+use kernelcast_features::size_bits;
 use kernelcast_model::Model;
 use kernelcast_model::decision_tree::DecisionTree;
 use kernelcast_sweep::Sweep;
@@ -76,7 +77,7 @@ fn codes_by_variant(sweep: &Sweep, model: &Model) -> Vec<Codes> {
 
 impl<'a> Labelled<'a> {
     fn add(&mut self, codes: &'a Codes, sizes: &[f64], label: u16) {
-        self.0.entry((codes, sizes.iter().map(|size| size.to_bits()).collect())).or_default().insert(label);
+        self.0.entry((codes, size_bits(sizes))).or_default().insert(label);
     }
 
     fn examples(self) -> Vec<Example> {

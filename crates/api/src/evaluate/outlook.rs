@@ -1,7 +1,7 @@
 //! What to expect at one size that a user cares about.
 
 use super::score::DistanceScore;
-use kernelcast_features::{Program, distinct};
+use kernelcast_features::{Program, distinct, size_bits};
 use kernelcast_model::Model;
 use kernelcast_sweep::{Row, Sweep};
 use kernelcast_trainer::Dataset;
@@ -66,7 +66,7 @@ fn curve_ends(sweep: &Sweep, size: usize, value: f64) -> Vec<(String, f64)> {
     for point in 0..points.count() {
         let (variant, mut sizes) = (points.variant(point), points.sizes(point).to_vec());
         let measured = std::mem::replace(&mut sizes[size], value);
-        let curve = (variant, sizes.iter().map(|size| size.to_bits()).collect());
+        let curve = (variant, size_bits(&sizes));
         let (_, end) = ends.entry(curve).or_insert_with(|| (describe(variant, &sizes), measured));
         *end = end.max(measured);
     }

@@ -3,6 +3,7 @@
 use crate::refusal::Refusal;
 use crate::warning::Warning;
 use kernelcast_features::names::value_key;
+use kernelcast_features::size_bits;
 use kernelcast_predictor::{Models, Note, Prepared};
 use kernelcast_sweep::aiconfigurator_export::spelling;
 use kernelcast_sweep::{Sweep, Table, audit};
@@ -62,7 +63,7 @@ impl<'a> RowMaker<'a> {
         let (sweep, tables) = (self.sweep, self.tables);
         let mut curves: HashMap<(u32, Vec<u64>), Rc<Cells>> = HashMap::new();
         let mut cells_of_curve = |row: usize| {
-            let curve = (sweep.rows[row].variant, bits(&sweep.sizes(row)[..sweep.workload.size_axis()]));
+            let curve = (sweep.rows[row].variant, size_bits(&sweep.sizes(row)[..sweep.workload.size_axis()]));
             curves.entry(curve).or_insert_with(|| Rc::new(cells_of(tables, sweep, row))).clone()
         };
         for configuration in sweep.configurations() {
@@ -84,7 +85,7 @@ impl<'a> RowMaker<'a> {
         let mut ends: BTreeMap<_, (Rc<Cells>, Vec<f64>)> = BTreeMap::new();
         for row in &self.rows {
             let sizes: Vec<f64> = row.sizes.iter().map(|(_, value)| *value).collect();
-            let mut other_sizes = bits(&sizes);
+            let mut other_sizes = size_bits(&sizes);
             other_sizes.remove(size);
             let curve = (self.category_keys(&row.common), other_sizes);
             let (_, end) = ends.entry(curve).or_insert((row.common.clone(), sizes.clone()));
@@ -127,7 +128,7 @@ impl<'a> RowMaker<'a> {
     /// Adds a row unless it is there already, and predicts its latency unless that is given.
     fn add(&mut self, common: Rc<Cells>, sizes: &[f64], measured_ms: Option<f64>) {
         let keys = self.category_keys(&common);
-        if !self.seen.insert((keys.clone(), bits(sizes))) {
+        if !self.seen.insert((keys.clone(), size_bits(sizes))) {
             return;
         }
         let latency = match measured_ms {
@@ -154,10 +155,6 @@ impl<'a> RowMaker<'a> {
         let latency_ms = if answer.notes().any(|note| note == Note::NoCost) { 0.0 } else { answer.latency_ms };
         Ok((latency_ms, if answer.has_note() { Origin::PredictedWithNote } else { Origin::Predicted }))
     }
-}
-
-fn bits(sizes: &[f64]) -> Vec<u64> {
-    sizes.iter().map(|size| size.to_bits()).collect()
 }
 
 /// A row's cells but for what was measured: its labels from its table, and the rest from the sweep.

@@ -4,7 +4,7 @@
 use crate::params::TrainParams;
 use crate::random::Stream;
 use kernelcast_features::names::value_key;
-use kernelcast_features::{Category, CategoryValue, ColumnMap, KERNEL};
+use kernelcast_features::{Category, CategoryValue, ColumnMap, KERNEL, size_bits};
 use kernelcast_model::Model;
 use kernelcast_sweep::{Row, Sweep};
 use rand::Rng;
@@ -66,7 +66,7 @@ pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&Model], new_
     let axis = sweep.workload.size_axis();
     for (index, row) in sweep.rows.iter().enumerate() {
         let sizes = sweep.sizes(index);
-        curves.entry((row.variant as usize, bits(&sizes[..axis]))).or_default().remove(&sizes[axis].to_bits());
+        curves.entry((row.variant as usize, size_bits(&sizes[..axis]))).or_default().remove(&sizes[axis].to_bits());
     }
 
     let kept_share =
@@ -80,10 +80,6 @@ pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&Model], new_
     }
     support.index_variants(&variants);
     support
-}
-
-fn bits(sizes: &[f64]) -> Vec<u64> {
-    sizes.iter().map(|size| size.to_bits()).collect()
 }
 
 impl<'a> DonorVariant<'a> {
@@ -138,7 +134,7 @@ impl<'a> DonorVariant<'a> {
             let mapped = columns.map_sizes(theirs).enumerate();
             let sizes: Vec<f64> = mapped.map(|(size, value)| value.unwrap_or_else(|| sweep.sizes(0)[size])).collect();
             if workload.sizes.iter().zip(&sizes).all(|(size, &value)| size.accepts(value)) {
-                curves.entry((own_variant, bits(&sizes[..axis]))).or_default().insert(sizes[axis].to_bits());
+                curves.entry((own_variant, size_bits(&sizes[..axis]))).or_default().insert(sizes[axis].to_bits());
             }
         });
     }

@@ -16,8 +16,9 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     let queries = Queries::parse(&arguments.queries)?;
     protect_inputs(arguments.output.as_deref(), queries.file.as_slice())?;
     let models = context.models_or_builtin(arguments.models.as_deref().or(arguments.donors.as_deref()))?;
-    let donors = context.optional_models(&arguments.donors)?;
-    let options = options(arguments, &queries, &models, donors.as_ref())?;
+    // Without `--models`, those are the donors already.
+    let other_donors = if arguments.models.is_some() { context.optional_models(&arguments.donors)? } else { None };
+    let options = options(arguments, &queries, &models, other_donors.as_ref())?;
     let mut reader = queries.reader()?;
     let mut answerer = Answerer::new(&models, &reader.name, &reader.columns, options)?;
 
@@ -51,18 +52,19 @@ fn options<'a>(
     arguments: &Predict,
     queries: &Queries,
     models: &'a Models,
-    donors: Option<&'a Models>,
+    other_donors: Option<&'a Models>,
 ) -> Result<Options<'a>, TableError> {
     let mut overrides = if queries.file.is_some() { queries.pairs.clone() } else { Vec::new() };
     overrides.extend(arguments.device.clone().map(|device| ("device".to_owned(), device)));
     overrides.extend(arguments.op.clone().map(|op| ("op".to_owned(), op)));
+    // A data sheet with no donors is scaled from the models themselves.
+    let wants_donors = arguments.donors.is_some() || !arguments.device_file.is_empty();
     Ok(Options {
         overrides,
         level: Some(arguments.level),
         max_distance: arguments.max_distance,
         refuse_unknown: queries.file.is_none(),
-        // A data sheet with no donors is scaled from the models themselves.
-        donors: donors.or((!arguments.device_file.is_empty()).then_some(models)),
+        donors: wants_donors.then_some(other_donors.unwrap_or(models)),
         sheets: arguments.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
     })
 }
