@@ -8,9 +8,10 @@ import sys
 
 # Each is a module with a `main`. They are imported only when asked for, as their peers are slow to load.
 BENCHMARKS = {
-    "accuracy": "error on the five splits, beside AIConfigurator",
+    "accuracy": "error on each split, beside AIConfigurator",
     "kinds": "error on one table of each kind in the public corpus",
     "export-gain": "how far an export lowers AIConfigurator's own error",
+    "far-donors": "error far past a full sweep, with and without donors",
     "hundred-rows": "error on a new GPU from a hundred of its rows",
     "no-measurements": "error on a new GPU from its data sheet",
     "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",

@@ -1,6 +1,7 @@
 //! How an op file describes a kind of kernel.
 
 use crate::columns::{Category, Size, SizeKind, Zero};
+use crate::device::Peak;
 use crate::expr::Expr;
 use crate::graph::{Graph, column_index};
 use crate::observed::Observed;
@@ -28,7 +29,7 @@ pub(crate) struct Work {
     name: String,
     unit: Unit,
     count: Expr,
-    rate: Expr,
+    peak: Expr,
     essential: bool,
     prior_cost: f64,
 }
@@ -47,6 +48,7 @@ pub(crate) struct Definition {
     rules: Vec<(&'static str, &'static str)>,
     tile: f64,
     strict: bool,
+    may_cost_nothing: bool,
 }
 
 impl Op {
@@ -63,7 +65,14 @@ impl Op {
 
 impl Work {
     fn new(name: &str, unit: Unit, count: Expr, prior_cost: f64) -> Self {
-        Self { name: name.to_owned(), unit, count, rate: 1.0.into(), essential: unit != Unit::Steps, prior_cost }
+        Self {
+            name: name.to_owned(),
+            unit,
+            count,
+            peak: Peak::Bfloat16.into(),
+            essential: unit != Unit::Steps,
+            prior_cost,
+        }
     }
 
     /// Arithmetic. Good kernels reach about 70% of the peak.
@@ -81,14 +90,19 @@ impl Work {
         Self::new(name, Unit::LinkBytes, count, 1.25)
     }
 
+    /// Traffic that leaves the node.
+    pub(crate) fn network_bytes(name: &str, count: Expr) -> Self {
+        Self::new(name, Unit::NetworkBytes, count, 1.25)
+    }
+
     /// Work that waits on latency, not on a peak rate. The fit starts from `prior_ms` for each step.
     pub(crate) fn steps(name: &str, count: Expr, prior_ms: f64) -> Self {
         Self::new(name, Unit::Steps, count, prior_ms)
     }
 
-    /// Says how many times faster than bfloat16 these FLOPs run.
-    pub(crate) fn at_rate(self, rate: impl Into<Expr>) -> Self {
-        Self { rate: rate.into(), ..self }
+    /// Says which [`Peak`] these FLOPs run at, if not bfloat16's.
+    pub(crate) fn at_peak(self, peak: impl Into<Expr>) -> Self {
+        Self { peak: peak.into(), ..self }
     }
 
     /// Says that kernels typically take this many times longer over it than good ones do over plain work.
@@ -173,6 +187,11 @@ impl Definition {
         Self { strict: true, ..self }
     }
 
+    /// Says that a latency of zero is no failed measurement.
+    pub(crate) fn may_cost_nothing(self) -> Self {
+        Self { may_cost_nothing: true, ..self }
+    }
+
     /// Refuses a configuration in which one size is above another.
     pub(crate) fn at_most(mut self, smaller: &'static str, larger: &'static str) -> Self {
         self.rules.push((smaller, larger));
@@ -211,8 +230,8 @@ impl Definition {
 
         let mut terms = Vec::new();
         for (stage, stage_work) in (0u8..).zip(self.stages) {
-            for Work { name, unit, count, rate, essential, prior_cost } in stage_work {
-                terms.push(Term { name, unit, stage, count: add(&count), rate: add(&rate), essential, prior_cost });
+            for Work { name, unit, count, peak, essential, prior_cost } in stage_work {
+                terms.push(Term { name, unit, stage, count: add(&count), peak: add(&peak), essential, prior_cost });
             }
         }
         let derived_features = self.derived_features.iter().map(&mut add).collect();
@@ -239,6 +258,7 @@ impl Definition {
             rules,
             tile: self.tile,
             generic: false,
+            may_cost_nothing: self.may_cost_nothing,
         }
     }
 }

@@ -1,33 +1,34 @@
 //! Number formats: their spellings, their sizes, and the peak rate at which they compute.
 
+use crate::device::Peak::{self, Bfloat16, Fp4, Fp8, Int8};
 use crate::expr::{Expr, by_category};
 
-/// Name, bytes for each element, and compute rate as a multiple of bfloat16's.
-const DTYPES: [(&str, f64, f64); 22] = [
-    ("float64", 8.0, 1.0),
-    ("float32", 4.0, 1.0),
-    ("tf32", 4.0, 1.0),
-    ("bfloat16", 2.0, 1.0),
-    ("fp8", 1.0, 2.0),
-    ("fp8_e5m2", 1.0, 2.0),
-    ("fp8_static", 1.0, 2.0),
-    ("fp8_ootb", 1.0, 2.0),
-    ("fp8_block", 1.0, 2.0),
-    ("sq", 1.0, 2.0),
-    ("int8", 1.0, 2.0),
-    ("int8_wo", 1.0, 1.0),
-    ("int4_wo", 0.5, 1.0),
-    ("int4", 0.5, 1.0),
-    ("fp4", 0.5, 4.0),
+/// Name, bytes for each element, and the units that compute in it.
+const DTYPES: [(&str, f64, Peak); 22] = [
+    ("float64", 8.0, Bfloat16),
+    ("float32", 4.0, Bfloat16),
+    ("tf32", 4.0, Bfloat16),
+    ("bfloat16", 2.0, Bfloat16),
+    ("fp8", 1.0, Fp8),
+    ("fp8_e5m2", 1.0, Fp8),
+    ("fp8_static", 1.0, Fp8),
+    ("fp8_ootb", 1.0, Fp8),
+    ("fp8_block", 1.0, Fp8),
+    ("sq", 1.0, Int8),
+    ("int8", 1.0, Int8),
+    ("int8_wo", 1.0, Bfloat16),
+    ("int4_wo", 0.5, Bfloat16),
+    ("int4", 0.5, Bfloat16),
+    ("fp4", 0.5, Fp4),
     // Four bits, and a one-byte scale for every thirty-two elements.
-    ("mxfp4", 0.53125, 4.0),
+    ("mxfp4", 0.53125, Fp4),
     // Four bits, and a one-byte scale for every sixteen elements.
-    ("nvfp4", 0.5625, 4.0),
-    ("nvfp4_wo", 0.5625, 1.0),
-    ("w4a16_nvfp4", 0.5625, 1.0),
-    ("w4afp8", 0.5, 2.0),
-    ("w4a8_mxfp4_mxfp8", 0.5, 2.0),
-    ("w4a16_mxfp4", 0.5, 1.0),
+    ("nvfp4", 0.5625, Fp4),
+    ("nvfp4_wo", 0.5625, Bfloat16),
+    ("w4a16_nvfp4", 0.5625, Bfloat16),
+    ("w4afp8", 0.5, Fp8),
+    ("w4a8_mxfp4_mxfp8", 0.5, Fp8),
+    ("w4a16_mxfp4", 0.5, Bfloat16),
 ];
 
 /// PyTorch prints its dtypes with this in front.
@@ -49,7 +50,13 @@ pub(crate) fn bytes_per_element(column: &str) -> Expr {
     by_category(column, DTYPES.map(|(name, bytes, _)| (name, bytes)), 2.0)
 }
 
-/// How many times faster than bfloat16 the dtype in a category computes.
-pub(crate) fn compute_rate(column: &str) -> Expr {
-    by_category(column, DTYPES.map(|(name, _, rate)| (name, rate)), 1.0)
+/// The code of the peak at which the dtype in a category computes.
+pub(crate) fn peak_of(column: &str) -> Expr {
+    by_category(column, DTYPES.map(|(name, _, peak)| (name, peak.code())), Bfloat16.code())
+}
+
+impl From<Peak> for Expr {
+    fn from(peak: Peak) -> Self {
+        peak.code().into()
+    }
 }

@@ -1,6 +1,6 @@
 //! What a table's columns hold, which an op is bound to.
 
-use crate::columns::{Size, SizeKind, Zero};
+use crate::columns::{KERNEL, Size, SizeKind, Zero};
 use crate::device::DataSheet;
 use std::collections::BTreeMap;
 
@@ -21,8 +21,21 @@ impl Observed {
         self.sheet.unwrap_or(DataSheet::TYPICAL).multiprocessors
     }
 
+    pub(crate) fn gpus_per_node(&self) -> f64 {
+        self.sheet.unwrap_or(DataSheet::TYPICAL).gpus_per_node
+    }
+
+    pub(crate) fn memory_bytes(&self) -> f64 {
+        const TYPICAL: f64 = 100e9;
+        self.sheet.and_then(|sheet| sheet.memory_bytes).unwrap_or(TYPICAL)
+    }
+
     pub(crate) fn is_trtllm(&self) -> bool {
         matches!(self.framework.as_str(), "trtllm" | "trt-llm" | "tensorrt-llm")
+    }
+
+    pub(crate) fn ran_kernel(&self, key: &str) -> bool {
+        self.categories.get(KERNEL).is_some_and(|kernels| kernels.iter().any(|kernel| kernel == key))
     }
 
     pub(crate) fn values(&self, column: &str) -> &[f64] {

@@ -1,7 +1,7 @@
 //! An op bound to the columns of one table: all that a model needs to count a query's work.
 
 use crate::columns::{Category, MAX_SIZE, Size, Zero};
-use crate::device::DataSheet;
+use crate::device::{DataSheet, Peak};
 use crate::graph::{Graph, NodeId};
 use crate::names::value_key;
 use crate::program::Program;
@@ -36,6 +36,8 @@ pub struct Workload {
     pub tile: f64,
     /// Whether the trainer has to find the terms.
     pub generic: bool,
+    /// Whether a latency of zero says that there was no work. Otherwise it is a failed measurement.
+    pub may_cost_nothing: bool,
 }
 
 /// One count of work, such as the FLOPs of a matrix product.
@@ -46,8 +48,8 @@ pub struct Term {
     /// Stages run in turn, so their times add. Terms of one stage overlap.
     pub stage: u8,
     pub count: NodeId,
-    /// For FLOPs: how many times faster than bfloat16 the dtype computes.
-    pub rate: NodeId,
+    /// For FLOPs: the code of the [`Peak`] that they run at.
+    pub peak: NodeId,
     /// Whether the kernel cannot avoid this work, so that the data sheet bounds its time.
     pub essential: bool,
     /// The cost expected before any fit: a multiple of the time at peak rate, or milliseconds for each step.
@@ -59,6 +61,7 @@ pub enum Unit {
     Flops,
     Bytes,
     LinkBytes,
+    NetworkBytes,
     Steps,
 }
 
@@ -79,11 +82,12 @@ pub struct Rule {
 
 impl Term {
     /// Milliseconds for one unit of this work at the sheet's peak. Steps have no peak.
-    fn ms_at_peak(&self, sheet: &DataSheet, rate: f64) -> Option<f64> {
+    fn ms_at_peak(&self, sheet: &DataSheet, peak: Peak) -> Option<f64> {
         match self.unit {
-            Unit::Flops => Some(1e3 / sheet.peak_flops_per_s(rate)),
+            Unit::Flops => Some(1e3 / sheet.flops_per_s(peak)),
             Unit::Bytes => Some(1e3 / sheet.memory_bytes_per_s),
             Unit::LinkBytes => Some(1e3 / sheet.link_bytes_per_s),
+            Unit::NetworkBytes => Some(1e3 / sheet.network_bytes_per_s),
             Unit::Steps => None,
         }
     }
@@ -138,9 +142,9 @@ impl Workload {
 
     /// For each term, milliseconds for one unit of its work at the sheet's peak, if it has one.
     fn ms_at_peak(&self, sheet: &DataSheet, keys: &[impl AsRef<str>]) -> Vec<Option<f64>> {
-        let rates: Vec<NodeId> = self.terms.iter().map(|term| term.rate).collect();
-        let value = Program::compile(&self.graph, keys, &rates).run_one(&vec![1.0; self.sizes.len()]);
-        self.terms.iter().map(|term| term.ms_at_peak(sheet, value(term.rate))).collect()
+        let codes: Vec<NodeId> = self.terms.iter().map(|term| term.peak).collect();
+        let value = Program::compile(&self.graph, keys, &codes).run_one(&vec![1.0; self.sizes.len()]);
+        self.terms.iter().map(|term| term.ms_at_peak(sheet, Peak::of_code(value(term.peak)))).collect()
     }
 
     /// For each term, the milliseconds that one unit is expected to take before any fit.
@@ -193,7 +197,7 @@ impl Workload {
         }
         for term in &self.terms {
             ensure(term.prior_cost > 0.0 && term.prior_cost.is_finite(), "a term's prior cost is positive")?;
-            ensure(is_node(term.count) && is_node(term.rate), "a term reads nodes of the graph")?;
+            ensure(is_node(term.count) && is_node(term.peak), "a term reads nodes of the graph")?;
         }
         for alias in &self.aliases {
             ensure(is_size(alias.size) && is_node(alias.value), "an alias gives one of the sizes")?;

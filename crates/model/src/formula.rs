@@ -36,6 +36,9 @@ pub struct Formula {
     pub by_regime: Vec<Vec<f32>>,
     /// By variant, then by regime.
     pub by_variant: Vec<Vec<Vec<f32>>>,
+    /// By variant, then by regime: the posterior covariance of the terms' log weights, each less the log of the
+    /// fixed cost, row after row. Empty if it is not known.
+    pub covariance: Vec<Vec<Vec<f32>>>,
     /// The cap on `p` and `q`.
     pub max_exponent: f64,
 }
@@ -49,6 +52,8 @@ pub struct CompiledFormula {
     log_overhead: [f32; MAX_REGIMES],
     stage_exponent: [f32; MAX_REGIMES],
     launch_exponent: [f32; MAX_REGIMES],
+    /// By regime. See [`Formula::covariance`].
+    covariance: Vec<[[f32; MAX_TERMS]; MAX_TERMS]>,
     last_regime: usize,
     /// The terms of each stage.
     stages: Vec<Range<usize>>,
@@ -95,6 +100,17 @@ impl Formula {
         parameters
     }
 
+    /// Gives `compiled` the covariance of a variant.
+    pub(crate) fn attach_covariance(&self, compiled: &mut CompiledFormula, variant: usize, terms: usize) {
+        for values in self.covariance.get(variant).into_iter().flatten() {
+            let mut matrix = [[0.0; MAX_TERMS]; MAX_TERMS];
+            for (index, &value) in values.iter().enumerate() {
+                matrix[index / terms][index % terms] = value;
+            }
+            compiled.covariance.push(matrix);
+        }
+    }
+
     pub fn compile(&self, workload: &Workload, sheet: &DataSheet, categories: &EncodedCategories) -> CompiledFormula {
         let prior_ms = workload.prior_ms_per_unit(sheet, &categories.keys);
         let mut compiled =
@@ -116,7 +132,10 @@ impl Formula {
     pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {
         ensure(self.shared.len() == workload.terms.len() + GLOBAL_PARAMETERS, "the formula weighs each term")?;
         ensure((1.0..=100.0).contains(&self.max_exponent), "the formula's largest exponent is from 1 to 100")?;
-        let offsets = self.by_category.iter().chain(&self.by_variant).flatten().chain(&self.by_regime);
+        let is_square = |values: &Vec<f32>| values.len() == workload.terms.len().pow(2);
+        ensure(self.covariance.iter().flatten().all(is_square), "the formula's covariance has each pair of terms")?;
+        let offsets =
+            self.by_category.iter().chain(&self.by_variant).chain(&self.covariance).flatten().chain(&self.by_regime);
         let mut parameters = offsets.flatten().chain(&self.shared);
         ensure(parameters.all(|parameter| parameter.is_finite()), "the formula's parameters are finite")
     }
@@ -165,6 +184,21 @@ impl CompiledFormula {
             *share = lanes!(i => share[i] * to_share[i]);
         }
         Cost { log_ms, shares, regime }
+    }
+
+    /// The posterior variance of the formula's log growth in one lane, by the delta method. The derivative of the log
+    /// of the formula in a term's log weight is that term's share.
+    #[inline(always)]
+    pub(crate) fn growth_variance<const N: usize>(&self, from: &Cost<N>, to: &Cost<N>, lane: usize) -> f32 {
+        let Some(covariance) = self.covariance.get(to.regime[lane]) else { return 0.0 };
+        let change: [f32; MAX_TERMS] = std::array::from_fn(|term| to.shares[term][lane] - from.shares[term][lane]);
+        let mut product = [0f32; MAX_TERMS];
+        for (row, change) in covariance.iter().zip(change) {
+            for (sum, value) in product.iter_mut().zip(row) {
+                *sum += change * value;
+            }
+        }
+        max(product.iter().zip(change).map(|(product, change)| product * change).sum(), 0.0)
     }
 
     /// Adds each stage's p-norm to `total`, and returns each term's part of that. Times are in units of

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! The half-width is that of the 90% interval, in log latency. `Calibration::unit_variances` says how
-//! each kind's variance grows with a query's distance from the rows.
+//! each kind's variance grows with a query's distance from the rows. Outside them, the upper half is the wider.
 
 use kernelcast_features::fast_math::{max, min};
 use kernelcast_features::{FailedCheck, ensure};
@@ -37,6 +37,19 @@ pub struct Uncertainty {
     /// Its log distance past the ends of its curves, and the sum of those outside the grid in other ways.
     pub past_end: f32,
     pub off_grid: f32,
+    /// The part of `off_grid` by which its batch is larger than any measured.
+    pub larger_batch: f32,
+    /// The change in the log of the formula, from the anchor to the query's curve, and from there to the query.
+    pub growth_off_grid: f32,
+    pub growth_past_end: f32,
+    /// The formula's slope where its curves end, in logs. It is 1 if latency is proportional to the size.
+    pub end_slope: f32,
+    /// The posterior variance of that growth, from that of the formula's weights.
+    pub weight_variance: f32,
+    /// The squared half-width that its curves store for this distance past their ends.
+    pub curve_variance: f32,
+    /// The share of its knots that are in another regime.
+    pub other_regime: f32,
     /// The sum of the [`PriorWidths`] that apply.
     pub prior_width: f32,
 }
@@ -52,14 +65,43 @@ pub struct Calibration {
     pub levels: Vec<LevelFactor>,
     /// The log distance at which the unit variance of [`QueryKind::Beyond`] is anchored.
     pub unit_log_distance: f32,
-    /// Further than this many times past the data, an answer gets the note `untested_distance`.
-    pub tested_distance: f32,
+    pub extrapolation: ExtrapolationWidths,
+    /// The half-width where all of a query's knots are in another regime.
+    pub other_regime_width: f32,
+    /// Past a flat end, a fixed cost may hide growth that is about to start. The upper half-width gains this share of
+    /// what growth in proportion to the size would add.
+    pub hidden_growth_share: f32,
+    /// For each category, the half-width for a value that no row had.
+    pub unseen_value_widths: Vec<f32>,
+    /// For each size: further than this many times past the data, an answer gets the note `untested_distance`.
+    pub tested_distances: Vec<f32>,
     /// Whether a query's distance is the product of its distances in all sizes, or else the largest of them.
     pub multiplies_distances: bool,
     /// The cap on a half-width, which keeps both ends of an interval within an `f32`.
     pub max_half_width: f32,
     pub prior_widths: PriorWidths,
 }
+
+/// What each source of doubt adds to the half-width outside the grid, before the table's own factor.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ExtrapolationWidths {
+    /// For each unit of the error scale, which grows with the distance.
+    pub local: f32,
+    /// For each posterior deviation of the formula's growth.
+    pub weights: f32,
+    /// For each unit of the formula's growth off the grid, where no residual model corrects it.
+    pub off_grid_growth: f32,
+    /// For the root of the log distance off the grid.
+    pub off_grid_distance: f32,
+    /// On the upper side only: for each unit of growth, since kernels slow down in ways that no term has.
+    pub slowdown: f32,
+    /// On the upper side only: for the root of what the growth to a larger batch falls short of proportion. Where a
+    /// fixed cost hides the work, the library may change kernels.
+    pub larger_batch: f32,
+}
+
+/// Something for the lower half of an interval, and for the upper.
+pub type BySide<T> = [T; 2];
 
 /// The half-width of the interval at one level, over that at 90%.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,17 +111,16 @@ pub struct LevelFactor {
 }
 
 /// Half-widths for what no held-out row can test. From `past_end` on, they are for each unit of log distance.
+/// Only format 1 has `past_end`, `off_grid` and `single_value`, in place of the [`ExtrapolationWidths`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PriorWidths {
-    pub unseen_value: f32,
     /// Values that were all seen, but never together.
     pub unseen_combination: f32,
     pub unseen_regime: f32,
     pub past_end: f32,
-    /// Past the tested distance.
-    pub untested: f32,
     pub off_grid: f32,
-    /// Outside the curves of the query's own variant, where other variants have rows.
+    /// Outside the curves of the query's own variant, where other variants have rows. Past 1, the root of
+    /// the log distance counts.
     pub outside_curves: f32,
     /// Along a size that was measured at one value.
     pub single_value: f32,
@@ -106,28 +147,52 @@ impl QueryKind {
 impl Calibration {
     /// The squared half-width that each kind of query adds when its factor is 1.
     #[inline(always)]
-    pub fn unit_variances(&self, uncertainty: &Uncertainty) -> ByKind<f32> {
+    pub fn unit_variances(&self, uncertainty: &Uncertainty) -> BySide<ByKind<f32>> {
         let local = uncertainty.error_scale * uncertainty.error_scale;
         // Away from the knots, the error has less to do with the local noise.
         let broad = uncertainty.error_scale * self.mean_error_scale;
-        let distance = (uncertainty.past_end + uncertainty.off_grid) / self.unit_log_distance;
-        let growth = if distance < 1.0 { distance * distance.sqrt() } else { distance * distance };
-        [
-            local,
-            local * uncertainty.variance_along.sqrt(),
-            broad * uncertainty.variance_across.sqrt(),
-            broad.sqrt() * self.mean_error_scale * growth,
-        ]
+        let (gap, shape) = (local * uncertainty.variance_along.sqrt(), broad * uncertainty.variance_across.sqrt());
+        let is_outside = uncertainty.past_end + uncertainty.off_grid > 0.0;
+        let [below, above] = if is_outside { self.extrapolation_variances(uncertainty, broad) } else { [0.0; 2] };
+        [[local, gap, shape, below], [local, gap, shape, above]]
     }
 
-    /// The log half-width, at the level that `level_factor` stands for.
     #[inline(always)]
-    pub(crate) fn half_width(&self, uncertainty: &Uncertainty, level_factor: f32) -> f32 {
-        let mut variance = uncertainty.prior_width * uncertainty.prior_width;
-        for (factor, unit_variance) in self.factors.iter().zip(self.unit_variances(uncertainty)) {
-            variance += factor * factor * unit_variance;
+    fn extrapolation_variances(&self, uncertainty: &Uncertainty, broad: f32) -> BySide<f32> {
+        let (widths, square) = (&self.extrapolation, |x: f32| x * x);
+        let distance = (uncertainty.past_end + uncertainty.off_grid) / self.unit_log_distance;
+        let spread = if distance < 1.0 { distance * distance.sqrt() } else { distance * distance };
+        let below = square(widths.local) * broad.sqrt() * self.mean_error_scale * spread
+            + square(widths.weights) * uncertainty.weight_variance
+            + square(widths.off_grid_growth * uncertainty.growth_off_grid)
+            + square(widths.off_grid_distance) * uncertainty.off_grid
+            + uncertainty.curve_variance;
+        let growth = max(uncertainty.growth_off_grid + uncertainty.growth_past_end, 0.0);
+        let shortfall = max(uncertainty.larger_batch - max(uncertainty.growth_off_grid, 0.0), 0.0);
+        [below, below + square(widths.slowdown * growth) + square(widths.larger_batch) * shortfall]
+    }
+
+    /// The squared half-width that no factor scales.
+    #[inline(always)]
+    pub fn prior_variances(&self, uncertainty: &Uncertainty) -> BySide<f32> {
+        let other_regime = self.other_regime_width * uncertainty.other_regime;
+        let below = uncertainty.prior_width * uncertainty.prior_width + other_regime * other_regime;
+        let flatness = max(1.0 - uncertainty.end_slope, 0.0);
+        let shortfall = max(uncertainty.past_end - uncertainty.growth_past_end, 0.0);
+        let hidden = self.hidden_growth_share * flatness * flatness * shortfall;
+        [below, below + hidden * hidden]
+    }
+
+    /// The log half-widths, at the level that `level_factor` stands for.
+    #[inline(always)]
+    pub(crate) fn half_widths(&self, uncertainty: &Uncertainty, level_factor: f32) -> BySide<f32> {
+        let mut variances = self.prior_variances(uncertainty);
+        for (variance, unit_variances) in variances.iter_mut().zip(self.unit_variances(uncertainty)) {
+            for (factor, unit_variance) in self.factors.iter().zip(unit_variances) {
+                *variance += factor * factor * unit_variance;
+            }
         }
-        min(max(variance, 1e-10).sqrt() * level_factor, self.max_half_width)
+        variances.map(|variance| min(max(variance, 1e-10).sqrt() * level_factor, self.max_half_width))
     }
 
     /// The same for a measured row, where it stands for the noise of a repeat.
@@ -145,17 +210,24 @@ impl Calibration {
         below.factor * (1.0 - share as f32) + above.factor * share as f32
     }
 
-    pub(crate) fn validate(&self) -> Result<(), FailedCheck> {
+    pub(crate) fn validate(&self, sizes: usize, categories: usize) -> Result<(), FailedCheck> {
         let prior = &self.prior_widths;
-        let mut widths = vec![self.mean_error_scale, self.measured_factor];
-        widths.extend(self.factors.iter().chain(self.levels.iter().map(|level| &level.factor)));
+        let mut widths = vec![self.mean_error_scale, self.measured_factor, self.other_regime_width];
+        let ExtrapolationWidths { local, weights, off_grid_growth, off_grid_distance, slowdown, larger_batch } =
+            self.extrapolation;
         widths.extend([
-            prior.unseen_value,
-            prior.unseen_combination,
-            prior.unseen_regime,
-            prior.past_end,
-            prior.untested,
+            local,
+            weights,
+            off_grid_growth,
+            off_grid_distance,
+            slowdown,
+            larger_batch,
+            self.hidden_growth_share,
         ]);
+        widths.extend(&self.unseen_value_widths);
+        ensure(self.unseen_value_widths.len() == categories, "each category has a width for an unseen value")?;
+        widths.extend(self.factors.iter().chain(self.levels.iter().map(|level| &level.factor)));
+        widths.extend([prior.unseen_combination, prior.unseen_regime, prior.past_end]);
         widths.extend([
             prior.off_grid,
             prior.outside_curves,
@@ -168,7 +240,8 @@ impl Calibration {
         let are_shares = self.levels.iter().all(|known| (0.0..1.0).contains(&known.level));
         ensure(ascend && are_shares, "the interval's levels ascend from 0 to 1")?;
         ensure((0.01..=100.0).contains(&self.unit_log_distance), "the interval's unit of distance is positive")?;
-        ensure(self.tested_distance >= 1.0, "the tested distance is at least 1")?;
+        let tested = &self.tested_distances;
+        ensure(tested.len() == sizes && tested.iter().all(|&own| own >= 1.0), "each size has a tested distance")?;
         ensure((0.0..=12.0).contains(&self.max_half_width), "a log half-width is at most 12")
     }
 }

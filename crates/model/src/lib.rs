@@ -28,7 +28,7 @@ pub use catalog::{Catalog, LoadError, read_metadata};
 pub use categories::EncodedCategories;
 pub use domain::{Domain, Support};
 pub use explain::{Explanation, NearRow, ResolvedQuery, TermCost};
-pub use mean_function::{CompiledMean, MeanFunction};
+pub use mean_function::{CompiledMean, MeanFunction, SheetSource};
 pub use metadata::{CategoryValues, Metadata, SizeRange};
 pub use model::Model;
 pub use predict::Scratch;

@@ -2,12 +2,12 @@
 //! uncertainty, its notes and its basis.
 
 use crate::grid::{Corners, GridLookup, KnotKind};
-use crate::interval::Uncertainty;
+use crate::interval::{BySide, Uncertainty};
 use crate::model::Model;
 use crate::prediction::{Basis, Notes, Prediction};
 use crate::specialised::Specialised;
-use kernelcast_features::MAX_SIZES;
-use kernelcast_features::fast_math::{exp, ln_f64, max};
+use kernelcast_features::fast_math::{exp, ln_f64, max, min};
+use kernelcast_features::{MAX_REGIMES, MAX_SIZES, SizeKind};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Location {
@@ -47,10 +47,11 @@ impl Location {
             variance_along: grid.variance_along,
             variance_across: grid.variance_across,
             past_end: grid.past_end,
-            off_grid: 0.0,
             prior_width: specialised.prior_width
                 + widths.past_end * grid.past_end
-                + widths.outside_curves * grid.outside_curves,
+                + widths.outside_curves * min(grid.outside_curves, grid.outside_curves.sqrt()),
+            end_slope: grid.growth[0].formula * std::f32::consts::LOG2_E,
+            ..Uncertainty::default()
         };
         let mut location = Self { grid, uncertainty, notes: specialised.notes, is_off_grid: false };
 
@@ -70,23 +71,25 @@ impl Location {
             if !is_past_end {
                 location.is_off_grid = true;
                 location.uncertainty.off_grid += log_distance;
+                if column.kind == SizeKind::Batch && asked > anchor {
+                    location.uncertainty.larger_batch += log_distance;
+                }
             }
             if !is_past_end || !range.notes.is_empty() {
                 location.uncertainty.prior_width += range.prior_width * log_distance;
                 location.notes |= range.notes;
             }
         }
-        let untested = location.log_distance_in_all_sizes() - model.calibration.unit_log_distance;
-        location.uncertainty.prior_width += widths.untested * max(untested, 0.0);
         if !model.domain.no_cost.nodes.is_empty() && costs_nothing(model, specialised, sizes, lane) {
             location.notes |= Notes::NO_COST;
         }
         location
     }
 
-    /// Widens the interval if no row ran the algorithm of the query's regime.
+    /// Widens the interval if the query's knots, or all rows, ran another algorithm than that of its regime.
     #[inline(always)]
     pub fn check_regime(&mut self, model: &Model, specialised: &Specialised, regime: usize) {
+        self.uncertainty.other_regime = 1.0 - self.grid.regime_weights[regime % MAX_REGIMES];
         if specialised.measured_regimes >> regime & 1 == 0 {
             self.notes |= Notes::UNSEEN_REGIME;
             self.uncertainty.prior_width += model.calibration.prior_widths.unseen_regime;
@@ -98,10 +101,10 @@ impl Location {
         self.uncertainty.off_grid + self.grid.outside_curves + self.grid.past_end
     }
 
-    /// Decides the basis, and puts the prediction together. The interval is from `ms / ratio` to
-    /// `ms * ratio`. At a measured row, the measurement replaces `ms`.
+    /// Decides the basis, and puts the prediction together. `ratios` are those of `ms` to the ends of
+    /// its interval. At a measured row, the measurement replaces `ms`.
     #[inline(always)]
-    pub fn prediction(&self, model: &Model, specialised: &Specialised, ms: f32, ratio: f32) -> Prediction {
+    pub fn prediction(&self, model: &Model, specialised: &Specialised, ms: f32, ratios: BySide<f32>) -> Prediction {
         let mut outside = self.grid.outside;
         let is_outside = outside.log_distance > 0.0;
         if is_outside && model.calibration.multiplies_distances {
@@ -113,29 +116,32 @@ impl Location {
             distance = max((f64::from(exp(outside.log_distance)) * 1e3).round_ties_even() / 1e3, 1.001);
         }
         let mut notes = self.notes;
-        notes.set(Notes::UNTESTED_DISTANCE, distance > f64::from(model.calibration.tested_distance));
+        notes.set(
+            Notes::UNTESTED_DISTANCE,
+            distance > f64::from(model.calibration.tested_distances[usize::from(outside.size)]),
+        );
 
-        let (latency_ms, ratio, basis) = match self.grid.kind {
+        let (latency_ms, [below, above], basis) = match self.grid.kind {
             KnotKind::Measured(measured) => {
                 let half_width = model.calibration.measured_half_width(self.grid.error_scale, specialised.level_factor);
-                (measured, exp(half_width), Basis::Measured)
+                (measured, [exp(half_width); 2], Basis::Measured)
             }
             KnotKind::Outlier(measured) => {
                 notes |= Notes::SUSPECT_ROW;
                 // Wide enough to hold what the other rows predict.
                 let miss = max(ms / measured as f32, measured as f32 / ms).min(1e5);
-                (measured, ratio * miss, Basis::Measured)
+                (measured, ratios.map(|ratio| ratio * miss), Basis::Measured)
             }
-            KnotKind::Filled if specialised.is_transferred => (ms.into(), ratio, Basis::Transferred),
+            KnotKind::Filled if specialised.is_transferred => (ms.into(), ratios, Basis::Transferred),
             KnotKind::Filled if is_outside || notes.intersects(Notes::UNSEEN_CATEGORY | Notes::UNSEEN_REGIME) => {
-                (ms.into(), ratio, Basis::Extrapolated)
+                (ms.into(), ratios, Basis::Extrapolated)
             }
-            KnotKind::Filled => (ms.into(), ratio, Basis::Interpolated),
+            KnotKind::Filled => (ms.into(), ratios, Basis::Interpolated),
         };
         Prediction {
             latency_ms,
-            low_ms: latency_ms / f64::from(ratio),
-            high_ms: latency_ms * f64::from(ratio),
+            low_ms: latency_ms / f64::from(below),
+            high_ms: latency_ms * f64::from(above),
             basis,
             distance,
             distance_size: outside.size as u8,

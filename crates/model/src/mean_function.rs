@@ -14,10 +14,18 @@ pub struct MeanFunction {
     pub workload: Workload,
     /// The rates that the formula's weights are relative to.
     pub sheet: DataSheet,
-    /// Whether `sheet` is the device's own, and so gives a roofline.
-    pub sheet_is_known: bool,
+    pub sheet_source: SheetSource,
     pub formula: Formula,
     pub residual: ResidualModels,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SheetSource {
+    /// The device has no sheet, and so no roofline.
+    Guessed,
+    Known,
+    /// From a release whose built-in sheets have been corrected since.
+    Superseded,
 }
 
 /// A mean function for one choice of categories.
@@ -31,7 +39,7 @@ pub struct CompiledMean {
 
 impl MeanFunction {
     pub fn compile(&self, categories: &EncodedCategories) -> CompiledMean {
-        let known_sheet = self.sheet_is_known.then_some(&self.sheet);
+        let known_sheet = (self.sheet_source != SheetSource::Guessed).then_some(&self.sheet);
         CompiledMean {
             program: self.workload.program(&categories.keys),
             formula: self.formula.compile(&self.workload, &self.sheet, categories),
@@ -86,7 +94,8 @@ impl MeanFunction {
     pub(crate) fn validate(&self) -> Result<(), FailedCheck> {
         self.workload.validate()?;
         let sheet = &self.sheet;
-        for rate in [sheet.memory_bytes_per_s, sheet.link_bytes_per_s].into_iter().chain(sheet.flops_per_s) {
+        let bandwidths = [sheet.memory_bytes_per_s, sheet.link_bytes_per_s, sheet.network_bytes_per_s];
+        for rate in bandwidths.into_iter().chain(sheet.peak_flops_per_s) {
             ensure(rate >= 1.0 && rate.is_finite(), "the data sheet's rates are positive")?;
         }
         self.formula.validate(&self.workload)?;

@@ -4,8 +4,9 @@ use crate::categories::EncodedCategories;
 use crate::domain::Domain;
 use crate::grid::ResidualGrid;
 use crate::interval::Calibration;
-use crate::mean_function::MeanFunction;
+use crate::mean_function::{MeanFunction, SheetSource};
 use crate::metadata::Metadata;
+use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::{FailedCheck, Workload};
 
 /// The one runtime model, into which every file format converts.
@@ -22,6 +23,17 @@ impl Model {
     #[inline(always)]
     pub fn workload(&self) -> &Workload {
         &self.mean.workload
+    }
+
+    /// The device's data sheet, as it is known today. The model's own answers go by the one that it was trained with.
+    pub fn device_sheet(&self) -> Option<DataSheet> {
+        match self.mean.sheet_source {
+            SheetSource::Guessed => None,
+            SheetSource::Known => Some(self.mean.sheet),
+            SheetSource::Superseded => {
+                Some(device::find(&self.metadata.key.device).map_or(self.mean.sheet, |known| known.sheet))
+            }
+        }
     }
 
     /// Encodes a key for each of the model's categories.
@@ -47,7 +59,11 @@ impl Model {
 
     /// Calls `visit` with the sizes and the latency of each measured configuration of a variant.
     pub fn for_each_measured(&self, variant: usize, mut visit: impl FnMut(&[f64], f64)) {
-        self.grid.for_each_measured(&self.workload().sizes, variant, &mut visit);
+        self.grid.for_each_knot(&self.workload().sizes, variant, &mut |sizes, knot| {
+            if let Some(latency_ms) = self.grid.knots[knot].kind.latency_ms() {
+                visit(sizes, latency_ms);
+            }
+        });
     }
 
     /// Checks every length, index and number. A query relies on this, and checks none of them again.
@@ -56,6 +72,6 @@ impl Model {
         self.metadata.validate(self.workload())?;
         self.domain.validate(&self.metadata)?;
         self.grid.validate(self.workload().sizes.len(), self.domain.variants.len())?;
-        self.calibration.validate()
+        self.calibration.validate(self.workload().sizes.len(), self.workload().categories.len())
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! `N` queries run side by side, each in one lane of every array. Latencies are logarithms until the last step.
 
-use crate::grid::{Corners, extrapolate};
+use crate::formula::Cost;
+use crate::grid::{Corners, extrapolate, extrapolation_variance};
 use crate::locate::Location;
 use crate::model::Model;
 use crate::prediction::Prediction;
@@ -41,11 +42,11 @@ impl Model {
         let mut at: [Location; N] = lanes!(i => Location::find(self, specialised, sizes, i, anchors, corners));
 
         // 2. At the anchor, add up the formula, the residual models and the grid's residual.
-        let cost = mean.cost(compiled, anchors, registers);
-        let residuals = mean.residuals(compiled, anchors, registers, &cost, simd);
+        let at_anchor = mean.cost(compiled, anchors, registers);
+        let residuals = mean.residuals(compiled, anchors, registers, &at_anchor, simd);
         let weight = mean.residual.tree_weight;
-        let mut log_ms: [f32; N] = lanes!(i => cost.log_ms[i] + residuals[i].blend(weight) + at[i].grid.residual);
-        let (mut log_formula, mut regime) = (cost.log_ms, cost.regime);
+        let mut log_ms: [f32; N] = lanes!(i => at_anchor.log_ms[i] + residuals[i].blend(weight) + at[i].grid.residual);
+        let mut outside: Option<Cost<N>> = None;
 
         // 3. If the query is off the grid, let the formula alone carry the answer to the query's own curve.
         if at.iter().any(|query| query.is_off_grid) {
@@ -54,16 +55,22 @@ impl Model {
             anchors.copy_from_slice(sizes);
             anchors[axis] = along;
             let cost = mean.cost(compiled, anchors, registers);
-            log_ms = lanes!(i => log_ms[i] + (cost.log_ms[i] - log_formula[i]));
-            (log_formula, regime) = (cost.log_ms, cost.regime);
+            for (lane, query) in at.iter_mut().enumerate() {
+                query.uncertainty.growth_off_grid = cost.log_ms[lane] - at_anchor.log_ms[lane];
+                log_ms[lane] += query.uncertainty.growth_off_grid;
+            }
+            outside = Some(cost);
         }
 
         // 4. If it is past the end of that curve, add the formula's growth, with the curve's corrections to it.
         if at.iter().any(|query| query.grid.past_end > 0.0) {
-            let cost = mean.cost(compiled, sizes, registers);
-            let growth: [f32; N] = lanes!(i => cost.log_ms[i] - log_formula[i]);
-            log_ms = lanes!(i => log_ms[i] + extrapolate(&at[i].grid.growth, at[i].grid.past_end, growth[i]));
-            regime = cost.regime;
+            let (at_end, cost) = (outside.as_ref().unwrap_or(&at_anchor), mean.cost(compiled, sizes, registers));
+            for (lane, Location { grid, uncertainty, .. }) in at.iter_mut().enumerate() {
+                uncertainty.growth_past_end = cost.log_ms[lane] - at_end.log_ms[lane];
+                uncertainty.curve_variance = extrapolation_variance(&grid.growth, grid.past_end);
+                log_ms[lane] += extrapolate(&grid.growth, grid.past_end, uncertainty.growth_past_end);
+            }
+            outside = Some(cost);
         }
 
         // 5. Keep it above the roofline. By now the registers hold the work of the query itself.
@@ -73,13 +80,17 @@ impl Model {
         let ms: [f32; N] = lanes!(i => exp(min(max(log_ms[i], MIN_LOG_MS), MAX_LOG_MS)));
 
         // 6. Add the interval, the basis and the notes.
-        for (query, regime) in at.iter_mut().zip(regime) {
-            query.check_regime(self, specialised, regime);
+        for (lane, query) in at.iter_mut().enumerate() {
+            query.check_regime(self, specialised, outside.as_ref().unwrap_or(&at_anchor).regime[lane]);
+            if let Some(at_query) = &outside {
+                query.uncertainty.weight_variance = compiled.formula.growth_variance(&at_anchor, at_query, lane);
+            }
         }
-        let half_width: [f32; N] =
-            lanes!(i => self.calibration.half_width(&at[i].uncertainty, specialised.level_factor));
-        let ratio: [f32; N] = lanes!(i => exp(half_width[i]));
-        lanes!(i => at[i].prediction(self, specialised, ms[i], ratio[i]))
+        let half_widths: [_; N] =
+            lanes!(i => self.calibration.half_widths(&at[i].uncertainty, specialised.level_factor));
+        let below: [f32; N] = lanes!(i => exp(half_widths[i][0]));
+        let above: [f32; N] = if outside.is_some() { lanes!(i => exp(half_widths[i][1])) } else { below };
+        lanes!(i => at[i].prediction(self, specialised, ms[i], [below[i], above[i]]))
     }
 
     /// Predicts one query whose sizes are valid.

@@ -48,7 +48,11 @@ impl Model {
         let (notes, prior_width) = match categories.variant {
             Some(variant) if domain.support[variant] == Support::Donors => (Notes::DONOR_CATEGORY, 0.0),
             Some(_) => (Notes::empty(), 0.0),
-            None if categories.codes.contains(&None) => (Notes::UNSEEN_CATEGORY, widths.unseen_value),
+            None if categories.codes.contains(&None) => {
+                let by_category = self.calibration.unseen_value_widths.iter().zip(&categories.codes);
+                let unseen = by_category.filter(|(_, code)| code.is_none()).map(|(&width, _)| width);
+                (Notes::UNSEEN_CATEGORY, unseen.fold(0.0, f32::max))
+            }
             None => (Notes::UNSEEN_CATEGORY, widths.unseen_combination),
         };
         let nearest = self.variant(closest[0]);
@@ -56,8 +60,10 @@ impl Model {
         // Donors run other kernels than this device does, so their rows stand for any kernel.
         let uses_grid_residuals =
             categories.variant.is_some() || (is_transferred && self.differ_only_in_kernel(&categories, &nearest));
+        let mut mean = self.mean.compile(if uses_grid_residuals { &nearest } else { &categories });
+        self.mean.formula.attach_covariance(&mut mean.formula, closest[0], self.workload().terms.len());
         Specialised {
-            mean: self.mean.compile(if uses_grid_residuals { &nearest } else { &categories }),
+            mean,
             categories,
             variant: closest[0],
             simd: Simd::best(),

@@ -16,6 +16,8 @@ impl Prepared {
     /// One of an answer's notes, as its code, a colon and plain words.
     pub fn describe(&self, note: Note, answer: &Answer) -> String {
         let (model, kernel) = (&*self.model, self.kernel_of(answer));
+        let tested_distance =
+            model.calibration.tested_distances.get(usize::from(answer.distance_size)).copied().unwrap_or(1.0);
         let words = match note {
             Note::NoCost => "the rows measured around this one are exactly zero, so this probably costs nothing",
             Note::UnseenCategory => &format!("{}, so the shared weights answer", unseen_values(model, kernel)),
@@ -24,11 +26,15 @@ impl Prepared {
             Note::SuspectRow => "measured, but far from what the other rows predict",
             Note::SingleValue => "a size that was measured at one value only is scaled by the formula alone",
             Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
+            Note::UntestedDistance if tested_distance == 1.0 => &format!(
+                "{} is outside the data, and the interval was not calibrated along it",
+                self.axis(answer).unwrap_or_default()
+            ),
             Note::UntestedDistance => &format!(
                 "{}{} is over {} times past the data, further than the interval was calibrated",
                 self.axis(answer).unwrap_or_default(),
                 if model.calibration.multiplies_distances { ", with any other size that is outside," } else { "" },
-                model.calibration.tested_distance
+                tested_distance
             ),
         };
         format!("{}: {words}", note.code())

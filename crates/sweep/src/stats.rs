@@ -29,6 +29,11 @@ pub fn standard_deviation(values: impl Iterator<Item = f64> + Clone) -> f64 {
     mean(values.map(|value| (value - centre).powi(2))).sqrt()
 }
 
+/// The mean of an estimate and its prior, each weighted by the samples that it rests on.
+pub fn shrunk(estimate: f64, samples: f64, prior: f64, prior_samples: f64) -> f64 {
+    (samples * estimate + prior_samples * prior) / (samples + prior_samples)
+}
+
 #[test]
 fn agree_with_values_worked_out_on_paper() {
     assert_eq!(median([4.0, 1.0, 2.0, 10.0]), 3.0);

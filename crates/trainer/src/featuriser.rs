@@ -43,6 +43,12 @@ impl<'a> Featuriser<'a> {
         self.mean.log_formula(&self.compiled[variant], sizes)
     }
 
+    /// The formula, plus the residual models.
+    pub fn log_mean(&self, variant: usize, sizes: &[f64]) -> f32 {
+        let row = self.row(variant, sizes);
+        row.log_formula + row.residuals.blend(self.mean.residual.tree_weight)
+    }
+
     pub fn row(&self, variant: usize, sizes: &[f64]) -> FeatureRow {
         let (mean, compiled, sizes) = (self.mean, &self.compiled[variant], sizes.as_chunks().0);
         let mut registers = Registers::<1>::default();

@@ -1,5 +1,6 @@
 //! A hash of all that a model is trained from, so that an unchanged one need not be trained again.
 
+use crate::formula::priors::CORPUS_PRIORS;
 use crate::trainer::Trainer;
 use kernelcast_model::Model;
 use kernelcast_sweep::Sweep;
@@ -7,8 +8,8 @@ use std::hash::Hasher;
 use std::sync::Arc;
 use twox_hash::XxHash64;
 
-/// Raise this when the code of training changes. A change of settings, or of an op's terms, is seen without it.
-const RECIPE: u64 = 3;
+/// Raise this when the code of training changes. A change of settings, of priors or of an op's terms, is seen without it.
+const RECIPE: u64 = 4;
 
 impl Trainer {
     /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order.
@@ -25,7 +26,10 @@ impl Trainer {
             rows = rows.wrapping_add(hasher.finish());
         }
         let donors: Vec<u64> = donors.iter().map(|donor| donor.metadata.fingerprint).collect();
-        hash_text(format!("{:?}", (rows, donors, op_outline(sweep), &sweep.op_names, sweep.sheet, self.params())))
+        hash_text(format!(
+            "{:?}",
+            (rows, donors, op_outline(sweep), &sweep.op_names, sweep.sheet, self.params(), CORPUS_PRIORS)
+        ))
     }
 }
 

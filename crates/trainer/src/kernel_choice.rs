@@ -46,10 +46,10 @@ pub(crate) fn fit_kernel_tree(params: &TrainParams, sweep: &Sweep, model: &Model
     decision_tree::fit(params, examples.iter().collect())
 }
 
-/// A tree that gives label 1 where the latencies were exactly zero. An op with terms of its own always
-/// costs something, so its zeros are failed measurements.
+/// A tree that gives label 1 where the latencies were exactly zero. It is empty if the op's zeros are
+/// failed measurements.
 pub(crate) fn fit_no_cost_tree(params: &TrainParams, sweep: &Sweep, model: &Model) -> Result<DecisionTree, TrainError> {
-    if !sweep.workload.generic || sweep.rows.iter().all(|row| row.latency_ms > 0.0) {
+    if !sweep.workload.may_cost_nothing || sweep.rows.iter().all(|row| row.latency_ms > 0.0) {
         return Ok(DecisionTree::default());
     }
     let (codes, mut labelled) = (codes_by_variant(sweep, model), Labelled::default());

@@ -39,6 +39,7 @@ mod outliers;
 pub mod params;
 mod pipeline;
 mod plan;
+mod prior_interval;
 pub mod random;
 #[cfg(test)]
 mod reference;
@@ -50,6 +51,7 @@ mod transfer;
 
 pub use dataset::{Dataset, Points};
 pub use error::TrainError;
+pub use formula::priors::CorpusPriors;
 pub use params::{TrainParams, TrainValidParams};
 pub use plan::Plan;
 pub use trainer::Trainer;

@@ -3,16 +3,17 @@
 use crate::dataset::Dataset;
 use crate::error::TrainError;
 use crate::featuriser::{self, FeatureRow, Featuriser};
+use crate::formula::priors::Provenance;
 use crate::gp::{ArdKernel, LocalGp};
 use crate::outliers::{self, Screened};
-use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
+use crate::params::TrainParams;
+use crate::prior_interval::uncalibrated;
 use crate::residual_models::{self, Effort};
 use crate::trainer::Trainer;
 use crate::{formula, grid};
 use kernelcast_features::device::DataSheet;
-use kernelcast_model::interval::{Calibration, LevelFactor};
 use kernelcast_model::residual::ResidualModels;
-use kernelcast_model::{Domain, MeanFunction, Metadata, Model, Support};
+use kernelcast_model::{Domain, MeanFunction, Metadata, Model, SheetSource, Support};
 use kernelcast_sweep::{Sweep, stats};
 use linfa::DatasetBase;
 use ndarray::Axis;
@@ -23,6 +24,7 @@ pub(crate) struct FittedPipeline<'a> {
     pub mean: MeanFunction,
     pub data: Dataset,
     pub screened: Screened,
+    provenance: Provenance,
     /// The code of each category's value, for each variant.
     variant_codes: Vec<Vec<u16>>,
 }
@@ -37,10 +39,10 @@ pub(crate) fn fit_formula(params: &TrainParams, sweep: &Sweep, data: &Dataset) -
 
     // 2. Fit the formula.
     let mut mean = MeanFunction {
-        formula: formula::fit(params, &workload, sweep.sheet.as_ref(), data),
+        formula: formula::fit(params, sweep, &workload, data),
         workload,
         sheet: sweep.sheet.unwrap_or(DataSheet::TYPICAL),
-        sheet_is_known: sweep.sheet.is_some(),
+        sheet_source: if sweep.sheet.is_some() { SheetSource::Known } else { SheetSource::Guessed },
         residual: ResidualModels { tree_weight: params.blend.prior_tree_weight, ..ResidualModels::default() },
     };
 
@@ -71,7 +73,14 @@ impl<'a> FittedPipeline<'a> {
         let dataset = DatasetBase::new(features.select(Axis(0), &inliers), targets);
         residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
 
-        Ok(Self { params, mean, data, screened, variant_codes: sweep.variants.clone() })
+        Ok(Self {
+            params,
+            mean,
+            data,
+            screened,
+            provenance: Provenance::of(sweep),
+            variant_codes: sweep.variants.clone(),
+        })
     }
 
     /// Stage 6: the local Gaussian process on what the mean function misses, and the rows as it sees them.
@@ -89,11 +98,15 @@ impl<'a> FittedPipeline<'a> {
         let (params, data) = (self.params, &self.data);
         let (gp, rows) = self.local_gp();
         let mut regimes = vec![0; self.variant_codes.len()];
-        for (index, row) in rows.into_iter().enumerate() {
+        for (index, row) in rows.iter().enumerate() {
             regimes[data.points.variant(index)] |= 1 << row.regime;
         }
         let mean_error_scale = stats::mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
-        let grid = grid::build(params, &gp, data, &self.screened.is_outlier);
+        let calibration = uncalibrated(params, self.provenance, &self.mean, data, &rows, mean_error_scale);
+        drop(rows);
+        let mut mean = self.mean.clone();
+        mean.residual.networks.truncate(params.mlp.networks);
+        let grid = grid::build(params, &gp, &mean, data, &self.screened.is_outlier);
         Model {
             metadata: Metadata {
                 categories: data.categories.clone(),
@@ -107,24 +120,9 @@ impl<'a> FittedPipeline<'a> {
                 min_rows_to_fill_in: params.grid.min_rows_to_fill_in,
                 ..Domain::default()
             },
-            mean: self.mean,
+            mean,
             grid,
-            calibration: uncalibrated(params, mean_error_scale),
+            calibration,
         }
-    }
-}
-
-/// The parts of a calibration that come from the settings.
-pub(crate) fn uncalibrated(params: &TrainParams, mean_error_scale: f32) -> Calibration {
-    Calibration {
-        mean_error_scale,
-        factors: [0.0; 4],
-        measured_factor: 0.0,
-        levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
-        unit_log_distance: params.cross_validation.distance.ln(),
-        tested_distance: params.cross_validation.distance,
-        multiplies_distances: true,
-        max_half_width: params.calibration.max_half_width,
-        prior_widths: params.prior_widths.for_model(),
     }
 }

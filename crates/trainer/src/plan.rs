@@ -9,7 +9,7 @@
 
 use crate::dataset::Dataset;
 use crate::featuriser::Featuriser;
-use crate::formula::shared_prior;
+use crate::formula::priors::SharedPrior;
 use crate::linalg::sum_over_pairs;
 use crate::params::{PlanParams, TrainParams};
 use crate::pipeline::fit_formula;
@@ -81,7 +81,7 @@ impl Trainer {
 
         let expected_ms: Vec<f64> = match present {
             Some(model) => {
-                let predictions = donor::predict_all(candidates, &prior.data, &[model]);
+                let predictions = donor::predict_all(&params.transfer, candidates, &prior.data, &[model]);
                 predictions.iter().map(|own| f64::from(own[0].log_ms).exp()).collect()
             }
             None => prior.data.latency_ms,
@@ -196,7 +196,7 @@ fn with_guessed_latencies(params: &TrainParams, candidates: &Sweep) -> Sweep {
         return guessed;
     }
     // The floor and the launch overhead get half each.
-    let shared = shared_prior(&params.formula, workload, (plan.guessed_floor_ms / 2.0).ln());
+    let shared = SharedPrior::plain(&params.formula, workload, true, (plan.guessed_floor_ms / 2.0).ln()).mean;
     let data = Dataset::of_sweep(candidates);
     let mut mean = fit_formula(params, candidates, &data);
     mean.formula = Formula {

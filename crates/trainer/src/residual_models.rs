@@ -44,7 +44,8 @@ pub(crate) fn fit(
     if effort == Effort::Quick && rows > params.table.small_rows {
         steps *= params.mlp.quick_step_fraction;
     }
-    let networks = if is_large || effort == Effort::Quick { 1 } else { params.mlp.networks };
+    let networks =
+        if is_large || effort == Effort::Quick { 1 } else { params.mlp.networks + params.mlp.teacher_networks };
     let mlp = |index: usize| Mlp {
         trainer,
         width: if is_large { WIDE } else { NARROW },

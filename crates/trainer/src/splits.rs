@@ -15,12 +15,17 @@ pub const DISTANCE_SLACK: f64 = 1.02;
 /// How many times past the kept rows the `beyond` split reaches.
 pub const BEYOND_DISTANCE: f64 = 4.0;
 
+/// The same for the `far` split.
+const FAR_DISTANCE: f64 = 16.0;
+
 /// The splits of `kernelcast evaluate`. docs/commands.md defines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Split {
     Scatter,
     Gap,
     Beyond,
+    Far,
+    Batch,
     Shape,
     Sparse,
 }
@@ -29,18 +34,24 @@ impl std::str::FromStr for Split {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        Self::ALL.into_iter().find(|split| split.name() == text).ok_or("expected scatter, gap, beyond, shape or sparse")
+        Self::ALL
+            .into_iter()
+            .find(|split| split.name() == text)
+            .ok_or("expected scatter, gap, beyond, far, batch, shape or sparse")
     }
 }
 
 impl Split {
-    pub const ALL: [Self; 5] = [Self::Scatter, Self::Gap, Self::Beyond, Self::Shape, Self::Sparse];
+    pub const ALL: [Self; 7] =
+        [Self::Scatter, Self::Gap, Self::Beyond, Self::Far, Self::Batch, Self::Shape, Self::Sparse];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Scatter => "scatter",
             Self::Gap => "gap",
             Self::Beyond => "beyond",
+            Self::Far => "far",
+            Self::Batch => "batch",
             Self::Shape => "shape",
             Self::Sparse => "sparse",
         }
@@ -51,6 +62,8 @@ impl Split {
             Self::Scatter => scatter(params, points.count(), 0.2, 0),
             Self::Gap => every_third(points),
             Self::Beyond => beyond(params, points, workload, BEYOND_DISTANCE),
+            Self::Far => beyond(params, points, workload, FAR_DISTANCE),
+            Self::Batch => batch(points, workload, BEYOND_DISTANCE),
             Self::Shape => shape(points, workload),
             Self::Sparse => scatter(params, points.count(), 0.9, 0),
         }
@@ -120,6 +133,19 @@ pub fn beyond(params: &TrainParams, points: &Points, workload: &Workload, factor
         let cut = end / factor * DISTANCE_SLACK;
         let keeps_a_start = is_irregular || along(curve.start) <= cut;
         held.extend(curve.map(|index| keeps_a_start && along(index) > cut));
+    }
+    held
+}
+
+/// The top `factor` times of the batch size, if that is not the size axis and has something left below that.
+pub(crate) fn batch(points: &Points, workload: &Workload, factor: f64) -> Vec<bool> {
+    let mut held = vec![false; points.count()];
+    if let Some(size) = (0..workload.size_axis()).rfind(|&size| workload.sizes[size].kind == SizeKind::Batch) {
+        let ticks = points.ticks(workload, size);
+        let cut = ticks[ticks.len() - 1] / factor * DISTANCE_SLACK;
+        for (index, is_held) in held.iter_mut().enumerate() {
+            *is_held = ticks[0] <= cut && workload.sizes[size].magnitude(points.sizes(index)[size]) > cut;
+        }
     }
     held
 }

@@ -19,10 +19,7 @@ impl Trainer {
 
         // 2. Fit the model and calibrate its interval. `calibration/mod.rs` runs the stages of `pipeline.rs`
         //    once on all rows, and once for each fold.
-        let mut model = match transfer::fit_with_donors(self, &timed, &configurations, donors)? {
-            Some(model) => model,
-            None => calibration::fit_calibrated(self, &timed, &timed)?,
-        };
+        let mut model = transfer::fit(self, &timed, &configurations, donors)?;
         if let Some(factor) = calibration::repeat_factor(&params.calibration, &model, &timed, &configurations) {
             model.calibration.measured_factor = factor;
         }

@@ -8,15 +8,14 @@ use kernelcast_model::Model;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::random::Stream;
-use kernelcast_trainer::splits::{BEYOND_DISTANCE, Fold, Split, beyond};
+use kernelcast_trainer::splits::{BEYOND_DISTANCE, DISTANCE_SLACK, Fold, Split};
 use kernelcast_trainer::{Dataset, TrainError, Trainer};
 use rayon::prelude::*;
 
-/// How many times past the data the errors are given. The `beyond` split reaches the near ones.
+/// How many times past the data the errors are given. The `beyond` split reaches the near ones, and `far` the others.
 const NEAR_DISTANCES: [f64; 2] = [BEYOND_DISTANCE / 2.0, BEYOND_DISTANCE];
 const FAR_DISTANCES: [f64; 2] = [8.0, 16.0];
-/// One for each split, and one for the far distances.
-pub const FITS_PER_SWEEP: usize = Split::ALL.len() + 1;
+pub const FITS_PER_SWEEP: usize = Split::ALL.len();
 
 /// A model from one side of a split, and its scores on the other.
 struct Tested<'a> {
@@ -33,18 +32,21 @@ pub(super) fn on_splits(
 ) -> Result<Evaluation, Error> {
     let (params, configurations) = (trainer.params(), sweep.configurations());
     let points = Dataset::new(sweep, &configurations).points;
-    let mut masks: Vec<Option<Vec<bool>>> = Vec::new();
-    for split in Split::ALL {
-        masks.push(wanted.contains(&split).then(|| split.held_out(params, &points, &sweep.workload)));
-    }
-    masks.push(wanted.contains(&Split::Beyond).then(|| beyond(params, &points, &sweep.workload, FAR_DISTANCES[1])));
+    // The errors by distance come with `beyond`, and need the fit of `far`.
+    let is_needed = |split: Split| wanted.contains(&split) || (split == Split::Far && wanted.contains(&Split::Beyond));
+    let masks = Split::ALL.map(|split| is_needed(split).then(|| split.held_out(params, &points, &sweep.workload)));
     let run = |mask: &Option<Vec<bool>>| {
         let tested = mask.as_ref().map_or(Ok(None), |mask| test(trainer, sweep, Fold::new(&configurations, mask)));
         on_fit();
         tested
     };
     let mut outcomes = masks.par_iter().with_max_len(1).map(run).collect::<Result<Vec<_>, Error>>()?;
-    let far_rows = outcomes.pop().flatten().map(|tested| tested.rows).unwrap_or_default();
+    let far = &mut outcomes[Split::Far as usize];
+    let mut far_distances = far.as_ref().map(|far| by_distance(&far.rows, &FAR_DISTANCES)).unwrap_or_default();
+    far.take_if(|far| {
+        far.rows.retain(|row| row.answer.is_none_or(|answer| answer.distance > BEYOND_DISTANCE * DISTANCE_SLACK));
+        far.rows.is_empty()
+    });
 
     let mut evaluation = Evaluation::new(sweep, sweep.key.id(), &configurations, params.rng(Stream::Evaluation));
     for (split, outcome) in Split::ALL.into_iter().zip(outcomes).filter(|(split, _)| wanted.contains(split)) {
@@ -54,7 +56,7 @@ pub(super) fn on_splits(
         };
         if split == Split::Beyond {
             evaluation.distances = by_distance(&rows, &NEAR_DISTANCES);
-            evaluation.distances.extend(by_distance(&far_rows, &FAR_DISTANCES));
+            evaluation.distances.append(&mut far_distances);
         }
         if split == Split::Beyond || evaluation.pictures.curves.is_empty() {
             evaluation.pictures.set_curves(&scorer, &configurations);

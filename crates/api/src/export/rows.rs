@@ -70,7 +70,7 @@ impl<'a> RowMaker<'a> {
             let row = configuration.rows[0];
             self.add(cells_of_curve(row), sweep.sizes(row), Some(configuration.latency_ms));
         }
-        if sweep.workload.generic {
+        if sweep.workload.may_cost_nothing {
             for row in (0..sweep.rows.len()).filter(|&row| sweep.rows[row].latency_ms == 0.0) {
                 self.add(cells_of_curve(row), sweep.sizes(row), Some(0.0));
             }

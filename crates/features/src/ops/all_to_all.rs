@@ -1,14 +1,14 @@
 //! Sending tokens to the GPUs that hold their experts (dispatch), and the results back (combine).
 //! In all of these tables, the tokens are those of one rank.
 
+use super::common::NODE_REGIMES;
 use crate::columns::SizeKind::{Batch, Gpus, Shape};
 use crate::columns::Zero;
 use crate::definition::{Definition, Op, Work};
 use crate::dtype::bytes_per_element;
 use crate::expr::{Expr, by_category, if_mentions, size};
+use crate::observed::Observed;
 
-/// A node's network port is about this many times slower than NVLink: 50 GB/s against 450.
-const NETWORK_SLOWDOWN: f64 = 9.0;
 /// DeepEP's own tables count nodes of this many GPUs.
 const GPUS_PER_NODE: f64 = 8.0;
 
@@ -19,7 +19,7 @@ macro_rules! trtllm_op {
             summary: concat!("TRT-LLM's expert all-to-all over NVLink: ", $what, ". num_tokens is for each rank."),
             op_names: &[$name],
             recognises: |_| true,
-            define: |_| trtllm($token_bytes),
+            define: |observed| trtllm($token_bytes, observed),
         }
     };
 }
@@ -112,30 +112,34 @@ fn deepep(columns: Definition, token_column: &str, traffic: Traffic) -> Definiti
     columns
         .category("phase", None)
         .sizes(Batch, [token_column])
-        .regimes(nodes.above(1.0), ["one node", "several nodes"])
+        .regimes(nodes.above(1.0), NODE_REGIMES)
         .stage([
             Work::link_bytes("link", leaving(&ranks)).avoidable(1.3),
-            Work::link_bytes("network", leaving(&nodes)).avoidable(NETWORK_SLOWDOWN),
+            Work::network_bytes("network", leaving(&nodes)).avoidable(1.0),
             // One multiprocessor copies about 15 GB/s.
             Work::steps("copies", sms.above(0.0) * &copied / sms.max(1.0), 6e-8),
             // In low-latency mode, each expert's rows are sent one after the other.
             Work::steps("rows of one expert", &is_low_latency * &tokens * &topk / size("num_experts"), 1e-3),
         ])
-        .stage([Work::steps("network round trips", nodes.above(1.0), 1.5e-2)])
+        // It grows with the share of the peers that are on other nodes.
+        .stage([Work::steps("network round trips", (&nodes - 1.0) / &nodes, 2.5e-2)])
         .stage([Work::steps("tokens", tokens, 2e-5)])
         .derived_features([copied])
 }
 
-fn trtllm(token_bytes: Expr) -> Definition {
+fn trtllm(token_bytes: Expr, observed: &Observed) -> Definition {
     let [tokens, topk, ranks] = ["num_tokens", "topk", "moe_ep_size"].map(size);
     let payload = &tokens * token_bytes;
+    let (sent, on_other_nodes) = (&payload * topk.min(&ranks - 1.0), (&ranks - observed.gpus_per_node()).max(0.0));
     Definition::default()
         .category("moe_dtype", Some("bfloat16"))
         .sizes(Shape, ["hidden_size", "topk", "num_experts"])
         .sizes(Gpus, ["moe_ep_size"])
         .sizes(Batch, ["num_tokens"])
+        .regimes(on_other_nodes.above(0.0), NODE_REGIMES)
         .stage([
-            Work::link_bytes("link", &payload * topk.min(&ranks - 1.0)).avoidable(1.0),
+            Work::network_bytes("network", &sent * on_other_nodes / &ranks).avoidable(1.0),
+            Work::link_bytes("link", sent).avoidable(1.0),
             Work::bytes("buffers", 2.0 * &payload * topk.min(&ranks)).avoidable(1.0),
         ])
         .stage([Work::steps("routed rows", tokens * topk, 5e-7)])

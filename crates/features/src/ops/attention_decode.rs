@@ -2,6 +2,7 @@
 
 use super::common::within_window;
 use crate::definition::{Definition, Op, Work};
+use crate::device::Peak;
 use crate::dtype::bytes_per_element;
 use crate::expr::size;
 use crate::observed::Observed;
@@ -28,7 +29,7 @@ fn define(observed: &Observed) -> Definition {
         .kv_len_is_isl_plus_step()
         .stage([
             Work::bytes("kv cache", 2.0 * bytes_per_element("kv_cache_dtype") * &batch * &kv_heads * &width * &seen),
-            Work::flops("attention", 4.0 * &batch * &heads * &width * &seen).at_rate(2.0),
+            Work::flops("attention", 4.0 * &batch * &heads * &width * &seen).at_peak(Peak::Fp8),
             Work::flops("padded attention", 64.0 * &blocks * &width * seen.max(128.0)).avoidable(3.0),
             Work::steps("serial scan", &seen * &width * occupancy, 3e-8),
         ])

@@ -2,7 +2,7 @@
 
 use super::common::{causal_pairs, within_window};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::size;
 use crate::observed::Observed;
 
@@ -16,7 +16,7 @@ pub const OPS: &[Op] = &[Op {
 
 fn define(_: &Observed) -> Definition {
     let [batch, heads, kv_heads, width] = ["batch_size", "num_heads", "num_key_value_heads", "head_dim"].map(size);
-    let (new, rate) = (size("isl"), compute_rate("attn_dtype"));
+    let (new, peak) = (size("isl"), peak_of("attn_dtype"));
     let length = &new + size("step");
     let seen = within_window(&length);
     let (tokens, pairs) = (&batch * &new, causal_pairs(&seen));
@@ -27,8 +27,8 @@ fn define(_: &Observed) -> Definition {
     Definition::grouped_query_columns()
         .prefill_sizes()
         .stage([
-            Work::flops("attention", 4.0 * &batch * &heads * &width * &pairs).at_rate(&rate),
-            Work::flops("padded attention", 4.0 * &width * padded_pairs).at_rate(rate).avoidable(0.5),
+            Work::flops("attention", 4.0 * &batch * &heads * &width * &pairs).at_peak(&peak),
+            Work::flops("padded attention", 4.0 * &width * padded_pairs).at_peak(peak).avoidable(0.5),
             Work::steps("longest block", &seen * &width, 1e-7),
         ])
         .stage([

@@ -17,6 +17,9 @@ pub const INDEXER_KEY_BYTES: f64 = 132.0;
 /// Tensor cores take this many rows at once, so fewer cost the same.
 pub const TILE_ROWS: f64 = 64.0;
 
+/// The regimes of every op that communicates.
+pub const NODE_REGIMES: [&str; 2] = ["GPUs within one node", "GPUs across nodes"];
+
 /// On a log scale, no window stands past any window that is swept.
 const NO_WINDOW: Zero = Zero::Unlimited { magnitude: 1_048_576.0 };
 

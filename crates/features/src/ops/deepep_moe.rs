@@ -3,7 +3,7 @@
 use super::common::padded_rows;
 use super::routing::{Leftover, Load, busiest_rank};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::size;
 use crate::observed::Observed;
 
@@ -31,7 +31,7 @@ fn define(observed: &Observed) -> Definition {
     let padded_rows = padded_rows(&load);
     let Load { rows, active_experts } = load;
     let (hidden, inner) = (size("hidden_size"), size("inter_size") / size("moe_tp_size"));
-    let (weights, rate) = (3.0 * &hidden * &inner, compute_rate("moe_dtype"));
+    let (weights, peak) = (3.0 * &hidden * &inner, peak_of("moe_dtype"));
     let local_experts = size("num_experts") / size("moe_ep_size");
 
     Definition::default()
@@ -40,8 +40,8 @@ fn define(observed: &Observed) -> Definition {
         .alias("tokens_per_rank", "num_tokens", size("num_tokens") * size("moe_ep_size"))
         .stage([
             Work::bytes("weights", bytes_per_element("moe_dtype") * &weights * &active_experts),
-            Work::flops("experts", 2.0 * &weights * &rows).at_rate(&rate),
-            Work::flops("padded experts", 2.0 * &weights * padded_rows).at_rate(rate).avoidable(0.5),
+            Work::flops("experts", 2.0 * &weights * &rows).at_peak(&peak),
+            Work::flops("padded experts", 2.0 * &weights * padded_rows).at_peak(peak).avoidable(0.5),
         ])
         .stage([Work::bytes("activations", &rows * (3.0 * hidden + 10.0 * inner)).avoidable(0.6)])
         .stage([Work::steps("expert slots", local_experts.clone(), 4e-4)])

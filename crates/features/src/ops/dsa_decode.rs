@@ -3,8 +3,12 @@
 use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, INDEXER_KEY_BYTES, KEPT_TOKENS, Mla, TILE_ROWS, module_columns};
 use super::mla_module_decode::project;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::size;
+use crate::observed::Observed;
+
+const ALL_KEPT: &str = "all tokens kept, up to 2048";
 
 pub const OPS: &[Op] = &[
     Op {
@@ -13,18 +17,18 @@ pub const OPS: &[Op] = &[
                   attention. SGLang leaves out the down-projection.",
         op_names: &["dsa_generation_module"],
         recognises: |_| true,
-        define: |_| define(1.0),
+        define: |observed| define(1.0, observed),
     },
     Op {
         name: "dsa_decode_skip_indexer",
         summary: "As dsa_decode, for layers that reuse an earlier layer's choice of keys. No indexer.",
         op_names: &["dsa_generation_module_skip_indexer"],
         recognises: |_| true,
-        define: |_| define(0.0),
+        define: |observed| define(0.0, observed),
     },
 ];
 
-fn define(indexers: f64) -> Definition {
+fn define(indexers: f64, observed: &Observed) -> Definition {
     let mla = Mla::new();
     let [batch, heads] = ["batch_size", "num_heads"].map(size);
     let length = size("isl") + size("step");
@@ -32,24 +36,38 @@ fn define(indexers: f64) -> Definition {
     let scored = indexers * &batch * &length;
     let weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights;
     let columns = module_columns().category("gemm_type", None).decode_sizes().kv_len_is_isl_plus_step();
-    // With barely more candidates than it keeps, a top-k kernel can take a path of its own.
-    let regime = &sparse + length.above(KEPT_TOKENS * 1.5);
+    // TRT-LLM is slow at the one length where a single token has to go, probably because dummy scores tie.
+    let spikes = f64::from(observed.is_trtllm()) * indexers * length.equals(KEPT_TOKENS + 1.0);
+    let projected = project(columns, weights, bytes_per_element("gemm_type"), peak_of("gemm_type"));
+    let in_regimes = if observed.is_trtllm() {
+        let regime = &sparse + length.above(12_288.0) + length.above(200_000.0);
+        projected.regimes(
+            regime,
+            [ALL_KEPT, "top-k of up to 12,288 tokens", "top-k of up to 200,000 tokens", "top-k of over 200,000 tokens"],
+        )
+    } else {
+        projected.regimes(sparse.clone(), [ALL_KEPT, "top-k of over 2048 tokens"])
+    };
 
-    project(columns, weights, bytes_per_element("gemm_type"), compute_rate("gemm_type"))
-        .regimes(regime, ["all tokens kept, up to 2048", "top-k of 2049 to 3072 tokens", "top-k of over 3072 tokens"])
+    in_regimes
         .stage([
             Work::bytes("kv cache", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * &batch * &kept)
                 .avoidable(0.4),
-            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * &kept).at_rate(2.0),
+            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * &kept).at_peak(Peak::Fp8),
             Work::flops("padded attention", ABSORBED_FLOPS * KEPT_TOKENS * &batch * heads.max(TILE_ROWS))
                 .avoidable(1.0),
         ])
         .stage([
             Work::bytes("indexer keys", INDEXER_KEY_BYTES * &scored),
-            Work::flops("indexer", 256.0 * &mla.indexer_heads * &scored).at_rate(2.0),
+            Work::flops("indexer", 256.0 * &mla.indexer_heads * &scored).at_peak(Peak::Fp8),
         ])
         .stage([Work::steps("top-k scan", indexers * &sparse * &length, 3e-7)])
         .stage([Work::steps("top-k rows", indexers * sparse * &batch, 2e-4)])
+        .stage([Work::steps(
+            "tied scores",
+            spikes * batch.above(1.0) * (&batch / observed.multiprocessors()).max(1.0),
+            0.12,
+        )])
         .stage([Work::steps("sequences", batch.clone(), 3e-4)])
         .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
         .derived_features([&batch * length, batch * heads])

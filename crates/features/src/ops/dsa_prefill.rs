@@ -6,9 +6,13 @@ use super::common::{
 };
 use super::mla_module_prefill::project;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::size;
 use crate::observed::Observed;
+
+/// The share of the GPU's memory that SGLang's indexer scores may take. Inferred from the rows.
+const SCORE_BUFFER_SHARE: f64 = 0.03;
 
 pub const OPS: &[Op] = &[
     Op {
@@ -40,21 +44,37 @@ fn define(indexers: f64, observed: &Observed) -> Definition {
     let kept_pairs = &sparse * &batch * causal_pairs(&KEPT_TOKENS.into());
     let weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights * &sparse;
     let tokens = &batch * &new;
+    // SGLang has room for a score of each query with every key in the batch, and splits the queries to fit it.
+    let score_bytes = 4.0 * &tokens * &batch * &length;
+    let chunks = if has_dense_path {
+        (score_bytes / (SCORE_BUFFER_SHARE * observed.memory_bytes())).max(1.0)
+    } else {
+        1.0.into()
+    };
     let short_regime =
         if has_dense_path { "dense attention, up to 2048 tokens" } else { "all tokens kept, up to 2048" };
     let columns = module_columns().category("gemm_type", None).prefill_sizes();
 
     // Some tables say bfloat16 for weights that ran in fp8, so the bound assumes at least that rate.
-    project(columns, &mla, weights, bytes_per_element("gemm_type").min(1.0), compute_rate("gemm_type").max(2.0))
+    project(columns, &mla, weights, bytes_per_element("gemm_type").min(1.0), peak_of("gemm_type").max(Peak::Fp8))
         .regimes(is_long, [short_regime, "sparse attention, past 2048 tokens"])
-        .stage([Work::flops("dense attention", 2.0 * &mla.head_width * &heads * (1.0 - &sparse) * &pairs)])
+        .stage([if has_dense_path {
+            Work::flops("dense attention", 2.0 * &mla.head_width * &heads * (1.0 - &sparse) * &pairs)
+        } else {
+            // Every query has 2048 indices, however few of them are in use.
+            Work::steps("padded indices", &tokens * heads.max(TILE_ROWS), 2e-6)
+        }])
         .stage([
             // The sparse kernel pads the heads to a tile.
             Work::flops("sparse attention", ABSORBED_FLOPS * heads.max(TILE_ROWS) * &kept_pairs).avoidable(1.2),
-            Work::bytes("gathered kv", CACHED_ELEMENTS * bytes_per_element("kv_cache_dtype") * kept_pairs)
-                .avoidable(0.5),
+            // An fp8 cache is no faster, since it is converted on the way.
+            Work::bytes("gathered kv", 2.0 * CACHED_ELEMENTS * kept_pairs).avoidable(0.5),
         ])
-        .stage([Work::flops("indexer", indexers * 256.0 * &mla.indexer_heads * sparse * pairs).at_rate(2.0)])
+        .stage([
+            Work::flops("indexer", indexers * 256.0 * &mla.indexer_heads * &sparse * pairs).at_peak(Peak::Fp8),
+            // One block scans all the keys of a query, once in each chunk of queries.
+            Work::steps("indexer scans", indexers * sparse * chunks * &length, 2e-6),
+        ])
         .stage([Work::steps("prompt heads", &batch * &heads, 2.5e-5)])
         .stage([Work::steps("prompts", batch.clone(), 2e-4)])
         .stage([Work::bytes("cached tokens", 2.0 * CACHED_ELEMENTS * &batch * size("step")).avoidable(1.0)])
@@ -83,5 +103,5 @@ fn counts_the_dense_and_the_sparse_regime() {
 
     let on_vllm = OPS[0].workload(&Observed { framework: "vllm".to_owned(), ..Observed::default() });
     let counts = on_vllm.count(&[("num_heads", "16"), ("batch_size", "1"), ("isl", "4")]).unwrap();
-    assert_eq!((counts["dense attention"], counts["sparse attention"]), (0.0, 2176.0 * 64.0 * 10.0));
+    assert_eq!((counts["padded indices"], counts["sparse attention"]), (256.0, 2176.0 * 64.0 * 10.0));
 }

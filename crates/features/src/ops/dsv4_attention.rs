@@ -5,8 +5,10 @@
 use super::common::{INDEXER_KEY_BYTES, TILE_ROWS, all_causal_pairs, causal_pairs, sparse_module_columns};
 use crate::columns::{SizeKind, Zero};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, if_mentions, size};
+use crate::observed::Observed;
 
 pub(super) const WINDOW: f64 = 128.0;
 /// For each head and query-key pair. Heads are 512 wide.
@@ -14,6 +16,10 @@ pub(super) const PAIR_FLOPS: f64 = 4.0 * 512.0;
 /// For each query-key pair: 64 heads of 128, which tensor parallelism does not divide.
 pub(super) const INDEXER_PAIR_FLOPS: f64 = 2.0 * 64.0 * 128.0;
 const CACHE_ENTRY_BYTES: f64 = 584.0;
+// With dummy weights all scores tie, which sends a top-k kernel down a slow path while it has at most this many
+// entries. Both limits are inferred from the rows.
+const TIED_ENTRIES: f64 = 2048.0;
+const SGLANG_TIED_ENTRIES: f64 = 16_384.0;
 
 pub const OPS: &[Op] = &[
     Op {
@@ -22,7 +28,7 @@ pub const OPS: &[Op] = &[
                   weights make its top-k slower than in service.",
         op_names: &["dsv4_csa_context_module"],
         recognises: |_| true,
-        define: |_| Layer::new(true).prefill(),
+        define: |observed| Layer::new(true).prefill(observed),
     },
     Op {
         name: "dsv4_csa_generation_module",
@@ -30,23 +36,27 @@ pub const OPS: &[Op] = &[
                   make its top-k slower than in service.",
         op_names: &["dsv4_csa_generation_module"],
         recognises: |_| true,
-        define: |_| Layer::new(true).decode(),
+        define: |observed| Layer::new(true).decode(observed),
     },
     Op {
         name: "dsv4_hca_context_module",
         summary: "DeepSeek-V4's heavily compressed attention module over a batch of prompts. No communication.",
         op_names: &["dsv4_hca_context_module"],
         recognises: |_| true,
-        define: |_| Layer::new(false).prefill(),
+        define: |observed| Layer::new(false).prefill(observed),
     },
     Op {
         name: "dsv4_hca_generation_module",
         summary: "DeepSeek-V4's heavily compressed attention module in one decode step. No communication.",
         op_names: &["dsv4_hca_generation_module"],
         recognises: |_| true,
-        define: |_| Layer::new(false).decode(),
+        define: |observed| Layer::new(false).decode(observed),
     },
 ];
+
+fn is_sglang(observed: &Observed) -> bool {
+    observed.framework == "sglang" || observed.ran_kernel("compressed_flashmla")
+}
 
 /// The dimensions are in no column, and follow from `model`.
 struct Layer {
@@ -93,12 +103,12 @@ impl Layer {
         let tokens = size("batch_size") * size("isl");
         definition.stage([
             Work::bytes("weights", bytes_per_element("gemm_type") * &self.weights),
-            Work::flops("projections", 2.0 * &tokens * &self.weights).at_rate(compute_rate("gemm_type")),
+            Work::flops("projections", 2.0 * &tokens * &self.weights).at_peak(peak_of("gemm_type")),
         ])
     }
 
     /// Adds the indexer's scores, and the choice among them.
-    fn index(&self, definition: Definition, pairs: Expr) -> Definition {
+    fn index(&self, definition: Definition, pairs: Expr, choice: Work) -> Definition {
         if !self.has_indexer {
             return definition;
         }
@@ -107,16 +117,36 @@ impl Layer {
         definition
             .regimes(self.is_sparse(), ["all compressed entries kept", "top-k of the compressed entries"])
             .stage([
-                Work::flops("indexer", INDEXER_PAIR_FLOPS * &scores).at_rate(2.0).slowed(1.5),
+                Work::flops("indexer", INDEXER_PAIR_FLOPS * &scores).at_peak(Peak::Fp8).slowed(1.5),
                 Work::bytes("indexer keys", INDEXER_KEY_BYTES * batch * &entries).slowed(1.3),
             ])
-            .stage([
-                Work::bytes("top-k", 4.0 * self.is_sparse() * scores).avoidable(3.0),
-                Work::steps("top-k scan", self.is_sparse() * entries, 3e-7),
-            ])
+            .stage([Work::bytes("top-k", 4.0 * self.is_sparse() * scores).avoidable(3.0)])
+            .stage([choice])
     }
 
-    fn prefill(&self) -> Definition {
+    /// The tied scores that a batch of prompts sorts by insertion, which takes the square of a query's entries.
+    fn prefill_ties(&self, observed: &Observed) -> Work {
+        let cube = |tokens: Expr| (tokens.min(TIED_ENTRIES * &self.ratio) / &self.ratio).pow(3.0);
+        let squares = (cube(self.length.clone()) - cube(size("step").max(&self.kept * &self.ratio))).max(0.0) / 3.0;
+        let sorts = f64::from(!is_sglang(observed));
+        Work::steps("tied scores", sorts * size("batch_size") * &self.ratio * squares, 2e-10)
+    }
+
+    /// The same in a decode step, where each sequence has one block.
+    fn decode_ties(&self, observed: &Observed) -> Work {
+        let entries = &self.length / &self.ratio;
+        let waves = self.is_sparse() * (size("batch_size") / observed.multiprocessors()).max(1.0).pow(0.5);
+        let up_to = |limit: f64| 1.0 - entries.above(limit + 0.75);
+        if is_sglang(observed) {
+            Work::steps("tied scores", waves * up_to(SGLANG_TIED_ENTRIES) * (&entries - &self.kept).min(512.0), 1.1e-4)
+        } else if observed.is_trtllm() {
+            Work::steps("sorted ties", waves * up_to(TIED_ENTRIES) * &entries * &entries, 2.4e-8)
+        } else {
+            Work::steps("top-k scan", self.is_sparse() * entries, 3e-7)
+        }
+    }
+
+    fn prefill(&self, observed: &Observed) -> Definition {
         let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
         let seen = if self.has_indexer { causal_pairs(&(&self.kept * &self.ratio)) } else { all_causal_pairs() };
         let pairs = &batch * (causal_pairs(&WINDOW.into()) + seen / &self.ratio);
@@ -132,27 +162,29 @@ impl Layer {
                 .stage([Work::bytes("cached entries", CACHE_ENTRY_BYTES * &batch * size("step") / &self.ratio)
                     .avoidable(2.0)])
                 .derived_features([&batch * &new * heads, batch * new, self.length.clone()]);
-        self.index(definition, all_causal_pairs())
+        self.index(definition, all_causal_pairs(), self.prefill_ties(observed))
     }
 
-    fn decode(&self) -> Definition {
+    fn decode(&self, observed: &Observed) -> Definition {
         let [batch, heads] = ["batch_size", "num_heads"].map(size);
         let entries = &self.length / &self.ratio;
-        let seen = self.length.min(WINDOW) + if self.has_indexer { entries.min(&self.kept) } else { entries };
+        let entries = if self.has_indexer { entries.min(&self.kept) } else { entries };
+        // The kernel is given the whole window, with the unused part marked.
+        let (seen, padded) = (self.length.min(WINDOW) + &entries, WINDOW + entries);
         let definition = self
             .project(self.columns().decode_sizes().kv_len_is_isl_plus_step())
             .stage([Work::bytes("activations", 4.0 * &batch * (&self.hidden + 512.0 * &heads)).avoidable(2.0)])
-            // The module is some twenty small kernels, which cost as much as its weights do.
-            .stage([Work::steps("launches", 20.0.into(), 1.5e-3)])
+            // Some twenty small kernels each give a sequence one block or row.
+            .stage([Work::steps("sequences", batch.clone(), 1e-4)])
             .stage([
                 Work::bytes("kv cache", CACHE_ENTRY_BYTES * &batch * &seen),
                 Work::flops("attention", PAIR_FLOPS * &batch * &heads * &seen),
-                Work::flops("padded attention", PAIR_FLOPS * &batch * heads.max(TILE_ROWS) * &seen).avoidable(1.2),
+                Work::flops("padded attention", PAIR_FLOPS * &batch * heads.max(TILE_ROWS) * padded).avoidable(1.2),
             ])
             // Until the cache is long enough to be shared, one block scans all of it.
             .stage([Work::steps("lone scan", &seen / (1.0 + &seen / 256.0), 1.5e-5)])
             .derived_features([&batch * seen, batch * heads]);
-        self.index(definition, self.length.clone())
+        self.index(definition, self.length.clone(), self.decode_ties(observed))
     }
 }
 

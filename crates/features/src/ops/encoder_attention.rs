@@ -2,7 +2,7 @@
 
 use crate::columns::SizeKind::{Batch, Heads, Length, Shape};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::compute_rate;
+use crate::dtype::peak_of;
 use crate::expr::size;
 use crate::observed::Observed;
 
@@ -16,7 +16,7 @@ pub const OPS: &[Op] = &[Op {
 
 fn define(_: &Observed) -> Definition {
     let [batch, heads, length, width] = ["batch_size", "num_heads", "isl", "head_dim"].map(size);
-    let rate = compute_rate("attn_dtype");
+    let peak = peak_of("attn_dtype");
     // A block takes 128 queries of one head.
     let blocks = &batch * &heads * (&length / 128.0).max(1.0);
     let block_flops = 4.0 * 128.0 * (&length + 64.0) * width.padded(32.0);
@@ -28,8 +28,8 @@ fn define(_: &Observed) -> Definition {
         .sizes(Batch, ["batch_size"])
         .sizes(Length, ["isl"])
         .stage([
-            Work::flops("attention", 4.0 * &batch * &heads * &length * &length * &width).at_rate(&rate),
-            Work::flops("padded attention", &blocks * block_flops).at_rate(rate).avoidable(1.2),
+            Work::flops("attention", 4.0 * &batch * &heads * &length * &length * &width).at_peak(&peak),
+            Work::flops("padded attention", &blocks * block_flops).at_peak(peak).avoidable(1.2),
             Work::steps("longest block", &length * &width, 1e-7),
         ])
         .stage([Work::bytes("activations", 8.0 * &batch * &heads * &length * width)])

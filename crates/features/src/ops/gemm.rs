@@ -2,7 +2,7 @@
 
 use crate::columns::SizeKind;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::size;
 use crate::observed::Observed;
 
@@ -17,7 +17,7 @@ pub const OPS: &[Op] = &[Op {
 
 fn define(observed: &Observed) -> Definition {
     let [m, n, k] = ["m", "n", "k"].map(size);
-    let rate = compute_rate("gemm_dtype");
+    let peak = peak_of("gemm_dtype");
     let units = observed.multiprocessors();
     // Output tiles run in waves of one for each multiprocessor, and a part of a wave costs a whole one.
     let tiles = m.tiles(128.0) * n.tiles(128.0);
@@ -39,9 +39,9 @@ fn define(observed: &Observed) -> Definition {
         .sizes(SizeKind::Batch, ["m"])
         .tiled(16.0)
         .stage([
-            Work::flops("matmul", 2.0 * &m * &n * &k).at_rate(&rate),
-            Work::flops("padded matmul", 2.0 * m.padded(64.0) * n.padded(128.0) * &k).at_rate(&rate).avoidable(0.6),
-            Work::flops("whole waves", 2.0 * 128.0 * 128.0 * &waves * &k).at_rate(&rate).avoidable(0.2),
+            Work::flops("matmul", 2.0 * &m * &n * &k).at_peak(&peak),
+            Work::flops("padded matmul", 2.0 * m.padded(64.0) * n.padded(128.0) * &k).at_peak(&peak).avoidable(0.6),
+            Work::flops("whole waves", 2.0 * 128.0 * 128.0 * &waves * &k).at_peak(&peak).avoidable(0.2),
             Work::bytes("weights", bytes_per_element("gemm_dtype") * &n * &k),
             Work::bytes("output", 2.0 * &m * &n),
         ])

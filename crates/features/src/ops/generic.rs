@@ -14,11 +14,14 @@ pub const SUMMARY: &str =
 pub type Powers = Vec<i8>;
 
 /// The table's columns, with no terms yet. Columns with fewer values come first, so that curves
-/// run along the one that was swept most finely.
+/// run along the one that was swept most finely. But people extrapolate lengths most, so a finely swept one comes last.
 pub fn workload(observed: &Observed) -> Workload {
+    const FINELY_SWEPT: usize = 8;
     let mut names: Vec<&String> = observed.sizes.keys().collect();
-    names.sort_by_key(|name| (observed.values(name).len(), *name != "isl"));
-    let mut definition = Definition::default();
+    let is_swept_length =
+        |name: &str| kind_by_name(name) == SizeKind::Length && observed.values(name).len() >= FINELY_SWEPT;
+    names.sort_by_key(|name| (is_swept_length(name), observed.values(name).len(), *name != "isl"));
+    let mut definition = Definition::default().may_cost_nothing();
     for name in names {
         definition = definition.size(observed.size(name, kind_by_name(name)));
     }
@@ -32,6 +35,9 @@ fn kind_by_name(column: &str) -> SizeKind {
         "num_heads" => SizeKind::Heads,
         "num_gpus" | "moe_ep_size" => SizeKind::Gpus,
         _ if column == "b" || column.starts_with("batch") => SizeKind::Batch,
+        _ if column.split('_').any(|word| matches!(word, "len" | "length" | "seqlen" | "cache" | "context")) => {
+            SizeKind::Length
+        }
         _ => SizeKind::Shape,
     }
 }
@@ -43,7 +49,7 @@ pub fn product(powers: &[i8], sizes: &[f64]) -> f64 {
 }
 
 /// The workload with these products as its terms, each with its prior milliseconds for one unit.
-/// `tiled` lists the sizes that were swept finely enough to show tile steps.
+/// `tiled` lists the sizes whose rows can show tile steps.
 pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[usize]) -> Workload {
     /// Leaves room among the derived features for the padding of three sizes.
     const MAX_PRODUCT_FEATURES: usize = 5;
@@ -62,7 +68,7 @@ pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[usize]) 
         features.push(1.0 + length.padded(8.0).above(&length));
     }
     features.truncate(MAX_DERIVED_FEATURES);
-    let definition = Definition::default().stage(terms).derived_features(features);
+    let definition = Definition::default().may_cost_nothing().stage(terms).derived_features(features);
     Workload { generic: true, ..definition.compile(bare.sizes.clone(), bare.categories.clone(), bare.labels.clone()) }
 }
 

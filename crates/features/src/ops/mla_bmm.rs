@@ -3,7 +3,8 @@
 use super::common::TILE_ROWS;
 use crate::columns::SizeKind::{Batch, Heads};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::size;
 
 pub const OPS: &[Op] = &[
@@ -26,15 +27,15 @@ pub const OPS: &[Op] = &[
 fn define(input_width: f64) -> Definition {
     const WEIGHTS: f64 = 128.0 * 512.0;
     let [tokens, heads] = ["num_tokens", "num_heads"].map(size);
-    let (rows, bytes, rate) = (&tokens * &heads, bytes_per_element("bmm_dtype"), compute_rate("bmm_dtype"));
-    let is_quantised = rate.above(1.0);
+    let (rows, bytes, peak) = (&tokens * &heads, bytes_per_element("bmm_dtype"), peak_of("bmm_dtype"));
+    let is_quantised = peak.above(Peak::Bfloat16);
     Definition::default()
         .category("bmm_dtype", Some("bfloat16"))
         .sizes(Heads, ["num_heads"])
         .sizes(Batch, ["num_tokens"])
         .stage([
-            Work::flops("products", 2.0 * WEIGHTS * &rows).at_rate(&rate),
-            Work::flops("padded products", 2.0 * WEIGHTS * &heads * tokens.max(TILE_ROWS)).at_rate(rate).avoidable(0.7),
+            Work::flops("products", 2.0 * WEIGHTS * &rows).at_peak(&peak),
+            Work::flops("padded products", 2.0 * WEIGHTS * &heads * tokens.max(TILE_ROWS)).at_peak(peak).avoidable(0.7),
             Work::bytes("weights and activations", WEIGHTS * bytes * heads + 2.0 * (128.0 + 512.0) * &rows),
         ])
         .stage([Work::bytes("quantisation", is_quantised * 3.0 * input_width * &rows).avoidable(4.0)])

@@ -2,7 +2,7 @@
 
 use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, TILE_ROWS, is_wide_ep, mla_columns};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, size};
 use crate::observed::Observed;
 
@@ -16,7 +16,7 @@ pub const OPS: &[Op] = &[Op {
         let cache = Cache {
             length: size("isl") + size("step"),
             bytes: bytes_per_element("kv_cache_dtype"),
-            rate: compute_rate("kv_cache_dtype"),
+            peak: peak_of("kv_cache_dtype"),
             splitting: Splitting::OverIdleUnits,
         };
         attend(columns, &cache, observed)
@@ -26,7 +26,7 @@ pub const OPS: &[Op] = &[Op {
 pub(super) struct Cache {
     pub length: Expr,
     pub bytes: Expr,
-    pub rate: Expr,
+    pub peak: Expr,
     pub splitting: Splitting,
 }
 
@@ -41,7 +41,7 @@ pub(super) enum Splitting {
 /// Adds the kernel's stages, which the whole modules run too.
 pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed) -> Definition {
     let [batch, heads] = ["batch_size", "num_heads"].map(size);
-    let Cache { length, bytes, rate, splitting } = cache;
+    let Cache { length, bytes, peak, splitting } = cache;
     // The heads of one sequence are the rows of a tile, and each tile of heads is a block.
     let blocks = &batch * (&heads / TILE_ROWS).max(1.0);
     let padded_pairs = &blocks * TILE_ROWS * length;
@@ -53,8 +53,8 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
     definition
         .stage([
             Work::bytes("kv cache", CACHED_ELEMENTS * bytes * &batch * length),
-            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * length).at_rate(rate),
-            Work::flops("padded attention", ABSORBED_FLOPS * padded_pairs).at_rate(rate).avoidable(0.7),
+            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * length).at_peak(peak),
+            Work::flops("padded attention", ABSORBED_FLOPS * padded_pairs).at_peak(peak).avoidable(0.7),
         ])
         .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
         .stage([Work::steps("blocks", blocks, 2.5e-5)])

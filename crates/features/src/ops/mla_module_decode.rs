@@ -3,7 +3,8 @@
 use super::common::{Mla, is_wide_ep, module_columns};
 use super::mla_decode::{Cache, Splitting, attend};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, size};
 use crate::observed::Observed;
 
@@ -30,7 +31,7 @@ fn wide_ep(observed: &Observed) -> Definition {
     let cache = Cache {
         length: size("isl") + size("step") + 1.0,
         bytes: 2.0.into(),
-        rate: 1.0.into(),
+        peak: Peak::Bfloat16.into(),
         splitting: Splitting::Limited,
     };
     let columns = module_columns().optional(["gemm_type"]).prefill_sizes().alias(
@@ -38,7 +39,11 @@ fn wide_ep(observed: &Observed) -> Definition {
         "isl",
         size("isl") - size("step") - 1.0,
     );
-    attend(project(columns, size("num_heads") * Mla::new().head_weights, 1.0.into(), 2.0.into()), &cache, observed)
+    attend(
+        project(columns, size("num_heads") * Mla::new().head_weights, 1.0.into(), Peak::Fp8.into()),
+        &cache,
+        observed,
+    )
 }
 
 fn whole(observed: &Observed) -> Definition {
@@ -48,7 +53,7 @@ fn whole(observed: &Observed) -> Definition {
     let cache = Cache {
         length,
         bytes: bytes_per_element("kv_cache_dtype"),
-        rate: compute_rate("kv_cache_dtype"),
+        peak: peak_of("kv_cache_dtype"),
         splitting: Splitting::OverIdleUnits,
     };
     let columns = module_columns().category("gemm_type", None).decode_sizes().alias(
@@ -57,13 +62,13 @@ fn whole(observed: &Observed) -> Definition {
         size("step") - size("isl") + 1.0,
     );
     let weights = size("num_heads") * mla.head_weights + mla.down_weights;
-    attend(project(columns, weights, bytes_per_element("gemm_type"), compute_rate("gemm_type")), &cache, observed)
+    attend(project(columns, weights, bytes_per_element("gemm_type"), peak_of("gemm_type")), &cache, observed)
 }
 
 /// Adds the projections of one token for each sequence.
-pub(super) fn project(definition: Definition, weights: Expr, bytes: Expr, rate: Expr) -> Definition {
+pub(super) fn project(definition: Definition, weights: Expr, bytes: Expr, peak: Expr) -> Definition {
     let flops = 2.0 * size("batch_size") * &weights;
-    definition.stage([Work::bytes("weights", bytes * weights), Work::flops("projections", flops).at_rate(rate)])
+    definition.stage([Work::bytes("weights", bytes * weights), Work::flops("projections", flops).at_peak(peak)])
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use super::common::{Mla, is_wide_ep, module_columns};
 use super::mla_prefill::attend;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, size};
 
 pub const OPS: &[Op] = &[
@@ -13,7 +14,15 @@ pub const OPS: &[Op] = &[
         op_names: &["mla_context"],
         recognises: is_wide_ep,
         // As in decode, the weights are fp8 and attention is bfloat16, whatever the labels say.
-        define: |_| define(module_columns().optional(["gemm_type"]), 0.0.into(), 1.0.into(), 2.0.into(), 1.0.into()),
+        define: |_| {
+            define(
+                module_columns().optional(["gemm_type"]),
+                0.0.into(),
+                1.0.into(),
+                Peak::Fp8.into(),
+                Peak::Bfloat16.into(),
+            )
+        },
     },
     Op {
         name: "mla_module_prefill",
@@ -26,26 +35,26 @@ pub const OPS: &[Op] = &[
                 columns,
                 Mla::new().down_weights,
                 bytes_per_element("gemm_type"),
-                compute_rate("gemm_type"),
-                compute_rate("mla_dtype"),
+                peak_of("gemm_type"),
+                peak_of("mla_dtype"),
             )
         },
     },
 ];
 
-fn define(columns: Definition, shared_weights: Expr, bytes: Expr, rate: Expr, attention_rate: Expr) -> Definition {
+fn define(columns: Definition, shared_weights: Expr, bytes: Expr, peak: Expr, attention_peak: Expr) -> Definition {
     let mla = Mla::new();
     let weights = size("num_heads") * &mla.head_weights + shared_weights;
-    attend(project(columns.prefill_sizes(), &mla, weights, bytes, rate), 2.0 * &mla.head_width, attention_rate)
+    attend(project(columns.prefill_sizes(), &mla, weights, bytes, peak), 2.0 * &mla.head_width, attention_peak)
 }
 
 /// Adds the projections of every prompt token, and the activations between them.
-pub(super) fn project(definition: Definition, mla: &Mla, weights: Expr, bytes: Expr, rate: Expr) -> Definition {
+pub(super) fn project(definition: Definition, mla: &Mla, weights: Expr, bytes: Expr, peak: Expr) -> Definition {
     let tokens = size("batch_size") * size("isl");
     definition
         .stage([
             Work::bytes("weights", bytes * &weights),
-            Work::flops("projections", 2.0 * &tokens * weights).at_rate(rate),
+            Work::flops("projections", 2.0 * &tokens * weights).at_peak(peak),
         ])
         .stage([Work::bytes("hidden activations", 4.0 * &tokens * &mla.hidden).avoidable(1.5)])
         .stage([Work::bytes("head activations", 2.0 * tokens * size("num_heads") * &mla.head_width).avoidable(2.0)])

@@ -3,7 +3,7 @@
 use super::common::{ABSORBED_FLOPS, CACHED_ELEMENTS, all_causal_pairs, is_wide_ep, mla_columns};
 use crate::columns::KERNEL;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, by_category, size};
 use crate::observed::Observed;
 
@@ -51,18 +51,18 @@ fn kernel(_: &Observed) -> Definition {
     let head_tokens = size("batch_size") * size("isl") * size("num_heads");
     let absorbed = [("flash_attention", ABSORBED_FLOPS), ("triton", ABSORBED_FLOPS)];
     let columns = mla_columns().category(KERNEL, Some("unstated")).prefill_sizes();
-    attend(columns, by_category(KERNEL, absorbed, EXPANDED_FLOPS), compute_rate("kv_cache_dtype"))
+    attend(columns, by_category(KERNEL, absorbed, EXPANDED_FLOPS), peak_of("kv_cache_dtype"))
         .stage([Work::bytes("activations", 320.0 * (2.0 + bytes_per_element("kv_cache_dtype")) * head_tokens)])
         .stage([Work::bytes("cache write", 2.0 * CACHED_ELEMENTS * size("batch_size") * size("isl")).avoidable(2.0)])
 }
 
 /// Adds causal attention, which the whole modules run too.
-pub(super) fn attend(definition: Definition, flops_per_pair: Expr, rate: Expr) -> Definition {
+pub(super) fn attend(definition: Definition, flops_per_pair: Expr, peak: Expr) -> Definition {
     let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
     let (tokens, prompts) = (&batch * &new, &batch * &heads);
     definition
         .stage([
-            Work::flops("attention", flops_per_pair * &prompts * all_causal_pairs()).at_rate(rate),
+            Work::flops("attention", flops_per_pair * &prompts * all_causal_pairs()).at_peak(peak),
             // The tiles on the diagonal are computed whole.
             Work::flops("diagonal tiles", EXPANDED_FLOPS * 128.0 * &prompts * new.max(128.0)).avoidable(0.4),
             Work::steps("longest block", &new + size("step"), 1e-5),

@@ -38,6 +38,7 @@ registry![
     msa,
     scale_matrix,
     sparse_kernels,
+    top_k,
     wide_moe,
 ];
 

@@ -4,7 +4,7 @@ use super::common::padded_rows;
 use super::routing::{Leftover, Load, busiest_rank};
 use crate::columns::KERNEL;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{if_mentions, size};
 use crate::observed::Observed;
 
@@ -31,7 +31,7 @@ fn define(observed: &Observed) -> Definition {
     for [own_hidden, own_inner] in NON_GATED.into_iter().filter(|_| !observed.is_trtllm()) {
         lacks_gate = lacks_gate.max(hidden.equals(own_hidden) * size("inter_size").equals(own_inner));
     }
-    let (matrices, rate) = (3.0 - lacks_gate, compute_rate("moe_dtype"));
+    let (matrices, peak) = (3.0 - lacks_gate, peak_of("moe_dtype"));
     let weights = &matrices * &hidden * &inner;
     let local_experts = &experts / size("moe_ep_size");
     // Sorting, activation and the final sum run over every routed row, local or not.
@@ -43,9 +43,9 @@ fn define(observed: &Observed) -> Definition {
         .category(KERNEL, Some("unstated"))
         .stage([
             Work::bytes("weights", bytes_per_element("moe_dtype") * &weights * &active_experts),
-            Work::flops("experts", 2.0 * &weights * &rows).at_rate(&rate),
+            Work::flops("experts", 2.0 * &weights * &rows).at_peak(&peak),
             Work::flops("padded experts", 2.0 * matrices * &hidden * inner.max(128.0) * padded_rows)
-                .at_rate(rate)
+                .at_peak(peak)
                 .avoidable(0.7),
             Work::steps("serial depth", &hidden + &inner, 2e-6),
         ])

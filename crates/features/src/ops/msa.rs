@@ -3,7 +3,8 @@
 
 use super::common::{KEPT_TOKENS, all_causal_pairs, causal_pairs, sparse_module_columns};
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::device::Peak;
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, size};
 use crate::observed::Observed;
 
@@ -36,34 +37,64 @@ fn define(columns: Definition, observed: &Observed) -> Definition {
     let kv_heads = (&heads / 16.0).max(1.0);
     let index_heads: Expr = if observed.is_trtllm() { 4.0.into() } else { kv_heads.clone() };
     let weights = HIDDEN * HEAD_WIDTH * (2.0 * &heads + 2.0 * &kv_heads + &index_heads + 1.0);
-    let (kept_pairs, pairs) = (&batch * causal_pairs(&KEPT_TOKENS.into()), &batch * all_causal_pairs());
-    let cached = 2.0 * HEAD_WIDTH * bytes_per_element("kv_cache_dtype") * &kv_heads * &batch * length.min(KEPT_TOKENS);
-    // Without a kernel for this GPU, TRT-LLM computes dense attention and masks it.
-    let is_masked_dense = observed.is_trtllm() && observed.sheet.is_some_and(|sheet| !sheet.has_fp4());
-    let dense_scores = f64::from(u8::from(is_masked_dense)) * &tokens * &heads * &length;
-
-    columns
+    let projected = columns
         .stage([
             Work::bytes("weights", bytes_per_element("gemm_type") * &weights),
-            Work::flops("projections", 2.0 * &tokens * weights).at_rate(compute_rate("gemm_type")),
+            Work::flops("projections", 2.0 * &tokens * weights).at_peak(peak_of("gemm_type")),
         ])
         .stage([Work::bytes("activations", 4.0 * &tokens * (HIDDEN + 2.0 * HEAD_WIDTH * &heads)).avoidable(1.5)])
+        .stage([Work::steps("sequences", batch.clone(), 1e-4)])
+        .derived_features([&tokens * heads, tokens, batch * &length, length]);
+    // TRT-LLM has a kernel only for the Blackwell GPUs of data centres.
+    if observed.is_trtllm() && observed.ran_kernel("default") {
+        attend_densely(projected, &kv_heads)
+    } else {
+        attend_sparsely(projected, &kv_heads, &index_heads, observed)
+    }
+}
+
+fn attend_sparsely(definition: Definition, kv_heads: &Expr, index_heads: &Expr, observed: &Observed) -> Definition {
+    let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
+    let length = &new + size("step");
+    let (kept_pairs, pairs) = (&batch * causal_pairs(&KEPT_TOKENS.into()), &batch * all_causal_pairs());
+    let token_bytes = 2.0 * HEAD_WIDTH * bytes_per_element("kv_cache_dtype") * kv_heads;
+    // With one KV head, TRT-LLM's time grows as if it copied the whole cache (inferred from the rows).
+    let copies_cache = f64::from(observed.is_trtllm()) * (1.0 - kv_heads.above(1.0));
+    definition
         .stage([
-            Work::bytes("kv cache", cached),
-            Work::flops("attention", 4.0 * HEAD_WIDTH * &heads * &kept_pairs).at_rate(2.0).slowed(2.0),
+            Work::bytes("kv cache", &token_bytes * &batch * length.min(KEPT_TOKENS)),
+            Work::flops("attention", 4.0 * HEAD_WIDTH * heads * &kept_pairs).at_peak(Peak::Fp8).slowed(2.0),
             // Each query has its own blocks, so a tile holds only the heads that share its keys.
             Work::flops("padded attention", 4.0 * HEAD_WIDTH * 16.0 * kv_heads * kept_pairs).avoidable(3.0),
         ])
         .stage([
-            Work::flops("index scores", 2.0 * HEAD_WIDTH * &index_heads * pairs).slowed(1.5),
+            Work::flops("index scores", 2.0 * HEAD_WIDTH * index_heads * pairs).slowed(1.5),
             Work::bytes("index keys", 2.0 * HEAD_WIDTH * &batch * &length),
             // A small batch cannot share one sequence's keys among all multiprocessors.
-            Work::steps("longest scan", length.clone(), 3e-7),
+            Work::steps("longest scan", length.clone(), if observed.is_trtllm() { 2e-6 } else { 3e-7 }),
         ])
-        .stage([Work::bytes("top-k", 4.0 * &tokens * index_heads * &length / BLOCK_TOKENS).avoidable(3.0)])
-        .stage([Work::bytes("dense scores", 4.0 * dense_scores).avoidable(8.0)])
-        .stage([Work::steps("sequences", batch.clone(), 1e-4)])
-        .derived_features([&tokens * heads, tokens, batch * &length, length])
+        .stage([Work::bytes("top-k", 4.0 * &batch * new * index_heads * &length / BLOCK_TOKENS).avoidable(3.0)])
+        .stage([Work::bytes("copied cache", copies_cache * 2.0 * token_bytes * batch * length).avoidable(2.0)])
+}
+
+/// The reference implementation, which gathers the whole cache, computes dense attention and masks it.
+fn attend_densely(definition: Definition, kv_heads: &Expr) -> Definition {
+    let [batch, heads, new] = ["batch_size", "num_heads", "isl"].map(size);
+    let length = &new + size("step");
+    let cached = &batch * &length;
+    // One KV head is broadcast, and several are copied, which takes twice as long (inferred from the rows).
+    let passes = kv_heads * kv_heads.min(2.0);
+    definition
+        .stage([Work::steps("dense mask", &cached * &new * &passes, 1e-6)])
+        // Longer rows of scores fall out of the caches.
+        .stage([Work::steps("long rows", &cached * &new * &passes * (&length / 65_536.0).min(1.0), 1e-6)])
+        .stage([Work::bytes("dense scores", 4.0 * &cached * new * heads).avoidable(10.0)])
+        .stage([
+            Work::bytes("gathered cache", 4.0 * HEAD_WIDTH * &cached * &passes).avoidable(20.0),
+            Work::steps("longest gather", length * kv_heads, 5e-6),
+        ])
+        // The more it has to gather, the more chunks it takes, and each reads all of it.
+        .stage([Work::steps("repeated gathers", &cached * &cached * passes, 1e-12)])
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::common::{
 };
 use super::dsv4_attention::{INDEXER_PAIR_FLOPS, PAIR_FLOPS, WINDOW};
 use crate::definition::{Definition, Op, Work};
+use crate::device::Peak;
 use crate::expr::{Expr, size};
 
 pub const OPS: &[Op] = &[
@@ -54,7 +55,7 @@ fn scores(pair_flops: f64, tokens_per_key: f64) -> Definition {
     let scores = &batch * all_causal_pairs() / tokens_per_key;
     columns()
         .stage([
-            Work::flops("scores", pair_flops * &scores).at_rate(2.0).slowed(1.6),
+            Work::flops("scores", pair_flops * &scores).at_peak(Peak::Fp8).slowed(1.6),
             // Some collectors give all sequences one cache.
             Work::bytes("keys", INDEXER_KEY_BYTES * &batch * &keys).avoidable(1.0),
             Work::steps("longest row", keys.clone(), 1e-7),

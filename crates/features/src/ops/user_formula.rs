@@ -2,7 +2,8 @@
 
 use super::generic;
 use crate::definition::{Definition, Work};
-use crate::dtype::{compute_rate, is_dtype_column};
+use crate::device::Peak;
+use crate::dtype::{is_dtype_column, peak_of};
 use crate::observed::Observed;
 use crate::parse::{ExpressionError, ExpressionFault, Parsed, parse};
 use crate::workload::{MAX_TERMS, Unit, Workload};
@@ -47,7 +48,7 @@ impl UserFormula {
         let columns = generic::workload(observed);
         // With several dtypes, only the user knows which one the arithmetic is in.
         let dtypes: Vec<&String> = observed.categories.keys().filter(|column| is_dtype_column(column)).collect();
-        let rate = if let [only] = dtypes[..] { compute_rate(only) } else { 1.0.into() };
+        let peak = if let [only] = dtypes[..] { peak_of(only) } else { Peak::Bfloat16.into() };
 
         let (mut work, mut features) = (Vec::new(), Vec::new());
         for (unit, Parsed { text, expr, columns: read }) in &self.terms {
@@ -56,12 +57,12 @@ impl UserFormula {
                 return Err(in_option(*unit, ExpressionError { text: text.clone(), offset, fault }));
             }
             work.push(match unit {
-                Unit::Flops => Work::flops(text, expr.clone()).at_rate(&rate),
+                Unit::Flops => Work::flops(text, expr.clone()).at_peak(&peak),
                 _ => Work::bytes(text, expr.clone()),
             });
             features.push(expr + 1.0);
         }
-        let definition = Definition::default().stage(work).derived_features(features);
+        let definition = Definition::default().may_cost_nothing().stage(work).derived_features(features);
         let workload = definition.compile(columns.sizes, columns.categories, columns.labels);
         workload.validate().map(|()| workload).map_err(|_| FormulaError::TooLarge)
     }

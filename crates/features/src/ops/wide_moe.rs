@@ -4,7 +4,7 @@ use super::common::padded_rows;
 use super::routing::{Leftover, Load, busiest_rank};
 use crate::columns::SizeKind;
 use crate::definition::{Definition, Op, Work};
-use crate::dtype::{bytes_per_element, compute_rate};
+use crate::dtype::{bytes_per_element, peak_of};
 use crate::expr::{Expr, if_mentions, size};
 use crate::observed::Observed;
 
@@ -56,14 +56,14 @@ fn wide_ep(observed: &Observed) -> Definition {
 
 fn experts(columns: Definition, load: Load) -> Definition {
     let (hidden, inner) = (size("hidden_size"), size("inter_size") / size("moe_tp_size"));
-    let (weights, rate): (Expr, _) = (3.0 * &hidden * &inner, compute_rate("moe_dtype"));
+    let (weights, peak): (Expr, _) = (3.0 * &hidden * &inner, peak_of("moe_dtype"));
     let Load { rows, active_experts } = &load;
     columns
         .stage([
             // The load is an estimate, so none of this is a bound.
             Work::bytes("weights", bytes_per_element("moe_dtype") * &weights * active_experts).avoidable(1.0),
-            Work::flops("experts", 2.0 * &weights * rows).at_rate(&rate).avoidable(1.0),
-            Work::flops("padded experts", 2.0 * weights * padded_rows(&load)).at_rate(rate).avoidable(0.5),
+            Work::flops("experts", 2.0 * &weights * rows).at_peak(&peak).avoidable(1.0),
+            Work::flops("padded experts", 2.0 * weights * padded_rows(&load)).at_peak(peak).avoidable(0.5),
         ])
         .stage([Work::bytes("activations", rows * (3.0 * hidden + 10.0 * inner)).avoidable(0.6)])
         .derived_features([rows / active_experts, rows.clone(), active_experts.clone()])

@@ -21,11 +21,11 @@ wire_struct!(Term for features::Term {
     unit: Unit,
     stage: u8,
     count: u16,
-    rate: u16,
+    peak: u16,
     essential: bool,
     prior_cost: f64,
 });
-wire_enum!(Unit for features::Unit { Flops, Bytes, LinkBytes, Steps });
+wire_enum!(Unit for features::Unit { Flops, Bytes, LinkBytes, Steps, NetworkBytes });
 wire_enum!(Operator for features::Operator { Add, Sub, Mul, Div, Min, Max, Above, DivCeil, Pow });
 wire_enum!(TextMatch for features::TextMatch { Is(text: String), Contains(text: String) });
 
@@ -41,29 +41,6 @@ wire_enum!(Feature for residual::Feature {
 });
 wire_struct!(ScaledFeature for residual::ScaledFeature { feature: Feature, low: f32, scale: f32 });
 wire_struct!(OneHot for residual::OneHot { category: u16, code: u16, mean: f32 });
-
-#[derive(Serialize, Deserialize)]
-pub struct DataSheet {
-    memory_bytes_per_s: f64,
-    /// At 16, 8 and 4 bits.
-    flops_per_s: [f64; 3],
-    link_bytes_per_s: f64,
-    multiprocessors: f64,
-}
-
-impl Wire for DataSheet {
-    type Runtime = features::device::DataSheet;
-
-    fn encode(sheet: &Self::Runtime) -> Self {
-        let Self::Runtime { memory_bytes_per_s, flops_per_s, link_bytes_per_s, multiprocessors } = *sheet;
-        Self { memory_bytes_per_s, flops_per_s, link_bytes_per_s, multiprocessors }
-    }
-
-    fn decode(self) -> Self::Runtime {
-        let Self { memory_bytes_per_s, flops_per_s, link_bytes_per_s, multiprocessors } = self;
-        Self::Runtime { memory_bytes_per_s, flops_per_s, link_bytes_per_s, multiprocessors }
-    }
-}
 
 /// `Table` is the format's own type for a look-up table.
 #[derive(Serialize, Deserialize)]

@@ -12,6 +12,7 @@
 use super::extrapolate::{DOUBLINGS, Growth};
 use super::index::{Axis, AxisPosition, Bracket};
 use super::residual_grid::{KnotKind, MAX_CORNERS, ResidualGrid};
+use kernelcast_features::MAX_REGIMES;
 use kernelcast_features::fast_math::{exp, max, min};
 
 /// What the grid says about one query.
@@ -30,6 +31,8 @@ pub struct GridLookup {
     /// Its log distance past the last knots of its curves, where the anchor then lies.
     pub past_end: f32,
     pub growth: [Growth; DOUBLINGS],
+    /// The weight of its knots in each regime.
+    pub regime_weights: [f32; MAX_REGIMES],
     /// Of its knot, if it lies on one.
     pub kind: KnotKind,
 }
@@ -235,6 +238,7 @@ impl ResidualGrid {
         for corner in curves {
             for (sum, growth) in found.growth.iter_mut().zip(&self.curves[corner.node as usize].growth) {
                 sum.formula += corner.weight * growth.formula;
+                sum.variance += corner.weight * growth.variance;
                 sum.damping += corner.residual_weight * growth.damping;
                 sum.extra += corner.residual_weight * growth.extra;
             }
@@ -283,6 +287,7 @@ impl ResidualGrid {
         let knot = &self.knots[corner.node as usize];
         found.residual += corner.residual_weight * knot.residual + corner.nugget_weight * knot.nugget;
         found.error_scale += corner.weight * knot.error_scale;
+        found.regime_weights[usize::from(knot.regime) % MAX_REGIMES] += corner.weight;
         found.roofline_slack += corner.weight * knot.roofline_slack;
         found.variance_along += corner.weight * (variance + self.tick_variances[axis.tick_of(corner.node as usize)]);
     }

@@ -5,6 +5,7 @@ mod index;
 mod interpolate;
 mod residual_grid;
 
+pub(crate) use extrapolate::extrapolation_variance;
 pub use extrapolate::{DOUBLINGS, Growth, extrapolate};
 pub use index::Axis;
 pub use interpolate::{Corners, GridLookup, Outside, brownian_bridge_variance};

@@ -60,6 +60,7 @@ pub struct Knot {
     pub error_scale: f32,
     /// How far below the roofline the measurements around here go; 0 if they don't.
     pub roofline_slack: f32,
+    pub regime: u8,
     pub kind: KnotKind,
 }
 
@@ -88,18 +89,14 @@ impl ResidualGrid {
         self.axes.iter().fold(variant, |node, axis| axis.starts[node] as usize)
     }
 
-    pub(crate) fn for_each_measured(&self, columns: &[Size], variant: usize, visit: &mut dyn FnMut(&[f64], f64)) {
+    /// Calls `visit` with the sizes and the index of each knot of a variant, in order.
+    pub fn for_each_knot(&self, columns: &[Size], variant: usize, visit: &mut dyn FnMut(&[f64], usize)) {
         self.walk(columns, variant, &mut Vec::new(), visit);
     }
 
-    fn walk(&self, columns: &[Size], parent: usize, sizes: &mut Vec<f64>, visit: &mut dyn FnMut(&[f64], f64)) {
+    fn walk(&self, columns: &[Size], parent: usize, sizes: &mut Vec<f64>, visit: &mut dyn FnMut(&[f64], usize)) {
         let depth = sizes.len();
-        let Some(axis) = self.axes.get(depth) else {
-            if let Some(latency_ms) = self.knots[parent].kind.latency_ms() {
-                visit(sizes, latency_ms);
-            }
-            return;
-        };
+        let Some(axis) = self.axes.get(depth) else { return visit(sizes, parent) };
         for node in axis.children(parent) {
             sizes.push(columns[depth].value(axis.ticks[axis.tick_of(node)]));
             self.walk(columns, node, sizes, visit);

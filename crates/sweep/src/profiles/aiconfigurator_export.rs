@@ -98,31 +98,32 @@ pub fn spelling(column: &str, value: &str) -> String {
 
 /// Just enough to let AIConfigurator load a system's tables.
 pub fn system_file(system: &str, sheet: &DataSheet, nccl_version: Option<&str>) -> String {
-    let [wide, narrow, narrowest] = sheet.flops_per_s;
+    let [bfloat16, fp8, int8, fp4] = sheet.peak_flops_per_s;
     let architecture = device::find(system)
         .and_then(|known| known.sm_version)
         .map(|version| format!("  sm_version: {version}\n"))
         .unwrap_or_default();
     format!(
-        "# Written by kernelcast: enough to look up latencies. To plan a deployment, add mem_capacity
-# and the network's figures, or put AIConfigurator's own {system}.yaml here instead.
+        "# Written by kernelcast: enough to look up latencies. To plan a deployment,
+# put AIConfigurator's own {system}.yaml here instead.
 data_dir: data/{system}
 gpu:
   mem_bw: {:.0}
-  bfloat16_tc_flops: {wide:.0}
-  fp8_tc_flops: {narrow:.0}
-  int8_tc_flops: {narrow:.0}
-  fp4_tc_flops: {narrowest:.0}
+  bfloat16_tc_flops: {bfloat16:.0}
+  fp8_tc_flops: {fp8:.0}
+  int8_tc_flops: {int8:.0}
+  fp4_tc_flops: {fp4:.0}
 {architecture}node:
-  num_gpus_per_node: 8
+  num_gpus_per_node: {gpus:.0}
   intra_node_bw: {link:.0}
   inter_node_bw: {:.0}
 misc:
   nccl_version: '{}'
 ",
         sheet.memory_bytes_per_s,
-        sheet.link_bytes_per_s.min(50e9),
+        sheet.network_bytes_per_s,
         nccl_version.unwrap_or("none"),
+        gpus = sheet.gpus_per_node,
         link = sheet.link_bytes_per_s,
     )
 }

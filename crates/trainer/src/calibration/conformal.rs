@@ -7,16 +7,16 @@
 //! ```text
 //! w * (their conformal 90% quantile) + (1 - w) * prior,   where w = n / (n + prior samples)
 //! ```
+//!
+//! The factor for queries outside the data is such a mean in logs, with a smaller `w`.
 
 use super::cross_validation::CalibrationSample;
-use crate::params::CalibrationParams;
+use crate::formula::priors::Provenance;
+use crate::params::{CalibrationParams, LEVEL};
 use kernelcast_model::Model;
 use kernelcast_model::interval::{Calibration, QueryKind};
-use kernelcast_sweep::stats::quantile;
+use kernelcast_sweep::stats::{quantile, shrunk};
 use kernelcast_sweep::{Configuration, Sweep};
-
-/// The level that the factors are for.
-const LEVEL: f64 = 0.9;
 
 /// The quantile of `scores` that one more score stays under with probability 90%: that of rank
 /// `0.9 * (n + 1)`, interpolated. NaN if there are none.
@@ -26,10 +26,15 @@ pub(crate) fn conformal_quantile(scores: &[f64]) -> f64 {
 }
 
 /// Sets the factors and the levels of a calibration whose levels hold their priors.
-pub(super) fn calibrate(params: &CalibrationParams, samples: &[CalibrationSample], calibration: &mut Calibration) {
+pub(super) fn calibrate(
+    params: &CalibrationParams,
+    provenance: Provenance,
+    samples: &[CalibrationSample],
+    calibration: &mut Calibration,
+) {
     let mut factors = Vec::new();
     for kind in QueryKind::ALL {
-        factors.push(factor(params, samples, kind, &factors));
+        factors.push(factor(params, provenance, samples, kind, &factors));
     }
     calibration.factors = QueryKind::ALL.map(|kind| factors[kind as usize] as f32);
     calibration.measured_factor = calibration.factors[QueryKind::Scatter as usize];
@@ -51,30 +56,40 @@ pub(super) fn calibrate(params: &CalibrationParams, samples: &[CalibrationSample
 }
 
 /// The factor of one kind, given those of the `earlier` kinds.
-fn factor(params: &CalibrationParams, samples: &[CalibrationSample], kind: QueryKind, earlier: &[f64]) -> f64 {
+fn factor(
+    params: &CalibrationParams,
+    provenance: Provenance,
+    samples: &[CalibrationSample],
+    kind: QueryKind,
+    earlier: &[f64],
+) -> f64 {
     let score = |sample: &CalibrationSample| {
         let uncovered = (sample.log_error.powi(2) - sample.squared_half_width(earlier)).max(0.0);
         (uncovered / f64::from(sample.unit_variances[kind as usize])).sqrt()
     };
-    let prior = if kind == QueryKind::Scatter {
-        let covers_all = conformal_quantile(&samples.iter().map(score).collect::<Vec<_>>());
-        (params.max_scatter_share * covers_all).min(params.max_over_prior * params.prior_scatter)
-    } else {
-        // A table whose holes are harder than most is taken to be harder in every way.
-        params.priors()[kind as usize] * earlier[QueryKind::Scatter as usize] / params.prior_scatter
+    // A table whose holes are harder than most is taken to be harder between its rows in every way.
+    let scaled = |prior: f64| prior * earlier[QueryKind::Scatter as usize] / params.prior_scatter;
+    let (prior, min_share) = match kind {
+        QueryKind::Scatter => {
+            let covers_all = conformal_quantile(&samples.iter().map(score).collect::<Vec<_>>());
+            let own = (params.max_scatter_share * covers_all).min(params.max_over_prior * params.prior_scatter);
+            (shrunk(own, samples.len() as f64, params.prior_scatter, params.prior_samples), 0.0)
+        }
+        QueryKind::Gap => (scaled(params.prior_gap), params.min_gap_share),
+        QueryKind::Shape => (scaled(params.prior_shape), params.min_shape_share),
+        QueryKind::Beyond => (params.prior_beyond(provenance), params.min_beyond_share),
     };
     let scores: Vec<f64> = samples.iter().filter(|sample| sample.kind() == kind).map(score).collect();
     if scores.is_empty() {
         return prior;
     }
-    let count = scores.len() as f64;
-    let capped = conformal_quantile(&scores).min(prior * (params.max_over_prior + count / params.samples_per_cap));
-    shrunk(capped, count, prior, params.prior_samples).max(prior * params.min_shares()[kind as usize])
-}
-
-/// The mean of an estimate and its prior, each weighted by the samples that it rests on.
-pub(crate) fn shrunk(estimate: f64, samples: f64, prior: f64, prior_samples: f64) -> f64 {
-    (samples * estimate + prior_samples * prior) / (samples + prior_samples)
+    let (needed, count) = (conformal_quantile(&scores), scores.len() as f64);
+    if kind == QueryKind::Beyond {
+        let weight = shrunk(params.beyond_weight, count, 0.0, params.prior_samples);
+        return prior * (needed / prior).clamp(min_share, 1.0 / min_share).powf(weight);
+    }
+    let capped = needed.min(prior * (params.max_over_prior + count / params.samples_per_cap));
+    shrunk(capped, count, prior, params.prior_samples).max(prior * min_share)
 }
 
 /// The multiple of the local error scale within which 90% of repeats agree, if there are enough to tell.
@@ -99,8 +114,9 @@ pub(crate) fn repeat_factor(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::params::TrainParams;
+    use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
     use crate::random::{Stream, seeded};
+    use kernelcast_model::interval::LevelFactor;
     use rand::Rng;
     use rand_distr::StandardNormal;
 
@@ -127,8 +143,16 @@ mod tests {
             samples.push(sample);
         }
         let params = TrainParams::default();
-        let mut calibration = crate::pipeline::uncalibrated(&params, 0.01);
-        calibrate(&params.calibration, &samples, &mut calibration);
+        let mut calibration = Calibration {
+            levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
+            ..Calibration::default()
+        };
+        calibrate(
+            &CalibrationParams { beyond_weight: 1.0, ..params.calibration },
+            Provenance::Generic,
+            &samples,
+            &mut calibration,
+        );
 
         // A 90% quantile of 20,000 has a standard error of 0.6%. Taking the first kind's variance away
         // doubles that at most, and 4% is over three of those.

@@ -20,8 +20,11 @@ use rayon::prelude::*;
 pub(super) struct CalibrationSample {
     /// `ln(measured / predicted)`
     pub log_error: f64,
+    /// On the side of the interval where the measurement lies.
     pub unit_variances: ByKind<f32>,
-    pub prior_width: f32,
+    pub prior_variance: f32,
+    /// If it lies outside the kept rows along one size only: that size, and how many times.
+    pub outside: Option<(usize, f64)>,
     /// The formula's log error, and what each kind of residual model made of it.
     pub formula_residual: f32,
     pub residuals: ResidualPrediction,
@@ -36,7 +39,7 @@ impl CalibrationSample {
 
     /// Its squared half-width, under the factors of the first few kinds.
     pub fn squared_half_width(&self, factors: &[f64]) -> f64 {
-        let mut variance = f64::from(self.prior_width).powi(2);
+        let mut variance = f64::from(self.prior_variance);
         for (factor, unit_variance) in factors.iter().zip(self.unit_variances) {
             variance += factor * factor * f64::from(unit_variance);
         }
@@ -57,10 +60,11 @@ fn folds(all: &TrainParams, points: &Points, workload: &Workload) -> Vec<Vec<boo
     let (params, count) = (&all.cross_validation, points.count());
     let beyond = splits::beyond(all, points, workload, params.distance.into());
     let shape = splits::shape(points, workload);
-    let mut folds = Vec::new();
+    let either = |a: Vec<bool>, b: Vec<bool>| a.into_iter().zip(b).map(|(a, b)| a || b).collect();
+    let far = splits::beyond(all, points, workload, params.far_distance.into());
+    let mut folds = vec![either(far, splits::batch(points, workload, params.distance.into()))];
     if count > all.table.large_rows {
         // Fits are slow, and rows plenty, so each fold asks two kinds of query.
-        let either = |a: Vec<bool>, b: Vec<bool>| a.into_iter().zip(b).map(|(a, b)| a || b).collect();
         let scatter = splits::scatter(all, count, params.large_scatter_share, 0);
         folds.push(either(scatter, splits::ticks(points, workload, params.large_tick_period)));
         folds.push(either(beyond, shape));
@@ -95,10 +99,14 @@ fn score_fold(trainer: &Trainer, sweep: &Sweep, mut fold: Fold) -> Result<Vec<Ca
         let (row, sizes) = (sweep.rows[fold.held_out[index]], sweep.sizes(fold.held_out[index]));
         let prediction = model.predict(&specialised[row.variant as usize], sizes);
         let parts = featuriser.row(row.variant as usize, sizes);
+        let (log_error, uncertainty) = ((row.latency_ms / prediction.latency_ms).ln(), &prediction.uncertainty);
+        let side = usize::from(log_error > 0.0);
+        let is_out_one_way = (uncertainty.past_end > 0.0) != (uncertainty.off_grid > 0.0);
         samples.push(CalibrationSample {
-            log_error: (row.latency_ms / prediction.latency_ms).ln(),
-            unit_variances: model.calibration.unit_variances(&prediction.uncertainty),
-            prior_width: prediction.uncertainty.prior_width,
+            log_error,
+            unit_variances: model.calibration.unit_variances(uncertainty)[side],
+            prior_variance: model.calibration.prior_variances(uncertainty)[side],
+            outside: is_out_one_way.then_some((prediction.distance_size.into(), prediction.distance)),
             formula_residual: row.latency_ms.ln() as f32 - parts.log_formula,
             residuals: parts.residuals,
         });

@@ -3,9 +3,10 @@
 mod conformal;
 mod cross_validation;
 
-pub(crate) use conformal::{conformal_quantile, repeat_factor, shrunk};
+pub(crate) use conformal::{conformal_quantile, repeat_factor};
 
 use crate::error::TrainError;
+use crate::formula::priors::Provenance;
 use crate::params::BlendParams;
 use crate::pipeline::FittedPipeline;
 use crate::residual_models::Effort;
@@ -30,7 +31,10 @@ pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep)
     let mut model = pipeline.into_model();
 
     // 3. Scale the interval to cover them.
-    conformal::calibrate(&params.calibration, &samples, &mut model.calibration);
+    conformal::calibrate(&params.calibration, Provenance::of(sweep), &samples, &mut model.calibration);
+    for (size, tested) in model.calibration.tested_distances.iter_mut().enumerate() {
+        *tested = tested_distance(&samples, size, params.cross_validation.min_tested_rows);
+    }
     model.metadata.cross_validation_errors = errors_by_kind(&samples);
     Ok(model)
 }
@@ -48,6 +52,8 @@ pub(crate) fn mean_relative_error(log_errors: impl Iterator<Item = f64>) -> f32 
 
 /// The best weight of the trees beside the networks, shrunk toward its prior.
 fn tree_weight(params: &BlendParams, samples: &[CalibrationSample]) -> f32 {
+    // Outside the data they are read at the anchor, not at the query.
+    let samples: Vec<_> = samples.iter().filter(|sample| sample.kind() != QueryKind::Beyond).collect();
     let best = best_blend(|weight| {
         mean(
             samples
@@ -58,6 +64,14 @@ fn tree_weight(params: &BlendParams, samples: &[CalibrationSample]) -> f32 {
     let count = samples.len() as f32;
     let shift = params.max_shift * count / (count + params.prior_samples);
     params.prior_tree_weight + shift * (best as f32 - params.prior_tree_weight)
+}
+
+/// How many times outside the kept rows at least `min_rows` samples lay along a size, to one decimal.
+fn tested_distance(samples: &[CalibrationSample], size: usize, min_rows: usize) -> f32 {
+    let outside = samples.iter().filter_map(|sample| sample.outside).filter(|&(along, _)| along == size);
+    let mut distances: Vec<f64> = outside.map(|(_, distance)| distance).collect();
+    distances.sort_by(|a, b| b.total_cmp(a));
+    distances.get(min_rows - 1).map_or(1.0, |distance| (10.0 * distance).ceil() as f32 / 10.0)
 }
 
 fn errors_by_kind(samples: &[CalibrationSample]) -> Vec<(String, f32)> {

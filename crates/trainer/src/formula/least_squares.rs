@@ -1,10 +1,13 @@
 //! Levenberg-Marquardt under the pseudo-Huber loss, by iteratively reweighted least squares.
 //!
-//! With `e` a row's error in log latency, `d` Huber's delta and `c` the data's precision, it minimises
+//! With `d` Huber's delta and `c` a row's weight, it minimises
 //!
 //! ```text
-//! c * sum of d * (sqrt(d^2 + e^2) - d)  +  1/2 * sum of precision * (parameter - prior mean)^2
+//! c * sum of (sqrt(1 + e^2 / d^2) - 1)  +  1/2 * sum of precision * (parameter - prior mean)^2
 //! ```
+//!
+//! The formula's errors run along a curve, and extrapolation needs only its growth. So `e` is a row's error in log
+//! latency, less a share of an earlier row's: the Prais-Winsten transformation for autocorrelated errors.
 
 use super::gradient::{Evaluation, Layout, Parameters};
 use crate::linalg::{Cholesky, add_scaled};
@@ -12,23 +15,32 @@ use crate::params::FormulaParams;
 use faer::Mat;
 use kernelcast_features::MAX_TERMS;
 
-pub(super) struct Sample {
+/// One measured configuration.
+pub(super) struct Point {
     /// The log of each term's time at its prior cost.
     pub log_terms: [f64; MAX_TERMS],
     pub log_ms: f64,
 }
 
-/// Rows whose parameter vector is the sum of the same groups.
-pub(super) struct Block {
+pub(super) struct Sample {
+    pub own: Point,
+    /// A row further down the same curve.
+    pub earlier: Option<Point>,
+}
+
+/// Rows whose parameter vector is the sum of the same groups, and of `fixed`.
+pub(super) struct Block<'a> {
     pub groups: Vec<usize>,
-    pub samples: Vec<Sample>,
+    pub fixed: Parameters,
+    pub samples: &'a [Sample],
 }
 
 /// Its unknowns are one group's parameters after the other's.
 pub(super) struct Problem<'a> {
     pub params: &'a FormulaParams,
-    pub layout: Layout,
-    pub blocks: Vec<Block>,
+    pub layout: &'a Layout,
+    pub blocks: Vec<Block<'a>>,
+    pub row_weight: f64,
     pub prior_mean: Vec<f64>,
     pub prior_precision: Vec<f64>,
 }
@@ -66,13 +78,32 @@ impl Problem<'_> {
         unknowns
     }
 
-    fn data_precision(&self) -> f64 {
-        let rows: usize = self.blocks.iter().map(|block| block.samples.len()).sum();
-        self.params.huber_delta.powi(-2) * (self.params.effective_rows / rows as f64).min(1.0)
+    /// The posterior covariance at the mode: the inverse of the Hessian.
+    pub fn covariance(&self, unknowns: &[f64]) -> Mat<f64> {
+        let hessian = Cholesky::new(&self.normal_equations(unknowns).hessian);
+        let prior = |row: usize, column: usize| f64::from(row == column) / self.prior_precision[row];
+        hessian.map_or_else(|| Mat::from_fn(unknowns.len(), unknowns.len(), prior), |hessian| hessian.inverse())
+    }
+
+    /// A sample's error, and the gradient of its prediction.
+    fn error(&self, parameters: &Parameters, sample: &Sample) -> (f64, Parameters) {
+        let Evaluation { log_ms, mut gradient } = self.layout.evaluate(parameters, &sample.own.log_terms);
+        let mut error = sample.own.log_ms - log_ms;
+        let correlation = self.params.autocorrelation;
+        if let Some(earlier) = &sample.earlier {
+            let before = self.layout.evaluate(parameters, &earlier.log_terms);
+            error -= correlation * (earlier.log_ms - before.log_ms);
+            add_scaled(&mut gradient, -correlation, &before.gradient);
+        } else {
+            let scale = (1.0 - correlation * correlation).sqrt();
+            error *= scale;
+            gradient = gradient.map(|slope| slope * scale);
+        }
+        (error, gradient)
     }
 
     fn parameters_of(&self, block: &Block, unknowns: &[f64]) -> Parameters {
-        let (mut sum, width) = (Parameters::default(), self.layout.parameters());
+        let (mut sum, width) = (block.fixed, self.layout.parameters());
         for group in &block.groups {
             add_scaled(&mut sum, 1.0, &unknowns[group * width..(group + 1) * width]);
         }
@@ -80,23 +111,23 @@ impl Problem<'_> {
     }
 
     fn loss(&self, unknowns: &[f64]) -> f64 {
-        let (delta, data_precision) = (self.params.huber_delta, self.data_precision());
+        let delta = self.params.huber_delta;
         let mut loss = 0.0;
         for (index, value) in unknowns.iter().enumerate() {
             loss += 0.5 * self.prior_precision[index] * (value - self.prior_mean[index]).powi(2);
         }
         for block in &self.blocks {
             let parameters = self.parameters_of(block, unknowns);
-            for sample in &block.samples {
-                let error = sample.log_ms - self.layout.evaluate(&parameters, &sample.log_terms).log_ms;
-                loss += data_precision * delta * (delta.hypot(error) - delta);
+            for sample in block.samples {
+                let (error, _) = self.error(&parameters, sample);
+                loss += self.row_weight * (delta.hypot(error) / delta - 1.0);
             }
         }
         loss
     }
 
     fn normal_equations(&self, unknowns: &[f64]) -> NormalEquations {
-        let (delta, data_precision, width) = (self.params.huber_delta, self.data_precision(), self.layout.parameters());
+        let (delta, width) = (self.params.huber_delta, self.layout.parameters());
         let mut hessian = Mat::zeros(unknowns.len(), unknowns.len());
         let mut descent = Vec::new();
         for (index, value) in unknowns.iter().enumerate() {
@@ -107,10 +138,9 @@ impl Problem<'_> {
             // A block's rows have the same gradient in each of its groups, so they are summed once.
             let parameters = self.parameters_of(block, unknowns);
             let (mut own_hessian, mut own_descent) = (vec![Parameters::default(); width], Parameters::default());
-            for sample in &block.samples {
-                let Evaluation { log_ms, gradient } = self.layout.evaluate(&parameters, &sample.log_terms);
-                let error = sample.log_ms - log_ms;
-                let weight = data_precision * delta / delta.hypot(error);
+            for sample in block.samples {
+                let (error, gradient) = self.error(&parameters, sample);
+                let weight = self.row_weight / (delta * delta.hypot(error));
                 add_scaled(&mut own_descent, weight * error, &gradient);
                 for (row, slope) in own_hessian.iter_mut().zip(gradient) {
                     add_scaled(row, weight * slope, &gradient);
@@ -156,12 +186,16 @@ fn finds_the_minimum_that_scipy_does() {
         log_terms[..3].copy_from_slice(&[2, 3, 5].map(|prime| 9.0 * weyl(row, prime) - 8.0));
         let truth = layout().evaluate(&padded(&[0.5, -0.3, 0.2, -5.0, -3.5, 1.0, 0.5]), &log_terms).log_ms;
         let outlier = if row.is_multiple_of(50) { 1.0 } else { 0.0 };
-        Sample { log_terms, log_ms: truth + 0.06 * (weyl(row, 7) - 0.5) + outlier }
+        Sample { own: Point { log_terms, log_ms: truth + 0.06 * (weyl(row, 7) - 0.5) + outlier }, earlier: None }
     };
     let fit = |params: FormulaParams| {
-        let blocks = vec![Block { groups: vec![0], samples: (0..150).map(sample).collect() }];
+        let (params, samples) = (
+            FormulaParams { autocorrelation: 0.0, huber_delta: 0.05, ..params },
+            (0..150).map(sample).collect::<Vec<_>>(),
+        );
+        let blocks = vec![Block { groups: vec![0], fixed: Parameters::default(), samples: &samples }];
         let (prior_mean, prior_precision) = (vec![0.0, 0.0, 0.0, -4.5, -4.5, 0.0, -1.0], vec![0.6f64.powi(-2); 7]);
-        Problem { params: &params, layout: layout(), blocks, prior_mean, prior_precision }.minimise()
+        Problem { params: &params, layout: &layout(), blocks, row_weight: 1.0, prior_mean, prior_precision }.minimise()
     };
 
     // The exponents pass through single precision, which blurs the minimum in its flattest direction.
@@ -170,7 +204,7 @@ fn finds_the_minimum_that_scipy_does() {
 
     // The default stops early, but what it leaves must be far below the rows' own noise of 3%.
     let (ours, theirs) = (padded(&fit(FormulaParams::default())), padded(&SCIPY_PARAMETERS));
-    for Sample { log_terms, .. } in (0..150).map(sample) {
+    for Point { log_terms, .. } in (0..150).map(|row| sample(row).own) {
         assert!(
             (layout().evaluate(&ours, &log_terms).log_ms - layout().evaluate(&theirs, &log_terms).log_ms).abs() < 3e-3
         );

@@ -3,6 +3,9 @@
 //! Products join one at a time, each time the one that most lowers the squared relative error of a
 //! non-negative sum. That sum is fitted to each variant on its own. After each, products that it has
 //! made needless are dropped, and rows that are still far off get less weight.
+//!
+//! A square or a quotient extrapolates steeply, so it must also pass a forward validation: fitted without the largest
+//! values of its size, it must predict those rows better than the best plain product does.
 
 use crate::dataset::Dataset;
 use crate::linalg::dot;
@@ -36,7 +39,8 @@ struct LeastSquaresFit {
 pub(crate) fn find_terms(params: &TrainParams, bare: &Workload, data: &Dataset) -> Workload {
     let (mut search, params) = (Search::new(params, data), &params.term_search);
     let values: Vec<usize> = (0..bare.sizes.len()).map(|size| data.points.ticks(bare, size).len()).collect();
-    let varying: Vec<usize> = (0..values.len()).rev().filter(|&size| values[size] > 1).take(params.max_sizes).collect();
+    let is_free = |size: &usize| values[*size] > 1 && !is_product_of_others(*size, &values, data);
+    let varying: Vec<usize> = (0..values.len()).rev().filter(is_free).take(params.max_sizes).collect();
     let max_terms = params.max_terms.min(data.count() / params.rows_per_term);
 
     // The first product is the constant, which the formula's floor then takes over.
@@ -59,9 +63,47 @@ pub(crate) fn find_terms(params: &TrainParams, bare: &Workload, data: &Dataset) 
             products.push((powers, prior_ms));
         }
     }
-    let shows_tiles = |size: &usize| values[*size] >= params.min_values_for_tiles && bare.sizes[*size].whole;
+    if let Some(dormant) = varying.first().and_then(|&size| dormant_term(params, &products, size, bare, data)) {
+        products.push(dormant);
+    }
+    // On round sizes alone, the residual models would mistake "small" for "off a tile's edge", and invent steps.
+    let shows_tiles = |&size: &usize| {
+        let is_unaligned = |value: &f64| *value > 256.0 && value % 64.0 != 0.0;
+        let ticks = data.points.ticks(bare, size);
+        let unaligned = ticks.into_iter().map(|tick| bare.sizes[size].value(tick)).filter(is_unaligned);
+        unaligned.count() >= params.min_unaligned_values && bare.sizes[size].whole
+    };
     let tiled: Vec<usize> = varying.into_iter().filter(shows_tiles).take(params.max_tiled_sizes).collect();
     generic::with_terms(bare, &products, &tiled)
+}
+
+/// Whether a size is always two others multiplied, as the tokens of a batch are. It would hide a square in a plain
+/// product. `values` has each size's number of values.
+fn is_product_of_others(size: usize, values: &[usize], data: &Dataset) -> bool {
+    let others: Vec<usize> = (0..values.len()).filter(|&other| other != size && values[other] > 1).collect();
+    let is_product_of = |a: usize, b: usize| {
+        (0..data.count()).map(|row| data.points.sizes(row)).all(|sizes| sizes[size] == sizes[a] * sizes[b])
+    };
+    others.iter().any(|&a| others.iter().any(|&b| a < b && is_product_of(a, b)))
+}
+
+/// No kernel stays flat for ever. If no product grows along the most finely swept size, this is one that is about to.
+fn dormant_term(
+    params: &TermSearchParams,
+    products: &[(Powers, f64)],
+    axis: usize,
+    bare: &Workload,
+    data: &Dataset,
+) -> Option<(Powers, f64)> {
+    let [_, .., end] = data.points.ticks(bare, axis)[..] else { return None };
+    let powers = (0..bare.sizes.len()).map(|size| (size == axis).into()).collect();
+    let prior_ms = params.dormant_share * median(data.latency_ms.iter().copied()) / end;
+    products.iter().all(|(powers, _)| powers[axis] <= 0).then_some((powers, prior_ms))
+}
+
+/// The sizes that a product squares or divides by.
+fn steep_sizes(powers: &[i8]) -> impl Iterator<Item = usize> {
+    (0..powers.len()).filter(|&size| !matches!(powers[size], 0 | 1))
 }
 
 /// The plausible products that are one or two factors away from a chosen one, or from that of all sizes.
@@ -103,8 +145,9 @@ impl<'a> Search<'a> {
         groups.sort_by_key(|group| Reverse(group.len()));
         let large =
             groups.iter().take(params.max_variants).filter(|group| group.len() >= params.min_variant_rows).count();
+        // The rest may differ in scale, so they share weights only if they are needed.
         let rest = groups.split_off(large).concat();
-        if !rest.is_empty() {
+        if !rest.is_empty() && groups.iter().flatten().count() < params.ample_rows {
             groups.push(rest);
         }
         Self { params, data, row_weights: groups.iter().map(|group| vec![1.0; group.len()]).collect(), groups }
@@ -126,25 +169,63 @@ impl<'a> Search<'a> {
 
     /// The factor by which a product must lower the loss to be worth having.
     fn required_gain(&self, powers: &[i8]) -> f64 {
-        let steep_factors = powers.iter().filter(|power| !matches!(power, 0 | 1)).count();
-        let plain = 1.0 + self.params.min_gain + self.params.gain_per_row / self.data.count() as f64;
+        let steep_factors = steep_sizes(powers).count();
+        let rows_per_group = self.groups.iter().flatten().count() as f64 / self.groups.len() as f64;
+        let plain = 1.0 + self.params.min_gain + self.params.gain_per_row / rows_per_group;
         plain * (1.0 + self.params.steep_gain).powi(steep_factors as i32)
     }
 
     /// The candidate that is most worth adding, if any is.
     fn best_addition(&self, chosen: &[Powers], candidates: BTreeSet<Powers>) -> Option<Powers> {
         let mut columns = self.columns(chosen);
-        let (mut best, mut best_loss) = (None, self.fit(&columns).loss);
+        let loss_before = self.fit(&columns).loss;
+        let mut gains = Vec::new();
         for powers in candidates {
             columns.push(self.column(&powers));
-            let loss = self.fit(&columns).loss * self.required_gain(&powers);
+            gains.push((self.fit(&columns).loss * self.required_gain(&powers), powers));
             columns.pop();
-            if loss < best_loss {
-                best = Some(powers);
-                best_loss = loss;
+        }
+        gains.retain(|(loss, _)| *loss < loss_before);
+        gains.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let with = |powers: Option<&Powers>| self.columns(&chosen.iter().chain(powers).cloned().collect::<Vec<_>>());
+        let mut ranked = gains.iter().map(|(_, powers)| powers);
+        let plain = with(ranked.clone().find(|powers| steep_sizes(powers).next().is_none()));
+        // A square can pass for the sharp knee of two plain terms that overlap, which the formula's p-norm has anyway.
+        let loss = |columns: &[Column], size: usize| {
+            [1, 2, 4].map(|p| self.forward_loss(columns, size, p)).into_iter().fold(f64::INFINITY, f64::min)
+        };
+        let is_borne_out = |powers: &&Powers| {
+            steep_sizes(powers)
+                .all(|size| loss(&with(Some(powers)), size) * self.params.forward_gain <= loss(&plain, size))
+        };
+        ranked.find(is_borne_out).cloned()
+    }
+
+    /// The error on the rows with the largest values of a size, of a p-norm that is fitted to the others.
+    fn forward_loss(&self, columns: &[Column], size: usize, p: i32) -> f64 {
+        let value = |row: usize| self.data.points.sizes(row)[size];
+        let cut =
+            self.groups.iter().flatten().map(|&row| value(row)).fold(0.0, f64::max) / self.params.forward_distance;
+        let mut kept = columns.to_vec();
+        for column in &mut kept {
+            let rows = self.groups.iter().flatten().zip(self.row_weights.iter().flatten());
+            for (cell, (&row, weight)) in column.iter_mut().flatten().zip(rows) {
+                *cell = if value(row) <= cut { weight * (*cell / weight).powi(p) } else { 0.0 };
             }
         }
-        best
+        let mut loss = 0.0;
+        for (group, coefficients) in self.fit(&kept).coefficients.iter().enumerate() {
+            for (index, _) in self.groups[group].iter().enumerate().filter(|(_, row)| value(**row) > cut) {
+                let weight = self.row_weights[group][index];
+                let powers = columns
+                    .iter()
+                    .zip(coefficients)
+                    .map(|(column, scale)| scale * (column[group][index] / weight).powi(p));
+                loss += weight * (powers.sum::<f64>().powf(1.0 / f64::from(p)) - 1.0).abs();
+            }
+        }
+        loss
     }
 
     /// Drops the products that the newest has made needless. Staying takes half the gain of joining.

@@ -18,11 +18,13 @@ use rayon::prelude::*;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Estimate {
     pub log_formula: f32,
-    pub log_mean_function: f32,
     /// Without a measurement's own noise.
     pub log_ms: f32,
     pub error_scale: f32,
     pub roofline_slack: f32,
+    /// The networks' prediction, less the trees'.
+    pub disagreement: f32,
+    pub regime: u8,
 }
 
 pub(crate) struct LocalGp<'a> {
@@ -156,12 +158,14 @@ impl<'a> LocalGp<'a> {
             weights += weight;
             sum += weight * self.standardised_errors[neighbour];
         }
+        let overfit = params.few_rows_error_scale / self.rows.len() as f32;
         let nearest = posterior.neighbours.rows().take(params.roofline_neighbours);
         Estimate {
             log_formula: row.log_formula,
-            log_mean_function: row.log_formula + self.predicted_residual(row),
             log_ms: posterior.log_ms,
-            error_scale: (sum / weights * self.deviation(posterior)).max(params.min_error_scale),
+            disagreement: row.residuals.blend(0.0) - row.residuals.blend(1.0),
+            regime: row.regime as u8,
+            error_scale: (sum / weights * self.deviation(posterior)).hypot(overfit).max(params.min_error_scale),
             roofline_slack: nearest.map(|neighbour| self.rows[neighbour].roofline_slack).fold(0.0, f32::min),
         }
     }

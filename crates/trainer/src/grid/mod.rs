@@ -1,23 +1,31 @@
 //! Builds the residual grid from the local Gaussian process.
 
+mod growth;
 mod index;
 mod knots;
 
 use crate::dataset::{Dataset, Points};
+use crate::featuriser::Featuriser;
 use crate::gp::{Estimate, LocalGp};
 use crate::params::TrainParams;
 use crate::random::{Stream, sample};
 use kernelcast_features::Workload;
 use kernelcast_features::fast_math::ln_f64;
-use kernelcast_model::grid::{
-    Corners, Curve, DOUBLINGS, Growth, Knot, KnotKind, ResidualGrid, brownian_bridge_variance,
-};
+use kernelcast_model::MeanFunction;
+use kernelcast_model::grid::{Corners, Curve, Knot, KnotKind, ResidualGrid, brownian_bridge_variance};
 use kernelcast_sweep::stats::mean;
 use knots::KnotLayout;
 use rayon::prelude::*;
 use std::ops::Range;
 
-pub(crate) fn build(params: &TrainParams, gp: &LocalGp, data: &Dataset, is_outlier: &[bool]) -> ResidualGrid {
+/// `saved` is the mean function that the model keeps, which the knots are relative to.
+pub(crate) fn build(
+    params: &TrainParams,
+    gp: &LocalGp,
+    saved: &MeanFunction,
+    data: &Dataset,
+    is_outlier: &[bool],
+) -> ResidualGrid {
     let workload = &gp.featuriser.mean.workload;
     let layout = KnotLayout::around(&params.grid, &data.points, workload);
     let points = &layout.knots;
@@ -28,21 +36,24 @@ pub(crate) fn build(params: &TrainParams, gp: &LocalGp, data: &Dataset, is_outli
         None => gp.estimate(points.variant(knot), points.sizes(knot)),
     };
     let estimates: Vec<Estimate> = (0..points.count()).into_par_iter().with_min_len(256).map(estimate).collect();
-    for ((knot, estimate), row) in grid.knots.iter_mut().zip(&estimates).zip(&layout.rows) {
-        let (nugget, kind) = match *row {
+    let saved = Featuriser::new(saved, &data.variants);
+    grid.knots.par_iter_mut().enumerate().with_min_len(256).for_each(|(index, knot)| {
+        let estimate = &estimates[index];
+        let (nugget, kind) = match layout.rows[index] {
             Some(row) if is_outlier[row] => (0.0, KnotKind::Outlier(data.latency_ms[row])),
             Some(row) => (data.log_ms(row) as f32 - estimate.log_ms, KnotKind::Measured(data.latency_ms[row])),
             None => (0.0, KnotKind::Filled),
         };
-        let Estimate { log_ms, log_mean_function, error_scale, roofline_slack, .. } = *estimate;
-        *knot = Knot { residual: log_ms - log_mean_function, nugget, error_scale, roofline_slack, kind };
-    }
+        let Estimate { log_ms, error_scale, roofline_slack, regime, .. } = *estimate;
+        let residual = log_ms - saved.log_mean(points.variant(index), points.sizes(index));
+        *knot = Knot { residual, nugget, error_scale, roofline_slack, regime, kind };
+    });
 
     let measured = index::empty_grid(&params.grid, &data.points, workload, layout.gridded);
     grid.curves.par_iter_mut().zip(points.curves()).with_min_len(64).for_each(|(curve, knots)| {
         let last = knots.end - 1;
-        let log_end = estimates[last].log_ms + grid.knots[last].nugget;
-        curve.growth = growth_past_end(gp, points, last, log_end, estimates[last].log_formula);
+        curve.growth =
+            growth::past_end(&params.extrapolation, gp, points, last, &estimates[last], grid.knots[last].nugget);
         relate_to_measured_rows(curve, knots, &layout, &measured, workload);
     });
 
@@ -93,32 +104,6 @@ fn variance_between(ticks: &[f64], magnitude: f64) -> f32 {
     let above = ticks.partition_point(|&tick| tick < magnitude).min(ticks.len() - 1);
     let below = above.saturating_sub(1);
     brownian_bridge_variance((magnitude / ticks[below]).ln() as f32, (ticks[above] / magnitude).ln() as f32)
-}
-
-/// Follows the Gaussian process past a curve's `last` knot, as far as that never goes down.
-fn growth_past_end(
-    gp: &LocalGp,
-    knots: &Points,
-    last: usize,
-    mut log_ms: f32,
-    mut log_formula: f32,
-) -> [Growth; DOUBLINGS] {
-    let workload = &gp.featuriser.mean.workload;
-    let (axis, mut sizes) = (workload.size_axis(), knots.sizes(last).to_vec());
-    let mut steps = [Growth::default(); DOUBLINGS];
-    for step in &mut steps {
-        sizes[axis] = workload.sizes[axis].value(2.0 * workload.sizes[axis].magnitude(sizes[axis]));
-        let further = gp.estimate_past_end(knots.variant(last), &sizes);
-        let formula_change = further.log_formula - log_formula;
-        log_formula = further.log_formula;
-        // A change of regime may lower the formula, and then the answer follows it.
-        log_ms += formula_change.min(0.0);
-        let (formula, rise) = (formula_change.max(0.0), (further.log_ms - log_ms).max(0.0));
-        log_ms += rise;
-        let damping = if rise < formula { 1.0 - rise / formula } else { 0.0 };
-        *step = Growth { formula, damping, extra: (rise - formula).max(0.0) };
-    }
-    steps
 }
 
 /// The kernel's distance for each unit of log distance along one size, which moves many features at once.

@@ -15,13 +15,15 @@ settings! {
         extra_rounds: usize = 3 in 0..=20,
         /// The candidates grow with the square of the sizes, so only the most finely swept are tried.
         max_sizes: usize = 8 in 1..=24,
-        /// This many variants get weights of their own. The rest share one set.
+        /// This many variants get weights of their own. Any more only cost time.
         max_variants: usize = 24 in 1..=4000,
-        /// A variant with fewer rows shares too.
-        min_variant_rows: usize = 12 in 1..=10_000,
+        /// A variant needs this many rows for that.
+        min_variant_rows: usize = 6 in 1..=10_000,
+        /// If those variants have fewer rows than this in all, the others are used too, with one set of weights.
+        ample_rows: usize = 100 in 1..=1_000_000,
         /// A term must take this share off the squared error to join.
         min_gain: f64 = 0.04 in 0.0..=1.0,
-        /// It must take off this much more, divided by the number of rows, as in Akaike's criterion.
+        /// It must take off this much more, divided by the rows for each set of weights, as in Akaike's criterion.
         gain_per_row: f64 = 4.0 in 0.0..=100.0,
         /// Squares and quotients extrapolate steeply, so each must gain this much more.
         steep_gain: f64 = 0.25 in 0.0..=10.0,
@@ -31,8 +33,14 @@ settings! {
         huber_delta: f64 = 0.3 in 0.001..=10.0,
         /// Passes of coordinate descent in each non-negative least-squares fit.
         iterations: usize = 60 in 1..=10_000,
-        /// With this many values, a size was swept finely enough to show tile steps.
-        min_values_for_tiles: usize = 40 in 2..=10_000,
+        /// A square or a quotient is validated on this top factor of its size's range.
+        forward_distance: f64 = 2.0 in 1.1..=100.0,
+        /// There it must err this many times less than a plain product.
+        forward_gain: f64 = 1.1 in 0.0..=100.0,
+        /// Growth that no row shows is expected to be this share of the latency where the rows end, since noise hides that.
+        dormant_share: f64 = 0.05 in 0.001..=1.0,
+        /// A size can show tile steps if this many of its values above 256 are no multiple of 64.
+        min_unaligned_values: usize = 20 in 2..=10_000,
         /// Each such size adds three features, of which there is room for 16.
         max_tiled_sizes: usize = 3 in 0..=5,
     }
@@ -44,15 +52,21 @@ settings! {
         /// A few dozen parameters need no more rows.
         max_rows: usize = 3000 in 10..=10_000_000,
         /// The formula's errors are systematic, so many rows outweigh the priors no more than this many do.
-        effective_rows: f64 = 200.0 in 1.0..=1e6,
+        effective_rows: f64 = 80.0 in 1.0..=1e6,
         /// Log errors past this count in proportion, not squared. It is also the noise's scale.
         huber_delta: f64 = 0.05 in 0.001..=10.0,
-        /// The solve is cubic in the groups of offsets. The residual models pick up what the rarest would have.
-        max_groups: usize = 48 in 1..=500,
+        /// The correlation of the formula's errors at two rows of one curve. From 0.6 to 0.85 extrapolates best.
+        autocorrelation: f64 = 0.6 in 0.0..=0.99,
+        /// The earlier of those rows is at least this many times smaller: about one doubling.
+        min_lag: f64 = 1.9 in 1.0..=100.0,
+        /// The solve is cubic in the groups of offsets, so rarer ones are fitted one by one.
+        max_joint_groups: usize = 48 in 1..=500,
         /// The prior deviation of a shared weight from the data sheet's.
         prior_std: f64 = 0.6 in 0.001..=100.0,
         /// The same without work terms or a data sheet to go by, where the rows have to say more.
         vague_prior_std: f64 = 1.6 in 0.001..=100.0,
+        /// The same for the network's weight. Clusters of one GPU have from one port for each node to one for each GPU.
+        network_prior_std: f64 = 1.5 in 0.001..=100.0,
         /// The prior deviation of a category's or a regime's offset.
         offset_std: f64 = 0.4 in 0.001..=100.0,
         /// The same for the generic op, whose terms don't account for dtypes.
@@ -86,6 +100,20 @@ settings! {
         damping_decrease: f64 = 4.0 in 1.0..=100.0,
         /// After this many failed steps in a row, the fit is at a minimum.
         max_failed_steps: usize = 8 in 1..=100,
+    }
+}
+
+settings! {
+    /// The fit of the priors to the public corpus, by `examples/fit_priors.rs`.
+    CorpusPriorParams {
+        /// Of expectation-maximisation. Stopping early keeps a term that few rows show near the op's own estimate.
+        rounds: usize = 3 in 1..=100,
+        /// The op's mean counts as this many tables of a framework, and its own estimate as this many of the op.
+        mean_tables: f64 = 0.5 in 0.0..=100.0,
+        /// The same for the spread, which needs more tables.
+        spread_tables: f64 = 2.0 in 0.0..=100.0,
+        /// The corpus has few kinds of GPU, so the next may differ more than they do.
+        min_std: f64 = 0.25 in 0.01..=10.0,
     }
 }
 
@@ -154,6 +182,8 @@ settings! {
     MlpParams {
         /// Networks of width 32. Their mean has less variance than one has. A large table gets one of width 64.
         networks: usize = 2 in 1..=16,
+        /// This many more inform the grid, and are then dropped. They steady extrapolation, and cost a query nothing.
+        teacher_networks: usize = 4 in 0..=16,
         /// Rows in a step.
         batch_size: usize = 128 in 1..=65_536,
         /// The same for a large table.

@@ -21,7 +21,7 @@ settings! {
         /// The prior inverse length scales sum to this, over the scaled features.
         prior_inverse_length: f64 = 1.5 in 0.001..=1000.0,
         /// The prior of the noise's variance, as a share of the residuals'.
-        prior_noise_share: f64 = 0.1 in 1e-6..=1.0,
+        prior_noise_share: f64 = 0.05 in 1e-6..=1.0,
         /// The prior deviation of each log parameter.
         prior_std: f64 = 1.5 in 0.01..=100.0,
         /// This share of the variance is added to the noise, to keep systems solvable in single precision.
@@ -61,6 +61,9 @@ settings! {
         global_weight: f32 = 0.25 in 0.001..=1000.0,
         /// No measurement is more exact than this, in log latency.
         min_error_scale: f32 = 5e-4 in 1e-6..=1.0,
+        /// A formula fits a handful of rows too well for their errors to say much. So this, over the number of rows, is
+        /// added to the error scale in quadrature.
+        few_rows_error_scale: f32 = 0.7 in 0.0..=100.0,
         /// An answer may beat the roofline by as much as one of this many nearest rows does.
         roofline_neighbours: usize = 4 in 0..=32,
     }

@@ -5,9 +5,13 @@ use super::setting::{Setting, Stage, settings};
 settings! {
     /// A model from donors and a few rows.
     TransferParams {
+        /// A narrow dtype's peak that rises faster than bfloat16's is seldom reached. Half of that gain, in logs, is
+        /// not counted on, and the interval spans from none of it to all.
+        unreached_peak_share: f64 = 0.5 in 0.0..=1.0,
         /// A hundred rows cannot weigh more donors than this, and each takes time and memory.
         max_donors: usize = 12 in 1..=1000,
-        /// With more configurations than this, a sweep needs donors only for the categories that it lacks.
+        /// With more configurations than this, a sweep needs donors only for the categories that it lacks,
+        /// and for the far ends of its curves.
         max_rows: usize = 1000 in 8..=10_000,
         /// Past this many pseudo-labels, whole curves are left out at random.
         max_pseudo_labels: usize = 150_000 in 100..=10_000_000,
@@ -35,6 +39,22 @@ settings! {
         beyond_factor: f32 = 1.0 in 0.0..=100.0,
         /// A measured row's half-width, as a share of its neighbours'.
         measured_factor: f32 = 0.3 in 0.0..=100.0,
+    }
+}
+
+settings! {
+    /// How donors that measured further shape a full sweep's curves past their ends. Deviations are in log latency.
+    FarEndParams {
+        /// A donor is judged on this many doublings at the top of each curve.
+        compared_doublings: usize = 3 in 1..=10,
+        /// It has a say in a doubling that ends less than this many times outside its own rows.
+        max_donor_distance: f64 = 1.9 in 1.0..=1000.0,
+        /// No donor is taken to be more exact than this.
+        noise: f64 = 0.01 in 0.0001..=1.0,
+        /// The model's own error in a doubling's growth.
+        own_std: f64 = 0.1 in 0.0001..=10.0,
+        /// The half-width gains this share of the donors' departure from the model's own growth.
+        disagreement: f64 = 0.5 in 0.0..=10.0,
     }
 }
 

@@ -5,7 +5,8 @@
 //! ```
 
 use crate::dataset::Dataset;
-use kernelcast_features::device::DataSheet;
+use crate::params::TransferParams;
+use kernelcast_features::device::{DataSheet, Peak};
 use kernelcast_features::{ColumnMap, KERNEL, Workload};
 use kernelcast_model::{CompiledMean, EncodedCategories, Model, Specialised};
 use kernelcast_sweep::Sweep;
@@ -23,6 +24,8 @@ struct Kernels {
     specialised: Vec<Specialised>,
     /// For each, its mean function at the new device's peak rates.
     rescaled: Vec<CompiledMean>,
+    /// The same if narrow dtypes reached those rates in full.
+    at_full_peaks: Vec<CompiledMean>,
 }
 
 /// What a donor expects of the new device.
@@ -31,6 +34,10 @@ pub(crate) struct DonorPrediction {
     pub log_ms: f32,
     /// The part of that which its formula doesn't explain.
     pub residual: f32,
+    /// How much lower `log_ms` would be if narrow dtypes reached their new peaks in full.
+    pub unreached_gain: f32,
+    /// How many times outside the donor's rows it lies.
+    pub distance: f64,
 }
 
 /// Whether a workload has every size that the model's rows vary in.
@@ -52,17 +59,21 @@ pub(crate) fn sizes_for(model: &Model, columns: &ColumnMap, sizes: &[f64]) -> Ve
 impl<'a> Donor<'a> {
     /// `variants` are those of the new device's sweep, and `sheet` is that device's.
     pub fn new(
+        params: &TransferParams,
         model: &'a Model,
         workload: &Workload,
         variants: &[EncodedCategories],
         sheet: Option<&DataSheet>,
     ) -> Self {
         let mut donor = Self { model, columns: ColumnMap::new(model.workload(), workload), variants: Vec::new() };
+        let sheets = model.device_sheet().zip(sheet.copied());
+        let reachable = sheets.map(|(old, new)| (old, reachable(params, &old, new)));
         for variant in variants {
             let keys = donor.closest_categories(&variant.keys);
             let specialised: Vec<_> = keys.into_iter().map(|keys| model.specialise(model.encode(keys))).collect();
-            let rescaled = specialised.iter().map(|kernel| rescaled(model, kernel, sheet)).collect();
-            donor.variants.push(Kernels { specialised, rescaled });
+            let [rescaled, at_full_peaks] = [reachable, sheets]
+                .map(|sheets| specialised.iter().map(|kernel| rescaled(model, kernel, sheets)).collect());
+            donor.variants.push(Kernels { specialised, rescaled, at_full_peaks });
         }
         donor
     }
@@ -73,9 +84,11 @@ impl<'a> Donor<'a> {
         let sizes = sizes_for(model, &self.columns, sizes);
         let predict = |index: usize| {
             let kernel = &kernels.specialised[index];
-            let residual =
-                model.predict(kernel, &sizes).latency_ms.ln() as f32 - model.mean.log_formula(&kernel.mean, &sizes);
-            DonorPrediction { log_ms: model.mean.log_formula(&kernels.rescaled[index], &sizes) + residual, residual }
+            let own = model.predict(kernel, &sizes);
+            let residual = own.latency_ms.ln() as f32 - model.mean.log_formula(&kernel.mean, &sizes);
+            let log_formula = model.mean.log_formula(&kernels.rescaled[index], &sizes);
+            let unreached_gain = log_formula - model.mean.log_formula(&kernels.at_full_peaks[index], &sizes);
+            DonorPrediction { log_ms: log_formula + residual, residual, unreached_gain, distance: own.distance }
         };
         let predictions = model.kernels_for(&kernels.specialised, &sizes).map(predict);
         predictions.min_by(|a, b| a.log_ms.total_cmp(&b.log_ms)).unwrap_or_default()
@@ -106,11 +119,20 @@ impl<'a> Donor<'a> {
     }
 }
 
+/// The `new` sheet, less a share of what each narrow dtype gains over the `old` one beyond bfloat16's gain.
+fn reachable(params: &TransferParams, old: &DataSheet, mut new: DataSheet) -> DataSheet {
+    let common_gain = new.flops_per_s(Peak::Bfloat16) / old.flops_per_s(Peak::Bfloat16);
+    for (peak, old_peak) in new.peak_flops_per_s.iter_mut().zip(old.peak_flops_per_s) {
+        *peak /= (*peak / old_peak / common_gain).max(1.0).powf(params.unreached_peak_share);
+    }
+    new
+}
+
 /// A kernel's mean function with each term scaled by the two data sheets, if both are known.
-fn rescaled(model: &Model, kernel: &Specialised, sheet: Option<&DataSheet>) -> CompiledMean {
+fn rescaled(model: &Model, kernel: &Specialised, sheets: Option<(DataSheet, DataSheet)>) -> CompiledMean {
     let mut rescaled = kernel.mean.clone();
-    let Some(sheet) = sheet.filter(|_| model.mean.sheet_is_known) else { return rescaled };
-    let (workload, own) = (model.workload(), &model.mean.sheet);
+    let Some((own, sheet)) = &sheets else { return rescaled };
+    let workload = model.workload();
     let slowdowns = if workload.generic {
         generic_slowdowns(workload, kernel, own, sheet)
     } else {
@@ -131,7 +153,7 @@ fn generic_slowdowns(workload: &Workload, kernel: &Specialised, old: &DataSheet,
         workload.terms.iter().map(|term| (doubled(term.count) / small(term.count)).log2().round()).collect();
     let steepest = degrees.iter().copied().fold(f64::MIN, f64::max);
     let traffic = old.memory_bytes_per_s / new.memory_bytes_per_s;
-    let arithmetic = old.flops_per_s[0] / new.flops_per_s[0];
+    let arithmetic = old.flops_per_s(Peak::Bfloat16) / new.flops_per_s(Peak::Bfloat16);
     let slowdown = |degree: f64| match degree {
         3.0.. if degree < steepest => (traffic * arithmetic).sqrt(),
         3.0.. => arithmetic,
@@ -141,9 +163,16 @@ fn generic_slowdowns(workload: &Workload, kernel: &Specialised, old: &DataSheet,
 }
 
 /// For each row of `data`, each donor's prediction.
-pub(crate) fn predict_all(sweep: &Sweep, data: &Dataset, donors: &[&Model]) -> Vec<Vec<DonorPrediction>> {
-    let donors: Vec<Donor> =
-        donors.iter().map(|model| Donor::new(model, &sweep.workload, &data.variants, sweep.sheet.as_ref())).collect();
+pub(crate) fn predict_all(
+    params: &TransferParams,
+    sweep: &Sweep,
+    data: &Dataset,
+    donors: &[&Model],
+) -> Vec<Vec<DonorPrediction>> {
+    let donors: Vec<Donor> = donors
+        .iter()
+        .map(|model| Donor::new(params, model, &sweep.workload, &data.variants, sweep.sheet.as_ref()))
+        .collect();
     let ask = |row: usize| {
         donors.iter().map(|donor| donor.predict(data.points.variant(row), data.points.sizes(row))).collect()
     };

@@ -4,9 +4,9 @@ use super::covariance::DONOR_PART;
 use super::distil::{distil, mark_pseudo_labels};
 use super::posterior::{Observation, Posterior};
 use super::prior::Prior;
+use super::support_set;
 use super::target_only::TargetOnly;
-use super::{donor, support_set};
-use crate::calibration::{conformal_quantile, fit_calibrated, mean_relative_error, shrunk};
+use crate::calibration::{conformal_quantile, fit_calibrated, mean_relative_error};
 use crate::dataset::{Dataset, Points};
 use crate::error::TrainError;
 use crate::featuriser::Featuriser;
@@ -15,28 +15,23 @@ use crate::params::TrainParams;
 use crate::random::Stream;
 use crate::trainer::Trainer;
 use kernelcast_model::{MeanFunction, Model, Support};
+use kernelcast_sweep::stats::shrunk;
 use kernelcast_sweep::{Configuration, Sweep};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use std::sync::Arc;
 
 /// `None` if the donors have nothing to add.
-pub(crate) fn fit_with_donors(
+pub(super) fn fit(
     trainer: &Trainer,
     sweep: &Sweep,
     own_configurations: &[Configuration],
-    donors: &[Arc<Model>],
+    donors: &[&Model],
+    is_full_sweep: bool,
 ) -> Result<Option<Model>, TrainError> {
     let params = trainer.params();
-    let donors: Vec<&Model> =
-        donors.iter().map(Arc::as_ref).filter(|own| donor::can_answer(own, &sweep.workload)).collect();
-    if donors.is_empty() {
-        return Ok(None);
-    }
 
     // 1. Add the donors' configurations to the sweep's. A full sweep takes only the categories that it lacks.
-    let is_full_sweep = own_configurations.len() > params.transfer.max_rows;
-    let mut support = support_set::build(params, sweep, &donors, is_full_sweep);
+    let mut support = support_set::build(params, sweep, donors, is_full_sweep);
     if support.rows.len() == sweep.rows.len() {
         return Ok(None);
     }
@@ -48,7 +43,7 @@ pub(crate) fn fit_with_donors(
     observed.truncate(params.transfer.max_rows);
 
     // 2. The prior is the donors' mean, moved toward a formula that is fitted to the new rows.
-    let mut prior = Prior::new(params, &support, &donors);
+    let mut prior = Prior::new(params, &support, donors);
     add_own_formula(params, &mut prior, &support, &configurations, &observed);
 
     // 3. Fit a Gaussian process to the new rows' differences from that.
@@ -93,7 +88,7 @@ pub(crate) fn fit_with_donors(
     mark_pseudo_labels(&params.transfer, &mut model, &is_measured, &half_widths);
     let metadata = &mut model.metadata;
     metadata.sizes = Dataset::new(sweep, own_configurations).points.ranges(&sweep.workload);
-    metadata.donors = donor_weights(params, &donors, &posterior, 1.0 - target_only.weight);
+    metadata.donors = donor_weights(params, donors, &posterior, 1.0 - target_only.weight);
     metadata.cross_validation_errors.push(("left out".to_owned(), mean_relative_error(target_only.errors.into_iter())));
     Ok(Some(model))
 }
@@ -120,10 +115,7 @@ fn add_own_formula(
             data.points.push(all.points.variants[index], all.points.sizes(index));
             data.latency_ms.push(configurations[index].latency_ms);
         }
-        MeanFunction {
-            formula: formula::fit(params, &prior.mean.workload, support.sheet.as_ref(), &data),
-            ..prior.mean.clone()
-        }
+        MeanFunction { formula: formula::fit(params, support, &prior.mean.workload, &data), ..prior.mean.clone() }
     };
     let means: Vec<MeanFunction> = (0..=folds).into_par_iter().map(fit_without).collect();
     let featurisers: Vec<Featuriser> = means.iter().map(|mean| Featuriser::new(mean, &all.variants)).collect();

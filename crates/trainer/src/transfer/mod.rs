@@ -1,8 +1,9 @@
-//! A model for a new device, from other devices' models and few or no rows of its own.
+//! A model for a new device, from other devices' models and its own rows: none, a few, or a full sweep.
 
 pub(crate) mod covariance;
 mod distil;
 pub(crate) mod donor;
+mod far_end;
 mod few_shot;
 mod posterior;
 pub(crate) mod prior;
@@ -11,4 +12,35 @@ mod target_only;
 mod variance_components;
 mod zero_shot;
 
-pub(crate) use few_shot::fit_with_donors;
+use crate::calibration::fit_calibrated;
+use crate::error::TrainError;
+use crate::trainer::Trainer;
+use kernelcast_model::Model;
+use kernelcast_sweep::{Configuration, Sweep};
+use std::sync::Arc;
+
+/// A calibrated model of a sweep, which leans on those of the `donors` that can answer for its columns.
+pub(crate) fn fit(
+    trainer: &Trainer,
+    sweep: &Sweep,
+    configurations: &[Configuration],
+    donors: &[Arc<Model>],
+) -> Result<Model, TrainError> {
+    let params = trainer.params();
+    let donors: Vec<&Model> =
+        donors.iter().map(Arc::as_ref).filter(|own| donor::can_answer(own, &sweep.workload)).collect();
+    if donors.is_empty() {
+        return fit_calibrated(trainer, sweep, sweep);
+    }
+    let is_full_sweep = configurations.len() > params.transfer.max_rows;
+    let mut model = match few_shot::fit(trainer, sweep, configurations, &donors, is_full_sweep)? {
+        Some(model) => model,
+        None => fit_calibrated(trainer, sweep, sweep)?,
+    };
+    let weights = far_end::shape(params, &mut model, sweep.sheet.as_ref(), &donors);
+    if model.metadata.donors.is_empty() {
+        let used = donors.iter().zip(weights).filter(|(_, weight)| *weight > 0.0);
+        model.metadata.donors = used.map(|(donor, weight)| (donor.metadata.key.id(), weight as f32)).collect();
+    }
+    Ok(model)
+}

@@ -27,7 +27,7 @@ impl Prior {
     /// For each configuration of the sweep. Its own latencies count only if there are no donors.
     pub fn new(params: &TrainParams, sweep: &Sweep, donors: &[&Model]) -> Self {
         let mut data = Dataset::of_sweep(sweep);
-        let predictions = donor::predict_all(sweep, &data, donors);
+        let predictions = donor::predict_all(&params.transfer, sweep, &data, donors);
         for (latency_ms, own) in data.latency_ms.iter_mut().zip(&predictions).filter(|_| !donors.is_empty()) {
             *latency_ms = mean(own.iter().map(|prediction| prediction.log_ms.into())).exp();
         }

@@ -9,7 +9,7 @@ use crate::params::{TrainParams, ZeroShotParams};
 use crate::random::{Stream, sample};
 use crate::trainer::Trainer;
 use kernelcast_features::Key;
-use kernelcast_features::device::DataSheet;
+use kernelcast_features::device::{DataSheet, Peak};
 use kernelcast_model::{Metadata, Model, Support};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::{mean, quantile};
@@ -34,9 +34,9 @@ impl Trainer {
     /// A model from a data sheet and `donors`, which are models of one op.
     pub fn zero_shot(&self, device: &str, sheet: DataSheet, donors: &[Arc<Model>]) -> Result<Model, TrainError> {
         let params = self.params();
-        let has_sheet_and_rows = |donor: &&Model| donor.mean.sheet_is_known && donor.metadata.rows > 0;
+        let has_sheet_and_rows = |donor: &&Model| donor.device_sheet().is_some() && donor.metadata.rows > 0;
         let mut donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(has_sheet_and_rows).collect();
-        let distance = |donor: &Model| device_distance(&params.zero_shot, &donor.mean.sheet, &sheet);
+        let distance = |donor: &Model| device_distance(&params.zero_shot, donor, &sheet);
         donors.sort_by(|a, b| distance(a).total_cmp(&distance(b)).then(b.metadata.rows.cmp(&a.metadata.rows)));
         let closest = *donors.first().ok_or(TrainError::NoDonorSheet)?;
         donors.retain(|donor| donor::can_answer(donor, closest.workload()));
@@ -46,7 +46,8 @@ impl Trainer {
         let no_rows = Sweep::with_columns(key, closest.workload().clone(), Some(sheet));
         let mut support = support_set::build(params, &no_rows, &[closest], false);
         let configurations = support.configurations();
-        let predictions = donor::predict_all(&support, &Dataset::new(&support, &configurations), &donors);
+        let predictions =
+            donor::predict_all(&params.transfer, &support, &Dataset::new(&support, &configurations), &donors);
         let (ensemble, widening) = (DonorEnsemble::new(&params.zero_shot, &donors, &sheet), widening(params, &donors));
         let mut half_widths = Vec::new();
         for (configuration, predictions) in configurations.iter().zip(predictions) {
@@ -79,15 +80,15 @@ impl Trainer {
 }
 
 /// 0 for equal sheets, and about 1 between generations.
-fn device_distance(params: &ZeroShotParams, a: &DataSheet, b: &DataSheet) -> f64 {
+fn device_distance(params: &ZeroShotParams, donor: &Model, b: &DataSheet) -> f64 {
+    let a = donor.device_sheet().unwrap_or(donor.mean.sheet);
     let bandwidth = (a.memory_bytes_per_s / b.memory_bytes_per_s).ln().abs();
-    params.bandwidth_weight * bandwidth + (a.flops_per_s[0] / b.flops_per_s[0]).ln().abs()
+    params.bandwidth_weight * bandwidth + (a.flops_per_s(Peak::Bfloat16) / b.flops_per_s(Peak::Bfloat16)).ln().abs()
 }
 
 impl<'a> DonorEnsemble<'a> {
     fn new(params: &'a ZeroShotParams, donors: &[&Model], sheet: &DataSheet) -> Self {
-        let distances: Vec<f64> =
-            donors.iter().map(|donor| device_distance(params, &donor.mean.sheet, sheet)).collect();
+        let distances: Vec<f64> = donors.iter().map(|donor| device_distance(params, donor, sheet)).collect();
         let closest = distances.iter().copied().fold(f64::INFINITY, f64::min);
         let nearness: Vec<f64> = distances.iter().map(|own| ((closest - own) / params.length_scale).exp()).collect();
         let total: f64 = nearness.iter().sum();
@@ -96,9 +97,10 @@ impl<'a> DonorEnsemble<'a> {
 
     fn combine(&self, predictions: &[DonorPrediction]) -> EnsemblePrediction {
         let params = self.params;
-        let (mut log_ms, mut residual, mut variance) = (0.0, 0.0, 0.0);
+        let (mut log_ms, mut residual, mut unreached_gain, mut variance) = (0.0, 0.0, 0.0, 0.0);
         for (prediction, weight) in predictions.iter().zip(&self.weights) {
             log_ms += weight * f64::from(prediction.log_ms);
+            unreached_gain += weight * f64::from(prediction.unreached_gain);
             residual += weight * f64::from(prediction.residual);
         }
         for (prediction, weight) in predictions.iter().zip(&self.weights) {
@@ -107,7 +109,7 @@ impl<'a> DonorEnsemble<'a> {
         let for_distance = params.base_width + params.width_per_distance * self.closest.min(params.max_distance);
         EnsemblePrediction {
             log_ms: log_ms - params.residual_loss * self.closest.min(1.0) * residual,
-            half_width: for_distance.hypot(params.width_per_disagreement * variance.sqrt()),
+            half_width: for_distance.hypot(params.width_per_disagreement * variance.sqrt()).hypot(unreached_gain),
         }
     }
 }
@@ -129,14 +131,15 @@ fn widening(params: &TrainParams, donors: &[&Model]) -> f64 {
 
 /// The factor at which the others' interval holds 90% of one donor's rows.
 fn needed_widening(params: &TrainParams, left_out: &Model, others: &[&Model]) -> f64 {
-    let (workload, sheet) = (left_out.workload(), &left_out.mean.sheet);
+    let (workload, sheet) = (left_out.workload(), &left_out.device_sheet().unwrap_or(left_out.mean.sheet));
     let variants: Vec<_> = (0..left_out.domain.variants.len()).map(|variant| left_out.variant(variant)).collect();
     let mut rows = Vec::new();
     for variant in 0..variants.len() {
         left_out.for_each_measured(variant, |sizes, latency_ms| rows.push((variant, sizes.to_vec(), latency_ms)));
     }
     let ensemble = DonorEnsemble::new(&params.zero_shot, others, sheet);
-    let others: Vec<Donor> = others.iter().map(|other| Donor::new(other, workload, &variants, Some(sheet))).collect();
+    let others: Vec<Donor> =
+        others.iter().map(|other| Donor::new(&params.transfer, other, workload, &variants, Some(sheet))).collect();
     let mut scores = Vec::new();
     for row in sample(&mut params.rng(Stream::ZeroShotRows), rows.len(), params.zero_shot.rows_per_donor) {
         let (variant, sizes, latency_ms) = &rows[row];

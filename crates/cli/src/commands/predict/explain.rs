@@ -68,7 +68,7 @@ fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explana
         row!["filled in", filled_in],
         row!["regime", explanation.regime.as_deref().unwrap_or_default()],
         row!["FLOPs", rate(total(&[Unit::Flops]), "TFLOP")],
-        row!["bytes", rate(total(&[Unit::Bytes, Unit::LinkBytes]), "TB")],
+        row!["bytes", rate(total(&[Unit::Bytes, Unit::LinkBytes, Unit::NetworkBytes]), "TB")],
         row!["limiting term", format!("{limit} ({} of the formula)", percent(100.0 * share))],
         row!["formula alone", format!("{} ms", rounded(explanation.formula_ms))],
         row!["roofline", explanation.roofline_ms.map(|ms| format!("{} ms", rounded(ms))).unwrap_or_default()],
@@ -92,7 +92,7 @@ fn sizes_outside(query: &ResolvedQuery) -> String {
 fn terms(explanation: &Explanation) -> String {
     let unit = |unit| match unit {
         Unit::Flops => "FLOPs",
-        Unit::Bytes | Unit::LinkBytes => "bytes",
+        Unit::Bytes | Unit::LinkBytes | Unit::NetworkBytes => "bytes",
         Unit::Steps => "steps",
     };
     let rows = explanation.terms.iter().map(|term| {

@@ -4,7 +4,7 @@
 //! today's settings.
 
 use crate::grid::Interpolation;
-use crate::interval::PriorWidths;
+use crate::interval::{ExtrapolationWidths, PriorWidths};
 use kernelcast_features::SizeKind;
 use kernelcast_features::names::Spellings;
 
@@ -15,17 +15,25 @@ pub const TESTED_DISTANCE: f32 = 4.0;
 /// `ln(4)`
 pub const UNIT_LOG_DISTANCE: f32 = 2.0 * std::f32::consts::LN_2;
 pub const MAX_HALF_WIDTH: f32 = 12.0;
+pub const UNSEEN_VALUE_WIDTH: f32 = 0.8;
 pub const LEVELS: [f64; 9] = [0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999];
 
 pub const INTERPOLATION: Interpolation =
     Interpolation { max_corners: 16, nugget_range: 0.3, nugget_range_outside: 0.2, correlation_across_tiles: 0.7 };
 
+pub const EXTRAPOLATION: ExtrapolationWidths = ExtrapolationWidths {
+    local: 1.0,
+    weights: 0.0,
+    off_grid_growth: 0.0,
+    off_grid_distance: 0.0,
+    slowdown: 0.0,
+    larger_batch: 0.0,
+};
+
 pub const PRIOR_WIDTHS: PriorWidths = PriorWidths {
-    unseen_value: 0.8,
     unseen_combination: 0.35,
     unseen_regime: 1.1,
     past_end: 0.02,
-    untested: 0.0,
     off_grid: 0.08,
     outside_curves: 0.0,
     single_value: 0.3,

@@ -11,12 +11,13 @@ use crate::model::Model;
 use serde::de::DeserializeOwned;
 
 pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
+    let metadata = decode_metadata(metadata)?;
     Ok(Model {
-        metadata: decode_metadata(metadata)?,
         domain: convert::domain(parse(domain)?),
         mean: convert::mean_function(parse(mean)?),
         grid: convert::grid(parse(grid)?),
-        calibration: convert::calibration(parse(calibration)?),
+        calibration: convert::calibration(parse(calibration)?, &metadata),
+        metadata,
     })
 }
 

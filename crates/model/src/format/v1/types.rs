@@ -1,8 +1,7 @@
 //! The wire types of format 1. The order of their fields and variants is the format.
 
 use crate::format::common::{
-    Alias, Category, CategoryValue, DataSheet, DecisionTree, Key, Node, OneHot, Rule, ScaledFeature, SizeRange,
-    Support, Term,
+    Alias, Category, CategoryValue, DecisionTree, Key, Node, OneHot, Rule, ScaledFeature, SizeRange, Support, Term,
 };
 use crate::format::wire::{Wire, wire_enum, wire_struct};
 use crate::{grid, residual};
@@ -138,8 +137,22 @@ pub struct Curve {
     pub growth: [Growth; 3],
 }
 
-wire_struct!(Growth for grid::Growth { formula: f32, damping: f32, extra: f32 });
-wire_struct!(Knot for grid::Knot { residual: f32, nugget: f32, error_scale: f32, roofline_slack: f32, kind: KnotKind });
+#[derive(Deserialize)]
+pub struct Growth {
+    pub formula: f32,
+    pub damping: f32,
+    pub extra: f32,
+}
+
+#[derive(Deserialize)]
+pub struct Knot {
+    pub residual: f32,
+    pub nugget: f32,
+    pub error_scale: f32,
+    pub roofline_slack: f32,
+    pub kind: KnotKind,
+}
+
 wire_enum!(KnotKind for grid::KnotKind { Filled, Measured(ms: f64), Outlier(ms: f64) });
 
 #[derive(Deserialize)]
@@ -148,4 +161,13 @@ pub struct Calibration {
     pub factors: [f32; 4],
     pub measured_factor: f32,
     pub level_factors: [f32; 9],
+}
+
+#[derive(Deserialize)]
+pub struct DataSheet {
+    pub memory_bytes_per_s: f64,
+    /// At 16, 8 and 4 bits.
+    pub flops_per_s: [f64; 3],
+    pub link_bytes_per_s: f64,
+    pub multiprocessors: f64,
 }

@@ -42,7 +42,7 @@ pub struct Curves {
     outside: Packed<f32>,
     outside_size: Packed<u16>,
     variance_across: Packed<f32>,
-    /// By curve, then by each of 3 doublings: its `formula`, `damping` and `extra`.
+    /// By curve, then by each of 6 doublings: its `formula`, `damping`, `extra` and `variance`.
     growth: Packed<f32>,
 }
 
@@ -52,6 +52,7 @@ pub struct Knots {
     nugget: Packed<f32>,
     error_scale: Packed<f32>,
     roofline_slack: Packed<f32>,
+    regime: Packed<u8>,
     kind: Packed<u8>,
     /// One for each knot that is not filled.
     latency_ms: Packed<f64>,
@@ -85,12 +86,12 @@ impl Wire for Curves {
             outside: curves.iter().map(|curve| curve.outside).collect(),
             outside_size: curves.iter().map(|curve| curve.outside_size).collect(),
             variance_across: curves.iter().map(|curve| curve.variance_across).collect(),
-            growth: steps.flat_map(|step| [step.formula, step.damping, step.extra]).collect(),
+            growth: steps.flat_map(|step| [step.formula, step.damping, step.extra, step.variance]).collect(),
         }
     }
 
     fn decode(self) -> Vec<Curve> {
-        let growth = self.growth.0.as_chunks::<3>().0.as_chunks::<3>().0;
+        let growth = self.growth.0.as_chunks::<4>().0.as_chunks::<6>().0;
         let curve = |index: usize| {
             Some(Curve {
                 log_first: *self.log_first.0.get(index)?,
@@ -98,7 +99,12 @@ impl Wire for Curves {
                 outside: *self.outside.0.get(index)?,
                 outside_size: *self.outside_size.0.get(index)?,
                 variance_across: *self.variance_across.0.get(index)?,
-                growth: growth[index].map(|[formula, damping, extra]| Growth { formula, damping, extra }),
+                growth: growth[index].map(|[formula, damping, extra, variance]| Growth {
+                    formula,
+                    damping,
+                    extra,
+                    variance,
+                }),
             })
         };
         (0..growth.len()).map_while(curve).collect()
@@ -119,6 +125,7 @@ impl Wire for Knots {
             nugget: knots.iter().map(|knot| knot.nugget).collect(),
             error_scale: knots.iter().map(|knot| knot.error_scale).collect(),
             roofline_slack: knots.iter().map(|knot| knot.roofline_slack).collect(),
+            regime: knots.iter().map(|knot| knot.regime).collect(),
             kind: knots.iter().map(kind).collect(),
             latency_ms: knots.iter().filter_map(|knot| knot.kind.latency_ms()).collect(),
         }
@@ -126,7 +133,7 @@ impl Wire for Knots {
 
     fn decode(self) -> Vec<Knot> {
         let columns = [self.residual.0, self.nugget.0, self.error_scale.0, self.roofline_slack.0];
-        let count = columns.iter().map(Vec::len).fold(self.kind.0.len(), usize::min);
+        let count = columns.iter().map(Vec::len).fold(self.kind.0.len().min(self.regime.0.len()), usize::min);
         let [residual, nugget, error_scale, roofline_slack] = &columns;
         let mut latencies = self.latency_ms.0.into_iter();
         let mut knots = Vec::with_capacity(count);
@@ -142,6 +149,7 @@ impl Wire for Knots {
                 nugget: nugget[index],
                 error_scale: error_scale[index],
                 roofline_slack: roofline_slack[index],
+                regime: self.regime.0[index],
                 kind,
             });
         }

@@ -1,6 +1,6 @@
 //! The wire types of format 2's section `MEAN`. The names of their fields are the format.
 
-use crate::format::common::{Alias, Category, DataSheet, Node, OneHot, Rule, ScaledFeature, Term};
+use crate::format::common::{Alias, Category, Node, OneHot, Rule, ScaledFeature, Term};
 use crate::format::packed::Packed;
 use crate::format::wire::{Wire, wire_enum, wire_struct};
 use crate::{formula, mean_function, residual};
@@ -10,9 +10,20 @@ use serde::{Deserialize, Serialize};
 wire_struct!(MeanFunction for mean_function::MeanFunction {
     workload: Workload,
     sheet: DataSheet,
-    sheet_is_known: bool,
+    sheet_source: SheetSource,
     formula: Formula,
     residual: ResidualModels,
+});
+
+wire_enum!(SheetSource for mean_function::SheetSource { Guessed, Known, Superseded });
+wire_struct!(DataSheet for features::device::DataSheet {
+    memory_bytes_per_s: f64,
+    peak_flops_per_s: [f64; 4],
+    link_bytes_per_s: f64,
+    network_bytes_per_s: f64,
+    multiprocessors: f64,
+    gpus_per_node: f64,
+    memory_bytes: Option<f64>,
 });
 
 wire_struct!(Workload for features::Workload {
@@ -28,6 +39,7 @@ wire_struct!(Workload for features::Workload {
     rules: Vec<Rule>,
     tile: f64,
     generic: bool,
+    may_cost_nothing: bool,
 });
 wire_struct!(Size for features::Size { name: String, kind: SizeKind, default: Option<f64>, zero: Zero, whole: bool });
 wire_enum!(SizeKind for features::SizeKind { Batch, Length, Heads, Shape, Gpus });
@@ -66,6 +78,7 @@ wire_struct!(Formula for formula::Formula {
     by_category: Vec<Vec<Packed<f32>>>,
     by_regime: Vec<Packed<f32>>,
     by_variant: Vec<Vec<Packed<f32>>>,
+    covariance: Vec<Vec<Packed<f32>>>,
     max_exponent: f64,
 });
 

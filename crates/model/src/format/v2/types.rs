@@ -43,18 +43,28 @@ wire_struct!(Calibration for interval::Calibration {
     measured_factor: f32,
     levels: Vec<LevelFactor>,
     unit_log_distance: f32,
-    tested_distance: f32,
+    extrapolation: ExtrapolationWidths,
+    other_regime_width: f32,
+    hidden_growth_share: f32,
+    unseen_value_widths: Vec<f32>,
+    tested_distances: Vec<f32>,
     multiplies_distances: bool,
     max_half_width: f32,
     prior_widths: PriorWidths,
 });
+wire_struct!(ExtrapolationWidths for interval::ExtrapolationWidths {
+    local: f32,
+    weights: f32,
+    off_grid_growth: f32,
+    off_grid_distance: f32,
+    slowdown: f32,
+    larger_batch: f32,
+});
 wire_struct!(LevelFactor for interval::LevelFactor { level: f64, factor: f32 });
 wire_struct!(PriorWidths for interval::PriorWidths {
-    unseen_value: f32,
     unseen_combination: f32,
     unseen_regime: f32,
     past_end: f32,
-    untested: f32,
     off_grid: f32,
     outside_curves: f32,
     single_value: f32,

@@ -1,0 +1,59 @@
+//! How a curve goes on past its last knot, and how sure that is.
+
+use crate::dataset::Points;
+use crate::gp::{Estimate, LocalGp};
+use crate::params::ExtrapolationParams;
+use kernelcast_model::grid::{DOUBLINGS, Growth};
+
+/// Follows the Gaussian process past the knot `last`, as far as that never goes down. `end` is its estimate there.
+pub(super) fn past_end(
+    params: &ExtrapolationParams,
+    gp: &LocalGp,
+    knots: &Points,
+    last: usize,
+    end: &Estimate,
+    nugget: f32,
+) -> [Growth; DOUBLINGS] {
+    let workload = &gp.featuriser.mean.workload;
+    let (axis, mut sizes) = (workload.size_axis(), knots.sizes(last).to_vec());
+    let (mut log_ms, mut log_formula, mut variance) = (end.log_ms + nugget, end.log_formula, 0.0);
+    let mut steps = [Growth::default(); DOUBLINGS];
+    let mut before = sizes.clone();
+    before[axis] = workload.sizes[axis].value(workload.sizes[axis].magnitude(sizes[axis]) / 2.0).max(0.0);
+    // How much more the rows grew in their last doubling than the formula did.
+    let last_correction = workload.generic.then(|| {
+        let before = gp.estimate(knots.variant(last), &before);
+        (end.log_ms - before.log_ms) - (end.log_formula - before.log_formula)
+    });
+    let mut flattened = 0.0;
+    let (followed, rest) = steps.split_at_mut(params.doublings);
+    for step in followed {
+        sizes[axis] = workload.sizes[axis].value(2.0 * workload.sizes[axis].magnitude(sizes[axis]));
+        let further = gp.estimate_past_end(knots.variant(last), &sizes);
+        let formula_change = further.log_formula - log_formula;
+        let expected = further.log_ms - flattened - log_ms;
+        let excess = last_correction.map_or(0.0, |correction| expected - (formula_change + correction));
+        flattened += params.generic_flattening * excess.max(0.0);
+        *step = Growth::toward(formula_change, further.log_ms - flattened - log_ms);
+        log_formula = further.log_formula;
+        log_ms += formula_change + step.correction();
+        step.variance = (squared_half_width(params, end, &further, log_ms) - variance).clamp(0.0, MAX_VARIANCE);
+        variance += step.variance;
+    }
+    for step in rest {
+        step.variance = variance / params.doublings as f32;
+    }
+    steps
+}
+
+/// Past this, an interval is at its cap anyway.
+const MAX_VARIANCE: f32 = 144.0;
+
+/// From the Gaussian process's own doubt, and from the disagreement of models that all fit the rows. `log_ms` is the answer.
+fn squared_half_width(params: &ExtrapolationParams, end: &Estimate, further: &Estimate, log_ms: f32) -> f32 {
+    let formula_alone = end.log_ms + further.log_formula - end.log_formula;
+    params.gp_error.powi(2) * (further.error_scale.powi(2) - end.error_scale.powi(2)).max(0.0)
+        + (params.trees_against_networks * (further.disagreement - end.disagreement)).powi(2)
+        + (params.answer_against_gp * (log_ms - further.log_ms)).powi(2)
+        + (params.answer_against_formula * (log_ms - formula_alone)).powi(2)
+}
