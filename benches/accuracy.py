@@ -1,4 +1,4 @@
-"""Prints kernelcast's error on the five splits beside AIConfigurator's on the same rows, as Markdown."""
+"""Prints kernelcast's error on five splits beside AIConfigurator's on the same rows, as Markdown."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ import pandas as pd
 from aiconfigurator_peer import FAIR_SHARE, Score, score_rows
 from harness import BINARY, print_header, print_row, read_table, run, tables_from_arguments
 
+# In these, every row that is not scored is a training row.
+SPLITS = "scatter,gap,beyond,shape,sparse"
 FIRST_ROW_LINE = 2  # lines count from 1, and the header is the first
 
 
@@ -31,7 +33,7 @@ def evaluate(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """kernelcast's figures for each model and split, and the lines that it held out."""
     with tempfile.TemporaryDirectory() as folder:
         held_out = Path(folder, "held-out.csv")
-        report = json.loads(run(BINARY, "evaluate", path, "--json", "--held-out", held_out))
+        report = json.loads(run(BINARY, "evaluate", path, "--json", "--splits", SPLITS, "--held-out", held_out))
         return pd.DataFrame([split for model in report["models"] for split in model["splits"]]), pd.read_csv(held_out)
 
 

@@ -8,7 +8,7 @@ import sys
 
 # Each is a module with a `main`. They are imported only when asked for, as their peers are slow to load.
 BENCHMARKS = {
-    "accuracy": "error on each split, beside AIConfigurator",
+    "accuracy": "error on five splits, beside AIConfigurator",
     "kinds": "error on one table of each kind in the public corpus",
     "export-gain": "how far an export lowers AIConfigurator's own error",
     "far-donors": "error far past a full sweep, with and without donors",

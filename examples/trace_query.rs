@@ -25,6 +25,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("roofline: {:?} ms\n{uncertainty:#?}", at_query.roofline_ms);
     println!("mean error scale: {}", model.calibration.mean_error_scale);
     println!("unit variances: {:?}", model.calibration.unit_variances(&uncertainty));
+    println!("prior variances: {:?}", model.calibration.prior_variances(&uncertainty));
     println!("factors: {:?}\n{answer:#?}", model.calibration.factors);
     Ok(())
 }

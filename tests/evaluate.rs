@@ -3,7 +3,7 @@
 use crate::util::{Dir, data, filtered, number, rows, score};
 
 #[test]
-fn five_splits_distances_and_a_verdict_for_a_target() {
+fn seven_splits_distances_and_a_verdict_for_a_target() {
     let table = filtered(&data("mla-decode-h200"), |row| row["kernel_source"] == "fa3");
     let dir = Dir::with("t.csv", &table);
     let json = dir.ok("evaluate t.csv --json --at isl=131072 --held-out held.csv").json();
@@ -13,6 +13,12 @@ fn five_splits_distances_and_a_verdict_for_a_target() {
         assert_eq!(split["split"], name);
         assert!(split["mean"].as_f64() < Some(6.0) && split["coverage"].as_f64() > Some(70.0), "{split}");
     }
+    // `far` scores the rows 8 and 16 times out, and `batch` those of the top two batch sizes.
+    let [far, batch] = [5, 6].map(|index| &model["splits"][index]);
+    let rows_at = |index: usize| model["distances"][index]["rows"].as_u64().unwrap();
+    assert!(far["split"] == "far" && far["rows"] == rows_at(2) + rows_at(3), "{far}");
+    let largest = rows(&table).iter().filter(|row| number(row, "batch_size") > 256.0).count();
+    assert!(batch["split"] == "batch" && batch["rows"] == largest, "{batch}");
     assert!(model["splits"][2]["mean"].as_f64() < model["splits"][2]["interpolation"].as_f64());
     assert_eq!(
         model["distances"].as_array().unwrap().iter().map(|at| at["distance"].as_f64().unwrap()).collect::<Vec<_>>(),

@@ -6,6 +6,7 @@ mod behaviour;
 mod builtin;
 mod evaluate;
 mod export;
+mod extrapolation;
 mod formats;
 mod fuzz;
 mod layout;

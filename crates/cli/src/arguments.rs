@@ -174,7 +174,7 @@ pub struct Evaluate {
     /// Files, folders of them, or - for standard input
     #[arg(value_name = "TABLE", required = true)]
     pub tables: Vec<PathBuf>,
-    /// Score these trained models on the rows [default: train and score on five splits]
+    /// Score these trained models on the rows [default: train and score on seven splits]
     #[arg(long)]
     pub models: Option<PathBuf>,
     /// Add the learning curve with these donors: error against rows measured

@@ -111,7 +111,7 @@ pub struct LevelFactor {
 }
 
 /// Half-widths for what no held-out row can test. From `past_end` on, they are for each unit of log distance.
-/// Only format 1 has `past_end`, `off_grid` and `single_value`, in place of the [`ExtrapolationWidths`].
+/// Only format 1 has `past_end` and `off_grid`, in place of the [`ExtrapolationWidths`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PriorWidths {
     /// Values that were all seen, but never together.
@@ -124,6 +124,8 @@ pub struct PriorWidths {
     pub outside_curves: f32,
     /// Along a size that was measured at one value.
     pub single_value: f32,
+    /// No more of the log distance counts for that. From a cached prefix of 0, any other is many times out.
+    pub max_single_value_distance: f32,
     /// Along a size that no term reads.
     pub unscaled: f32,
     /// Along a size of which both hold.
@@ -232,6 +234,7 @@ impl Calibration {
             prior.off_grid,
             prior.outside_curves,
             prior.single_value,
+            prior.max_single_value_distance,
             prior.unscaled,
             prior.unscaled_single_value,
         ]);

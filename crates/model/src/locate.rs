@@ -58,8 +58,11 @@ impl Location {
         for (index, (column, range)) in workload.sizes.iter().zip(&specialised.sizes).enumerate() {
             let (asked, anchor) = (column.magnitude(sizes[index][lane]), magnitudes[index]);
             if asked < range.low || asked > range.high {
-                let log_distance = ln_f64(max(range.low / asked, asked / range.high));
-                location.grid.outside.extend_to(max(log_distance, 1e-7), index);
+                let distance = max(range.low / asked, asked / range.high);
+                location.grid.outside.extend_to(max(ln_f64(distance), 1e-7), index);
+                if distance > 1.001 * f64::from(model.calibration.tested_distances[index]) {
+                    location.notes |= Notes::UNTESTED_DISTANCE;
+                }
             }
             if asked == anchor {
                 anchors[index][lane] = sizes[index][lane];
@@ -76,7 +79,7 @@ impl Location {
                 }
             }
             if !is_past_end || !range.notes.is_empty() {
-                location.uncertainty.prior_width += range.prior_width * log_distance;
+                location.uncertainty.prior_width += min(range.prior_width * log_distance, range.max_prior_width);
                 location.notes |= range.notes;
             }
         }
@@ -116,10 +119,9 @@ impl Location {
             distance = max((f64::from(exp(outside.log_distance)) * 1e3).round_ties_even() / 1e3, 1.001);
         }
         let mut notes = self.notes;
-        notes.set(
-            Notes::UNTESTED_DISTANCE,
-            distance > f64::from(model.calibration.tested_distances[usize::from(outside.size)]),
-        );
+        if distance > f64::from(model.calibration.tested_distances[usize::from(outside.size)]) {
+            notes |= Notes::UNTESTED_DISTANCE;
+        }
 
         let (latency_ms, [below, above], basis) = match self.grid.kind {
             KnotKind::Measured(measured) => {

@@ -35,6 +35,7 @@ pub(crate) struct MeasuredRange {
     pub high: f64,
     /// For each unit of log distance.
     pub prior_width: f32,
+    pub max_prior_width: f32,
     pub notes: Notes,
 }
 
@@ -110,6 +111,13 @@ impl Model {
             (false, true) => (widths.unscaled, Notes::UNSCALED_SIZE),
             (false, false) => (widths.unscaled_single_value, Notes::UNSCALED_SIZE),
         };
-        MeasuredRange { low: size.magnitude(range.low), high: size.magnitude(range.high), prior_width, notes }
+        let max_distance = if notes == Notes::SINGLE_VALUE { widths.max_single_value_distance } else { f32::MAX };
+        MeasuredRange {
+            low: size.magnitude(range.low),
+            high: size.magnitude(range.high),
+            prior_width,
+            max_prior_width: prior_width * max_distance,
+            notes,
+        }
     }
 }

@@ -16,8 +16,6 @@ impl Prepared {
     /// One of an answer's notes, as its code, a colon and plain words.
     pub fn describe(&self, note: Note, answer: &Answer) -> String {
         let (model, kernel) = (&*self.model, self.kernel_of(answer));
-        let tested_distance =
-            model.calibration.tested_distances.get(usize::from(answer.distance_size)).copied().unwrap_or(1.0);
         let words = match note {
             Note::NoCost => "the rows measured around this one are exactly zero, so this probably costs nothing",
             Note::UnseenCategory => &format!("{}, so the shared weights answer", unseen_values(model, kernel)),
@@ -26,19 +24,28 @@ impl Prepared {
             Note::SuspectRow => "measured, but far from what the other rows predict",
             Note::SingleValue => "a size that was measured at one value only is scaled by the formula alone",
             Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
-            Note::UntestedDistance if tested_distance == 1.0 => &format!(
-                "{} is outside the data, and the interval was not calibrated along it",
-                self.axis(answer).unwrap_or_default()
-            ),
+            Note::UntestedDistance if model.calibration.multiplies_distances => &tested_distances(model),
             Note::UntestedDistance => &format!(
-                "{}{} is over {} times past the data, further than the interval was calibrated",
+                "{} is over {} times past the data, further than the interval was calibrated",
                 self.axis(answer).unwrap_or_default(),
-                if model.calibration.multiplies_distances { ", with any other size that is outside," } else { "" },
-                tested_distance
+                model.calibration.tested_distances[0]
             ),
         };
         format!("{}: {words}", note.code())
     }
+}
+
+fn tested_distances(model: &Model) -> String {
+    let mut tested = Vec::new();
+    for (range, distance) in model.metadata.sizes.iter().zip(&model.calibration.tested_distances).rev() {
+        if *distance > 1.0 {
+            tested.push(format!("{distance} times out in {}", range.column));
+        }
+    }
+    if tested.is_empty() {
+        return "the interval was not calibrated outside the data".to_owned();
+    }
+    format!("further past the data than the interval was calibrated, which is {}", tested.join(" and "))
 }
 
 fn unseen_values(model: &Model, specialised: &Specialised) -> String {

@@ -3,10 +3,9 @@
 use crate::dataset::Dataset;
 use crate::error::TrainError;
 use crate::featuriser::{self, FeatureRow, Featuriser};
-use crate::formula::priors::Provenance;
 use crate::gp::{ArdKernel, LocalGp};
 use crate::outliers::{self, Screened};
-use crate::params::TrainParams;
+use crate::params::{Provenance, TrainParams};
 use crate::prior_interval::uncalibrated;
 use crate::residual_models::{self, Effort};
 use crate::trainer::Trainer;

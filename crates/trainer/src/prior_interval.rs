@@ -2,8 +2,7 @@
 
 use crate::dataset::Dataset;
 use crate::featuriser::{FeatureRow, Featuriser};
-use crate::formula::priors::Provenance;
-use crate::params::{LEVEL, PRIOR_LEVEL_FACTORS, PriorWidthParams, TrainParams};
+use crate::params::{LEVEL, PRIOR_LEVEL_FACTORS, PriorWidthParams, Provenance, TrainParams};
 use crate::random::{Stream, sample};
 use kernelcast_model::interval::{Calibration, LevelFactor};
 use kernelcast_model::{EncodedCategories, MeanFunction};
@@ -50,8 +49,8 @@ fn unseen_value_width(
     sampled: &[usize],
     category: usize,
 ) -> f32 {
-    let other_values = data.categories[category].values.len().saturating_sub(1) as f64;
-    if other_values == 0.0 {
+    let values = data.categories[category].values.len();
+    if values < params.min_values {
         return params.unseen_value as f32;
     }
     let mut unseen: Vec<EncodedCategories> = data.variants.clone();
@@ -62,6 +61,7 @@ fn unseen_value_width(
     let log_ms = |row: &FeatureRow| f64::from(row.log_formula + row.residuals.blend(mean.residual.tree_weight));
     let shift =
         |&row: &usize| log_ms(&featuriser.row(data.points.variant(row), data.points.sizes(row))) - log_ms(&rows[row]);
+    let other_values = (values - 1) as f64;
     // A new value differs from the mean of `n` by more than they do, since each pulled that mean toward itself.
     let variance = quantile(sampled.iter().map(|row| shift(row).powi(2)), LEVEL) * (other_values + 2.0) / other_values;
     shrunk(variance, other_values, params.unseen_value.powi(2), params.unseen_value_samples).sqrt() as f32

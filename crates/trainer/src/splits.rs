@@ -24,10 +24,10 @@ pub enum Split {
     Scatter,
     Gap,
     Beyond,
-    Far,
-    Batch,
     Shape,
     Sparse,
+    Far,
+    Batch,
 }
 
 impl std::str::FromStr for Split {
@@ -37,13 +37,13 @@ impl std::str::FromStr for Split {
         Self::ALL
             .into_iter()
             .find(|split| split.name() == text)
-            .ok_or("expected scatter, gap, beyond, far, batch, shape or sparse")
+            .ok_or("expected scatter, gap, beyond, shape, sparse, far or batch")
     }
 }
 
 impl Split {
     pub const ALL: [Self; 7] =
-        [Self::Scatter, Self::Gap, Self::Beyond, Self::Far, Self::Batch, Self::Shape, Self::Sparse];
+        [Self::Scatter, Self::Gap, Self::Beyond, Self::Shape, Self::Sparse, Self::Far, Self::Batch];
 
     pub fn name(self) -> &'static str {
         match self {

@@ -86,7 +86,7 @@ def evaluate(
     at: tuple[str, float] | None = None,
     **layout: object,
 ) -> dict[str, Any]:
-    """Scores `models` on the tables' rows, or else trains on five splits. Returns what `evaluate --json` prints."""
+    """Scores `models` on the tables' rows, or else trains on seven splits. Returns what `evaluate --json` prints."""
     text, messages = _native.evaluate(_tables(tables, layout), _opened(models), _opened(donors), at)
     _warn(messages)
     return cast("dict[str, Any]", json.loads(text))

@@ -11,8 +11,7 @@
 //! The factor for queries outside the data is such a mean in logs, with a smaller `w`.
 
 use super::cross_validation::CalibrationSample;
-use crate::formula::priors::Provenance;
-use crate::params::{CalibrationParams, LEVEL};
+use crate::params::{CalibrationParams, LEVEL, Provenance};
 use kernelcast_model::Model;
 use kernelcast_model::interval::{Calibration, QueryKind};
 use kernelcast_sweep::stats::{quantile, shrunk};

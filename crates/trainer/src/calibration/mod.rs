@@ -6,8 +6,7 @@ mod cross_validation;
 pub(crate) use conformal::{conformal_quantile, repeat_factor};
 
 use crate::error::TrainError;
-use crate::formula::priors::Provenance;
-use crate::params::BlendParams;
+use crate::params::{BlendParams, Provenance};
 use crate::pipeline::FittedPipeline;
 use crate::residual_models::Effort;
 use crate::trainer::Trainer;

@@ -1,7 +1,7 @@
 //! What is expected of a formula's shared parameters before any row is seen.
 
 use super::samples::Strata;
-use crate::params::FormulaParams;
+use crate::params::{FormulaParams, Provenance};
 use kernelcast_features::names::fold;
 use kernelcast_features::{Unit, Workload, device};
 use kernelcast_model::formula::{GLOBAL_PARAMETERS, LAUNCH_EXPONENT, LOG_FLOOR, LOG_OVERHEAD, STAGE_EXPONENT};
@@ -37,16 +37,6 @@ pub(crate) struct SharedPrior {
     pub std: Vec<f64>,
     /// The log of each typical value, less the parameter that gives it.
     pub(super) log_units: Vec<f64>,
-}
-
-/// How far an op's terms can be trusted outside a table's rows.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Provenance {
-    /// They have been fitted to the corpus.
-    Corpus,
-    /// A user's formula, or an op that the corpus lacks.
-    Unchecked,
-    Generic,
 }
 
 impl Provenance {
@@ -147,12 +137,11 @@ impl SharedPrior {
     ) -> Self {
         let log_fastest = quantile(strata.0.values().flatten().map(|sample| sample.own.log_ms), params.floor_quantile);
         let mut prior = Self::plain(params, workload, sweep.sheet.is_some(), log_fastest + params.floor_log_offset);
-        for (index, name) in pooled_parameters(workload) {
+        // Its figures are relative to a data sheet, and so mean little without one.
+        for (index, name) in pooled_parameters(workload).filter(|_| sweep.sheet.is_some()) {
             let Some(Normal { mean, std }) = corpus.get(&keys(sweep, name)) else { continue };
             prior.mean[index] = mean - prior.log_units[index];
-            if sweep.sheet.is_some() {
-                prior.std[index] = std;
-            }
+            prior.std[index] = std;
         }
         prior
     }

@@ -1,7 +1,6 @@
 //! Settings of the prediction interval.
 
 use super::setting::{Setting, Stage, settings};
-use crate::formula::priors::Provenance;
 use kernelcast_model::interval::{ExtrapolationWidths, PriorWidths};
 
 /// The level that all half-widths are given for.
@@ -130,6 +129,8 @@ settings! {
         unseen_value: f64 = 0.8 in 0.0..=12.0,
         /// That counts as this many values, beside how much the category's measured values differ.
         unseen_value_samples: f64 = 0.3 in 0.001..=1e6,
+        /// Fewer values say too little of the next, and keep the prior.
+        min_values: usize = 4 in 2..=1000,
         /// Their differences are worked out at this many rows.
         sampled_rows: usize = 300 in 1..=1_000_000,
         /// Past a flat end, the upper half-width gains this share of what proportional growth would add. It is small,
@@ -146,11 +147,26 @@ settings! {
         /// For the log distance (past 1, its root) outside the curves of the query's own variant, as where one kernel was swept at
         /// fewer head counts. A test holds this to 85% coverage on real rows.
         outside_curves: f32 = 0.15 in 0.0..=12.0,
+        /// For each unit of log distance along a size with one measured value, where no row checks the terms. A test
+        /// holds this to 85% coverage on real rows.
+        single_value: f32 = 0.2 in 0.0..=12.0,
+        /// No more of that distance counts. From a cached prefix of 0, any other is thousands of times out.
+        max_single_value_distance: f32 = 1.4 in 0.0..=100.0,
         /// For each unit of log distance along a size that no term reads, and whose rows showed no effect.
         unscaled: f32 = 0.3 in 0.0..=12.0,
         /// The same if it also had one value. It may well scale the latency in proportion.
         unscaled_single_value: f32 = 1.0 in 0.0..=12.0,
     }
+}
+
+/// How far an op's terms can be trusted outside a table's rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Provenance {
+    /// They have been fitted to the corpus.
+    Corpus,
+    /// A user's formula, or an op that the corpus lacks.
+    Unchecked,
+    Generic,
 }
 
 impl ExtrapolationParams {
@@ -191,6 +207,8 @@ impl PriorWidthParams {
             unseen_combination: self.unseen_combination,
             unseen_regime: self.unseen_regime,
             outside_curves: self.outside_curves,
+            single_value: self.single_value,
+            max_single_value_distance: self.max_single_value_distance,
             unscaled: self.unscaled,
             unscaled_single_value: self.unscaled_single_value,
             ..PriorWidths::default()

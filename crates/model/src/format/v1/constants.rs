@@ -37,6 +37,7 @@ pub const PRIOR_WIDTHS: PriorWidths = PriorWidths {
     off_grid: 0.08,
     outside_curves: 0.0,
     single_value: 0.3,
+    max_single_value_distance: f32::MAX,
     unscaled: 0.3,
     unscaled_single_value: 1.0,
 };

@@ -68,6 +68,7 @@ wire_struct!(PriorWidths for interval::PriorWidths {
     off_grid: f32,
     outside_curves: f32,
     single_value: f32,
+    max_single_value_distance: f32,
     unscaled: f32,
     unscaled_single_value: f32,
 });
