@@ -180,7 +180,7 @@ pub struct Evaluate {
     /// Add the learning curve with these donors: error against rows measured
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
-    /// Only these splits [default: scatter,gap,beyond,shape,sparse]
+    /// Only these splits [default: scatter,gap,beyond,shape,sparse,far,batch]
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "models")]
     pub splits: Option<Vec<Split>>,
     /// Say what to expect at this size

@@ -38,6 +38,8 @@ pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
         "beyond" => format!("up to 4 times past the largest {axis} (beyond)"),
         "shape" => "at unseen shapes (shape)".to_owned(),
         "sparse" => "from a tenth of the rows (sparse)".to_owned(),
+        "far" => format!("from 4 to 16 times past the largest {axis} (far)"),
+        "batch" => "up to 4 times past the largest batch (batch)".to_owned(),
         _ => "on the rows that it was not trained on".to_owned(),
     };
     let errors: Vec<String> =

@@ -13,6 +13,8 @@ const SPLITS = {
   beyond: { colour: RED, held: "the top 4× of every curve" },
   shape: { colour: PINK, held: "whole shapes" },
   sparse: { colour: AMBER, held: "90% of configurations" },
+  far: { colour: INK, held: "the top 16× of every curve; the top 4× are scored" },
+  batch: { colour: SKY, held: "the top 4× of the batch size" },
   held_out: { colour: RED, held: "rows new to the model" },
   in_training: { colour: GREY, held: "nothing" },
 };

@@ -89,8 +89,8 @@ settings! {
 }
 
 settings! {
-    /// What each source of doubt adds to the log half-width outside the grid. They were chosen for the best interval
-    /// score on 26 tables of the public corpus, and then rounded.
+    /// What each source of doubt adds to the log half-width outside the grid. They were fitted for the best interval
+    /// score on about 50 tables of the public corpus, and then rounded and adjusted by hand.
     ExtrapolationParams {
         /// A curve follows the Gaussian process for this many doublings past its end, and then the formula's slope.
         doublings: usize = 4 in 1..=6,
