@@ -56,6 +56,11 @@ fn truth(workload: &Workload, keys: &[String], sizes: &[f64]) -> f64 {
 }
 
 fn case(op: &Op, with_outlier: bool) -> Case {
+    case_named(op, op.name, with_outlier)
+}
+
+/// The corpus priors go by `name`.
+fn case_named(op: &Op, name: &str, with_outlier: bool) -> Case {
     let mut workload = op.workload(&Observed::default());
     if workload.sizes.len() == 1 {
         workload = op.workload(&Observed { sizes: [("other".to_owned(), Vec::new())].into(), ..Observed::default() });
@@ -72,7 +77,7 @@ fn case(op: &Op, with_outlier: bool) -> Case {
     let mut sizes: Vec<f64> =
         workload.sizes.iter().map(|size| size.default.unwrap_or(typical_size(&size.name))).collect();
     let (second, start) = (axis - 1, sizes[axis - 1] / 4.0);
-    let mut sweep = Sweep::with_columns(Key { op: op.name.into(), ..Key::default() }, workload.clone(), Some(sheet()));
+    let mut sweep = Sweep::with_columns(Key { op: name.into(), ..Key::default() }, workload.clone(), Some(sheet()));
     let mut random = seeded(1);
     for index in 0..105 {
         (sizes[second], sizes[axis]) = (start * f64::from(1 << (index / 15)), f64::from(1 << (index % 15)));
@@ -190,7 +195,9 @@ fn answers_are_finite_and_above_the_roofline_a_million_times_out() {
 
 #[test]
 fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
-    for case in CASES.iter() {
+    // At one value, only the prior tells some terms apart. The made-up GPU follows the op's own estimates, not the corpus's.
+    let without_corpus_priors = |op: &Op| case_named(op, &format!("made-up {}", op.name), false);
+    for case in ops::all().collect::<Vec<_>>().into_par_iter().map(without_corpus_priors).collect::<Vec<_>>() {
         let workload = &case.sweep.workload;
         let scales = |size: usize| workload.has_term_in(size) && case.sweep.sizes(0)[size] > 0.0;
         let of_kind = |kind| (0..case.second).find(|&size| workload.sizes[size].kind == kind && scales(size));

@@ -1,15 +1,7 @@
 //! Data sheets. They are priors for a fit, never a requirement.
 
+pub use crate::dtype::Peak;
 use crate::names::words;
-
-/// The kinds of arithmetic unit, each with a peak rate of its own. Model files hold their codes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Peak {
-    Bfloat16 = 1,
-    Fp8 = 2,
-    Int8 = 3,
-    Fp4 = 4,
-}
 
 /// Peak rates of one GPU, and its place in a cluster.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,16 +16,6 @@ pub struct DataSheet {
     pub multiprocessors: f64,
     pub gpus_per_node: f64,
     pub memory_bytes: Option<f64>,
-}
-
-impl Peak {
-    pub fn code(self) -> f64 {
-        f64::from(self as u8)
-    }
-
-    pub(crate) fn of_code(code: f64) -> Self {
-        [Self::Fp4, Self::Int8, Self::Fp8].into_iter().find(|peak| code >= peak.code()).unwrap_or(Self::Bfloat16)
-    }
 }
 
 impl DataSheet {

@@ -1,7 +1,26 @@
 //! Number formats: their spellings, their sizes, and the peak rate at which they compute.
 
-use crate::device::Peak::{self, Bfloat16, Fp4, Fp8, Int8};
 use crate::expr::{Expr, by_category};
+use Peak::{Bfloat16, Fp4, Fp8, Int8};
+
+/// The kinds of arithmetic unit, each with a peak rate of its own. Model files hold their codes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Peak {
+    Bfloat16 = 1,
+    Fp8 = 2,
+    Int8 = 3,
+    Fp4 = 4,
+}
+
+impl Peak {
+    pub fn code(self) -> f64 {
+        f64::from(self as u8)
+    }
+
+    pub(crate) fn of_code(code: f64) -> Self {
+        [Self::Fp4, Self::Int8, Self::Fp8].into_iter().find(|peak| code >= peak.code()).unwrap_or(Self::Bfloat16)
+    }
+}
 
 /// Name, bytes for each element, and the units that compute in it.
 const DTYPES: [(&str, f64, Peak); 22] = [
