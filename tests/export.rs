@@ -17,3 +17,12 @@ fn a_fuller_table_is_kept_when_it_is_replaced() {
     assert_eq!(dir.files(folder)[".gemm_perf.parquet.replaced-1"], whole["gemm_perf.parquet"]);
     dir.ok("train out -o again").says(&["12 rows"]);
 }
+
+#[test]
+fn a_table_from_aiconfigurators_layout_keeps_its_folder() {
+    let dir = Dir::with("data/h200_sxm/gemm/sglang/0.5.9/gemm_perf.txt", gemm_table());
+    dir.ok("train data -o m");
+    dir.ok("export data --models m -o out");
+    assert!(dir.path("out/data/h200_sxm/gemm/sglang/0.5.9/gemm_perf.parquet").exists());
+    assert!(!dir.path("out/data/h200_sxm/gemm/sglang/0.5.10").exists());
+}

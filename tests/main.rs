@@ -3,6 +3,7 @@
 mod audit_and_compare;
 mod bad_input;
 mod behaviour;
+mod benchmark_files;
 mod builtin;
 mod evaluate;
 mod export;
@@ -15,7 +16,9 @@ mod new_gpu;
 mod own_ops;
 mod predict;
 mod release_0_1;
+mod roles;
 mod settings;
 mod spellings;
 mod train;
+mod unlike_rows;
 mod util;

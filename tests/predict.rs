@@ -186,3 +186,47 @@ fn a_pair_that_overrides_a_column_says_so_in_every_row() {
     let answer = ran.says(&["every row is answered for num_heads=128"]).rows().remove(0);
     assert!(answer["predicted_latency"] == "0.1645" && answer["filled_in"].ends_with("; num_heads=128"), "{answer:?}");
 }
+
+#[test]
+fn a_pair_overrides_its_column_under_any_name() {
+    let table = "hardware,op_name,kernel_source,num_heads,batch_size,isl,step\nH200,mla_generation,best,128,8,1,500\n";
+    let dir = Dir::with("q.csv", table);
+    for pair in ["gpu=GB200", "device=GB200", "Hardware=GB200"] {
+        assert!(dir.ok(&format!("predict q.csv {pair}")).rows()[0]["model_id"].contains("gb200"), "{pair}");
+    }
+    dir.write("long.csv", table.replace(",1,500", ",1,4096"));
+    let overridden = dir.ok("predict q.csv kv_len=4097");
+    assert_eq!(overridden.says(&["kv_len=4097"]).latency(), dir.ok("predict long.csv").latency());
+}
+
+#[test]
+fn a_closed_pipe_loses_no_file() {
+    let dir = Dir::new();
+    let sizes = (1..=300).map(|size| size.to_string()).collect::<Vec<_>>().join(",");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = dir.command(&format!("predict {MLA} batch_size={sizes} isl=3000 --explain -o out.csv"));
+    assert!(command.stdout(writer).output().unwrap().status.success());
+    assert_eq!(dir.read("out.csv").lines().count(), 301);
+}
+
+#[test]
+fn a_damaged_model_stops_only_its_own_queries() {
+    let dir = Dir::with("in/old.csv", crate::util::gemm_table());
+    dir.write("in/new.csv", crate::util::gemm_table().replace("0.5.10", "0.5.11"));
+    dir.ok("train in -o m");
+    let name = "m/nvidia-h200--gemm--sglang--0.5.11.kcm";
+    let mut flipped = std::fs::read(dir.path(name)).unwrap();
+    *flipped.last_mut().unwrap() ^= 1;
+    dir.write("m/notes.kcm", "no model");
+    dir.write("q.csv", "version,m,n\n0.5.10,3,512\nlatest,3,512\n");
+    for contents in [Vec::new(), flipped[..200].to_vec(), flipped] {
+        dir.write(name, contents);
+        dir.ok("predict --models m version=0.5.10 m=3 n=512").says(&["notes.kcm"]);
+        dir.expect(1, "predict --models m version=latest m=3 n=512").says(&["unreadable_model", "0.5.11.kcm"]);
+        dir.expect(1, "predict --models m m=3 n=512").says(&["say which version"]);
+        let answers = dir.expect(3, "predict q.csv --models m").rows();
+        assert!(answers[0]["note"].is_empty() && answers[1]["note"].starts_with("unreadable_model"));
+        assert!(!dir.expect(3, "list --models m").says(&["0.5.11.kcm"]).stdout.contains("0.5.11"));
+    }
+}

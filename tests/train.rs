@@ -146,18 +146,6 @@ fn tables_in_microseconds_are_read_as_such() {
 }
 
 #[test]
-fn a_column_derived_from_the_target_is_warned_of() {
-    let mut random = seeded(2);
-    let mut row = |n: u32| {
-        let ms = f64::from(n) * random.gen_range(1.0..2.0);
-        format!("X,copy,{n},{},{ms}\n", f64::from(n) / ms)
-    };
-    let dir = Dir::with("t.csv", format!("device,op,n,rate,latency\n{}", (1..60).map(&mut row).collect::<String>()));
-    dir.ok("train t.csv -o m").says(&["column rate looks derived from the target"]);
-    assert!(!dir.ok("train t.csv -o m --ignore rate").stderr.contains("derived"));
-}
-
-#[test]
 fn latencies_in_the_wrong_unit_are_warned_of() {
     let dir = Dir::with("t.csv", gemm_table());
     assert!(!dir.ok("train t.csv -o right").stderr.contains("--unit"));

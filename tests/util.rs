@@ -60,6 +60,29 @@ pub fn gemm_table() -> String {
     format!("framework,version,device,op_name,gemm_dtype,m,n,k,latency\n{}", rows.collect::<String>())
 }
 
+/// The latency of a made-up kernel, in milliseconds.
+pub fn scan_ms(rows: u32, width: u32) -> f64 {
+    0.01 + 2e-7 * f64::from(rows) * f64::from(width)
+}
+
+/// A sweep of that kernel. `cells` gives the further cells of a shape's rows, from its latency.
+pub fn scan_table(headers: &str, mut cells: impl FnMut(u32, f64) -> Vec<String>) -> String {
+    let mut table = format!("device,op_name,rows,width,{headers}\n");
+    for width in [512, 1024, 4096] {
+        for rows in (0..12).map(|power| 1 << power) {
+            for cells in cells(rows, scan_ms(rows, width)) {
+                table += &format!("X1,scan,{rows},{width},{cells}\n");
+            }
+        }
+    }
+    table
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, expected: f64, share: f64) {
+    assert!((found / expected - 1.0).abs() <= share, "found {found}, expected {expected}");
+}
+
 pub fn rows(table: &str) -> Vec<Row> {
     csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
@@ -146,6 +169,16 @@ impl Dir {
 impl Ran {
     pub fn rows(&self) -> Vec<Row> {
         rows(&self.stdout)
+    }
+
+    /// The first answer.
+    pub fn latency(&self) -> f64 {
+        number(&self.rows()[0], "predicted_latency")
+    }
+
+    /// The lines of standard error that are warnings.
+    pub fn warnings(&self) -> Vec<&str> {
+        self.stderr.lines().filter(|line| line.starts_with("warning")).collect()
     }
 
     pub fn json(&self) -> serde_json::Value {

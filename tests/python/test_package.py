@@ -173,3 +173,40 @@ def test_the_planners_example(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "layer.png").read_bytes().startswith(b"\x89PNG")
     times = example["layer_times"]().pivot(index="batch_size", columns="moe_ep_size", values="predicted_latency")
     assert (times[8] > times[32]).all() and 0.2 < times[32][16] < 0.4
+
+
+FORKING = """
+import multiprocessing, kernelcast, numpy as np
+
+def work(slope):
+    tokens = 2 ** np.arange(14)
+    models = kernelcast.train({"tokens": tokens, "latency": 0.02 + slope * tokens}, device="X1", op="copy")
+    return float(models.predict({"tokens": np.full(100_000, 1024)})["predicted_latency"][-1])
+
+work(1.0)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(*pool.map_async(work, [1.0, 2.0]).get(timeout=60))
+"""
+
+
+def test_forked_workers_train_and_predict():
+    ran = subprocess.run([sys.executable, "-c", FORKING], capture_output=True, text=True, check=True)
+    assert [float(word) for word in ran.stdout.split()] == pytest.approx([1024.02, 2048.02])
+
+
+def test_several_targets_set_columns_and_a_category_named_as_an_answer():
+    sizes = np.tile(2 ** np.arange(12), 2)
+    factor = np.repeat([1, 3], 12)
+    frame = pd.DataFrame({"n": sizes, "basis": np.repeat(["real", "complex"], 12), "a": factor * (1.0 + sizes)})
+    frame["b"] = 2 * frame["a"]
+    models = kernelcast.train(frame, target=["a", "b"], set={"width": 64}, device="X1", op="fft")
+    answers = models.predict(frame[["n", "basis"]], kernel_source="b", width=64)
+    assert answers["predicted_latency"].tolist() == frame["b"].tolist()
+    assert answers["query_basis"].tolist() == frame["basis"].tolist() and set(answers["basis"]) == {"measured"}
+
+
+def test_a_damaged_file_is_a_warning(tmp_path):
+    kernelcast.load().save(tmp_path)
+    (tmp_path / "empty.kcm").touch()
+    with pytest.warns(kernelcast.KernelcastWarning, match="empty.kcm"):
+        assert kernelcast.load(tmp_path).ids == kernelcast.load().ids

@@ -108,8 +108,8 @@ impl Error {
     /// What the operating system reported, if a file could not be read or written.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         match self {
-            Self::Table(TableError { problem: Problem::Unreadable(error) | Problem::Unwritable(error), .. })
-            | Self::Load(LoadError::File { fault: FileFault::Unreadable(error), .. }) => Some(error.kind()),
+            Self::Table(error) => error.io_kind(),
+            Self::Load(LoadError::File { fault: FileFault::Unreadable(error), .. }) => Some(error.kind()),
             _ => None,
         }
     }

@@ -2,7 +2,8 @@
 
 use kernelcast_features::device;
 use kernelcast_features::names::listed;
-use kernelcast_predictor::{PrepareError, QueryError};
+use kernelcast_predictor::{LoadError, PrepareError, QueryError};
+use kernelcast_sweep::RowFault;
 use std::sync::Arc;
 use thiserror::Error;
 
@@ -21,8 +22,10 @@ pub enum Refusal {
     TooFar { axis: String, distance: f64, limit: f64 },
     #[error("bad_value: {column} is `{cell}`, expected {expected}")]
     NotANumber { column: String, cell: String, expected: &'static str },
-    #[error("field_count: {found} fields, expected {expected}")]
-    FieldCount { found: usize, expected: usize },
+    #[error("{code}: {0}", code = .0.code())]
+    BadRow(RowFault),
+    #[error("unreadable_model: {0}")]
+    UnreadableModel(Arc<LoadError>),
     #[error(
         "bad_value: {0} is a list, which stands only for the lengths in one batch of attention; \
          predict answers several queries"
@@ -38,6 +41,9 @@ pub enum Refusal {
 
 impl From<PrepareError> for Refusal {
     fn from(error: PrepareError) -> Self {
-        Self::Prepare(Arc::new(error))
+        match error {
+            PrepareError::Load(error) => Self::UnreadableModel(Arc::new(error)),
+            error => Self::Prepare(Arc::new(error)),
+        }
     }
 }

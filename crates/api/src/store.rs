@@ -5,7 +5,7 @@ use kernelcast_features::Key;
 use kernelcast_features::names::fold;
 use kernelcast_model::format::{self, container};
 use kernelcast_model::{Metadata, Model, read_metadata};
-use kernelcast_predictor::{LoadError, Models};
+use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
 use kernelcast_sweep::Output;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -28,6 +28,20 @@ pub(crate) fn model_for(models: &Models, key: &Key) -> Result<Arc<Model>, Error>
         None => models.select(&["device", "op", "framework", "version"].map(|column| (column, key.part(column))))?,
     };
     Ok(models.catalog().model(index)?)
+}
+
+/// Prepares the model of this key.
+pub(crate) fn prepare(
+    models: &Models,
+    key: &Key,
+    categories: &[(&str, &str)],
+    sizes: &[&str],
+) -> Result<Prepared, PrepareError> {
+    let id = key.id();
+    let names = [("model_id", id.as_str())].into_iter().chain(Key::PARTS.map(|column| (column, key.part(column))));
+    // A table can have a category that is named as one of these.
+    let free = names.filter(|(column, _)| categories.iter().all(|(own, _)| own != column));
+    models.prepare(&categories.iter().copied().chain(free).collect::<Vec<_>>(), sizes)
 }
 
 /// Loads new models from their bytes, so that they answer just as their files will.

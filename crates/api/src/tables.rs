@@ -2,9 +2,9 @@
 
 use crate::error::{Error, Usage};
 use kernelcast_model::format::EXTENSION;
+use kernelcast_predictor::Models;
 use kernelcast_sweep::audit::suspect_unit;
 use kernelcast_sweep::{Collection, Layout, Sweep, Table, TableError, Warning, table_files};
-use kernelcast_trainer::Trainer;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -30,14 +30,23 @@ fn join(parts: Vec<Result<Collection, TableError>>, layout: &Layout) -> Result<C
     Ok(collection)
 }
 
-/// Adds to the report what would mislead a fit: a column that leaks the target, or a wrong unit.
-pub fn check_columns(collection: &mut Collection, trainer: &Trainer) {
+/// The layout for rows that are to meet these models. A few rows alone may not show that a column matters.
+pub fn layout_for(layout: &Layout, models: Option<&Models>) -> Layout {
+    let mut layout = layout.clone();
+    for model in models.iter().flat_map(|models| models.catalog().metadata()) {
+        let settled = layout.settled.entry(model.key.op.clone()).or_default();
+        settled.sizes.extend(model.sizes.iter().map(|range| range.column.clone()));
+        settled.may_be_empty.extend(model.roles.may_be_empty.iter().cloned());
+        model.categories.iter().for_each(|seen| settled.add_category(&seen.column, &seen.spellings));
+    }
+    layout
+}
+
+/// Adds a warning for each sweep whose latencies look as if they were in another unit.
+pub fn check_units(collection: &mut Collection) {
     for sweep in &collection.sweeps {
-        let (file, warnings) = (&sweep.files[0], &mut collection.report.warnings);
-        for (column, evidence) in trainer.derived_columns(sweep) {
-            warnings.push(Warning::DerivedColumn { file: file.clone(), column, evidence });
-        }
-        warnings.extend(suspect_unit(sweep).map(|evidence| Warning::SuspectUnit { file: file.clone(), evidence }));
+        let warning = |evidence| Warning::SuspectUnit { file: sweep.files[0].clone(), evidence };
+        collection.report.warnings.extend(suspect_unit(sweep).map(warning));
     }
 }
 

@@ -4,7 +4,7 @@ use crate::donors::{self, donors_for, has_op};
 use crate::error::{Error, Usage};
 use crate::schedule::each_sweep;
 use crate::store::ModelFolder;
-use crate::tables::check_columns;
+use crate::tables::check_units;
 use crate::warning::Warning;
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::fold;
@@ -28,7 +28,7 @@ impl InMemory {
 
 /// Fails only if no sweep gives a model, or if the trainer is stopped.
 pub fn in_memory(trainer: &Trainer, mut collection: Collection, donors: Option<&Models>) -> Result<InMemory, Error> {
-    check_columns(&mut collection, trainer);
+    check_units(&mut collection);
     let train = |sweep: &Sweep| {
         let model = trainer.train(sweep, &donors_for(trainer, donors, &sweep.key)?);
         Ok(format::encode(&model.map_err(|error| Error::training(&sweep.key, error))?))

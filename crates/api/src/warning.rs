@@ -4,6 +4,7 @@
 use crate::error::Error;
 use crate::refusal::Refusal;
 use kernelcast_features::names::listed;
+use kernelcast_predictor::Models;
 use kernelcast_sweep::aiconfigurator_export::NoDestination;
 use kernelcast_trainer::TrainError;
 use std::collections::BTreeSet;
@@ -14,9 +15,11 @@ use thiserror::Error;
 pub enum Warning {
     #[error("skipped {0}")]
     Skipped(Error),
+    #[error("{0}; the other models still answer")]
+    UnreadableModel(String),
 
-    #[error("every row is answered for {column}={value}, whatever its own column {column} says")]
-    ColumnOverridden { column: String, value: String },
+    #[error("every row is answered for {column}={value}, whatever its own column {own} says")]
+    ColumnOverridden { column: String, value: String, own: String },
     #[error("the data sheet of {0} was not used: it serves only rows for that device that no model answers")]
     UnusedSheet(String),
     #[error("passed through columns that the model does not use: {}", listed(.0))]
@@ -52,4 +55,11 @@ pub enum Warning {
     TableKept { table: PathBuf, earlier: usize, now: usize, copy: PathBuf },
     #[error("AIConfigurator also needs {}; write it, or give --device-file", .0.display())]
     NoSystemFile(PathBuf),
+}
+
+impl Warning {
+    /// One for each file of the models' folder that could not be read.
+    pub fn of_unreadable(models: &Models) -> impl Iterator<Item = Self> {
+        models.unreadable().map(|error| Self::UnreadableModel(error.to_string()))
+    }
 }

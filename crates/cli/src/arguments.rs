@@ -6,7 +6,7 @@ use kernelcast_api::evaluate::Split;
 use kernelcast_features::MAX_SIZE;
 use kernelcast_features::names::column_name;
 use kernelcast_features::ops::user_formula::UserFormula;
-use kernelcast_sweep::{Format, Layout, TimeUnit, read_device_file};
+use kernelcast_sweep::{Format, Layout, Unit, read_device_file};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -75,18 +75,21 @@ pub enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "For tables of another layout")]
 pub struct LayoutOptions {
-    /// The column that was measured [default: latency]
-    #[arg(long, value_name = "COLUMN")]
-    target: Option<String>,
-    /// Its unit: s, ms, us or ns [default: ms, unless the column's name says another]
+    /// The column that was measured, or one for each kernel [default: latency]
+    #[arg(long, value_name = "A,B")]
+    target: Vec<String>,
+    /// Its unit: s, ms, us or ns, or with --bytes or --flops a rate such as GB/s [default: the table's, else ms]
     #[arg(long)]
-    unit: Option<TimeUnit>,
-    /// The columns that make a configuration [default: all that are not measured]
+    unit: Option<Unit>,
+    /// The columns that make a configuration [default: all but results and bookkeeping]
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     columns: Option<Vec<String>>,
     /// Columns to leave out of the configuration
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Give every row a column that the table lacks; may be repeated
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
+    set: Vec<(String, String)>,
     /// The GPU that ran every row
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
@@ -288,7 +291,8 @@ pub struct Export {
 impl LayoutOptions {
     pub fn layout(&self) -> Result<Layout, Error> {
         Ok(Layout {
-            target: self.target.clone(),
+            targets: self.target.clone(),
+            set: self.set.clone(),
             unit: self.unit,
             columns: self.columns.clone(),
             ignore: self.ignore.clone(),
@@ -296,9 +300,9 @@ impl LayoutOptions {
             op: self.op.clone(),
             source: self.source.clone(),
             strict: self.strict,
-            unmeasured: false,
             formula: UserFormula::parse(&self.flops, &self.bytes)?,
             sheets: self.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
+            ..Layout::default()
         })
     }
 }

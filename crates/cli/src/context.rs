@@ -1,8 +1,8 @@
 //! What every command is given besides its arguments.
 
-use crate::terminal::tell;
+use crate::terminal::{tell, warn};
 use kernelcast_api::store::{self, BUILTIN, Builtin};
-use kernelcast_api::{Error, Trainer};
+use kernelcast_api::{Error, Trainer, Warning};
 use kernelcast_predictor::Models;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,9 @@ impl Context {
     }
 
     pub fn models(&self, path: &Path) -> Result<Models, Error> {
-        store::open(path, self.builtin)
+        let models = store::open(path, self.builtin)?;
+        Warning::of_unreadable(&models).for_each(warn);
+        Ok(models)
     }
 
     pub fn optional_models(&self, path: &Option<PathBuf>) -> Result<Option<Models>, Error> {

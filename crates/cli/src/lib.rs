@@ -9,6 +9,7 @@ mod context;
 mod exit;
 mod progress;
 mod report;
+mod roles;
 mod terminal;
 mod text;
 

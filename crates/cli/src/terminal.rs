@@ -3,7 +3,7 @@
 use console::Style;
 use kernelcast_sweep::{Output, Report, TableError};
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 
 /// Writes a line to standard error. There is nowhere to report it if that fails.
 pub fn tell(message: impl Display) {
@@ -33,11 +33,18 @@ pub fn warn_of(report: &Report) {
     report.messages().iter().for_each(warn);
 }
 
-/// Writes a result for a person.
-pub fn print(text: &str) -> Result<(), TableError> {
-    Output::save(None, harmless(text).as_bytes())
+/// Writes a result for a person, and returns whether anyone still reads it. Files must be written even if nobody does.
+pub fn print(text: &str) -> Result<bool, TableError> {
+    write(&harmless(text))
 }
 
-pub fn print_json(value: &serde_json::Value) -> Result<(), TableError> {
-    Output::save(None, format!("{value:#}\n").as_bytes())
+fn write(text: &str) -> Result<bool, TableError> {
+    match Output::save(None, text.as_bytes()) {
+        Err(error) if error.io_kind() == Some(ErrorKind::BrokenPipe) => Ok(false),
+        written => written.map(|()| true),
+    }
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<bool, TableError> {
+    write(&format!("{value:#}\n"))
 }

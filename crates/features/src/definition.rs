@@ -57,6 +57,15 @@ impl Op {
         (self.define)(observed).bind(observed)
     }
 
+    pub fn has_category(&self, column: &str) -> bool {
+        (self.define)(&Observed::default()).categories.iter().any(|category| category.name == column)
+    }
+
+    /// The columns that it expects to change nothing.
+    pub fn labels(&self) -> Vec<&'static str> {
+        (self.define)(&Observed::default()).labels
+    }
+
     /// Whether a table that lacks one of its columns is refused. Otherwise it gets the generic op, and a warning.
     pub fn is_strict(&self) -> bool {
         (self.define)(&Observed::default()).strict
@@ -141,7 +150,7 @@ impl Definition {
         self
     }
 
-    /// Columns that change nothing.
+    /// Columns that change nothing. Where a table's rows show otherwise, they are features.
     pub(crate) fn labels<const N: usize>(mut self, names: [&'static str; N]) -> Self {
         self.labels.extend(names);
         self
@@ -200,7 +209,8 @@ impl Definition {
 
     /// Adds the table's further columns: sizes before the declared ones, and categories after them.
     pub(crate) fn bind(mut self, observed: &Observed) -> Workload {
-        self.labels.extend(self.optional.iter().filter(|name| !observed.has(name)));
+        self.labels.extend(&self.optional);
+        self.labels.retain(|name| !observed.has(name));
         let mut sizes = Vec::new();
         for name in observed.sizes.keys().filter(|name| !self.declares(name)) {
             sizes.push(observed.size(name, SizeKind::Shape));
@@ -215,8 +225,7 @@ impl Definition {
     }
 
     fn declares(&self, column: &str) -> bool {
-        self.labels.contains(&column)
-            || self.sizes.iter().any(|size| size.name == column)
+        self.sizes.iter().any(|size| size.name == column)
             || self.categories.iter().any(|category| category.name == column)
     }
 

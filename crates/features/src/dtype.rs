@@ -23,9 +23,13 @@ impl Peak {
 }
 
 /// Name, bytes for each element, and the units that compute in it.
-const DTYPES: [(&str, f64, Peak); 22] = [
+const DTYPES: [(&str, f64, Peak); 27] = [
     ("float64", 8.0, Bfloat16),
+    ("int64", 8.0, Bfloat16),
+    ("uint64", 8.0, Bfloat16),
     ("float32", 4.0, Bfloat16),
+    ("int32", 4.0, Bfloat16),
+    ("uint32", 4.0, Bfloat16),
     ("tf32", 4.0, Bfloat16),
     ("bfloat16", 2.0, Bfloat16),
     ("fp8", 1.0, Fp8),
@@ -35,6 +39,7 @@ const DTYPES: [(&str, f64, Peak); 22] = [
     ("fp8_block", 1.0, Fp8),
     ("sq", 1.0, Int8),
     ("int8", 1.0, Int8),
+    ("uint8", 1.0, Int8),
     ("int8_wo", 1.0, Bfloat16),
     ("int4_wo", 0.5, Bfloat16),
     ("int4", 0.5, Bfloat16),
@@ -59,6 +64,9 @@ pub(crate) const SYNONYMS: [(&str, &str); 3] = [
     ("fp8", "fp8_e4m3 fp8_e4m3fn e4m3 float8 float8_e4m3fn"),
     ("float32", "fp32 f32 float"),
 ];
+
+/// For a table that measured both.
+pub(crate) const SIXTEEN_BITS_APART: [(&str, &str); 2] = [("bfloat16", "bf16"), ("float16", "fp16 f16 half")];
 
 pub(crate) fn is_dtype_column(column: &str) -> bool {
     column.ends_with("dtype") || matches!(column, "gemm_type" | "quant_type")

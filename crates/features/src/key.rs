@@ -59,6 +59,16 @@ impl Key {
             !parts.iter().any(|part| part.contains('-')) && spelled.trim_end_matches('-').replace(' ', "-") == id;
         if faithful { id } else { format!("{id}--{:06x}", id_hash(parts.join("\0").as_bytes()) >> 40) }
     }
+
+    /// The key that an id spells, as far as it can be told: punctuation and letter case are lost.
+    pub fn of_id(id: &str) -> Option<Self> {
+        let is_hash = |part: &str| part.len() == 6 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let spelled = id.rsplit_once("--").filter(|(_, last)| is_hash(last)).map_or(id, |(rest, _)| rest);
+        let mut parts = spelled.split("--").map(|part| part.replace('-', " "));
+        let (device, op) = (parts.next()?, parts.next()?);
+        let [framework, version, source] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+        Some(Self { device, op, framework, version, source })
+    }
 }
 
 /// FNV-1a, then the finaliser of SplitMix64. Ids name files and appear in users' queries, so this never changes.

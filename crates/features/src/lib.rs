@@ -26,6 +26,7 @@ mod observed;
 pub mod ops;
 mod parse;
 mod program;
+mod roles;
 mod validation;
 mod workload;
 
@@ -38,6 +39,7 @@ pub use lookup_table::LookupTable;
 pub use observed::{Observed, distinct};
 pub use parse::{ExpressionError, ExpressionFault};
 pub use program::{Program, Registers};
+pub use roles::{Role, Roles};
 pub use validation::{FailedCheck, ensure};
 pub use workload::{
     Alias, MAX_CATEGORIES, MAX_DERIVED_FEATURES, MAX_REGIMES, MAX_SIZES, MAX_TERMS, Rule, Term, Unit, Workload,

@@ -12,6 +12,8 @@ pub struct Spellings {
     pub ignored_prefix: String,
     /// Pairs of a key and its other spellings, which have spaces between them.
     pub synonyms: Vec<(String, String)>,
+    /// Whether values that differ in letter case are different values.
+    pub match_case: bool,
 }
 
 impl Spellings {
@@ -20,12 +22,32 @@ impl Spellings {
         if !dtype::is_dtype_column(column) {
             return Self::default();
         }
-        let synonyms = dtype::SYNONYMS.iter().map(|&(key, others)| (key.to_owned(), others.to_owned()));
-        Self { ignored_prefix: dtype::IGNORED_PREFIX.to_owned(), synonyms: synonyms.collect() }
+        Self::of_dtypes(&dtype::SYNONYMS)
+    }
+
+    /// Ever finer ways to tell a column's values apart, for a table in which two spellings are two things.
+    pub fn finer(column: &str) -> Vec<Self> {
+        let mut finer = Vec::new();
+        if dtype::is_dtype_column(column) {
+            let mut synonyms = dtype::SYNONYMS.to_vec();
+            synonyms.retain(|(key, _)| dtype::SIXTEEN_BITS_APART.iter().all(|(own, _)| own != key));
+            synonyms.extend(dtype::SIXTEEN_BITS_APART);
+            finer.extend([Self::of_dtypes(&synonyms), Self::default()]);
+        }
+        finer.push(Self { match_case: true, ..Self::default() });
+        finer
+    }
+
+    fn of_dtypes(synonyms: &[(&str, &str)]) -> Self {
+        let synonyms = synonyms.iter().map(|&(key, others)| (key.to_owned(), others.to_owned())).collect();
+        Self { ignored_prefix: dtype::IGNORED_PREFIX.to_owned(), synonyms, match_case: false }
     }
 
     /// The form in which a value is compared.
     pub fn key(&self, value: &str) -> String {
+        if self.match_case {
+            return value.to_owned();
+        }
         let folded = fold(value);
         let bare = folded.strip_prefix(&self.ignored_prefix).unwrap_or(&folded);
         let synonym = self.synonyms.iter().find(|(_, others)| others.split(' ').any(|other| other == bare));

@@ -4,7 +4,7 @@ use crate::columns::{KERNEL, Size, SizeKind, Zero};
 use crate::device::DataSheet;
 use std::collections::BTreeMap;
 
-/// The values in a table, latencies aside.
+/// The values in the columns of a table's configurations.
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
     /// The distinct values of each numeric column, ascending.

@@ -19,12 +19,26 @@ pub enum LoadError {
     NoModels { folder: PathBuf },
     #[error("{} and {} are both the model {id}; remove one", first.display(), second.display())]
     Duplicate { id: String, first: PathBuf, second: PathBuf },
+    /// The model that was asked for is in a file that could not be read when its folder was opened.
+    #[error(transparent)]
+    Skipped(Arc<LoadError>),
 }
 
 /// Sorted by id. A model is named by its index in that order.
 #[derive(Debug)]
 pub struct Catalog {
     entries: Vec<Entry>,
+    unreadable: Vec<Unreadable>,
+}
+
+/// A file that is no model, in a folder that has others.
+#[derive(Debug)]
+pub struct Unreadable {
+    pub error: Arc<LoadError>,
+    /// The file's name, without its ending.
+    pub id: String,
+    /// What that name says of the model that it held, if it is a model's id.
+    pub metadata: Option<Metadata>,
 }
 
 #[derive(Debug)]
@@ -50,17 +64,25 @@ pub fn read_metadata(path: &Path) -> Result<Metadata, LoadError> {
 }
 
 impl Catalog {
-    /// Opens a folder of model files, or one file.
+    /// Opens a folder of model files, or one file. It fails if none of them can be read.
     pub fn open(path: &Path) -> Result<Self, LoadError> {
         let files = model_files(path).map_err(|error| in_file(path, FileFault::Unreadable(error)))?;
-        if files.is_empty() {
-            return Err(LoadError::NoModels { folder: path.to_owned() });
+        let (mut entries, mut failures) = (Vec::new(), Vec::new());
+        for file in files {
+            match read_metadata(&file) {
+                Ok(metadata) => entries.push(Entry::new(metadata, file, None)),
+                Err(error) => {
+                    failures.push((file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), error))
+                }
+            }
         }
-        let mut entries = Vec::new();
-        for path in files {
-            entries.push(Entry::new(read_metadata(&path)?, path, None));
+        if entries.is_empty() {
+            let first = failures.into_iter().next().map(|(_, error)| error);
+            return Err(first.unwrap_or(LoadError::NoModels { folder: path.to_owned() }));
         }
-        Self::sorted(entries)
+        let unreadable =
+            |(id, error): (String, _)| Unreadable { error: Arc::new(error), metadata: Metadata::of_id(&id), id };
+        Ok(Self { unreadable: failures.into_iter().map(unreadable).collect(), ..Self::sorted(entries)? })
     }
 
     /// Takes the contents of model files.
@@ -80,7 +102,11 @@ impl Catalog {
         if let Some([a, b]) = entries.array_windows().find(|[a, b]| a.id == b.id) {
             return Err(LoadError::Duplicate { id: a.id.clone(), first: a.path.clone(), second: b.path.clone() });
         }
-        Ok(Self { entries })
+        Ok(Self { entries, unreadable: Vec::new() })
+    }
+
+    pub fn unreadable(&self) -> &[Unreadable] {
+        &self.unreadable
     }
 
     pub fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -139,5 +165,6 @@ fn model_files(path: &Path) -> io::Result<Vec<PathBuf>> {
             files.push(entry.path());
         }
     }
+    files.sort();
     Ok(files)
 }

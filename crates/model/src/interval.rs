@@ -31,6 +31,8 @@ pub type ByKind<T> = [T; 4];
 pub struct Uncertainty {
     /// The mean absolute leave-one-out error of the rows nearby.
     pub error_scale: f32,
+    /// The least half-width that holds the repeats of those rows.
+    pub repeat_spread: f32,
     /// Its Brownian-bridge variance between measured values: along the size axis, and across the other sizes.
     pub variance_along: f32,
     pub variance_across: f32,
@@ -194,13 +196,15 @@ impl Calibration {
                 *variance += factor * factor * unit_variance;
             }
         }
-        variances.map(|variance| min(max(variance, 1e-10).sqrt() * level_factor, self.max_half_width))
+        let half_width = |variance: f32| max(max(variance, 1e-10).sqrt(), uncertainty.repeat_spread);
+        variances.map(|variance| min(half_width(variance) * level_factor, self.max_half_width))
     }
 
     /// The same for a measured row, where it stands for the noise of a repeat.
     #[inline(always)]
-    pub(crate) fn measured_half_width(&self, error_scale: f32, level_factor: f32) -> f32 {
-        min(self.measured_factor * error_scale * level_factor, self.max_half_width)
+    pub(crate) fn measured_half_width(&self, uncertainty: &Uncertainty, level_factor: f32) -> f32 {
+        let half_width = max(self.measured_factor * uncertainty.error_scale, uncertainty.repeat_spread);
+        min(half_width * level_factor, self.max_half_width)
     }
 
     /// The half-width at a level over that at 90%, interpolated in the log of the tail's probability.

@@ -24,7 +24,7 @@ pub mod residual;
 pub mod simd;
 mod specialised;
 
-pub use catalog::{Catalog, LoadError, read_metadata};
+pub use catalog::{Catalog, LoadError, Unreadable, read_metadata};
 pub use categories::EncodedCategories;
 pub use domain::{Domain, Support};
 pub use explain::{Explanation, NearRow, ResolvedQuery, TermCost};

@@ -44,6 +44,7 @@ impl Location {
         let widths = &model.calibration.prior_widths;
         let uncertainty = Uncertainty {
             error_scale: grid.error_scale,
+            repeat_spread: grid.repeat_spread,
             variance_along: grid.variance_along,
             variance_across: grid.variance_across,
             past_end: grid.past_end,
@@ -125,7 +126,7 @@ impl Location {
 
         let (latency_ms, [below, above], basis) = match self.grid.kind {
             KnotKind::Measured(measured) => {
-                let half_width = model.calibration.measured_half_width(self.grid.error_scale, specialised.level_factor);
+                let half_width = model.calibration.measured_half_width(&self.uncertainty, specialised.level_factor);
                 (measured, [exp(half_width); 2], Basis::Measured)
             }
             KnotKind::Outlier(measured) => {

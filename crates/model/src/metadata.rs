@@ -1,7 +1,7 @@
 //! What a model is and what it has seen: enough to list it and to select it for a query.
 
 use kernelcast_features::names::Spellings;
-use kernelcast_features::{CategoryValue, FailedCheck, Key, Workload, ensure};
+use kernelcast_features::{CategoryValue, FailedCheck, Key, Roles, Workload, ensure, ops};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
@@ -14,6 +14,8 @@ pub struct Metadata {
     /// In the workload's order.
     pub sizes: Vec<SizeRange>,
     pub aliases: Vec<String>,
+    /// What each column of its table was taken for. Format 1 has none.
+    pub roles: Roles,
     pub rows: u64,
     pub configurations: u64,
     /// Of the rows and settings that it was trained with.
@@ -47,6 +49,11 @@ impl CategoryValues {
     pub fn code(&self, key: &str) -> Option<u16> {
         self.values.iter().position(|value| value.key == key).map(|index| index as u16)
     }
+
+    /// Whether the model saw this value, in any spelling.
+    pub fn has(&self, value: &str) -> bool {
+        self.code(&self.spellings.key(value)).is_some()
+    }
 }
 
 impl SizeRange {
@@ -56,6 +63,24 @@ impl SizeRange {
 }
 
 impl Metadata {
+    /// The little that a model's id says of it.
+    pub(crate) fn of_id(id: &str) -> Option<Self> {
+        let key = Key::of_id(id)?;
+        let op_names = ops::named(&key.op).map_or(&[][..], |op| op.op_names);
+        Some(Self { op_names: op_names.iter().map(|&name| name.to_owned()).collect(), key, ..Self::default() })
+    }
+
+    pub fn category(&self, column: &str) -> Option<&CategoryValues> {
+        self.categories.iter().find(|seen| seen.column == column)
+    }
+
+    /// The columns that describe a configuration: categories, sizes and their aliases.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        let categories = self.categories.iter().map(|seen| &seen.column);
+        let sizes = self.sizes.iter().map(|range| &range.column);
+        categories.chain(sizes).chain(&self.aliases).map(String::as_str)
+    }
+
     /// Whether a folded name is this model's op, or one of the `op_name`s of its rows.
     pub fn has_op(&self, name: &str) -> bool {
         self.key.op == name || self.op_names.iter().any(|own| own == name)

@@ -45,16 +45,14 @@ impl Model {
         EncodedCategories::of_variant(variant, &self.metadata.categories, &self.domain.variants)
     }
 
-    /// The columns that describe a configuration: categories, sizes and their aliases.
-    pub fn columns(&self) -> impl Iterator<Item = &str> {
-        let categories = self.metadata.categories.iter().map(|seen| &seen.column);
-        let sizes = self.metadata.sizes.iter().map(|range| &range.column);
-        categories.chain(sizes).chain(&self.metadata.aliases).map(String::as_str)
+    /// Whether a configuration may have this column, though its value changes nothing.
+    pub fn is_label(&self, column: &str) -> bool {
+        self.workload().labels.iter().any(|label| label == column) || self.metadata.roles.is_passed_over(column)
     }
 
     /// Whether a configuration may have this column, be it only as a label.
     pub fn accepts_column(&self, column: &str) -> bool {
-        self.columns().any(|own| own == column) || self.workload().labels.iter().any(|label| label == column)
+        self.metadata.columns().any(|own| own == column) || self.is_label(column)
     }
 
     /// Calls `visit` with the sizes and the latency of each measured configuration of a variant.

@@ -17,6 +17,9 @@ pub struct Models {
 
 impl Models {
     /// Opens a folder that `kernelcast train` wrote, or one model file.
+    ///
+    /// A damaged file doesn't stop the others of its folder. It is among the [`unreadable`](Self::unreadable), and
+    /// a query that its name matches is refused.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         Ok(Self { catalog: Catalog::open(path.as_ref())? })
     }
@@ -29,6 +32,11 @@ impl Models {
     /// The models' ids, in order. A query can name one as `model_id`.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.catalog.ids()
+    }
+
+    /// Why each file of the folder that is not among the [`ids`](Self::ids) could not be read.
+    pub fn unreadable(&self) -> impl Iterator<Item = &LoadError> {
+        self.catalog.unreadable().iter().map(|file| &*file.error)
     }
 
     /// The position among [`ids`](Self::ids) of the model that a query with these columns means.

@@ -23,7 +23,7 @@ pub(crate) struct Resolved {
 
 pub(crate) fn resolve(model: &Model, query: &Query) -> Result<Resolved, PrepareError> {
     if let Some(column) = query.columns().find(|name| !Key::COLUMNS.contains(name) && !model.accepts_column(name)) {
-        let known = model.columns().map(str::to_owned).collect();
+        let known = model.metadata.columns().map(str::to_owned).collect();
         return Err(PrepareError::UnknownColumn { column: column.to_owned(), model: model.metadata.key.id(), known });
     }
     let mut resolved = Resolved {
@@ -100,6 +100,11 @@ impl Resolved {
                 let mut names = query.value(column).into_iter().chain(query.value("op"));
                 names.find(|name| fold(name) != model.metadata.key.op)
             }
+            // A table can have categories of these names. A value that names the model is none of theirs.
+            "op" | "model_id" => {
+                let is_seen = |value: &&str| model.metadata.category(column).is_some_and(|seen| seen.has(value));
+                query.value(column).filter(is_seen)
+            }
             _ => query.value(column),
         }
     }
@@ -120,7 +125,7 @@ impl Resolved {
                 if text.is_some() {
                     continue;
                 }
-                if workload.labels.iter().any(|label| label == column) {
+                if model.is_label(column) {
                     self.free.push(None);
                     continue;
                 }
@@ -176,6 +181,8 @@ impl Resolved {
         let column = range.column.clone();
         match choices[..] {
             [only] => Ok(only),
+            // The sweep has rows that leave this column empty too.
+            [0.0, ..] if model.metadata.roles.may_be_empty.contains(&column) => Ok(0.0),
             _ if size == model.workload().size_axis() || choices.is_empty() => {
                 Err(PrepareError::MissingSize { column, low: range.low, high: range.high })
             }

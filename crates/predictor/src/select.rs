@@ -5,7 +5,7 @@ use crate::query::Query;
 use crate::version::release_order;
 use kernelcast_features::names::{fold, value_key};
 use kernelcast_features::{KERNEL, Key, device, ops};
-use kernelcast_model::{Catalog, Metadata};
+use kernelcast_model::{Catalog, LoadError, Metadata, Unreadable};
 
 /// The models that are still in the running, with their indices.
 struct Candidates<'a> {
@@ -16,7 +16,18 @@ struct Candidates<'a> {
 }
 
 pub(crate) fn select(catalog: &Catalog, query: &Query) -> Result<usize, PrepareError> {
-    let mut candidates = Candidates { query, models: catalog.metadata().enumerate().collect(), met: Vec::new() };
+    let refusal = |file: &Unreadable| PrepareError::Load(LoadError::Skipped(file.error.clone()));
+    if let Some(file) = catalog.unreadable().iter().find(|file| query.value("model_id") == Some(&file.id)) {
+        return Err(refusal(file));
+    }
+    // A file that cannot be read stays in the running, so that no other model answers in its place.
+    let lost: Vec<_> = catalog.unreadable().iter().filter_map(|file| Some((file, file.metadata.as_ref()?))).collect();
+    let index = select_among(catalog.metadata().chain(lost.iter().map(|(_, metadata)| *metadata)), query)?;
+    index.checked_sub(catalog.ids().len()).map_or(Ok(index), |index| Err(refusal(lost[index].0)))
+}
+
+fn select_among<'a>(models: impl Iterator<Item = &'a Metadata>, query: &'a Query) -> Result<usize, PrepareError> {
+    let mut candidates = Candidates { query, models: models.enumerate().collect(), met: Vec::new() };
     let wants_latest = query.value("version").is_some_and(|version| fold(version) == "latest");
 
     // Drop the models that the query rules out.
@@ -60,6 +71,7 @@ pub(crate) fn select(catalog: &Catalog, query: &Query) -> Result<usize, PrepareE
 /// Whether a value of one of [`Key::COLUMNS`] can mean this model.
 fn can_mean(query: &Query, column: &str, value: &str, model: &Metadata) -> bool {
     match column {
+        "model_id" | "op" if model.category(column).is_some_and(|seen| seen.has(value)) => true,
         "model_id" => model.key.id() == value,
         "op" | "op_name" => is_op(query, &fold(value), model),
         "device" if device::can_mean(value, &model.key.device) => true,
@@ -87,8 +99,7 @@ fn has_columns_for(query: &Query, model: &Metadata) -> bool {
     let missing = model.sizes.iter().filter(|range| range.varies() && !query.has(&range.column)).count();
     let mut categories = model.categories.iter().filter(|seen| seen.column != KERNEL);
     missing <= usize::from(has_alias)
-        && categories
-            .all(|seen| query.value(&seen.column).is_none_or(|value| seen.code(&seen.spellings.key(value)).is_some()))
+        && categories.all(|seen| query.value(&seen.column).is_none_or(|value| seen.has(value)))
 }
 
 impl Candidates<'_> {

@@ -6,6 +6,7 @@ use kernelcast_predictor::{Answer, Prepared};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use std::collections::HashMap;
 
 /// A latency with its interval, under the names of the command's columns.
 #[pyclass(name = "Answer", module = "kernelcast._native", frozen, get_all)]
@@ -55,11 +56,18 @@ pub struct PyAnswerColumns {
     numbers: Py<PyDict>,
     codes: Py<PyArray1<u32>>,
     texts: Py<PyDict>,
+    /// New names for the frame's columns that have the name of one of the answer's.
+    renamed: HashMap<String, String>,
     warnings: Vec<String>,
 }
 
 impl PyAnswerColumns {
-    pub fn new(py: Python<'_>, columns: AnswerColumns, job_warnings: &[Warning]) -> PyResult<Self> {
+    pub fn new(
+        py: Python<'_>,
+        columns: AnswerColumns,
+        renamed: HashMap<String, String>,
+        job_warnings: &[Warning],
+    ) -> PyResult<Self> {
         let numbers = PyDict::new(py);
         numbers.set_item("predicted_latency", columns.latency_ms.into_pyarray(py))?;
         numbers.set_item("latency_low", columns.low_ms.into_pyarray(py))?;
@@ -82,6 +90,6 @@ impl PyAnswerColumns {
             .extend(columns.summary.notes.values().map(|note| format!("some rows have a note: {}", note.first_text)));
         warnings.extend(job_warnings.iter().map(Warning::to_string));
         let codes = columns.codes.into_pyarray(py).unbind();
-        Ok(Self { numbers: numbers.unbind(), codes, texts: texts.unbind(), warnings })
+        Ok(Self { numbers: numbers.unbind(), codes, texts: texts.unbind(), renamed, warnings })
     }
 }

@@ -3,10 +3,12 @@
 use crate::error::{bad_input, exception};
 use crate::frame::{Frame, PyFrame};
 use crate::models::PyModels;
+use crate::threads;
 use kernelcast_api::evaluate::EvaluationOptions;
-use kernelcast_api::tables::{check_columns, read_sweeps, sweeps_of};
+use kernelcast_api::tables::{check_units, layout_for, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
 use kernelcast_features::ops::user_formula::UserFormula;
+use kernelcast_predictor::Models;
 use kernelcast_sweep::{Collection, Layout, read_device_file};
 use pyo3::prelude::*;
 use std::path::PathBuf;
@@ -20,10 +22,11 @@ const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 pub struct Tables<'py> {
     paths: Vec<PathBuf>,
     frames: Vec<PyFrame<'py>>,
-    target: Option<String>,
+    target: Vec<String>,
     unit: Option<String>,
     columns: Option<Vec<String>>,
     ignore: Vec<String>,
+    set: Vec<(String, String)>,
     device: Option<String>,
     op: Option<String>,
     source: Option<String>,
@@ -35,24 +38,27 @@ pub struct Tables<'py> {
 
 impl Tables<'_> {
     /// Reads the tables and runs a job on them, without the GIL. Ctrl-C stops the trainer.
+    /// `models` are those that the rows are to meet.
     fn run<T: Send>(
         self,
         py: Python<'_>,
+        models: Option<&Models>,
         job: impl FnOnce(&Trainer, Collection) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
         let formula = UserFormula::parse(&self.flops, &self.bytes).map_err(exception)?;
-        let Self { paths, frames, target, unit, columns, ignore, device, op, source, device_files, strict, .. } = self;
+        let Self { paths, frames, target: targets, unit, columns, ignore, set, device, op, source, strict, .. } = self;
         let parse = |unit: String| unit.parse().map_err(|why| bad_input(format!("unit is `{unit}`, {why}")));
         let unit = unit.map(parse).transpose()?;
         let sheets =
-            device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
-        let layout =
-            Layout { target, unit, columns, ignore, device, op, source, strict, unmeasured: false, sheets, formula };
+            self.device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
+        let mut layout = Layout { targets, unit, columns, ignore, set, device, op, source, ..Layout::default() };
+        (layout.strict, layout.sheets, layout.formula) = (strict, sheets, formula);
+        let layout = layout_for(&layout, models);
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
 
-        let trainer = Trainer::default();
+        let (trainer, pool) = (Trainer::default(), threads::pool(py)?);
         std::thread::scope(|scope| {
-            let worker = scope.spawn(|| job(&trainer, read(&paths, &frames, &layout)?));
+            let worker = scope.spawn(|| pool.install(|| job(&trainer, read(&paths, &frames, &layout)?)));
             while !worker.is_finished() {
                 py.detach(|| std::thread::sleep(SIGNAL_CHECK_INTERVAL));
                 py.check_signals().inspect_err(|_| trainer.stop())?;
@@ -78,7 +84,7 @@ fn read(paths: &[PathBuf], frames: &[Frame], layout: &Layout) -> Result<Collecti
 #[pyfunction]
 pub fn train(py: Python<'_>, tables: Tables, donors: Option<&PyModels>) -> PyResult<(PyModels, Vec<String>)> {
     let donors = donors.map(|donors| &*donors.0);
-    let trained = tables.run(py, |trainer, collection| api::train::in_memory(trainer, collection, donors))?;
+    let trained = tables.run(py, None, |trainer, collection| api::train::in_memory(trainer, collection, donors))?;
     let messages = trained.messages();
     Ok((trained.models.into(), messages))
 }
@@ -94,8 +100,8 @@ pub fn evaluate(
 ) -> PyResult<(String, Vec<String>)> {
     let [models, donors] = [models, donors].map(|models| models.map(|models| &*models.0));
     let options = EvaluationOptions { models, donors, at, splits: None };
-    tables.run(py, |trainer, mut collection| {
-        check_columns(&mut collection, trainer);
+    tables.run(py, models, |trainer, mut collection| {
+        check_units(&mut collection);
         let evaluated = api::evaluate::evaluate(trainer, &collection.sweeps, &options, |_, _| {})?;
         Ok((evaluated.to_json().to_string(), [collection.report.messages(), evaluated.messages()].concat()))
     })

@@ -6,6 +6,7 @@ mod frame;
 mod jobs;
 mod models;
 mod prepared;
+mod threads;
 
 use pyo3::prelude::*;
 use std::ffi::OsString;

@@ -3,8 +3,9 @@
 use crate::answer::PyAnswerColumns;
 use crate::error::exception;
 use crate::frame::PyFrame;
+use crate::threads;
 use kernelcast_api::predict::{AnswerColumns, Answerer, Options};
-use kernelcast_api::store;
+use kernelcast_api::{Warning, store};
 use kernelcast_features::names::column_name;
 use kernelcast_predictor::Models;
 use pyo3::prelude::*;
@@ -47,6 +48,11 @@ impl PyModels {
         self.0.ids().collect()
     }
 
+    /// A warning for each file of their folder that could not be read.
+    fn warnings(&self) -> Vec<String> {
+        Warning::of_unreadable(&self.0).map(|warning| warning.to_string()).collect()
+    }
+
     fn predict(
         &self,
         py: Python<'_>,
@@ -59,7 +65,10 @@ impl PyModels {
         let names: Vec<String> = frame.headers.iter().map(|header| column_name(header)).collect();
         let options = Options { overrides, level: Some(level), max_distance, ..Options::default() };
         let mut answerer = Answerer::new(&self.0, "frame", &names, options).map_err(exception)?;
-        let columns = py.detach(|| AnswerColumns::new(&mut answerer, &frame, frame.rows)).map_err(exception)?;
-        PyAnswerColumns::new(py, columns, &answerer.warnings())
+        let pool = threads::pool(py)?;
+        let columns = py.detach(|| pool.install(|| AnswerColumns::new(&mut answerer, &frame, frame.rows)));
+        let renamed = frame.headers.iter().zip(&names).filter(|(_, name)| answerer.renamed.contains(name));
+        let renamed = renamed.map(|(header, name)| (header.clone(), format!("query_{name}"))).collect();
+        PyAnswerColumns::new(py, columns.map_err(exception)?, renamed, &answerer.warnings())
     }
 }

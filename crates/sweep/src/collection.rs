@@ -3,15 +3,15 @@
 use crate::error::{Problem, TableError};
 use crate::left_out::RowFault;
 use crate::report::Report;
+use crate::schema::decide::Schema;
 use crate::schema::group::groups;
 use crate::schema::layout::Layout;
-use crate::schema::observe::Schema;
+use crate::schema::pool::pool;
+use crate::schema::set::complete;
+use crate::schema::target::targets;
 use crate::sweep::Sweep;
 use crate::table::Table;
 use crate::warning::Warning;
-use kernelcast_features::names::fold;
-use kernelcast_features::ops::{self, generic};
-use kernelcast_features::{Observed, distinct};
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
@@ -24,19 +24,16 @@ pub struct Collection {
 impl Collection {
     /// One sweep for each device, op, framework and version in a table.
     pub fn of_table(table: &Table, layout: &Layout) -> Result<Self, TableError> {
-        let mut report = Report {
-            left_out: table.malformed.clone(),
-            warnings: table.warning.iter().cloned().collect(),
-            ..Report::default()
-        };
-        let targets = layout.targets(table, &mut report.warnings)?;
-        let candidates = layout.candidates(table, &targets, &mut report.warnings)?;
+        let mut report =
+            Report { left_out: table.malformed.clone(), warnings: table.warnings.clone(), ..Report::default() };
+        let table = &*complete(table, layout, &mut report.warnings)?;
+        let targets = targets(table, layout, &mut report.warnings)?;
         if table.lines.is_empty() && table.malformed.is_empty() {
             return Err(Problem::NoRows.in_file(&table.name));
         }
-        let schema = Schema { table, layout, targets, candidates };
+        let schema = Schema { table, layout, targets };
         let mut sweeps = Vec::new();
-        for group in groups(table, layout, &mut report)? {
+        for group in groups(table, layout, &schema.targets, &mut report)? {
             match schema.sweep(&group, &mut report) {
                 Ok(sweep) => sweeps.extend((!sweep.rows.is_empty()).then_some(sweep)),
                 Err(error) => report.skipped.push(error),
@@ -71,7 +68,13 @@ impl Collection {
         }
         let mut sweeps = Vec::new();
         for (id, mut sharing) in by_id {
-            if sharing.len() > 1 && !(layout.source.is_some() && pool(&mut sharing, layout)) {
+            if sharing.len() > 1
+                && layout.source.is_some()
+                && let Some(pooled) = pool(&sharing, layout, &mut report.warnings)
+            {
+                sharing = vec![pooled];
+            }
+            if sharing.len() > 1 {
                 label_by_path(&mut sharing);
                 let sources = sharing.iter().map(|sweep| sweep.key.source.clone()).collect();
                 report.warnings.push(Warning::KeptApart { id, sources, columns_differ: layout.source.is_some() });
@@ -80,47 +83,6 @@ impl Collection {
         }
         Ok(Self { sweeps, report })
     }
-}
-
-/// Makes one sweep of several, if they have the same columns.
-fn pool(sweeps: &mut Vec<Sweep>, layout: &Layout) -> bool {
-    let mut observed =
-        Observed { sheet: sweeps[0].sheet, framework: fold(&sweeps[0].key.framework), ..Observed::default() };
-    for sweep in sweeps.iter() {
-        for (index, size) in sweep.workload.sizes.iter().enumerate() {
-            let values = observed.sizes.entry(size.name.clone()).or_default();
-            *values = distinct(values.iter().copied().chain(sweep.distinct_values(index)));
-        }
-        for (category, values) in sweep.workload.categories.iter().zip(&sweep.category_values) {
-            observed
-                .categories
-                .entry(category.name.clone())
-                .or_default()
-                .extend(values.iter().map(|value| value.key.clone()));
-        }
-    }
-    let op = ops::named(&sweeps[0].key.op).filter(|_| !sweeps[0].workload.generic);
-    let workload = match (&layout.formula, op) {
-        (Some(formula), _) => formula.workload(&observed).ok(),
-        (None, Some(op)) => Some(op.workload(&observed)),
-        (None, None) => Some(generic::workload(&observed)),
-    };
-    let Some(workload) = workload else { return false };
-    if sweeps.iter().any(|sweep| {
-        sweep.workload.categories != workload.categories || sweep.workload.sizes.len() != workload.sizes.len()
-    }) {
-        return false;
-    }
-    for sweep in sweeps.iter_mut() {
-        let order: Vec<usize> =
-            workload.sizes.iter().filter_map(|size| sweep.workload.size_index(&size.name)).collect();
-        sweep.sizes = sweep.sizes.chunks(order.len()).flat_map(|sizes| order.iter().map(|&size| sizes[size])).collect();
-        sweep.workload = workload.clone();
-    }
-    for other in sweeps.split_off(1) {
-        sweeps[0].append(&other);
-    }
-    true
 }
 
 /// Gives each sweep the parts of its path that the others don't all have.
@@ -133,7 +95,7 @@ fn label_by_path(sweeps: &mut [Sweep]) {
     for (sweep, path) in sweeps.iter_mut().zip(&paths) {
         let own = path.iter().filter(|part| !paths.iter().all(|other| other.contains(part)));
         let own = own.map(|part| {
-            [".gz", ".csv", ".tsv", ".txt", ".parquet"]
+            [".gz", ".csv", ".tsv", ".txt", ".parquet", ".jsonl", ".log"]
                 .iter()
                 .fold(part.as_str(), |part, end| part.trim_end_matches(end))
         });

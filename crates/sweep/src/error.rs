@@ -1,8 +1,9 @@
 //! Why a whole table cannot be used.
 
-use crate::left_out::RowFault;
+use crate::left_out::{RowFault, quoted};
 use crate::limits;
 use crate::location::Location;
+use crate::unit::Unit;
 use kernelcast_features::names::listed;
 use kernelcast_features::ops::user_formula::FormulaError;
 use std::sync::Arc;
@@ -25,7 +26,7 @@ pub enum Problem {
     Unwritable(io::Error),
     #[error("a Git LFS pointer, not the table itself; `git lfs pull` fetches it")]
     LfsPointer,
-    #[error("{0}, not a table; expected CSV, TSV or Parquet")]
+    #[error("{0}, not a table; expected CSV, TSV, Parquet, JSON Lines or a log of nccl-tests")]
     NotATable(&'static str),
     #[error("not a readable Parquet file: {0}")]
     Parquet(String),
@@ -51,6 +52,24 @@ pub enum Problem {
     GzipBomb,
     #[error("missing column `{column}` ({why}); the columns are {}", listed(present))]
     MissingColumn { column: String, why: String, present: Vec<String> },
+    #[error("any of {} could be the latency, and they differ; --target says which", listed(.0))]
+    AmbiguousTarget(Vec<String>),
+    #[error("several targets become values of `kernel_source`, and the table has that column; --ignore leaves it out")]
+    TargetsBesideKernel,
+    #[error("`{column}` is in no one unit of time, or of bytes or FLOPs a second; --unit says which it is in")]
+    NoTime { column: String },
+    #[error("the table has `{column}` both in {first} and in {second}; --unit says which is right")]
+    TwoUnits { column: String, first: Unit, second: Unit },
+    #[error("`{column}` is a rate; to make a time of it, {option} must give the work that it was reckoned from")]
+    RateWithoutWork { column: String, option: &'static str },
+    #[error(
+        "column {column} is {}, which could be two numbers: the file has no one decimal mark; \
+         save it with one, and with no thousands separator",
+        quoted(cell)
+    )]
+    DecimalMark { column: String, cell: String },
+    #[error("the field `{0}` first appears here, after the answers have begun; put it on the first line too")]
+    LateColumn(String),
     #[error("no numeric column is left to be a size; name the configuration with --columns")]
     NoSizes,
     #[error("column `{column}` holds `{value}` after many numbers; write CSV instead, or mend the cell")]
@@ -75,6 +94,16 @@ pub enum DeviceFileFault {
     NoWidePeak,
     #[error("device is empty")]
     NoName,
+}
+
+impl TableError {
+    /// The kind of the system's error, if that is the cause.
+    pub fn io_kind(&self) -> Option<std::io::ErrorKind> {
+        match &self.problem {
+            Problem::Unreadable(error) | Problem::Unwritable(error) => Some(error.kind()),
+            _ => None,
+        }
+    }
 }
 
 impl Problem {

@@ -6,7 +6,7 @@ use crate::sweep::Sweep;
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::device::can_mean;
-use kernelcast_features::names::{fold, value_key};
+use kernelcast_features::names::fold;
 use kernelcast_features::size_bits;
 use std::collections::HashMap;
 
@@ -34,9 +34,10 @@ fn matches(sweep: &Sweep, unwanted: &Table, matched: &mut [bool]) -> Vec<bool> {
     let mut by_sizes: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
     for row in (0..matched.len()).filter(|&row| is_of(sweep, unwanted, row)) {
         let sizes = sweep.workload.sizes.iter().map(|size| {
+            let if_empty = size.default.or(sweep.roles.may_be_empty.contains(&size.name).then_some(0.0));
             unwanted
                 .cell(row, &size.name)
-                .map_or(size.default, |cell| unwanted.numbers.parse_count(cell).ok())
+                .map_or(if_empty, |cell| unwanted.numbers.parse_count(cell).ok())
                 .map(f64::to_bits)
         });
         if let Some(sizes) = sizes.collect() {
@@ -59,8 +60,9 @@ fn matches(sweep: &Sweep, unwanted: &Table, matched: &mut [bool]) -> Vec<bool> {
 /// Whether a row of the table has a sweep's row's categories and latency, as far as it has those columns.
 fn has_same_values(sweep: &Sweep, own: usize, table: &Table, row: usize) -> bool {
     let own = sweep.rows[own];
-    for (category, value) in sweep.workload.categories.iter().zip(sweep.values_of(own.variant as usize)) {
-        if table.cell(row, &category.name).is_some_and(|cell| value_key(&category.name, cell) != value.key) {
+    let categories = sweep.workload.categories.iter().zip(&sweep.spellings);
+    for ((category, spellings), value) in categories.zip(sweep.values_of(own.variant as usize)) {
+        if table.cell(row, &category.name).is_some_and(|cell| spellings.key(cell) != value.key) {
             return false;
         }
     }

@@ -13,6 +13,8 @@ pub struct LeftOut {
 pub enum RowFault {
     #[error("{found} fields, expected {expected}")]
     FieldCount { found: usize, expected: usize },
+    #[error("{0}")]
+    Unparsed(String),
     #[error("column {column} is {}, expected {expected}", quoted(cell))]
     BadLatency { column: String, cell: String, expected: &'static str },
     #[error("column {column} is {}, expected {expected}", quoted(cell))]
@@ -30,6 +32,7 @@ impl RowFault {
     pub fn code(&self) -> &'static str {
         match self {
             Self::FieldCount { .. } => "field_count",
+            Self::Unparsed(_) => "unparsed",
             Self::BadLatency { .. } => "bad_latency",
             Self::BadValue { .. } => "bad_value",
             Self::ImpossibleShape { .. } => "impossible_shape",
@@ -42,6 +45,7 @@ impl RowFault {
     pub(crate) fn summary(&self) -> &'static str {
         match self {
             Self::FieldCount { .. } => "the wrong number of fields",
+            Self::Unparsed(_) => "a line that cannot be read",
             Self::BadLatency { .. } => "no usable latency",
             Self::BadValue { .. } => "a bad value",
             Self::ImpossibleShape { .. } => "an impossible shape",

@@ -17,6 +17,7 @@
 
 pub mod audit;
 mod collection;
+mod column;
 pub mod compare;
 mod error;
 mod exclude;
@@ -30,22 +31,22 @@ mod schema;
 pub mod stats;
 mod sweep;
 mod table;
-mod time_unit;
+mod unit;
 mod warning;
 
 pub use collection::Collection;
 pub use error::{Problem, TableError};
 pub use io::device_file::read_device_file;
 pub use io::files::table_files;
-pub use io::read::{NumberFault, Numbers, Reader, Record, is_catching_panics};
+pub use io::read::{NumberFault, Numbers, Reader, Record, is_blank, is_catching_panics};
 pub use io::write::{ColumnType, Format, Output, TableWriter};
 pub use left_out::{LeftOut, RowFault};
 pub use location::Location;
 pub use profiles::aiconfigurator_export;
 pub use report::Report;
 pub use schema::columns;
-pub use schema::layout::Layout;
+pub use schema::layout::{Layout, Settled};
 pub use sweep::{Configuration, Row, Sweep};
 pub use table::Table;
-pub use time_unit::TimeUnit;
-pub use warning::{LeakEvidence, UnitEvidence, Warning};
+pub use unit::Unit;
+pub use warning::{UnitEvidence, Warning};

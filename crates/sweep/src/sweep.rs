@@ -3,9 +3,8 @@
 use crate::location::Location;
 use crate::stats::median;
 use kernelcast_features::device::DataSheet;
-
 use kernelcast_features::names::Spellings;
-use kernelcast_features::{CategoryValue, Key, Workload, distinct};
+use kernelcast_features::{CategoryValue, Key, Roles, Workload, distinct};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -16,6 +15,9 @@ pub struct Sweep {
     pub op_names: Vec<String>,
     pub sheet: Option<DataSheet>,
     pub workload: Workload,
+    pub roles: Roles,
+    /// For each category, which values count as one.
+    pub spellings: Vec<Spellings>,
     /// For each category, the values that the rows use, sorted by key.
     pub category_values: Vec<Vec<CategoryValue>>,
     /// The combinations of values that the rows use, sorted. A value is given by its code: its index in that list.
@@ -24,6 +26,8 @@ pub struct Sweep {
     pub files: Vec<Arc<str>>,
     /// Row after row, in the workload's order.
     pub(crate) sizes: Vec<f64>,
+    /// The table's columns that are out of the configuration and have one value, with that value.
+    pub(crate) constants: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +57,10 @@ impl Sweep {
             op_names: Vec::new(),
             sheet,
             category_values: vec![Vec::new(); workload.categories.len()],
+            spellings: workload.categories.iter().map(|category| Spellings::of_column(&category.name)).collect(),
             workload,
+            roles: Roles::default(),
+            constants: Vec::new(),
             variants: Vec::new(),
             rows: Vec::new(),
             files: Vec::new(),
@@ -165,12 +172,14 @@ impl Sweep {
             summary: self.summary.clone(),
             op_names: self.op_names.clone(),
             files: self.files.clone(),
+            roles: self.roles.clone(),
+            spellings: self.spellings.clone(),
             ..Self::with_columns(self.key.clone(), self.workload.clone(), self.sheet)
         };
         for row in rows {
             subset.push(self.rows[row], self.sizes(row));
         }
-        subset.index_variants(&self.spellings());
+        subset.index_variants(&self.spelled_variants());
         subset
     }
 
@@ -179,24 +188,12 @@ impl Sweep {
         self.subset((0..self.rows.len()).filter(|&row| self.rows[row].latency_ms > 0.0))
     }
 
-    /// Adds the rows of a sweep that has the same columns.
-    pub fn append(&mut self, other: &Self) {
-        let mut spellings = self.spellings();
-        let (variants, files) = (spellings.len() as u32, self.files.len() as u32);
-        spellings.extend(other.spellings());
-        for (index, row) in other.rows.iter().enumerate() {
-            self.push(Row { variant: row.variant + variants, file: row.file + files, ..*row }, other.sizes(index));
-        }
-        self.key.merge_spelling(&other.key);
-        self.files.extend(other.files.iter().cloned());
-        self.op_names.extend(other.op_names.iter().cloned());
-        self.op_names.sort();
-        self.op_names.dedup();
-        self.index_variants(&spellings);
+    pub(crate) fn constant(&self, column: &str) -> Option<&str> {
+        self.constants.iter().find(|(own, _)| own == column).map(|(_, value)| value.as_str())
     }
 
     /// Each variant's values, as the tables spell them.
-    pub fn spellings(&self) -> Vec<Vec<String>> {
+    pub fn spelled_variants(&self) -> Vec<Vec<String>> {
         (0..self.variants.len())
             .map(|variant| self.values_of(variant).map(|value| value.spelling.clone()).collect())
             .collect()
@@ -212,8 +209,7 @@ impl Sweep {
 
         let mut codes = vec![Vec::new(); spellings.len()];
         self.category_values.clear();
-        for (category, column) in self.workload.categories.iter().enumerate() {
-            let rules = Spellings::of_column(&column.name);
+        for (category, rules) in self.spellings.iter().enumerate() {
             let value = |spelling: &String| CategoryValue { key: rules.key(spelling), spelling: spelling.clone() };
             let own: Vec<CategoryValue> = used.iter().map(|&index| value(&spellings[index][category])).collect();
             let mut values = own.clone();

@@ -1,15 +1,14 @@
-//! A whole table in memory. Sweeps repeat few values many times, so each is stored once.
+//! A whole table in memory.
 
+use crate::column::{Codes, Column};
 use crate::error::{Problem, TableError};
 use crate::io::read::{Numbers, Reader, Record, column_names};
 use crate::left_out::{LeftOut, RowFault};
 use crate::limits;
 use crate::location::Location;
 use crate::schema::columns;
-use crate::stats::quantile;
 use crate::warning::Warning;
 use kernelcast_features::names::fold;
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -20,47 +19,11 @@ pub struct Table {
     /// Each row's line in the file.
     pub lines: Vec<u64>,
     pub(crate) columns: Vec<Column>,
-    /// Lines that are no rows, because they have the wrong number of fields.
+    /// Lines that are no rows, as when they have the wrong number of fields.
     pub(crate) malformed: Vec<LeftOut>,
-    pub(crate) ends_mid_line: bool,
-    pub(crate) warning: Option<Warning>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Column {
-    pub name: String,
-    /// As the file spells it.
-    pub header: String,
-    pub values: Vec<Arc<str>>,
-    /// Each row's index into `values`.
-    pub codes: Vec<u32>,
-}
-
-impl Column {
-    pub fn cell(&self, row: usize) -> &str {
-        &self.values[self.codes[row] as usize]
-    }
-
-    /// Whether a row's number has fewer decimals than nearly all the rows above it.
-    pub fn looks_cut(&self, row: usize) -> bool {
-        /// This many are as good as the measurement, however many more were lost.
-        const ENOUGH_DIGITS: usize = 4;
-        let decimals = |row: usize| self.cell(row).rsplit_once(['.', ',']).map_or(0.0, |(_, rest)| rest.len() as f64);
-        let digits = self.cell(row).trim_start_matches(['0', '.', ',']).bytes().filter(u8::is_ascii_digit).count();
-        let is_precise = digits >= ENOUGH_DIGITS && decimals(row) > 0.0;
-        !is_precise && decimals(row) < quantile((0..row).map(decimals), 0.05)
-    }
-
-    fn push(&mut self, cell: &str, known: &mut HashMap<Arc<str>, u32>) {
-        let as_before = self.codes.last().filter(|&&code| *self.values[code as usize] == *cell);
-        let code = as_before.or_else(|| known.get(cell)).copied().unwrap_or_else(|| {
-            let (value, code) = (Arc::<str>::from(cell), self.values.len() as u32);
-            self.values.push(value.clone());
-            known.insert(value, code);
-            code
-        });
-        self.codes.push(code);
-    }
+    /// The column in which the file stops, if its last row has no line end.
+    pub(crate) cut_column: Option<usize>,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl Table {
@@ -73,7 +36,8 @@ impl Table {
 
     pub fn read(mut reader: Reader) -> Result<Self, TableError> {
         let mut table = Self::empty(reader.name.clone(), &reader.headers, &reader.columns, reader.numbers);
-        let mut known = vec![HashMap::new(); table.columns.len()];
+        let mut known = vec![Codes::new(); table.columns.len()];
+        reader.allow_new_columns();
         let (mut record, mut bytes) = (Record::default(), 0);
         while reader.next(&mut record)? {
             bytes += (record.cells.as_slice().len() + record.cells.len()) as u64;
@@ -83,20 +47,45 @@ impl Table {
             if table.lines.len() + table.malformed.len() >= limits::TABLE_ROWS {
                 return Err(Problem::over("rows in one table", limits::TABLE_ROWS as u64).at(&table.name, record.line));
             }
-            if let Some(found) = record.wrong_width {
-                let fault = RowFault::FieldCount { found, expected: table.columns.len() };
+            if let Some(fault) = record.fault.take() {
                 table.malformed.push(LeftOut { location: reader.location(record.line), fault });
                 continue;
+            }
+            for index in table.columns.len()..reader.columns.len() {
+                let (mut column, mut codes) =
+                    (Column::new(&reader.columns[index], &reader.headers[index], reader.numbers), Codes::new());
+                table.lines.iter().for_each(|_| column.push("", &mut codes));
+                bytes += table.lines.len() as u64;
+                table.columns.push(column);
+                known.push(codes);
             }
             table.lines.push(record.line);
             for ((column, known), cell) in table.columns.iter_mut().zip(&mut known).zip(&record.cells) {
                 column.push(cell, known);
             }
         }
-        table.ends_mid_line =
-            reader.ends_mid_line() && table.lines.last() > table.malformed.last().map(|row| &row.location.line);
-        table.warning = reader.comment_warning();
+        if reader.ends_mid_line() && table.lines.last() > table.malformed.last().map(|row| &row.location.line) {
+            table.cut_column = table.columns.len().checked_sub(1);
+        }
+        table.warnings.extend(reader.warning());
+        if reader.is_text() {
+            table.find_decimal_marks();
+        }
         Ok(table)
+    }
+
+    /// The reader has seen only the first rows. A second run below them may have another decimal mark.
+    fn find_decimal_marks(&mut self) {
+        let is_number = |column: &&mut Column| !column.name.contains("version");
+        let mut shown = Vec::new();
+        for column in self.columns.iter_mut().filter(is_number) {
+            let own = self.numbers.shown_by(column.values.iter().map(|cell| &**cell));
+            shown.push((own.filter(|_| column.is_numeric()), column));
+        }
+        let is_mixed = shown.iter().any(|(own, _)| own.is_some_and(|own| !own.knows_its_mark()));
+        for (own, column) in shown {
+            column.numbers = own.unwrap_or(if is_mixed { Numbers::UNKNOWN } else { self.numbers });
+        }
     }
 
     /// A table from columns of equal length that are in memory already.
@@ -110,19 +99,37 @@ impl Table {
         let mut table = Self::empty(name.into(), headers, &names, Numbers::PLAIN);
         table.lines = (2..).take(rows).collect();
         for (index, column) in table.columns.iter_mut().enumerate() {
-            let mut known = HashMap::new();
+            let mut known = Codes::new();
             (0..rows).for_each(|row| column.push(cell(row, index).trim(), &mut known));
         }
         Ok(table)
     }
 
     fn empty(name: Arc<str>, headers: &[String], columns: &[String], numbers: Numbers) -> Self {
-        let columns = columns
-            .iter()
-            .zip(headers)
-            .map(|(name, header)| Column { name: name.clone(), header: header.clone(), ..Column::default() })
-            .collect();
-        Self { name, numbers, lines: Vec::new(), columns, malformed: Vec::new(), ends_mid_line: false, warning: None }
+        let columns = columns.iter().zip(headers).map(|(name, header)| Column::new(name, header, numbers)).collect();
+        Self {
+            name,
+            numbers,
+            lines: Vec::new(),
+            columns,
+            malformed: Vec::new(),
+            cut_column: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Puts a value into a column's empty cells, and first adds the column if it is missing.
+    pub(crate) fn fill(&mut self, name: &str, value: &str) {
+        match self.columns.iter_mut().find(|column| column.name == name) {
+            Some(column) => {
+                column.values.iter_mut().filter(|cell| cell.is_empty()).for_each(|cell| *cell = value.into())
+            }
+            None => self.columns.push(Column {
+                values: vec![value.into()],
+                codes: vec![0; self.lines.len()],
+                ..Column::new(name, name, Numbers::PLAIN)
+            }),
+        }
     }
 
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
@@ -157,8 +164,14 @@ impl Table {
         self.columns.iter().find(|column| column.name == name)
     }
 
+    /// The column that has the earliest of some names.
+    pub(crate) fn first_of(&self, names: &[&str]) -> Option<&Column> {
+        names.iter().find_map(|name| self.column(name))
+    }
+
     pub(crate) fn missing(&self, column: &str, why: impl Into<String>) -> TableError {
-        let present = self.column_names().filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let present =
+            self.column_names().filter(|name| !name.is_empty() && *name != column).map(str::to_owned).collect();
         Problem::MissingColumn { column: column.to_owned(), why: why.into(), present }.in_file(&self.name)
     }
 

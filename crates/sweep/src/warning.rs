@@ -2,7 +2,7 @@
 
 use crate::left_out::quoted;
 use crate::location::Location;
-use crate::time_unit::TimeUnit;
+use crate::unit::Unit;
 use kernelcast_features::names::listed;
 use std::sync::Arc;
 use thiserror::Error;
@@ -18,16 +18,28 @@ pub enum Warning {
         quoted(cell)
     )]
     NoLineEnd { location: Location, cell: String },
-    #[error("{file}: reading {column} as {unit}; --unit says otherwise")]
-    AssumedUnit { file: Arc<str>, column: String, unit: TimeUnit },
+    #[error("{file}: passed over totals or units, which are no measurements: line{} {}", if lines.len() > 1 { "s" } else { "" }, listed(lines))]
+    SummaryRows { file: Arc<str>, lines: Vec<u64> },
+    #[error("{file}: passed over {count} runs on messages of 0 bytes, the first at line {first_line}")]
+    EmptyMessages { file: Arc<str>, count: u64, first_line: u64 },
+    #[error("{file}: the table has `{column}` in {stated}, but --unit makes it {given}")]
+    UnitOverridden { file: Arc<str>, column: String, stated: Unit, given: Unit },
+    #[error("{file}: it has a column `{column}` of its own, so --set fills only the empty cells")]
+    OwnColumnKept { file: Arc<str>, column: String },
+    #[error(
+        "{file}: {option} leaves out `{column}`, but rows that differ in it are up to {ratio:.2} times apart. \
+         They now count as one configuration, and get a latency between theirs; keep the column to tell them apart"
+    )]
+    UnlikeRows { file: Arc<str>, column: String, option: &'static str, ratio: f64 },
     #[error("{file}: {evidence}; if the unit is wrong, --unit says it")]
     SuspectUnit { file: Arc<str>, evidence: UnitEvidence },
-    #[error("{file}: {column} is measured, so it cannot be part of a configuration")]
+    #[error("{file}: `{column}` is measured, so it cannot be part of a configuration")]
     MeasuredColumn { file: Arc<str>, column: String },
-    #[error("{file}: ignoring column {column}, which differs in nearly every row; --columns can insist on it")]
-    IgnoredColumn { file: Arc<str>, column: String },
-    #[error("{file}: column {column} looks derived from the target ({evidence}); --ignore {column} leaves it out")]
-    DerivedColumn { file: Arc<str>, column: String, evidence: LeakEvidence },
+    #[error(
+        "{file}: `{column}` is taken for a size, but has another fraction in most rows, as a result would; \
+         --ignore leaves it out, and --columns confirms it"
+    )]
+    MayBeResult { file: Arc<str>, column: String },
     #[error(
         "{file}: op {op} needs a column {column}, which is missing or not among --columns, so the generic op is used"
     )]
@@ -54,13 +66,4 @@ pub enum UnitEvidence {
     SlowerThanRoofline { times: f64 },
     #[error("many rows take under a tenth of a microsecond")]
     TooShort,
-}
-
-/// Why a column looks worked out from the latency.
-#[derive(Clone, Copy, Debug, Error, PartialEq)]
-pub enum LeakEvidence {
-    #[error("with the other columns it gives the latency almost exactly")]
-    ExactFit,
-    #[error("it has a different fractional value in most rows")]
-    DistinctFractions,
 }

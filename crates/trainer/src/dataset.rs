@@ -1,6 +1,5 @@
 //! A sweep as the fits take it: one row for each configuration, with the median of its repeats.
 
-use kernelcast_features::names::Spellings;
 use kernelcast_features::{Workload, distinct};
 use kernelcast_model::{CategoryValues, EncodedCategories, SizeRange};
 use kernelcast_sweep::{Configuration, Sweep};
@@ -91,9 +90,9 @@ impl Dataset {
             points.push(sweep.rows[row].variant, sweep.sizes(row));
         }
         let mut categories = Vec::new();
-        for (category, values) in sweep.workload.categories.iter().zip(&sweep.category_values) {
-            let (column, spellings) = (category.name.clone(), Spellings::of_column(&category.name));
-            categories.push(CategoryValues { column, values: values.clone(), spellings });
+        for (index, category) in sweep.workload.categories.iter().enumerate() {
+            let (values, spellings) = (sweep.category_values[index].clone(), sweep.spellings[index].clone());
+            categories.push(CategoryValues { column: category.name.clone(), values, spellings });
         }
         let encode = |variant| EncodedCategories::of_variant(variant, &categories, &sweep.variants);
         let variants = (0..sweep.variants.len()).map(encode).collect();

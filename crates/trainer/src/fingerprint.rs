@@ -9,7 +9,7 @@ use std::sync::Arc;
 use twox_hash::XxHash64;
 
 /// Raise this when the code of training changes. A change of settings, of priors or of an op's terms, is seen without it.
-const RECIPE: u64 = 4;
+const RECIPE: u64 = 5;
 
 impl Trainer {
     /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order.
@@ -28,7 +28,17 @@ impl Trainer {
         let donors: Vec<u64> = donors.iter().map(|donor| donor.metadata.fingerprint).collect();
         hash_text(format!(
             "{:?}",
-            (rows, donors, op_outline(sweep), &sweep.op_names, sweep.sheet, self.params(), CORPUS_PRIORS)
+            (
+                rows,
+                donors,
+                op_outline(sweep),
+                &sweep.op_names,
+                &sweep.roles,
+                &sweep.spellings,
+                sweep.sheet,
+                self.params(),
+                CORPUS_PRIORS
+            )
         ))
     }
 }

@@ -32,7 +32,6 @@ mod gbdt;
 mod gp;
 mod grid;
 mod kernel_choice;
-mod leakage;
 mod linalg;
 mod mlp;
 mod outliers;

@@ -20,9 +20,7 @@ impl Trainer {
         // 2. Fit the model and calibrate its interval. `calibration/mod.rs` runs the stages of `pipeline.rs`
         //    once on all rows, and once for each fold.
         let mut model = transfer::fit(self, &timed, &configurations, donors)?;
-        if let Some(factor) = calibration::repeat_factor(&params.calibration, &model, &timed, &configurations) {
-            model.calibration.measured_factor = factor;
-        }
+        calibration::widen_for_repeats(&params.calibration, &mut model, &timed, &configurations);
 
         // 3. Learn which kernel the sweep ran where, and where its rows cost nothing.
         model.domain.kernels = kernel_choice::fit_kernel_tree(params, sweep, &model)?;
@@ -34,6 +32,7 @@ impl Trainer {
             summary: sweep.summary.clone(),
             op_names: sweep.op_names.clone(),
             aliases: sweep.workload.aliases.iter().map(|alias| alias.name.clone()).collect(),
+            roles: sweep.roles.clone(),
             rows: timed.rows.len() as u64,
             configurations: configurations.len() as u64,
             fingerprint: self.fingerprint(sweep, donors),

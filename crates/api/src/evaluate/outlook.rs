@@ -101,6 +101,7 @@ pub(super) fn training_rows(model: &Model) -> Sweep {
         model.for_each_measured(variant, |sizes, latency_ms| sweep.push(row(latency_ms), sizes));
     }
     sweep.category_values = model.metadata.categories.iter().map(|category| category.values.clone()).collect();
+    sweep.spellings = model.metadata.categories.iter().map(|category| category.spellings.clone()).collect();
     sweep.variants = model.domain.variants.clone();
     sweep
 }

@@ -38,15 +38,14 @@ pub(super) struct Baselines {
 impl<'a> Scorer<'a> {
     /// `model` is one of `models`.
     pub fn new(models: &Models, model: &Model, sweep: &'a Sweep) -> Result<Self, Error> {
-        let (id, columns) = (model.metadata.key.id(), ColumnMap::new(model.workload(), &sweep.workload));
+        let columns = ColumnMap::new(model.workload(), &sweep.workload);
         let sizes: Vec<&str> = columns.sizes.iter().flatten().map(|&size| &*sweep.workload.sizes[size].name).collect();
         let mut prepared = Vec::new();
         for variant in 0..sweep.variants.len() {
             let categories: Vec<(&str, &str)> = sweep.categories_of(variant).collect();
-            let mut fixed: Vec<(&str, &str)> = columns.map_categories(&categories).flatten().copied().collect();
-            fixed.push(("model_id", &id));
+            let fixed: Vec<(&str, &str)> = columns.map_categories(&categories).flatten().copied().collect();
             let unanswerable = |error| Error::Unanswerable { model: sweep.key.id(), error: Box::new(error) };
-            prepared.push(models.prepare(&fixed, &sizes).map_err(unanswerable)?);
+            prepared.push(store::prepare(models, &model.metadata.key, &fixed, &sizes).map_err(unanswerable)?);
         }
         Ok(Self { sweep, prepared, columns, interpolation: Interpolation::new(model) })
     }

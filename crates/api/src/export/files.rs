@@ -9,10 +9,13 @@ use kernelcast_sweep::aiconfigurator_export::{Destination, system_file};
 use kernelcast_sweep::{ColumnType, Format, Output, Sweep, Table, TableWriter, columns};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// One of AIConfigurator's tables. Sweeps of several ops can share it.
 pub(super) struct TableFile {
     pub first_key: Key,
+    /// The file of the first sweep.
+    pub source: Arc<str>,
     pub sheet: Option<DataSheet>,
     headers: Vec<String>,
     rows: Vec<ExportRow>,
@@ -27,7 +30,8 @@ pub struct WrittenTable {
 
 impl TableFile {
     pub fn new(first: &Sweep) -> Self {
-        Self { first_key: first.key.clone(), sheet: first.sheet, headers: Vec::new(), rows: Vec::new() }
+        let (first_key, source) = (first.key.clone(), first.files[0].clone());
+        Self { first_key, source, sheet: first.sheet, headers: Vec::new(), rows: Vec::new() }
     }
 
     pub fn append(&mut self, rows: Vec<ExportRow>) {

@@ -5,11 +5,11 @@ use super::files::{TableFile, WrittenTable, write_system_file};
 use super::rows::RowMaker;
 use crate::error::Error;
 use crate::store::model_for;
-use crate::tables::{protect_inputs, require_size, sweeps_of};
+use crate::tables::{layout_for, protect_inputs, require_size, sweeps_of};
 use crate::warning::Warning;
 use kernelcast_features::KERNEL;
 use kernelcast_predictor::Models;
-use kernelcast_sweep::aiconfigurator_export::{Destination, NCCL, destination};
+use kernelcast_sweep::aiconfigurator_export::{Destination, destination};
 use kernelcast_sweep::{Collection, Layout, Report, Sweep, Table, table_files};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,15 +33,15 @@ pub struct Export {
     pub warnings: Vec<Warning>,
     files: BTreeMap<Destination, TableFile>,
     inputs: Vec<PathBuf>,
-    nccl_version: Option<String>,
 }
 
 impl Export {
     pub fn new(options: &ExportOptions) -> Result<Self, Error> {
         let tables =
             table_files(options.tables)?.iter().map(|path| Table::open(path)).collect::<Result<Vec<_>, _>>()?;
-        let Collection { sweeps, mut report } = sweeps_of(&tables, options.layout)?;
-        let read = |path| Candidates::read(path, options.layout, &sweeps, &mut report);
+        let layout = layout_for(options.layout, Some(options.models));
+        let Collection { sweeps, mut report } = sweeps_of(&tables, &layout)?;
+        let read = |path| Candidates::read(path, &layout, &sweeps, &mut report);
         let candidates = options.candidates.map(read).transpose()?;
         for (column, _) in options.extend {
             let sizes = |sweep: &Sweep| sweep.workload.sizes.iter().map(|size| size.name.clone()).collect();
@@ -54,7 +54,6 @@ impl Export {
             warnings: Vec::new(),
             files: BTreeMap::new(),
             inputs: options.tables.iter().cloned().chain(options.candidates.map(Path::to_owned)).collect(),
-            nccl_version: sweeps.iter().find(|sweep| sweep.key.op == NCCL).map(|sweep| sweep.key.version.clone()),
         };
         if let Some(Candidates { table, sweeps: added }) = &candidates {
             for added in added.iter().filter(|added| !sweeps.iter().any(|sweep| belongs(&added.key, &sweep.key))) {
@@ -76,7 +75,8 @@ impl Export {
         options: &ExportOptions,
     ) -> Result<(), Error> {
         let kernels = sweep.workload.category_index(KERNEL).map_or(&[][..], |kernel| &sweep.category_values[kernel]);
-        let destination = match destination(&sweep.key, kernels) {
+        let source = std::path::absolute(&*sweep.files[0]).unwrap_or_default();
+        let destination = match destination(&sweep.key, kernels, &source) {
             Ok(destination) => destination,
             Err(reason) => {
                 self.left_out.push(Warning::NoDestination { model: sweep.key.id(), reason });
@@ -84,7 +84,7 @@ impl Export {
             }
         };
         let model = model_for(options.models, &sweep.key)?;
-        let mut maker = RowMaker::new(options.models, model.metadata.key.id(), sweep, tables);
+        let mut maker = RowMaker::new(options.models, &model.metadata.key, sweep, tables);
         maker.add_measured_and_holes();
         for (column, up_to) in options.extend {
             if let Some(size) = sweep.workload.size_index(column) {
@@ -103,7 +103,8 @@ impl Export {
         self.left_out.append(&mut maker.left_out);
 
         let file = self.files.entry(destination).or_insert_with(|| TableFile::new(sweep));
-        if file.first_key.op == sweep.key.op && file.first_key != sweep.key {
+        // One table can have rows of several versions, and they go back into one.
+        if file.first_key.op == sweep.key.op && file.first_key != sweep.key && file.source != sweep.files[0] {
             return Err(Error::SameDestination { first: file.first_key.id(), second: sweep.key.id() });
         }
         file.append(maker.rows);
@@ -118,15 +119,15 @@ impl Export {
         for destination in self.files.keys() {
             protect_inputs(Some(&folder.join(&destination.path)), &self.inputs)?;
         }
+        let mut nccl_versions = BTreeMap::new();
+        for destination in self.files.keys() {
+            nccl_versions.extend(destination.nccl_version.clone().map(|version| (destination.system.clone(), version)));
+        }
         for (destination, file) in self.files {
-            let sheet = file.sheet;
+            let (sheet, system) = (file.sheet, &destination.system);
             let mut written = file.write(folder, &destination)?;
-            written.warnings.extend(write_system_file(
-                folder,
-                &destination.system,
-                sheet,
-                self.nccl_version.as_deref(),
-            )?);
+            let nccl_version = nccl_versions.get(system).map(String::as_str);
+            written.warnings.extend(write_system_file(folder, system, sheet, nccl_version)?);
             on_written(written);
         }
         Ok(())

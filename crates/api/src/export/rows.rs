@@ -1,9 +1,10 @@
 //! The rows of an export: those that were measured, and those that a model adds.
 
 use crate::refusal::Refusal;
+use crate::store;
 use crate::warning::Warning;
-use kernelcast_features::names::value_key;
-use kernelcast_features::size_bits;
+use kernelcast_features::names::Spellings;
+use kernelcast_features::{Key, size_bits};
 use kernelcast_predictor::{Models, Note, Prepared};
 use kernelcast_sweep::aiconfigurator_export::spelling;
 use kernelcast_sweep::{Sweep, Table, audit};
@@ -41,7 +42,7 @@ impl ExportRow {
 /// Makes the rows of one sweep.
 pub(super) struct RowMaker<'a> {
     models: &'a Models,
-    model_id: String,
+    model: &'a Key,
     sweep: &'a Sweep,
     /// The tables that the sweep was read from.
     tables: &'a [Table],
@@ -54,9 +55,9 @@ pub(super) struct RowMaker<'a> {
 }
 
 impl<'a> RowMaker<'a> {
-    pub fn new(models: &'a Models, model_id: String, sweep: &'a Sweep, tables: &'a [Table]) -> Self {
+    pub fn new(models: &'a Models, model: &'a Key, sweep: &'a Sweep, tables: &'a [Table]) -> Self {
         let (prepared, seen, rows, left_out) = Default::default();
-        Self { models, model_id, sweep, tables, prepared, seen, rows, left_out }
+        Self { models, model, sweep, tables, prepared, seen, rows, left_out }
     }
 
     pub fn add_measured_and_holes(&mut self) {
@@ -121,8 +122,9 @@ impl<'a> RowMaker<'a> {
     }
 
     fn category_keys(&self, cells: &Cells) -> Vec<String> {
-        let key = |name: &String| value_key(name, cells.get(name).map_or("", String::as_str));
-        self.sweep.workload.categories.iter().map(|category| key(&category.name)).collect()
+        let cell = |name: &str| cells.get(name).map_or("", String::as_str);
+        let categories = self.sweep.workload.categories.iter().zip(&self.sweep.spellings);
+        categories.map(|(category, spellings)| spellings.key(cell(&category.name))).collect()
     }
 
     /// Adds a row unless it is there already, and predicts its latency unless that is given.
@@ -146,10 +148,10 @@ impl<'a> RowMaker<'a> {
     fn predict(&mut self, keys: Vec<String>, sizes: &[f64]) -> Result<(f64, Origin), Refusal> {
         let workload = &self.sweep.workload;
         let prepared = self.prepared.entry(keys).or_insert_with_key(|keys| {
-            let mut fixed = vec![("model_id", self.model_id.as_str())];
-            fixed.extend(workload.categories.iter().zip(keys).map(|(category, key)| (&*category.name, key.as_str())));
+            let names = workload.categories.iter().map(|category| category.name.as_str());
+            let fixed: Vec<(&str, &str)> = names.zip(keys.iter().map(String::as_str)).collect();
             let free: Vec<&str> = workload.sizes.iter().map(|size| size.name.as_str()).collect();
-            Ok(self.models.prepare(&fixed, &free)?)
+            Ok(store::prepare(self.models, self.model, &fixed, &free)?)
         });
         let answer = prepared.as_ref().map_err(Refusal::clone)?.answer(sizes)?;
         let latency_ms = if answer.notes().any(|note| note == Note::NoCost) { 0.0 } else { answer.latency_ms };
@@ -169,5 +171,10 @@ fn cells_of(tables: &[Table], sweep: &Sweep, index: usize) -> Cells {
     }
     cells.extend(sweep.cells(row.variant as usize, sweep.sizes(index)));
     let filled = cells.into_iter().filter(|(_, cell)| !cell.is_empty());
-    filled.map(|(column, cell)| (column.to_owned(), spelling(column, &cell))).collect()
+    // The loader's spellings would merge values that this sweep keeps apart.
+    let is_kept_apart = |column: &str| {
+        sweep.workload.category_index(column).is_some_and(|own| sweep.spellings[own] != Spellings::of_column(column))
+    };
+    let spell = |column: &str, cell: String| if is_kept_apart(column) { cell } else { spelling(column, &cell) };
+    filled.map(|(column, cell)| (column.to_owned(), spell(column, cell))).collect()
 }

@@ -21,6 +21,8 @@ pub struct Answerer<'a> {
     router: Router<'a>,
     /// By the cells that pick them.
     routes: HashMap<Vec<u8>, Arc<Route>>,
+    /// The columns of a model that have the name of one of the answer's. They are written as `query_NAME`.
+    pub renamed: Vec<String>,
 }
 
 /// The replies to a block of rows.
@@ -44,11 +46,16 @@ fn route_of_each_row(runs: &[(Arc<Route>, usize)]) -> impl Iterator<Item = &Rout
 impl<'a> Answerer<'a> {
     /// `table` is the table's name, for messages.
     pub fn new(models: &'a Models, table: &str, columns: &[String], options: Options<'a>) -> Result<Self, Error> {
-        let is_taken = |column: &&String| columns::ANSWER.contains(&column.as_str()) && *column != "model_id";
-        if let Some(column) = columns.iter().find(is_taken) {
-            return Err(Error::AnswerColumn { table: table.to_owned(), column: column.clone() });
+        let router = Router::new(models, columns, options);
+        let mut renamed = Vec::new();
+        for column in columns.iter().filter(|column| columns::ANSWER.contains(&column.as_str())) {
+            if router.is_model_column(column) {
+                renamed.push(column.clone());
+            } else if column != "model_id" {
+                return Err(Error::AnswerColumn { table: table.to_owned(), column: column.clone() });
+            }
         }
-        Ok(Self { router: Router::new(models, columns, options), routes: HashMap::new() })
+        Ok(Self { router, routes: HashMap::new(), renamed })
     }
 
     pub fn answer(&mut self, table: &impl Rows, rows: Range<usize>) -> Result<Replies, Error> {

@@ -6,6 +6,7 @@
 mod answerer;
 mod columns;
 mod description;
+mod overrides;
 mod partial;
 mod records;
 mod route;

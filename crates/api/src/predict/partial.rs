@@ -114,6 +114,6 @@ impl MixedBatch {
     }
 }
 
-fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
+pub(super) fn borrowed(pairs: &[(String, String)]) -> Vec<(&str, &str)> {
     pairs.iter().map(|(column, value)| (column.as_str(), value.as_str())).collect()
 }

@@ -14,12 +14,11 @@ pub struct Records {
     records: Vec<Record>,
     count: usize,
     numbers: Numbers,
-    width: usize,
 }
 
 impl Records {
     pub fn new(reader: &Reader) -> Self {
-        Self { records: Vec::new(), count: 0, numbers: reader.numbers, width: reader.columns.len() }
+        Self { records: Vec::new(), count: 0, numbers: reader.numbers }
     }
 
     /// Replaces the rows by the reader's next ones. Returns whether there may be more.
@@ -55,6 +54,6 @@ impl Rows for Records {
     }
 
     fn fault(&self, row: usize) -> Option<Refusal> {
-        self.records[row].wrong_width.map(|found| Refusal::FieldCount { found, expected: self.width })
+        self.records[row].fault.clone().map(Refusal::BadRow)
     }
 }

@@ -3,6 +3,7 @@
 use super::rows::Rows;
 use crate::refusal::Refusal;
 use kernelcast_predictor::{Answer, Prepared};
+use kernelcast_sweep::is_blank;
 
 /// An answer, or why there is none.
 pub type Reply = Result<Answer, Box<Refusal>>;
@@ -12,6 +13,8 @@ pub struct Route {
     pub prepared: Result<Prepared, Refusal>,
     /// The index and name of each column that holds a free size.
     pub(super) size_columns: Vec<(usize, String)>,
+    /// Those of them that are 0 where a cell says `N/A` or the like.
+    pub(super) may_be_empty: Vec<String>,
     /// Values that take the place of the rows' own.
     pub(super) overridden: Vec<(String, String)>,
     pub(super) max_distance: f64,
@@ -23,9 +26,12 @@ impl Route {
     /// A row's free sizes, in the prepared query's order.
     pub fn sizes(&self, table: &impl Rows, row: usize) -> impl Iterator<Item = Result<f64, Box<Refusal>>> {
         self.size_columns.iter().map(move |(column, name)| {
-            table.number(row, *column).map_err(|fault| {
+            table.number(row, *column).or_else(|fault| {
                 let (column, cell) = (name.clone(), table.text(row, *column).into_owned());
-                Box::new(Refusal::NotANumber { column, cell, expected: fault.expectation("a number") })
+                if is_blank(&cell) && self.may_be_empty.contains(&column) {
+                    return Ok(0.0);
+                }
+                Err(Box::new(Refusal::NotANumber { column, cell, expected: fault.expectation("a number") }))
             })
         })
     }

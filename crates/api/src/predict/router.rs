@@ -1,5 +1,7 @@
 //! Turns the categories of a table's row into a prepared query.
 
+use super::overrides;
+use super::partial::borrowed;
 use super::route::Route;
 use super::rows::Rows;
 use super::zero_shot::ZeroShotModels;
@@ -8,8 +10,10 @@ use crate::refusal::Refusal;
 use crate::warning::Warning;
 use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
+use kernelcast_features::names::{column_name, fold};
 use kernelcast_features::ops::DISTINGUISHING_COLUMNS;
-use kernelcast_predictor::{Models, PrepareError, Prepared};
+use kernelcast_model::Metadata;
+use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
 use kernelcast_sweep::columns;
 use std::collections::BTreeSet;
 
@@ -28,108 +32,168 @@ pub struct Options<'a> {
 
 pub(super) struct Router<'a> {
     models: &'a Models,
+    /// Of those, and of the donors.
+    metadata: Vec<&'a Metadata>,
     options: Options<'a>,
     columns: Vec<String>,
     /// The columns whose text picks a route.
     pub text_columns: Vec<usize>,
     /// The others. Only whether they are filled picks a route.
     pub size_columns: Vec<usize>,
-    /// The overrides that take the place of a column which the table has.
-    overridden: Vec<(String, String)>,
+    /// The table's columns that an override took the place of, each with that override.
+    overridden: BTreeSet<(String, (String, String))>,
     /// Columns that some model was asked about and doesn't know.
     unused: BTreeSet<String>,
     zero_shot: ZeroShotModels,
     routes_made: usize,
 }
 
+/// What one row asks, while its route is made.
+struct RowQuery {
+    fixed: Vec<(String, String)>,
+    /// The index and name of each filled column that is no text.
+    size_columns: Vec<(usize, String)>,
+    /// The overrides that took the place of its cells.
+    overridden: Vec<(String, String)>,
+    may_be_empty: Vec<String>,
+}
+
 impl<'a> Router<'a> {
-    pub fn new(models: &'a Models, columns: &[String], mut options: Options<'a>) -> Self {
-        let mut columns = columns.to_vec();
-        let device = columns::DEVICE.iter().find_map(|name| columns.iter().position(|column| column == name));
-        match (device, &options.sheets[..]) {
-            (Some(device), _) => columns[device] = "device".to_owned(),
-            // Queries that name no device are about the one data sheet.
-            (None, [(name, _)]) if !options.overrides_column("device") => {
-                options.overrides.push(("device".to_owned(), name.clone()));
-            }
-            _ => {}
-        }
-        let is_category = |column: &str| {
-            let mut all = [models].into_iter().chain(options.donors).flat_map(|models| models.catalog().metadata());
-            DISTINGUISHING_COLUMNS.contains(&column)
-                || all.any(|model| model.categories.iter().any(|category| category.column == column))
+    pub fn new(models: &'a Models, columns: &[String], options: Options<'a>) -> Self {
+        let metadata = [models].into_iter().chain(options.donors).flat_map(|all| all.catalog().metadata()).collect();
+        let (text_columns, size_columns, overridden, unused, zero_shot) = Default::default();
+        let columns = columns.to_vec();
+        let mut router = Self {
+            models,
+            metadata,
+            options,
+            columns,
+            text_columns,
+            size_columns,
+            overridden,
+            unused,
+            zero_shot,
+            routes_made: 0,
         };
-        let (mut text_columns, mut size_columns) = (Vec::new(), Vec::new());
-        for (index, column) in columns.iter().enumerate() {
-            let yields_to_op = column == "op_name" && options.overrides_column("op") && !is_category(column);
-            if options.overrides_column(column) || yields_to_op || columns::is_index(column) {
-                continue;
-            }
-            let is_text = Key::COLUMNS.contains(&column.as_str()) || is_category(column);
-            if is_text { &mut text_columns } else { &mut size_columns }.push(index);
-        }
-        let overridden = options.overrides.iter().filter(|(name, _)| columns.contains(name)).cloned().collect();
-        let (unused, zero_shot) = Default::default();
-        Self { models, options, columns, text_columns, size_columns, overridden, unused, zero_shot, routes_made: 0 }
+        router.standardise_names();
+        router.sort_columns();
+        router
     }
 
-    /// Fails only if a model cannot be loaded or made. Any other fault is the row's, and goes into its route.
-    pub fn route(&mut self, table: &impl Rows, row: usize) -> Result<Route, Error> {
-        let mut cells: Vec<(String, String)> = Vec::new();
-        for &column in &self.text_columns {
-            cells.push((self.columns[column].clone(), table.text(row, column).into_owned()));
-        }
-        cells.extend(self.options.overrides.iter().cloned());
-        let filled = cells.iter().filter(|(_, value)| !value.is_empty());
-        let fixed: Vec<(&str, &str)> = filled.map(|(column, value)| (column.as_str(), value.as_str())).collect();
-        let filled = self.size_columns.iter().filter(|&&column| table.is_filled(row, column));
-        let mut size_columns: Vec<(usize, String)> =
-            filled.map(|&column| (column, self.columns[column].clone())).collect();
+    pub fn is_model_column(&self, column: &str) -> bool {
+        self.metadata.iter().any(|model| model.columns().any(|own| own == column))
+    }
 
+    /// Calls the device's column `device`, in the table and among the overrides.
+    fn standardise_names(&mut self) {
+        let names: Vec<&str> = columns::DEVICE.into_iter().filter(|name| !self.is_model_column(name)).collect();
+        let rename = |mut all: Vec<&mut String>| {
+            let position = names.iter().find_map(|name| all.iter().position(|own| own == name));
+            position.map(|position| *all[position] = "device".to_owned()).is_some()
+        };
+        let overrides = &mut self.options.overrides;
+        overrides.iter_mut().for_each(|(name, _)| *name = column_name(name));
+        let is_overridden = rename(overrides.iter_mut().map(|(name, _)| name).collect());
+        let is_in_table = rename(self.columns.iter_mut().collect());
+        // Queries that name no device are about the one data sheet.
+        if let (false, [(name, _)]) = (is_overridden || is_in_table, &self.options.sheets[..]) {
+            overrides.push(("device".to_owned(), name.clone()));
+        }
+    }
+
+    fn sort_columns(&mut self) {
+        for (index, column) in self.columns.iter().enumerate() {
+            if let Some(pair) = self.options.overrides.iter().find(|(name, _)| name == column) {
+                self.overridden.insert((column.clone(), pair.clone()));
+            } else if Key::COLUMNS.contains(&column.as_str())
+                || DISTINGUISHING_COLUMNS.contains(&column.as_str())
+                || self.metadata.iter().any(|model| model.category(column).is_some())
+            {
+                self.text_columns.push(index);
+            } else if !columns::is_index(column) || self.is_model_column(column) {
+                self.size_columns.push(index);
+            }
+        }
+    }
+
+    /// Fails only if the only model cannot be loaded, or if one cannot be made. Any other fault is the row's, and
+    /// goes into its route.
+    pub fn route(&mut self, table: &impl Rows, row: usize) -> Result<Route, Error> {
+        let mut query = self.read(table, row);
         let zero_shot = match self.options.donors {
-            Some(donors) => self.zero_shot.for_query(&fixed, self.models, donors, &self.options.sheets)?,
+            Some(donors) => {
+                self.zero_shot.for_query(&borrowed(&query.fixed), self.models, donors, &self.options.sheets)?
+            }
             None => None,
         };
-        let prepared = match self.prepare(zero_shot.as_deref().unwrap_or(self.models), fixed, &mut size_columns) {
+        let prepared = match self.prepare(zero_shot.as_deref().unwrap_or(self.models), &mut query) {
             Ok(prepared) => Ok(prepared),
-            Err(PrepareError::Load(error)) => return Err(error.into()),
+            Err(PrepareError::Load(error @ LoadError::File { .. })) if self.metadata.len() == 1 => {
+                return Err(error.into());
+            }
             Err(error) => Err(self.refusal(error)),
         };
         self.routes_made += 1;
         let max_distance = self.options.max_distance.unwrap_or(f64::INFINITY);
-        Ok(Route { prepared, size_columns, overridden: self.overridden.clone(), max_distance, id: self.routes_made })
+        let RowQuery { size_columns, overridden, may_be_empty, .. } = query;
+        Ok(Route { prepared, size_columns, may_be_empty, overridden, max_distance, id: self.routes_made })
+    }
+
+    fn read(&mut self, table: &impl Rows, row: usize) -> RowQuery {
+        let overrides = &self.options.overrides;
+        let mut overridden: Vec<_> =
+            overrides.iter().filter(|(name, _)| self.columns.contains(name)).cloned().collect();
+        let mut fixed = Vec::new();
+        for &index in &self.text_columns {
+            let (column, cell) = (self.columns[index].clone(), table.text(row, index).into_owned());
+            match overrides::of_text(overrides, (&column, &cell), &self.metadata) {
+                Some(pair) if fold(&pair.1) != fold(&cell) => {
+                    self.overridden.insert((column, pair.clone()));
+                    overridden.push(pair.clone());
+                }
+                Some(_) => {}
+                None => fixed.push((column, cell)),
+            }
+        }
+        fixed.extend(overrides.iter().cloned());
+        fixed.retain(|(_, value)| !value.is_empty());
+        let filled = self.size_columns.iter().filter(|&&column| table.is_filled(row, column));
+        let size_columns = filled.map(|&column| (column, self.columns[column].clone())).collect();
+        RowQuery { fixed, size_columns, overridden, may_be_empty: Vec::new() }
     }
 
     /// Selects the model, and prepares it without the columns that are only passed through.
-    fn prepare(
-        &mut self,
-        models: &Models,
-        mut fixed: Vec<(&str, &str)>,
-        size_columns: &mut Vec<(usize, String)>,
-    ) -> Result<Prepared, PrepareError> {
-        let mut present = fixed.clone();
-        present.extend(size_columns.iter().map(|(_, name)| (name.as_str(), "1")));
+    fn prepare(&mut self, models: &Models, query: &mut RowQuery) -> Result<Prepared, PrepareError> {
+        let mut present = borrowed(&query.fixed);
+        present.extend(query.size_columns.iter().map(|(_, name)| (name.as_str(), "1")));
         let model = models.catalog().model(models.select(&present)?)?;
 
+        query.size_columns.retain(|(_, column)| {
+            let Some(pair) = overrides::of_size(&self.options.overrides, column, &model) else { return true };
+            self.overridden.insert((column.clone(), pair.clone()));
+            query.overridden.push(pair.clone());
+            false
+        });
         let mut is_kept = |column: &str| {
-            if model.columns().any(|own| own == column) || Key::COLUMNS.contains(&column) {
+            if model.metadata.columns().any(|own| own == column) || Key::COLUMNS.contains(&column) {
                 return true;
             }
-            if model.accepts_column(column) || columns::is_reserved(column) {
+            if model.is_label(column) || columns::is_reserved(column) {
                 return false;
             }
             // An unknown column that the user typed stays, for `prepare` to refuse.
-            let is_typed = self.options.refuse_unknown || self.options.overrides_column(column);
+            let is_typed = self.options.refuse_unknown || self.options.overrides.iter().any(|(name, _)| name == column);
             if !is_typed {
                 self.unused.insert(column.to_owned());
             }
             is_typed
         };
-        fixed.retain(|(column, _)| is_kept(column));
-        size_columns.retain(|(_, column)| is_kept(column));
+        query.fixed.retain(|(column, _)| is_kept(column));
+        query.size_columns.retain(|(_, column)| is_kept(column));
+        query.may_be_empty.clone_from(&model.metadata.roles.may_be_empty);
 
-        let prepared =
-            models.prepare(&fixed, &size_columns.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>())?;
+        let sizes: Vec<&str> = query.size_columns.iter().map(|(_, name)| name.as_str()).collect();
+        let prepared = models.prepare(&borrowed(&query.fixed), &sizes)?;
         match self.options.level {
             Some(level) => prepared.with_level(level),
             None => Ok(prepared),
@@ -147,8 +211,8 @@ impl<'a> Router<'a> {
 
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = Vec::new();
-        for (column, value) in self.overridden.iter().cloned() {
-            warnings.push(Warning::ColumnOverridden { column, value });
+        for (own, (column, value)) in self.overridden.iter().cloned() {
+            warnings.push(Warning::ColumnOverridden { column, value, own });
         }
         for (device, _) in self.options.sheets.iter().filter(|(device, _)| !self.zero_shot.has_device(device)) {
             warnings.push(Warning::UnusedSheet(device.clone()));
@@ -157,11 +221,5 @@ impl<'a> Router<'a> {
             warnings.push(Warning::UnusedColumns(self.unused.clone()));
         }
         warnings
-    }
-}
-
-impl Options<'_> {
-    fn overrides_column(&self, column: &str) -> bool {
-        self.overrides.iter().any(|(name, _)| name == column)
     }
 }

@@ -29,7 +29,12 @@ impl ZeroShotModels {
         let Some(typed) = value("device") else { return Ok(None) };
         let op = value("op").or(value("op_name")).map(fold);
         let is_device = |name: &str| fold(name) == fold(typed) || device::can_mean(typed, name);
-        if measured.catalog().metadata().any(|model| has_op(model, op.as_deref()) && is_device(&model.key.device))
+        let lost = measured.catalog().unreadable().iter().filter_map(|file| file.metadata.as_ref());
+        if measured
+            .catalog()
+            .metadata()
+            .chain(lost)
+            .any(|model| has_op(model, op.as_deref()) && is_device(&model.key.device))
             || !donors.catalog().metadata().any(|donor| has_op(donor, op.as_deref()))
         {
             return Ok(None);

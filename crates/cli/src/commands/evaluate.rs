@@ -8,7 +8,7 @@ use crate::report;
 use crate::terminal::{print, print_json, tell, warn, warn_of};
 use crate::text::{percent, rounded, row, table};
 use kernelcast_api::evaluate::{self, Evaluation, EvaluationOptions, FITS_PER_SWEEP, IN_TRAINING, Outlook};
-use kernelcast_api::tables::{check_columns, protect_inputs, read_sweeps};
+use kernelcast_api::tables::{check_units, layout_for, protect_inputs, read_sweeps};
 use kernelcast_sweep::{Output, TableWriter};
 
 const WORST_ROWS_SHOWN: usize = 3;
@@ -20,8 +20,8 @@ pub fn run(arguments: &Evaluate, context: &Context) -> Result<Done, Failure> {
         Output::create(Some(path))?;
     }
     let (models, donors) = (context.optional_models(&arguments.models)?, context.optional_models(&arguments.donors)?);
-    let mut collection = read_sweeps(&arguments.tables, &arguments.layout.layout()?)?;
-    check_columns(&mut collection, &context.trainer);
+    let mut collection = read_sweeps(&arguments.tables, &layout_for(&arguments.layout.layout()?, models.as_ref()))?;
+    check_units(&mut collection);
     warn_of(&collection.report);
     let options = EvaluationOptions {
         models: models.as_ref(),

@@ -3,8 +3,10 @@
 use crate::arguments::List;
 use crate::context::Context;
 use crate::exit::{Done, Failure};
-use crate::terminal::{print, print_json};
+use crate::roles;
+use crate::terminal::{print, print_json, warn};
 use crate::text::{aligned, percent, row};
+use kernelcast_api::Warning;
 use kernelcast_features::names::listed;
 use kernelcast_model::Metadata;
 use rayon::prelude::*;
@@ -14,13 +16,25 @@ pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
     let models = context.models_or_builtin(arguments.models.as_deref())?;
     let catalog = models.catalog();
     // A damaged file should not be listed as if it could answer.
-    (0..catalog.ids().len()).into_par_iter().try_for_each(|index| catalog.decode(index).map(drop))?;
-    if arguments.json {
-        print_json(&json!({ "models": catalog.metadata().map(to_json).collect::<Vec<_>>() }))?;
-    } else {
-        print(&catalog.metadata().map(to_text).collect::<Vec<_>>().join("\n"))?;
+    let checks: Vec<_> =
+        (0..catalog.ids().len()).into_par_iter().map(|index| catalog.decode(index).map(drop)).collect();
+    let (mut whole, mut errors) = (Vec::new(), Vec::new());
+    for (metadata, check) in catalog.metadata().zip(checks) {
+        match check {
+            Ok(()) => whole.push(metadata),
+            Err(error) => errors.push(error),
+        }
     }
-    Ok(Done::Wholly)
+    if whole.is_empty() && !errors.is_empty() {
+        return Err(errors.swap_remove(0).into());
+    }
+    errors.iter().for_each(|error| warn(Warning::UnreadableModel(error.to_string())));
+    if arguments.json {
+        print_json(&json!({ "models": whole.into_iter().map(to_json).collect::<Vec<_>>() }))?;
+    } else {
+        print(&whole.into_iter().map(to_text).collect::<Vec<_>>().join("\n"))?;
+    }
+    Ok(Done::wholly_if(errors.is_empty() && catalog.unreadable().is_empty()))
 }
 
 fn in_percent(share: f32) -> f64 {
@@ -36,6 +50,7 @@ fn to_json(model: &Metadata) -> Value {
     let percentages = |shares: &[(String, f32)]| {
         shares.iter().map(|(name, share)| (name.clone(), in_percent(*share).into())).collect::<Map<_, _>>()
     };
+    let roles = model.roles.columns.iter().map(|(column, role)| (column.clone(), role.code().into()));
     json!({
         "model_id": model.key.id(),
         "device": model.key.device,
@@ -54,6 +69,8 @@ fn to_json(model: &Metadata) -> Value {
         "aliases": model.aliases,
         "inner_errors": percentages(&model.cross_validation_errors),
         "donors": percentages(&model.donors),
+        "roles": roles.collect::<Map<_, _>>(),
+        "unit": model.roles.unit,
     })
 }
 
@@ -82,6 +99,9 @@ fn to_text(model: &Metadata) -> String {
     rows.extend([
         row!["fixed", fixed.iter().map(|(_, column, value)| format!("{column}={value}")).collect::<Vec<_>>().join(" ")],
         row!["also takes", listed(&model.aliases)],
+    ]);
+    rows.extend(roles::of_model(&model.roles));
+    rows.extend([
         row!["cross-validation error", shares(&model.cross_validation_errors)],
         row!["donors", shares(&model.donors)],
     ]);

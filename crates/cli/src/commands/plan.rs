@@ -7,7 +7,7 @@ use crate::terminal::{tell, warn, warn_of};
 use kernelcast_api::Usage;
 use kernelcast_api::plan::{RUNS_PER_ROW, SET_UP_SECONDS, plan};
 use kernelcast_api::queries::Queries;
-use kernelcast_api::tables::{protect_inputs, sweeps_of};
+use kernelcast_api::tables::{layout_for, protect_inputs, sweeps_of};
 use kernelcast_sweep::{Layout, Table, TableWriter};
 
 pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
@@ -18,7 +18,7 @@ pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
     protect_inputs(arguments.output.as_deref(), queries.file.as_slice())?;
     let (donors, models) = (context.optional_models(&arguments.donors)?, context.optional_models(&arguments.models)?);
     let table = Table::read(queries.reader()?)?;
-    let layout = Layout { unmeasured: true, ..arguments.layout.layout()? };
+    let layout = Layout { unmeasured: true, ..layout_for(&arguments.layout.layout()?, models.as_ref()) };
     let candidates = sweeps_of(std::slice::from_ref(&table), &layout)?;
     warn_of(&candidates.report);
 

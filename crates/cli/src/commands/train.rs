@@ -4,11 +4,12 @@ use crate::arguments::Train;
 use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::progress::Progress;
+use crate::roles;
 use crate::terminal::{tell, warn_of};
 use crate::text::percent;
 use kernelcast_api::Error;
 use kernelcast_api::store::ModelFolder;
-use kernelcast_api::tables::{check_columns, read_sweeps};
+use kernelcast_api::tables::{check_units, read_sweeps};
 use kernelcast_api::train::{self, Counts, Outcome, ZeroShot};
 use kernelcast_features::names::listed;
 use kernelcast_model::Metadata;
@@ -25,7 +26,8 @@ pub fn run(arguments: &Train, context: &Context) -> Result<Done, Failure> {
     if let Some(unwanted) = &arguments.exclude {
         collection.exclude(&Table::open(unwanted)?);
     }
-    check_columns(&mut collection, &context.trainer);
+    check_units(&mut collection);
+    tell(roles::of_sweeps(&collection.sweeps).trim_end());
     warn_of(&collection.report);
 
     let folder = open_folder(arguments)?;

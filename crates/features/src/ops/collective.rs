@@ -15,7 +15,9 @@ pub const OPS: &[Op] = &[
         recognises: |cells| cells("nccl_dtype").is_some(),
         // An all-reduce is a reduce-scatter and then an all-gather.
         define: |observed| {
-            define("nccl_dtype", by_category("op_name", [("all_reduce", 2.0)], 1.0), observed).category("op_name", None)
+            define("nccl_dtype", by_category("op_name", [("all_reduce", 2.0)], 1.0), observed)
+                .category("op_name", None)
+                .labels(["num_nodes"])
         },
     },
     Op {

@@ -43,6 +43,14 @@ impl UserFormula {
         Ok((!terms.is_empty()).then_some(Self { terms }))
     }
 
+    pub fn reads(&self, column: &str) -> bool {
+        self.terms.iter().any(|(_, parsed)| parsed.columns.iter().any(|(name, _)| name == column))
+    }
+
+    pub fn counts(&self, unit: Unit) -> bool {
+        self.terms.iter().any(|(own, _)| *own == unit)
+    }
+
     /// The generic op's columns, with these terms in one stage.
     pub fn workload(&self, observed: &Observed) -> Result<Workload, FormulaError> {
         let columns = generic::workload(observed);

@@ -4,6 +4,7 @@ use super::wire::Wire;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+#[derive(Default)]
 pub struct Packed<T>(pub Vec<T>);
 
 macro_rules! packed {

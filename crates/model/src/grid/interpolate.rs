@@ -22,6 +22,7 @@ pub struct GridLookup {
     pub residual: f32,
     pub error_scale: f32,
     pub roofline_slack: f32,
+    pub repeat_spread: f32,
     /// Its Brownian-bridge variance between measured values: along the size axis, and across the other sizes.
     pub variance_along: f32,
     pub variance_across: f32,
@@ -289,6 +290,7 @@ impl ResidualGrid {
         found.error_scale += corner.weight * knot.error_scale;
         found.regime_weights[usize::from(knot.regime) % MAX_REGIMES] += corner.weight;
         found.roofline_slack += corner.weight * knot.roofline_slack;
+        found.repeat_spread += corner.weight * knot.repeat_spread;
         found.variance_along += corner.weight * (variance + self.tick_variances[axis.tick_of(corner.node as usize)]);
     }
 }

@@ -60,6 +60,8 @@ pub struct Knot {
     pub error_scale: f32,
     /// How far below the roofline the measurements around here go; 0 if they don't.
     pub roofline_slack: f32,
+    /// How far its repeats lie from their median, if that is more than noise. No interval here is narrower.
+    pub repeat_spread: f32,
     pub regime: u8,
     pub kind: KnotKind,
 }
@@ -124,7 +126,7 @@ impl ResidualGrid {
             curve.growth.iter().try_for_each(Growth::validate)?;
         }
         for knot in &self.knots {
-            let sum = knot.residual + knot.nugget + knot.error_scale + knot.roofline_slack;
+            let sum = knot.residual + knot.nugget + knot.error_scale + knot.roofline_slack + knot.repeat_spread;
             ensure(sum.is_finite(), "a knot's numbers are finite")?;
             let is_positive = knot.kind.latency_ms().is_none_or(|ms| (1e-30..1e30).contains(&ms));
             ensure(is_positive, "a measured latency is positive")?;

@@ -104,11 +104,14 @@ def with_answers(frame: Any, columns: AnswerColumns) -> Any:
     if _is(frame, "pandas"):
         pandas = sys.modules["pandas"]
         answers = pandas.DataFrame(added, index=frame.index, copy=False)
-        return pandas.concat([frame.drop(columns="model_id", errors="ignore"), answers], axis=1)
+        own_frame = frame.rename(columns=columns.renamed) if columns.renamed else frame
+        return pandas.concat([own_frame.drop(columns="model_id", errors="ignore"), answers], axis=1)
     if _is(frame, "polars"):
         series = [sys.modules["polars"].Series(name, values, nan_to_null=True) for name, values in added.items()]
-        return frame.drop("model_id", strict=False).with_columns(series)
-    own = {name: np.broadcast_to(values, len(columns.codes)) for name, values in frame.items() if name != "model_id"}
+        return frame.rename(columns.renamed).drop("model_id", strict=False).with_columns(series)
+    renamed = columns.renamed
+    own = {renamed.get(name, name): np.broadcast_to(values, len(columns.codes)) for name, values in frame.items()}
+    own.pop("model_id", None)
     return {**own, **added}
 
 

@@ -13,8 +13,10 @@ from . import _frames, _native
 Path = Union[str, "os.PathLike[str]"]
 Frame = TypeVar("Frame")
 LAYOUT: dict[str, object] = {
-    **dict.fromkeys(("target", "unit", "columns", "device", "op", "source")),
+    **dict.fromkeys(("unit", "columns", "device", "op", "source")),
+    "target": [],
     "ignore": [],
+    "set": {},
     "device_files": [],
     "strict": False,
     "flops": [],
@@ -63,14 +65,16 @@ class Models:
 
 def load(folder: Path = "builtin") -> Models:
     """Opens a folder of models, or with no argument the embedded ones."""
-    return Models(_native.Models.open(folder))
+    native = _native.Models.open(folder)
+    _warn(native.warnings())
+    return Models(native)
 
 
 def train(tables: object, /, *, donors: Models | Path | None = None, **layout: object) -> Models:
     """Trains a model for each device and op in a frame, a file, a folder, or a list of frames or of paths.
 
-    `layout` takes the command's options: target, unit, columns, ignore, device, op, source, strict, device_files,
-    flops, bytes.
+    `layout` takes the command's options: target, unit, columns, ignore, set (a dict), device, op, source, strict,
+    device_files, flops, bytes.
     """
     native, messages = _native.train(_tables(tables, layout), _opened(donors))
     _warn(messages)
@@ -99,11 +103,13 @@ def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
     paths = [table for table in several if isinstance(table, (str, os.PathLike))]
     if 0 < len(paths) < len(several):
         raise TypeError("give paths or frames, not both")
-    terms = {name: [layout[name]] for name in ("flops", "bytes") if isinstance(layout.get(name), str)}
+    options: dict[str, Any] = {**LAYOUT, **{name: value for name, value in layout.items() if value is not None}}
+    for name in ("target", "flops", "bytes"):
+        if isinstance(options[name], str):
+            options[name] = [options[name]]
     return {
-        **LAYOUT,
-        **layout,
-        **terms,
+        **options,
+        "set": _pairs(options["set"]),
         "paths": paths,
         "frames": [] if paths else [_frames.encode(t) for t in several],
     }

@@ -1,6 +1,8 @@
 //! Finds the tables that a user's paths name.
 
+use super::read::Reader;
 use crate::error::{Problem, TableError};
+use crate::schema::hint::names_a_time;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
@@ -41,9 +43,9 @@ fn pass_over_bad_link(error: walkdir::Error, root: &Path) -> Result<(), TableErr
 }
 
 fn may_hold_tables(entry: &DirEntry) -> bool {
-    const OTHER_ENDINGS: [&str; 19] = [
-        "yaml", "yml", "json", "jsonl", "toml", "md", "rst", "kcm", "py", "pyc", "sh", "ipynb", "html", "png", "svg",
-        "pdf", "log", "lock", "typed",
+    const OTHER_ENDINGS: [&str; 17] = [
+        "yaml", "yml", "json", "toml", "md", "rst", "kcm", "py", "pyc", "sh", "ipynb", "html", "png", "svg", "pdf",
+        "lock", "typed",
     ];
     const OTHER_STARTS: [&str; 7] = [".", "~$", "license", "licence", "notice", "readme", "__pycache__"];
     let name = entry.file_name().to_string_lossy().to_lowercase();
@@ -51,5 +53,10 @@ fn may_hold_tables(entry: &DirEntry) -> bool {
         return false;
     }
     let has_other_ending = name.rsplit_once('.').is_some_and(|(_, ending)| OTHER_ENDINGS.contains(&ending));
+    if entry.file_type().is_file() && (name.ends_with(".log") || name.ends_with(".jsonl")) {
+        // Most such files are something else.
+        let has_times = |reader: Reader| !reader.is_text() && reader.headers.iter().any(|header| names_a_time(header));
+        return Reader::open(entry.path()).is_ok_and(has_times);
+    }
     entry.file_type().is_dir() || (entry.file_type().is_file() && !has_other_ending)
 }

@@ -1,6 +1,6 @@
 //! How to read the tables of NVIDIA's AIConfigurator.
 
-use crate::time_unit::TimeUnit;
+use crate::unit::Unit;
 use kernelcast_features::KERNEL;
 use kernelcast_features::device::{self, KnownDevice};
 use std::path::Path;
@@ -19,13 +19,13 @@ pub const PHASES: [(&str, &[&str]); 4] = [
     ("combine", &["combine_transmit_us", "combine_notify_us"]),
     ("dispatch", &["dispatch_transmit_us", "dispatch_notify_us"]),
 ];
-pub const PHASE_UNIT: TimeUnit = TimeUnit::Microseconds;
+pub const PHASE_UNIT: Unit = Unit::Microseconds;
 /// The category that tells a row's phases apart.
 pub const PHASE_COLUMN: &str = "phase";
 
 /// The all-to-all tables give `latency` as the sum of two columns, and in their unit.
-pub fn unit_of_latency(has_column: impl Fn(&str) -> bool) -> Option<TimeUnit> {
-    (has_column("transmit_us") && has_column("notify_us")).then_some(TimeUnit::Microseconds)
+pub fn unit_of_latency(has_column: impl Fn(&str) -> bool) -> Option<Unit> {
+    (has_column("transmit_us") && has_column("notify_us")).then_some(Unit::Microseconds)
 }
 
 /// Tables are filed under `data/<system>`, and two of them name no device.

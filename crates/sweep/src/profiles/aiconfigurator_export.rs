@@ -3,7 +3,7 @@
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::{fold, value_key, words};
 use kernelcast_features::{CategoryValue, Key};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use thiserror::Error;
 
 /// An op's name or the start of it, its family, and its kind of table. An empty kind is the op's name.
@@ -44,6 +44,8 @@ const TABLES: [(&str, &str, &str); 31] = [
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Destination {
     pub system: String,
+    /// The folder's version, if it is a table of NCCL's own.
+    pub nccl_version: Option<String>,
     /// Below the systems folder.
     pub path: PathBuf,
     /// Of rows that the loader takes for one, most tables keep the first.
@@ -59,11 +61,11 @@ pub enum NoDestination {
     BadFolderName { column: &'static str, value: String },
 }
 
-/// The op whose version goes into a system's file.
-pub const NCCL: &str = "nccl";
+const NCCL: &str = "nccl";
 
-/// Where a sweep's rows go, or why they can go nowhere. `kernels` are its values of `kernel_source`.
-pub fn destination(key: &Key, kernels: &[CategoryValue]) -> Result<Destination, NoDestination> {
+/// Where a sweep's rows go, or why they can go nowhere. `kernels` are its values of `kernel_source`, and
+/// `source` is its file. AIConfigurator goes by folders, not by a table's cells, so a table from its layout keeps its place.
+pub fn destination(key: &Key, kernels: &[CategoryValue], source: &Path) -> Result<Destination, NoDestination> {
     let matches =
         |pattern: &str| pattern.strip_suffix('*').map_or(pattern == key.op, |start| key.op.starts_with(start));
     let (_, family, kind) =
@@ -74,16 +76,29 @@ pub fn destination(key: &Key, kernels: &[CategoryValue]) -> Result<Destination, 
     let backend = collectives.map_or_else(|| fold(&key.framework), str::to_owned);
     let system =
         device::find(&key.device).map_or_else(|| words(&key.device).join("_"), |known| known.system.to_owned());
-    for (column, part) in
-        [("device", system.as_str()), ("framework", &backend), ("version", &key.version), ("op_name", kind)]
+    let [family, backend, version, kind] =
+        place_in_layout(source, family).unwrap_or([family, &backend, &key.version, kind]);
+    for (column, part) in [("device", system.as_str()), ("framework", backend), ("version", version), ("op_name", kind)]
     {
         if part.is_empty() || part.starts_with('.') || !part.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c))
         {
             return Err(NoDestination::BadFolderName { column, value: part.to_owned() });
         }
     }
-    let path = ["data", &system, family, &backend, &key.version, &format!("{kind}_perf.parquet")].iter().collect();
-    Ok(Destination { system, path, last_row_wins: kind.starts_with("dsa_") || kind.starts_with("msa_") })
+    Ok(Destination {
+        path: ["data", &system, family, backend, version, &format!("{kind}_perf.parquet")].iter().collect(),
+        nccl_version: (backend == NCCL).then(|| version.to_owned()),
+        last_row_wins: kind.starts_with("dsa_") || kind.starts_with("msa_"),
+        system,
+    })
+}
+
+/// The family, backend, version and kind in a path that ends as `comm/nccl/2.27.3/nccl_perf.parquet` does.
+fn place_in_layout<'a>(source: &'a Path, own_family: &str) -> Option<[&'a str; 4]> {
+    let parts: Vec<&str> = source.iter().filter_map(|part| part.to_str()).collect();
+    let [.., family, backend, version, file] = parts[..] else { return None };
+    let (kind, _) = file.split_once("_perf.")?;
+    (family == own_family).then_some([family, backend, version, kind])
 }
 
 /// A category's value as the loader knows it.
@@ -137,7 +152,7 @@ fn paths_follow_the_layout_and_never_leave_it() {
         version: version.into(),
         ..Key::default()
     };
-    let path = |key: Key| destination(&key, &[]).map(|destination| destination.path);
+    let path = |key: Key| destination(&key, &[], Path::new("t.csv")).map(|destination| destination.path);
     assert_eq!(
         path(key("NVIDIA H200", "dsa_decode_skip_indexer", "1")),
         Ok("data/h200_sxm/sparse_attention/sglang/1/dsa_generation_module_perf.parquet".into())

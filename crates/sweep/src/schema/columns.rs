@@ -23,8 +23,9 @@ pub const PREDICTED: &str = "is_predicted";
 /// The names of the device's column, the commonest first.
 pub const DEVICE: [&str; 3] = ["device", "hardware", "gpu"];
 pub const OP: [&str; 2] = ["op_name", "op"];
+pub const OTHER_KEYS: [&str; 3] = ["framework", "version", "source"];
 
-/// Whether the column is a result of a run, and so never part of a configuration.
+/// Whether the name is that of a result of a run.
 pub fn is_measured(name: &str) -> bool {
     name == LATENCY
         || profiles::is_measured(name)
@@ -37,12 +38,12 @@ pub fn is_index(name: &str) -> bool {
     matches!(name, "" | "index" | "#") || name.starts_with("unnamed:") || name.starts_with("__index_level")
 }
 
-/// Whether it can never be a feature.
+/// Whether it is no part of a configuration, unless it separates rows.
 pub fn is_reserved(name: &str) -> bool {
     is_measured(name)
         || is_index(name)
-        || matches!(name, "framework" | "version" | "source" | PREDICTED)
-        || [&ANSWER[..], &AUDIT, &DEVICE, &OP].iter().any(|names| names.contains(&name))
+        || name == PREDICTED
+        || [&ANSWER[..], &AUDIT, &DEVICE, &OP, &OTHER_KEYS].iter().any(|names| names.contains(&name))
 }
 
 /// Whether it is common enough in sweeps to tell a header from a title.

@@ -2,11 +2,14 @@
 
 use super::columns;
 use super::layout::Layout;
+use super::target::Target;
+use super::totals::summary_rows;
+use crate::column::Column;
 use crate::error::TableError;
 use crate::left_out::RowFault;
 use crate::profiles::aiconfigurator;
 use crate::report::Report;
-use crate::table::{Column, Table};
+use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{fold, value_key};
 use kernelcast_features::{Key, Op, device, ops};
@@ -21,9 +24,15 @@ pub(crate) struct Group {
     pub rows: Vec<usize>,
 }
 
-pub(crate) fn groups(table: &Table, layout: &Layout, report: &mut Report) -> Result<Vec<Group>, TableError> {
-    let first_of = |names: &[&str]| names.iter().find_map(|name| table.column(name));
-    let (device_column, op_column) = (first_of(&columns::DEVICE), first_of(&columns::OP));
+pub(crate) fn groups(
+    table: &Table,
+    layout: &Layout,
+    targets: &[Target],
+    report: &mut Report,
+) -> Result<Vec<Group>, TableError> {
+    let filled =
+        |names: &[&str]| table.first_of(names).filter(|column| column.values.iter().any(|cell| !cell.is_empty()));
+    let (device_column, op_column) = (filled(&columns::DEVICE), filled(&columns::OP));
     let device = match (&layout.device, device_column) {
         (None, None) => Some(device_from_path(table, report)?),
         (named, _) => named.clone(),
@@ -31,7 +40,12 @@ pub(crate) fn groups(table: &Table, layout: &Layout, report: &mut Report) -> Res
     if layout.op.is_none() && op_column.is_none() {
         return Err(table.missing("op_name", "which op was timed; --op names it for the whole table"));
     }
-    let kinds = rows_by_kind(table, [device_column, op_column]);
+    let summaries = summary_rows(table, targets);
+    if !summaries.is_empty() {
+        let lines = summaries.iter().map(|&row| table.lines[row]).collect();
+        report.warnings.push(Warning::SummaryRows { file: table.name.clone(), lines });
+    }
+    let kinds = rows_by_kind(table, [device_column, op_column], &summaries);
 
     let mut groups: BTreeMap<String, Group> = BTreeMap::new();
     let (mut predicted, mut respelled) = (0, BTreeSet::new());
@@ -75,12 +89,12 @@ pub(crate) fn groups(table: &Table, layout: &Layout, report: &mut Report) -> Res
 }
 
 /// The rows that agree in all the columns which decide their model, so that each such kind is looked at once.
-fn rows_by_kind(table: &Table, device_and_op: [Option<&Column>; 2]) -> Vec<Vec<usize>> {
-    let others = ["framework", "version", "source", columns::PREDICTED].into_iter().chain(ops::DISTINGUISHING_COLUMNS);
+fn rows_by_kind(table: &Table, device_and_op: [Option<&Column>; 2], summaries: &BTreeSet<usize>) -> Vec<Vec<usize>> {
+    let others = columns::OTHER_KEYS.into_iter().chain([columns::PREDICTED]).chain(ops::DISTINGUISHING_COLUMNS);
     let deciding: Vec<&Column> =
         device_and_op.into_iter().chain(others.map(|name| table.column(name))).flatten().collect();
     let mut kinds: HashMap<Vec<u32>, Vec<usize>> = HashMap::new();
-    for row in 0..table.lines.len() {
+    for row in (0..table.lines.len()).filter(|row| !summaries.contains(row)) {
         kinds.entry(deciding.iter().map(|column| column.codes[row]).collect()).or_default().push(row);
     }
     let mut kinds: Vec<Vec<usize>> = kinds.into_values().collect();

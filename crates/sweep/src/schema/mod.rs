@@ -1,7 +1,20 @@
 //! Which column of a table is what, and which rows belong to one model.
+//!
+//! `target` finds what was measured, and `group` sorts the rows by model. For each group, `decide` gives every other
+//! column a role, and `bind` reads the rows with those roles.
 
 pub mod bind;
 pub mod columns;
+pub mod decide;
+mod draft;
+mod empty_cells;
+mod evidence;
 pub mod group;
+pub mod hint;
 pub mod layout;
-pub mod observe;
+pub mod pool;
+mod results;
+pub mod set;
+pub mod target;
+mod totals;
+mod unlike_rows;

@@ -12,10 +12,8 @@
 
 use super::cross_validation::CalibrationSample;
 use crate::params::{CalibrationParams, LEVEL, Provenance};
-use kernelcast_model::Model;
 use kernelcast_model::interval::{Calibration, QueryKind};
 use kernelcast_sweep::stats::{quantile, shrunk};
-use kernelcast_sweep::{Configuration, Sweep};
 
 /// The quantile of `scores` that one more score stays under with probability 90%: that of rank
 /// `0.9 * (n + 1)`, interpolated. NaN if there are none.
@@ -89,25 +87,6 @@ fn factor(
     }
     let capped = needed.min(prior * (params.max_over_prior + count / params.samples_per_cap));
     shrunk(capped, count, prior, params.prior_samples).max(prior * min_share)
-}
-
-/// The multiple of the local error scale within which 90% of repeats agree, if there are enough to tell.
-pub(crate) fn repeat_factor(
-    params: &CalibrationParams,
-    model: &Model,
-    sweep: &Sweep,
-    configurations: &[Configuration],
-) -> Option<f32> {
-    let specialised: Vec<_> =
-        (0..sweep.variants.len()).map(|variant| model.specialise(model.encode(sweep.keys_of(variant)))).collect();
-    let mut scores = Vec::new();
-    for configuration in configurations {
-        let Some(range) = sweep.repeat_range(configuration).filter(|&range| range > 0.0) else { continue };
-        let row = configuration.rows[0];
-        let prediction = model.predict(&specialised[sweep.rows[row].variant as usize], sweep.sizes(row));
-        scores.push(range.ln_1p() / f64::from(prediction.uncertainty.error_scale));
-    }
-    (scores.len() >= params.min_repeats).then(|| conformal_quantile(&scores) as f32)
 }
 
 #[cfg(test)]

@@ -2,8 +2,10 @@
 
 mod conformal;
 mod cross_validation;
+mod repeats;
 
-pub(crate) use conformal::{conformal_quantile, repeat_factor};
+pub(crate) use conformal::conformal_quantile;
+pub(crate) use repeats::widen_for_repeats;
 
 use crate::error::TrainError;
 use crate::params::{BlendParams, Provenance};

@@ -46,7 +46,7 @@ pub(crate) fn build(
         };
         let Estimate { log_ms, error_scale, roofline_slack, regime, .. } = *estimate;
         let residual = log_ms - saved.log_mean(points.variant(index), points.sizes(index));
-        *knot = Knot { residual, nugget, error_scale, roofline_slack, regime, kind };
+        *knot = Knot { residual, nugget, error_scale, roofline_slack, repeat_spread: 0.0, regime, kind };
     });
 
     let measured = index::empty_grid(&params.grid, &data.points, workload, layout.gridded);

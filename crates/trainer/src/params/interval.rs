@@ -83,6 +83,10 @@ settings! {
         prior_tail_samples: f64 = 10.0 in 0.001..=1e6,
         /// With this many repeated configurations, they set a measured row's interval.
         min_repeats: usize = 20 in 2..=100_000,
+        /// Repeats that differ by more than this share are more than noise apart, and widen the interval around them.
+        max_repeat_noise: f64 = 0.1 in 0.0..=10.0,
+        /// That interval reaches this many times as far as they do, so that the next repeat is inside it too.
+        repeat_margin: f64 = 1.1 in 1.0..=10.0,
         /// Keeps both ends of an interval within an `f32`.
         max_half_width: f32 = 12.0 in 0.1..=12.0,
     }

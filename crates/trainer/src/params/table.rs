@@ -32,7 +32,7 @@ settings! {
 }
 
 settings! {
-    /// What `audit` calls an outlier, and when a column looks derived from the latency.
+    /// What `audit` calls an outlier.
     AuditParams {
         /// A lone row must be this far from the others' prediction in log latency: about 25%.
         min_error: f32 = 0.22 in 0.0..=5.0,
@@ -40,15 +40,5 @@ settings! {
         min_standardised_error: f32 = 6.0 in 1.0..=100.0,
         /// A spike must stand this far out from its neighbours in log latency: about a third.
         min_spike: f32 = 0.28 in 0.0..=5.0,
-        /// With fewer rows, any column can fit the latency by chance.
-        leakage_min_rows: usize = 30 in 3..=10_000,
-        /// More rows only cost time.
-        leakage_max_rows: usize = 2000 in 30..=1_000_000,
-        /// A log-linear fit that errs by less than this is more exact than a measurement.
-        leakage_max_error: f64 = 0.01 in 0.0..=1.0,
-        /// Without the suspect column, that fit must err this many times more.
-        leakage_error_ratio: f64 = 5.0 in 1.0..=100.0,
-        /// An error below this counts as this much in that ratio, since it is rounding.
-        leakage_error_floor: f64 = 0.004 in 0.0..=1.0,
     }
 }

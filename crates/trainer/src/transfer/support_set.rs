@@ -3,7 +3,6 @@
 
 use crate::params::TrainParams;
 use crate::random::Stream;
-use kernelcast_features::names::value_key;
 use kernelcast_features::{Category, CategoryValue, ColumnMap, KERNEL, size_bits};
 use kernelcast_model::Model;
 use kernelcast_sweep::{Row, Sweep};
@@ -46,7 +45,7 @@ pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&Model], new_
     for &model in donors {
         offered.extend((0..model.domain.variants.len()).map(|variant| DonorVariant { model, variant }));
     }
-    let mut variants = sweep.spellings();
+    let mut variants = sweep.spelled_variants();
     for theirs in &offered {
         if !theirs.is_covered(sweep, &variants, !new_variants_only) {
             variants.push(theirs.spelled_for(sweep));
@@ -92,8 +91,8 @@ impl<'a> DonorVariant<'a> {
 
     fn mismatch(&self, sweep: &Sweep, spellings: &[String]) -> Mismatch {
         let mut mismatch = Mismatch::default();
-        for (category, own) in sweep.workload.categories.iter().zip(spellings) {
-            let differs = self.value(category).is_some_and(|value| value.key != value_key(&category.name, own));
+        for ((category, rules), own) in sweep.workload.categories.iter().zip(&sweep.spellings).zip(spellings) {
+            let differs = self.value(category).is_some_and(|value| rules.key(&value.spelling) != rules.key(own));
             if category.name == KERNEL {
                 mismatch.kernel = differs;
             } else {

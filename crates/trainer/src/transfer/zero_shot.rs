@@ -43,7 +43,8 @@ impl Trainer {
 
         // The closest donor's configurations get the ensemble's predictions as pseudo-labels.
         let key = Key { device: device.to_owned(), source: String::new(), ..closest.metadata.key.clone() };
-        let no_rows = Sweep::with_columns(key, closest.workload().clone(), Some(sheet));
+        let mut no_rows = Sweep::with_columns(key, closest.workload().clone(), Some(sheet));
+        no_rows.spellings = closest.metadata.categories.iter().map(|seen| seen.spellings.clone()).collect();
         let mut support = support_set::build(params, &no_rows, &[closest], false);
         let configurations = support.configurations();
         let predictions =
@@ -70,6 +71,7 @@ impl Trainer {
             summary: closest.metadata.summary.clone(),
             op_names: closest.metadata.op_names.clone(),
             aliases: closest.metadata.aliases.clone(),
+            roles: closest.metadata.roles.clone(),
             fingerprint: self.fingerprint(&support, &[]),
             donors: weights.map(|(donor, weight)| (donor.metadata.key.id(), weight as f32)).collect(),
             ..model.metadata

@@ -29,10 +29,10 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     if let Some(refusal) = mistake_in_all(&replies).filter(|_| is_typed) {
         return Err(Failure::Refused(refusal));
     }
-    let mut sink = Sink::open(arguments, &reader, &block, is_typed && !more)?;
+    let mut sink = Sink::open(arguments, &reader, &answerer.renamed, &block, is_typed && !more)?;
     loop {
         sink.write(&reader, &block, &replies, &mut summary)?;
-        if !more {
+        if !(more && sink.is_open()) {
             break;
         }
         more = block.refill(&mut reader)?;
@@ -40,7 +40,7 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     }
     sink.finish()?;
 
-    reader.comment_warning().into_iter().for_each(warn);
+    reader.warning().into_iter().for_each(warn);
     for warning in answerer.warnings() {
         warn(format_args!("{}: {warning}", reader.name));
     }

@@ -32,17 +32,25 @@ struct PassedColumn {
 
 impl Sink {
     /// The first block decides the columns' types. `few` says that it holds all the queries, typed by hand.
-    pub fn open(arguments: &Predict, reader: &Reader, first: &Records, few: bool) -> Result<Self, TableError> {
+    pub fn open(
+        arguments: &Predict,
+        reader: &Reader,
+        renamed: &[String],
+        first: &Records,
+        few: bool,
+    ) -> Result<Self, TableError> {
         let (mut passed, mut typed) = (Vec::new(), Vec::new());
         // The query's `model_id` gives way to the answer's.
-        for (index, name) in reader.columns.iter().enumerate().filter(|(_, name)| *name != "model_id") {
+        let is_passed = |name: &String| name != "model_id" || renamed.contains(name);
+        for (index, name) in reader.columns.iter().enumerate().filter(|(_, name)| is_passed(name)) {
             let cells = || first.rows().iter().map(|record| &record.cells[index]);
             let needs_respelling = reader.numbers != Numbers::PLAIN
                 && !name.contains("version")
                 && cells().all(|cell| cell.is_empty() || reader.numbers.parse_count(cell).is_ok());
             let column = PassedColumn { index, respell: needs_respelling.then_some(reader.numbers) };
             let written: Vec<Cow<str>> = cells().map(|cell| column.spell(cell)).collect();
-            typed.push((reader.headers[index].clone(), ColumnType::of(name, written.iter().map(AsRef::as_ref))));
+            let header = if renamed.contains(name) { format!("query_{name}") } else { reader.headers[index].clone() };
+            typed.push((header, ColumnType::of(name, written.iter().map(AsRef::as_ref))));
             passed.push(column);
         }
         typed.extend(columns::ANSWER.map(str::to_owned).into_iter().zip(ANSWER_TYPES));
@@ -83,17 +91,22 @@ impl Sink {
                 screen.add(self.header.iter().map(String::as_str).zip(cells()), route, reply);
             }
             if self.explain {
-                print(&explain::text(reader, block, row, route, reply))?;
+                self.explain = print(&explain::text(reader, block, row, route, reply))?;
             }
         }
         Ok(())
+    }
+
+    /// Whether further answers would go anywhere.
+    pub fn is_open(&self) -> bool {
+        self.table.is_some() || self.screen.is_some() || self.explain
     }
 
     pub fn finish(self) -> Result<(), TableError> {
         if let Some(table) = self.table {
             table.finish()?;
         }
-        self.screen.map_or(Ok(()), |screen| print(&screen.text()))
+        self.screen.map_or(Ok(()), |screen| print(&screen.text()).map(drop))
     }
 }
 

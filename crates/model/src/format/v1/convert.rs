@@ -11,7 +11,7 @@ use crate::metadata::{CategoryValues, Metadata};
 use crate::residual::{ObliviousEnsemble, ResidualModels, TreeBlock};
 use kernelcast_features::device::{DataSheet, Peak};
 use kernelcast_features::graph::{Graph, Node};
-use kernelcast_features::{Size, TextMatch, Workload, Zero};
+use kernelcast_features::{Roles, Size, TextMatch, Workload, Zero};
 
 pub fn metadata(wire: types::Metadata) -> Metadata {
     let mut categories = Vec::new();
@@ -25,6 +25,7 @@ pub fn metadata(wire: types::Metadata) -> Metadata {
         categories,
         sizes: wire.sizes.decode(),
         aliases: wire.aliases,
+        roles: Roles::default(),
         rows: wire.rows,
         configurations: wire.configurations,
         fingerprint: wire.fingerprint,
@@ -137,6 +138,7 @@ pub fn grid(wire: types::Grid) -> ResidualGrid {
         nugget,
         error_scale,
         roofline_slack,
+        repeat_spread: 0.0,
         regime: 0,
         kind: kind.decode(),
     };

@@ -52,6 +52,9 @@ pub struct Knots {
     nugget: Packed<f32>,
     error_scale: Packed<f32>,
     roofline_slack: Packed<f32>,
+    /// Without the zeros at its end.
+    #[serde(default)]
+    repeat_spread: Packed<f32>,
     regime: Packed<u8>,
     kind: Packed<u8>,
     /// One for each knot that is not filled.
@@ -120,11 +123,13 @@ impl Wire for Knots {
             KnotKind::Measured(_) => MEASURED,
             KnotKind::Outlier(_) => OUTLIER,
         };
+        let with_spread = knots.iter().rposition(|knot| knot.repeat_spread != 0.0).map_or(0, |last| last + 1);
         Self {
             residual: knots.iter().map(|knot| knot.residual).collect(),
             nugget: knots.iter().map(|knot| knot.nugget).collect(),
             error_scale: knots.iter().map(|knot| knot.error_scale).collect(),
             roofline_slack: knots.iter().map(|knot| knot.roofline_slack).collect(),
+            repeat_spread: knots[..with_spread].iter().map(|knot| knot.repeat_spread).collect(),
             regime: knots.iter().map(|knot| knot.regime).collect(),
             kind: knots.iter().map(kind).collect(),
             latency_ms: knots.iter().filter_map(|knot| knot.kind.latency_ms()).collect(),
@@ -149,6 +154,7 @@ impl Wire for Knots {
                 nugget: nugget[index],
                 error_scale: error_scale[index],
                 roofline_slack: roofline_slack[index],
+                repeat_spread: self.repeat_spread.0.get(index).copied().unwrap_or(0.0),
                 regime: self.regime.0[index],
                 kind,
             });

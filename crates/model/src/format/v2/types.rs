@@ -1,7 +1,7 @@
 //! The wire types of format 2's small sections. The names of their fields are the format.
 
 use crate::format::common::{CategoryValue, DecisionTree, Key, SizeRange, Support};
-use crate::format::wire::{Wire, wire_struct};
+use crate::format::wire::{Wire, wire_enum, wire_struct};
 use crate::{domain, interval, metadata};
 
 wire_struct!(Metadata for metadata::Metadata {
@@ -11,6 +11,8 @@ wire_struct!(Metadata for metadata::Metadata {
     categories: Vec<CategoryValues>,
     sizes: Vec<SizeRange>,
     aliases: Vec<String>,
+    #[serde(default)]
+    roles: Roles,
     rows: u64,
     configurations: u64,
     fingerprint: u64,
@@ -26,7 +28,23 @@ wire_struct!(CategoryValues for metadata::CategoryValues {
 wire_struct!(Spellings for kernelcast_features::names::Spellings {
     ignored_prefix: String,
     synonyms: Vec<(String, String)>,
+    #[serde(default)]
+    match_case: bool,
 });
+wire_struct!(Roles for kernelcast_features::Roles {
+    columns: Vec<(String, Role)>,
+    unit: String,
+    may_be_empty: Vec<String>,
+});
+wire_enum!(Role for kernelcast_features::Role {
+    Target, Key, Size, Category, Measurement, Derived, Bookkeeping, LeftOut
+});
+
+impl Default for Roles {
+    fn default() -> Self {
+        Self::encode(&Default::default())
+    }
+}
 
 wire_struct!(Domain for domain::Domain {
     variants: Vec<Vec<u16>>,

@@ -19,7 +19,7 @@ pub(super) enum Contents {
 
 const SNIFFED_BYTES: u64 = 512;
 const PARQUET: &[u8] = b"PAR1";
-const OTHER_KINDS: [(&[u8], &str); 8] = [
+const OTHER_KINDS: [(&[u8], &str); 7] = [
     (b"PK\x03\x04", "a zip archive or an Excel workbook (save the sheet as CSV)"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook (save the sheet as CSV)"),
     (b"\x28\xb5\x2f\xfd", "a zstd archive (unpack it first)"),
@@ -27,7 +27,6 @@ const OTHER_KINDS: [(&[u8], &str); 8] = [
     (b"BZh9", "a bzip2 archive (unpack it first)"),
     (b"\x1f\x8b", "gzip inside gzip"),
     (b"KCMODEL", "a model file"),
-    (b"{\"", "JSON"),
 ];
 
 pub(super) fn is_parquet_file(file: &mut File) -> bool {

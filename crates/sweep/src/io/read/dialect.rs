@@ -61,12 +61,20 @@ pub(super) fn sniff(sample: &str) -> Result<Dialect, Problem> {
     let headers = uncommented(rows[0].clone());
     let may_be_number: Vec<bool> = headers.iter().map(|header| !column_name(header).contains("version")).collect();
     let cells = rows[1..].iter().flat_map(|row| row.iter().zip(&may_be_number).filter(|(_, numeric)| **numeric));
+    let mut numbers = Numbers::sniff(cells.map(|(cell, _)| cell.as_str()), separator);
+    for column in (0..headers.len()).filter(|&column| may_be_number[column]) {
+        let cells = rows[1..].iter().filter_map(|row| row.get(column)).map(String::as_str);
+        let is_numeric = || cells.clone().filter(|cell| numbers.is_number(cell)).count() * 2 > rows.len();
+        if numbers.shown_by(cells.clone()) == Some(Numbers::UNKNOWN) && is_numeric() {
+            numbers = Numbers::UNKNOWN;
+        }
+    }
     Ok(Dialect {
         separator,
         has_lone_returns,
         header_lines: header_line as u64 + 1,
         header_bytes: lines[..=header_line].iter().map(|line| line.len() as u64).sum(),
-        numbers: Numbers::sniff(cells.map(|(cell, _)| cell.as_str()), separator),
+        numbers,
         headers,
     })
 }

@@ -3,6 +3,8 @@
 mod contents;
 mod dialect;
 mod encoding;
+mod json_lines;
+mod nccl_log;
 mod numbers;
 mod parquet;
 mod reader;
@@ -11,7 +13,7 @@ mod stream;
 mod text;
 
 pub use self::parquet::is_catching_panics;
-pub use numbers::{NumberFault, Numbers};
+pub use numbers::{NumberFault, Numbers, is_blank};
 pub use reader::Reader;
 pub(crate) use reader::column_names;
 pub use record::Record;

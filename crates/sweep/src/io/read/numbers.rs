@@ -18,6 +18,13 @@ pub enum NumberFault {
 
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 
+/// Whether a cell in a column of numbers holds none, in one of the ways that tools write that.
+#[inline]
+pub fn is_blank(cell: &str) -> bool {
+    const SPELLINGS: [&str; 9] = ["", "-", "–", "na", "n/a", "#n/a", "nan", "none", "null"];
+    !cell.starts_with(|c: char| c.is_ascii_digit()) && SPELLINGS.iter().any(|own| own.eq_ignore_ascii_case(cell))
+}
+
 impl NumberFault {
     /// What to say was expected in place of such a cell.
     pub fn expectation(self, otherwise: &'static str) -> &'static str {
@@ -30,6 +37,43 @@ impl NumberFault {
 
 impl Numbers {
     pub const PLAIN: Self = Self { decimal_mark: Some('.') };
+    pub(crate) const UNKNOWN: Self = Self { decimal_mark: None };
+
+    pub(crate) fn knows_its_mark(self) -> bool {
+        self.decimal_mark.is_some()
+    }
+
+    pub(crate) fn is_number(self, cell: &str) -> bool {
+        self.parse(cell) != Err(NumberFault::NotANumber)
+    }
+
+    /// How one column of such a file writes its numbers, if its own cells show that. Where they contradict each other,
+    /// the mark is unknown.
+    pub(crate) fn shown_by<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+        if self == Self::PLAIN && !cells.clone().any(|cell| cell.contains(',')) {
+            return cells.clone().any(|cell| cell.starts_with("0.")).then_some(self);
+        }
+        // For the point and for the comma.
+        let (mut certain, mut doubtful, mut has_thousands) = ([false; 2], [false; 2], false);
+        for cell in cells.filter(|cell| cell.contains(['.', ','])) {
+            match (read_as(cell, '.'), read_as(cell, ',')) {
+                (Some(_), Some(_)) => doubtful[usize::from(cell.contains(','))] = true,
+                (None, None) => {}
+                (point, _) => {
+                    certain[usize::from(point.is_none())] = true;
+                    has_thousands |= cell.matches(['.', ',']).count() > 1;
+                }
+            }
+        }
+        // Beside `0,108`, a cell `2.148` is in thousands only if another shows that the column sets those off.
+        let is_used = |mark: usize| certain[mark] || (doubtful[mark] && !has_thousands);
+        match certain {
+            _ if is_used(0) && is_used(1) => Some(Self::UNKNOWN),
+            [true, _] => Some(Self::PLAIN),
+            [_, true] => Some(Self { decimal_mark: Some(',') }),
+            _ => None,
+        }
+    }
 
     /// Goes by the cells that can be read in only one way.
     pub(super) fn sniff<'a>(cells: impl Iterator<Item = &'a str>, separator: u8) -> Self {

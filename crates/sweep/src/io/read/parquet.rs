@@ -34,7 +34,7 @@ impl ParquetRows {
 
     pub fn next(&mut self, record: &mut Record) -> Result<bool, Problem> {
         self.line += 1;
-        (record.line, record.wrong_width) = (self.line, None);
+        (record.line, record.fault) = (self.line, None);
         let Some(row) = guarded(|| self.rows.next().transpose())? else { return Ok(false) };
         record.cells.clear();
         for (_, field) in row.get_column_iter() {

@@ -1,13 +1,15 @@
 //! One row of a file.
 
+use crate::left_out::RowFault;
+
 /// A trimmed cell for each column.
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub cells: csv::StringRecord,
     /// Counted from 1. In a Parquet file the first row is line 2, as it would be under a header.
     pub line: u64,
-    /// How many fields the line had, if that is not how many columns there are.
-    pub wrong_width: Option<usize>,
+    /// Why the line is no row, if it is none.
+    pub fault: Option<RowFault>,
 }
 
 /// A cell without the spaces, quotes and guards that tools put around its value.

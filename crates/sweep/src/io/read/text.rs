@@ -2,8 +2,9 @@
 
 use super::dialect::{Dialect, sniff};
 use super::record::{Record, clean};
-use super::stream::{Stream, peek};
+use super::stream::{Stream, line_too_long};
 use crate::error::Problem;
+use crate::left_out::RowFault;
 use crate::limits;
 use crate::schema::columns;
 use kernelcast_features::names::column_name;
@@ -29,15 +30,9 @@ pub(super) struct TextRows {
 }
 
 impl TextRows {
-    /// The stream is in UTF-8.
-    pub fn open(stream: Stream) -> Result<Self, Problem> {
-        let (mut sample, mut stream) = peek(stream, limits::LINE_BYTES).map_err(Problem::from_io)?;
-        if sample.len() as u64 == limits::LINE_BYTES {
-            let last_line_end = sample.iter().rposition(|byte| b"\r\n".contains(byte)).ok_or_else(line_too_long)?;
-            sample.truncate(last_line_end + 1);
-            sample.pop_if(|byte| *byte == b'\r');
-        }
-        let dialect = sniff(&String::from_utf8_lossy(&sample))?;
+    /// The stream is in UTF-8, and `sample` has its first lines.
+    pub fn open(sample: &str, mut stream: Stream) -> Result<Self, Problem> {
+        let dialect = sniff(sample)?;
         io::copy(&mut stream.by_ref().take(dialect.header_bytes), &mut io::sink()).map_err(Problem::from_io)?;
 
         // The csv crate's line count lags if it stops at the `\r` of a `\r\n`. Cells are trimmed anyway.
@@ -74,7 +69,8 @@ impl TextRows {
                 record.cells.push_field(clean(self.raw.get(field).unwrap_or_default()));
             }
             let has_surplus = self.raw.iter().skip(self.fields.len()).any(|field| !field.trim_ascii().is_empty());
-            record.wrong_width = (has_surplus || self.raw.len() < self.named_width).then_some(self.raw.len());
+            let fault = RowFault::FieldCount { found: self.raw.len(), expected: self.fields.len() };
+            record.fault = (has_surplus || self.raw.len() < self.named_width).then_some(fault);
             let is_blank = !has_surplus && record.cells.as_slice().is_empty();
             if !is_blank && !self.take_comment(record) && !self.take_header(record)? {
                 self.ends_mid_line = self.has_read_added_line_end();
@@ -122,7 +118,7 @@ impl TextRows {
     fn take_comment(&mut self, record: &Record) -> bool {
         // Under a column of the user's own, `#1` may be a label.
         let is_comment = self.raw.get(0).is_some_and(|first| first.trim_ascii_start().starts_with('#'))
-            && (record.wrong_width.is_some() || columns::is_familiar(&self.columns[0]));
+            && (record.fault.is_some() || columns::is_familiar(&self.columns[0]));
         if is_comment {
             self.comments.get_or_insert((0, record.line)).0 += 1;
         }
@@ -152,10 +148,6 @@ impl TextRows {
         }
         Ok(true)
     }
-}
-
-fn line_too_long() -> Problem {
-    Problem::over("bytes in one line", limits::LINE_BYTES)
 }
 
 /// Stops a row from growing without bound.

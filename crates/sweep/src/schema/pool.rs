@@ -1,0 +1,102 @@
+//! Makes one sweep of several that have the same key.
+//!
+//! Their rows become one table, which is read as any other. So a column that has one value in each file, and was
+//! passed over there, joins the configuration if it separates the files' rows.
+
+use super::columns::{LATENCY, OP};
+use super::decide::Schema;
+use super::group::Group;
+use super::layout::{Layout, Settled};
+use super::target::Target;
+use crate::report::Report;
+use crate::sweep::Sweep;
+use crate::table::Table;
+use crate::unit::Unit;
+use crate::warning::Warning;
+use kernelcast_features::{Role, ops};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// `None` if one of them lacks a column of another's configuration.
+pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning>) -> Option<Sweep> {
+    let (settled, table) = (settled(sweeps), table(sweeps)?);
+    let mut key = sweeps[0].key.clone();
+    sweeps.iter().for_each(|sweep| key.merge_spelling(&sweep.key));
+    let layout = Layout { settled: [(key.op.clone(), settled)].into(), ..layout.clone() };
+    let group = Group {
+        op: ops::named(&key.op).filter(|_| !sweeps[0].workload.generic),
+        op_names: sweeps.iter().flat_map(|sweep| sweep.op_names.iter().cloned()).collect(),
+        rows: (0..table.lines.len()).collect(),
+        key,
+    };
+    let targets = vec![Target::in_unit(vec![table.column(LATENCY)?], Unit::Milliseconds)];
+    let mut report = Report::default();
+    let mut pooled = Schema { table: &table, layout: &layout, targets }.sweep(&group, &mut report).ok()?;
+    if pooled.rows.len() != table.lines.len() {
+        return None;
+    }
+    warnings.extend(report.warnings.into_iter().filter(|warning| matches!(warning, Warning::UnlikeRows { .. })));
+
+    pooled.files.clear();
+    let mut rows = pooled.rows.iter_mut();
+    for sweep in sweeps {
+        for (own, row) in sweep.rows.iter().zip(&mut rows) {
+            (row.file, row.line) = (pooled.files.len() as u32 + own.file, own.line);
+        }
+        pooled.files.extend(sweep.files.iter().cloned());
+    }
+    let mut roles: BTreeMap<String, Role> = sweeps.iter().flat_map(|own| own.roles.columns.iter().cloned()).collect();
+    roles.extend(pooled.roles.columns.drain(..).filter(|(_, role)| matches!(role, Role::Size | Role::Category)));
+    pooled.roles.columns = roles.into_iter().collect();
+    let units: BTreeSet<&str> = sweeps.iter().map(|sweep| sweep.roles.unit.as_str()).collect();
+    pooled.roles.unit = Vec::from_iter(units).join(" and ");
+    Some(pooled)
+}
+
+fn settled(sweeps: &[Sweep]) -> Settled {
+    let mut settled = Settled::default();
+    for sweep in sweeps {
+        settled.sizes.extend(sweep.workload.sizes.iter().map(|size| size.name.clone()));
+        settled.may_be_empty.extend(sweep.roles.may_be_empty.iter().cloned());
+        for (category, spellings) in sweep.workload.categories.iter().zip(&sweep.spellings) {
+            settled.add_category(&category.name, spellings);
+        }
+    }
+    settled
+}
+
+fn table(sweeps: &[Sweep]) -> Option<Table> {
+    let configured = |sweep: &Sweep| {
+        let categories = sweep.workload.categories.iter().map(|category| category.name.clone());
+        categories.chain(sweep.workload.sizes.iter().map(|size| size.name.clone())).collect::<BTreeSet<_>>()
+    };
+    let has = |sweep: &Sweep, column: &String| configured(sweep).contains(column) || sweep.constant(column).is_some();
+    let mut columns: BTreeSet<String> = sweeps.iter().flat_map(configured).collect();
+    if !columns.iter().all(|column| sweeps.iter().all(|sweep| has(sweep, column))) {
+        return None;
+    }
+    columns.extend(sweeps.iter().flat_map(|sweep| sweep.constants.iter().map(|(column, _)| column.clone())));
+    // The key's columns come too, so that a `gpu` or an `op` beside them stays beside them.
+    for name in ["device", OP[0]] {
+        if sweeps[0].roles.columns_with(Role::Key).any(|key| key == name) {
+            columns.insert(name.to_owned());
+        }
+    }
+    columns.remove(LATENCY);
+    let headers: Vec<String> = [LATENCY.to_owned()].into_iter().chain(columns).collect();
+
+    let rows: Vec<(&Sweep, usize)> =
+        sweeps.iter().flat_map(|own| (0..own.rows.len()).map(move |row| (own, row))).collect();
+    let cell = |index: usize, column: usize| {
+        let ((sweep, row), name) = (rows[index], headers[column].as_str());
+        if column == 0 {
+            return sweep.rows[row].latency_ms.to_string();
+        }
+        if let Some(size) = sweep.workload.size_index(name) {
+            return sweep.sizes(row)[size].to_string();
+        }
+        let own = sweep.categories_of(sweep.rows[row].variant as usize).find(|(own, _)| *own == name);
+        own.map(|(_, value)| value).or(sweep.constant(name)).unwrap_or_default().to_owned()
+    };
+    let names: Vec<&str> = sweeps.iter().map(|sweep| &*sweep.files[0]).collect();
+    Table::from_columns(&kernelcast_features::names::listed(names), &headers, rows.len(), cell).ok()
+}

@@ -1,0 +1,42 @@
+//! Gives a table the columns that the options name.
+
+use super::columns;
+use super::layout::Layout;
+use crate::error::TableError;
+use crate::table::Table;
+use crate::warning::Warning;
+use kernelcast_features::names::{column_name, fold};
+use kernelcast_features::ops;
+use std::borrow::Cow;
+
+/// The table with the columns of `--set`. It must then have those of `--columns`.
+pub(crate) fn complete<'a>(
+    table: &'a Table,
+    layout: &Layout,
+    warnings: &mut Vec<Warning>,
+) -> Result<Cow<'a, Table>, TableError> {
+    let mut table = Cow::Borrowed(table);
+    for (typed, value) in &layout.set {
+        // `--set gpu=H200` gives the device, under whichever name the table has for it.
+        let name = column_name(typed);
+        let names = [&columns::DEVICE[..], &columns::OP].into_iter().find(|names| names.contains(&name.as_str()));
+        let name = names.and_then(|names| table.first_of(names)).map_or(name, |column| column.name.clone());
+        let differs = |cell: &str| !cell.is_empty() && fold(cell) != fold(value);
+        if table.column(&name).is_some_and(|column| column.values.iter().any(|cell| differs(cell))) {
+            warnings.push(Warning::OwnColumnKept { file: table.name.clone(), column: name.clone() });
+        }
+        table.to_mut().fill(&name, value);
+    }
+    // `--op all_reduce` also says which collective it is, and that is a category of its op.
+    if let Some(name) = layout.op.as_deref().map(fold).filter(|name| ops::named(name).is_none())
+        && ops::all().any(|op| op.op_names.contains(&name.as_str()) && op.has_category(columns::OP[0]))
+    {
+        table.to_mut().fill(columns::OP[0], &name);
+    }
+    for typed in layout.columns.iter().flatten() {
+        if table.column(&column_name(typed)).is_none() {
+            return Err(table.missing(typed, "named by --columns"));
+        }
+    }
+    Ok(table)
+}
