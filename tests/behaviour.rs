@@ -203,7 +203,8 @@ fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
         let of_kind = |kind| (0..case.second).find(|&size| workload.sizes[size].kind == kind && scales(size));
         let Some(size) = of_kind(SizeKind::Heads).or(of_kind(SizeKind::Shape)) else { continue };
         let further: Vec<Vec<f64>> = (0..105).map(|row| case.moved(row, size, |value| 4.0 * value)).collect();
-        assert!(mean(further.iter().map(|sizes| case.miss(sizes).abs())) < 0.18, "{}", case.sweep.key);
+        let error = mean(further.iter().map(|sizes| case.miss(sizes).abs()));
+        assert!(error < 0.18, "{}: {error}", case.sweep.key);
         let covered = further
             .iter()
             .filter(|sizes| (case.answer(sizes).low_ms..case.answer(sizes).high_ms).contains(&case.truth(sizes)));

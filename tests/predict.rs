@@ -189,12 +189,12 @@ fn a_pair_that_overrides_a_column_says_so_in_every_row() {
 
 #[test]
 fn a_pair_overrides_its_column_under_any_name() {
-    let table = "hardware,op_name,kernel_source,num_heads,batch_size,isl,step\nH200,mla_generation,best,128,8,1,500\n";
+    let table = "hardware,op_name,kernel_source,num_heads,batch_size,isl,step\nH200,mla_generation,best,128,8,500,0\n";
     let dir = Dir::with("q.csv", table);
     for pair in ["gpu=GB200", "device=GB200", "Hardware=GB200"] {
         assert!(dir.ok(&format!("predict q.csv {pair}")).rows()[0]["model_id"].contains("gb200"), "{pair}");
     }
-    dir.write("long.csv", table.replace(",1,500", ",1,4096"));
+    dir.write("long.csv", table.replace(",500,", ",4096,"));
     let overridden = dir.ok("predict q.csv kv_len=4097");
     assert_eq!(overridden.says(&["kv_len=4097"]).latency(), dir.ok("predict long.csv").latency());
 }

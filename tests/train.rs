@@ -1,7 +1,6 @@
 //! `train`: what it writes, what it replaces, and the tables that it takes.
 
 use crate::util::{Dir, data, gemm_table, number, seeded};
-use rand::Rng;
 use rand::seq::SliceRandom;
 use std::process::Stdio;
 
@@ -148,7 +147,7 @@ fn tables_in_microseconds_are_read_as_such() {
 #[test]
 fn latencies_in_the_wrong_unit_are_warned_of() {
     let dir = Dir::with("t.csv", gemm_table());
-    assert!(!dir.ok("train t.csv -o right").stderr.contains("--unit"));
+    assert!(dir.ok("train t.csv -o right").warnings().is_empty());
     dir.ok("train t.csv --unit us -o fast").says(&["faster than the data sheet allows", "--unit"]);
     dir.ok("train t.csv --unit s -o slow").says(&["times what the data sheet allows", "--unit"]);
     dir.ok("train t.csv --unit ns --device X1 -o unknown").says(&["under a tenth of a microsecond"]);

@@ -36,10 +36,8 @@ fn a_column_of_any_name_keeps_two_populations_apart() {
         }
         dir.ok("evaluate t.csv --models m");
 
-        if values != ["fast", "FAST"] && column != "dtype" {
-            let merged = dir.ok("train t.csv -o merged --columns rows,width");
-            assert!(merged.warnings().iter().any(|line| line.contains(&format!("`{column}`"))), "{merged:?}");
-        }
+        let merged = dir.ok("train t.csv -o merged --columns rows,width");
+        assert!(merged.warnings().iter().any(|line| line.contains(&format!("`{column}`"))), "{merged:?}");
     }
 }
 
@@ -74,9 +72,9 @@ fn an_ops_label_joins_the_configuration_if_it_separates_rows() {
     let mut expected = Vec::new();
     for row in crate::util::rows(&data("mla-decode-h200")) {
         if row["kernel_source"] == "fa3" && row["batch_size"] == "64" {
-            let (tp_size, step, ms) = (128.0 / number(&row, "num_heads"), &row["step"], &row["latency"]);
-            table += &format!("H200,mla_generation,fa3,bfloat16,bfloat16,128,64,1,{tp_size},{step},{ms}\n");
-            expected.push((format!("tp_size={tp_size} step={step}"), number(&row, "latency")));
+            let (tp_size, isl, ms) = (128.0 / number(&row, "num_heads"), &row["isl"], &row["latency"]);
+            table += &format!("H200,mla_generation,fa3,bfloat16,bfloat16,128,64,{isl},{tp_size},0,{ms}\n");
+            expected.push((format!("tp_size={tp_size} isl={isl}"), number(&row, "latency")));
         }
     }
     let dir = Dir::with("t.csv", table);

@@ -60,13 +60,14 @@ fn strongest(drafts: &[Draft], observations: &Observations, is_base: impl Fn(usi
             found
                 .extend(separation.map(|separation| (is_result, levels, Found { index, spellings: None, separation })));
         }
-        if draft.is_numeric || draft.cells.len() + usize::from(draft.has_blanks) <= levels || !draft.is_input() {
+        if draft.is_numeric || draft.cells.len() + usize::from(draft.has_blanks) <= levels {
             continue;
         }
+        let max_turnover = if is_base(index, draft) { usize::MAX } else { MAX_TURNOVER };
         for spellings in Spellings::finer(&draft.column.name) {
             let finer = Factor::of_text(draft.column, observations, |cell| spellings.key(cell));
             if finer.count > levels
-                && let Some(separation) = replicates.separation(&finer, usize::MAX)
+                && let Some(separation) = replicates.separation(&finer, max_turnover)
             {
                 found.push((false, 0, Found { index, spellings: Some(spellings), separation }));
                 break;

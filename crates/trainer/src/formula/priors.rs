@@ -6,7 +6,7 @@ use kernelcast_features::names::fold;
 use kernelcast_features::{Unit, Workload, device};
 use kernelcast_model::formula::{GLOBAL_PARAMETERS, LAUNCH_EXPONENT, LOG_FLOOR, LOG_OVERHEAD, STAGE_EXPONENT};
 use kernelcast_sweep::Sweep;
-use kernelcast_sweep::stats::quantile;
+use kernelcast_sweep::stats::{median, quantile};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
@@ -137,6 +137,12 @@ impl SharedPrior {
     ) -> Self {
         let log_fastest = quantile(strata.0.values().flatten().map(|sample| sample.own.log_ms), params.floor_quantile);
         let mut prior = Self::plain(params, workload, sweep.sheet.is_some(), log_fastest + params.floor_log_offset);
+        if sweep.sheet.is_some() && !workload.generic {
+            let log_left = log_fastest + share_left_by_terms(params, workload, strata, log_fastest).ln();
+            for index in [LOG_FLOOR, LOG_OVERHEAD].map(|own| workload.terms.len() + own) {
+                prior.mean[index] = prior.mean[index].min(log_left);
+            }
+        }
         // Its figures are relative to a data sheet, and so mean little without one.
         for (index, name) in pooled_parameters(workload).filter(|_| sweep.sheet.is_some()) {
             let Some(Normal { mean, std }) = corpus.get(&keys(sweep, name)) else { continue };
@@ -145,6 +151,17 @@ impl SharedPrior {
         }
         prior
     }
+}
+
+/// The share of the fastest latencies that their slowest term leaves for the fixed cost. A term that is the same in
+/// every row, as reading a module's weights is, looks like a fixed cost, and only the priors can tell the two apart.
+fn share_left_by_terms(params: &FormulaParams, workload: &Workload, strata: &Strata, log_fastest: f64) -> f64 {
+    let mut shares = Vec::new();
+    for sample in strata.0.values().flatten().filter(|sample| sample.own.log_ms <= log_fastest) {
+        let slowest = sample.own.log_terms[..workload.terms.len()].iter().copied().fold(f64::MIN, f64::max);
+        shares.push(1.0 - (slowest - sample.own.log_ms).exp());
+    }
+    median(shares).max(params.min_fixed_share)
 }
 
 #[test]

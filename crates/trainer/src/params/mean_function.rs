@@ -80,6 +80,8 @@ settings! {
         floor_quantile: f64 = 0.03 in 0.0..=1.0,
         /// Each starts this far below it, so that the two together come close to it.
         floor_log_offset: f64 = -1.0 in -10.0..=0.0,
+        /// Without corpus priors neither starts above the share of it that the terms leave, or this if that is less.
+        min_fixed_share: f64 = 0.1 in 0.01..=1.0,
         /// The prior of `ln(p - 1)` within a stage: work that half overlaps.
         stage_exponent: f64 = 0.0 in -10.0..=3.0,
         /// The same for the generic op, whose terms were found as a plain sum.
