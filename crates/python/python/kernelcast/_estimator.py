@@ -53,7 +53,9 @@ class LatencyRegressor(*BASES):  # type: ignore[misc]
         columns = _samples.columns_of(X, self.columns)
         latencies = _samples.latencies_of(y, _frames.encode(columns).rows)
         if np.asarray(y).ndim > 1:
-            warnings.warn("A column-vector y was passed when a 1d array was expected", DataConversionWarning, stacklevel=2)
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected", DataConversionWarning, stacklevel=2
+            )
 
         self.models_, self.in_place_of_zero_ = None, {}
         if latencies.any():
@@ -88,7 +90,9 @@ class LatencyRegressor(*BASES):  # type: ignore[misc]
             sizes = column[column > 0] if column.dtype.kind in "iuf" else np.empty(0)
             if len(sizes) == 0:
                 continue
-            probe = models._native.predict(_frames.encode({**last_row, name: [0]}), [("device", self.device)], 0.9, None)
+            probe = models._native.predict(
+                _frames.encode({**last_row, name: [0]}), [("device", self.device)], 0.9, None
+            )
             if np.isnan(probe.numbers["predicted_latency"][0]):
                 smallest[name] = 1.0 if (sizes % 1 == 0).all() else NEGLIGIBLE_SHARE * float(sizes.min())
         return smallest

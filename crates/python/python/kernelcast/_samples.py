@@ -14,10 +14,10 @@ from ._native import KernelcastError
 
 def columns_of(X: Any, names: Sequence[str] | None) -> dict[str, NDArray[Any]]:
     """A frame's columns, or an array's under these names."""
-    if _frames.is_frame(X):
-        return {str(name): np.asarray(X[name]) for name in (X if isinstance(X, Mapping) else X.columns)}
     if hasattr(X, "tocsr"):
         raise KernelcastError("X is sparse, and only dense data is supported")
+    if _frames.is_frame(X):
+        return {str(name): np.asarray(X[name]) for name in (X if isinstance(X, Mapping) else X.columns)}
     array = np.asarray(X)
     if array.ndim != 2:
         raise KernelcastError(f"X has shape {array.shape}, expected (rows, columns). Reshape your data.")
