@@ -34,6 +34,16 @@ fn each_provider_of_a_wide_table_is_a_kernel() {
     assert_near(dir.ok("predict --models m n=65536 kernel_source=best").latency(), 0.03, 1e-6);
 }
 
+#[test]
+fn the_table_that_triton_prints_reads_as_its_csv() {
+    let row =
+        |row: i32| format!("{row:<2} {:>8.1} {:>14.6} {:>14.6}\n", 2f64.powi(row + 6), 0.01 * f64::from(row + 1), 0.5);
+    let header = "softmax-performance:\n          N    Triton (ms)  Naive Softmax\n";
+    let dir = Dir::with("t.txt", header.to_owned() + &(0..12).map(row).collect::<String>());
+    dir.ok("train t.txt --target Triton,Naive_Softmax --device X1 --op softmax_rows -o m");
+    assert_near(dir.ok("predict --models m n=256 kernel_source=triton").latency(), 0.03, 1e-6);
+}
+
 fn nccl_run(collective: &str, gpus: u32, us: impl Fn(f64) -> f64) -> String {
     let mut log = format!("# Collective test starting: {collective}_perf\n# nThread 1 nGpus {gpus} minBytes 1024\n");
     for rank in 0..gpus {

@@ -42,6 +42,12 @@ fn results_and_bookkeeping_are_shown_and_never_asked_for() {
 }
 
 #[test]
+fn a_reading_that_only_jitters_is_no_size() {
+    let mut random = seeded(1);
+    assert_reads_right(&one_row("sm_clock,latency", |ms| format!("{},{ms}", 1950 + 15 * random.gen_range(0..3))), "");
+}
+
+#[test]
 fn the_target_is_the_time_and_an_unclear_one_is_refused() {
     assert_reads_right(&one_row("latency_std_ms,latency_mean_ms", |ms| format!("{},{ms}", ms / 40.0)), "");
     let dir = one_row("latency_forward_ms,latency_backward_ms", |ms| format!("{ms},{}", 2.0 * ms));

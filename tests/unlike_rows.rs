@@ -1,6 +1,6 @@
 //! Rows count as repeats only if they agree like repeats.
 
-use crate::util::{Dir, assert_near, data, normal, number, scan_ms, scan_table, seeded};
+use crate::util::{Dir, assert_near, data, filtered, normal, number, scan_ms, scan_table, seeded};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -96,4 +96,42 @@ fn pooled_files_stay_apart_by_a_column_that_is_constant_in_each() {
         1.6 * scan_ms(512, 512),
         1e-6,
     );
+}
+
+#[test]
+fn a_column_separates_rows_even_if_the_faster_value_changes_with_the_size() {
+    let factor = |rows: u32| if rows < 64 { 0.6 } else { 1.6 };
+    let table = scan_table("commit,latency", |rows, ms| vec![format!("a,{ms}"), format!("b,{}", factor(rows) * ms)]);
+    let dir = Dir::with("t.csv", filtered(&table, |row| (16.0..=128.0).contains(&number(row, "rows"))));
+    dir.ok("train t.csv -o m");
+    assert_near(dir.ok("predict --models m rows=128 width=512 commit=b").latency(), 1.6 * scan_ms(128, 512), 1e-6);
+}
+
+#[test]
+fn a_size_that_is_left_out_of_random_shapes_is_named() {
+    let mut random = seeded(3);
+    let mut row = |_| {
+        let (rows, width) = (random.gen_range(64..8192), random.gen_range(64..8192));
+        format!("X1,scan,{rows},{width},{}\n", scan_ms(rows, width))
+    };
+    let dir =
+        Dir::with("t.csv", format!("device,op,rows,width,latency\n{}", (0..60).map(&mut row).collect::<String>()));
+    dir.ok("train t.csv -o m --ignore width").says(&["--ignore leaves out `width`"]);
+}
+
+#[test]
+fn a_shape_that_is_written_as_text_is_no_id() {
+    let row = |index: u32| {
+        let (rows, width, batch) = (100 + 37 * index, 64 << (index % 7), 1 + index % 4);
+        format!("X1,scan,{rows}x{width},{batch},{}\n", scan_ms(batch * rows, width))
+    };
+    let dir = Dir::with("t.csv", format!("device,op,shape,batch,latency\n{}", (0..40).map(row).collect::<String>()));
+    dir.ok("train t.csv -o m");
+    dir.ok("predict --models m shape=128x128 batch=4").says(&["unseen_category"]);
+}
+
+#[test]
+fn repeats_that_no_column_explains_are_warned_of() {
+    let dir = Dir::with("t.csv", scan_table("latency", |_, ms| vec![ms.to_string(), (2.0 * ms).to_string()]));
+    dir.ok("train t.csv -o m").says(&["typically 2.00 times apart"]);
 }

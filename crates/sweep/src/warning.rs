@@ -24,13 +24,22 @@ pub enum Warning {
     EmptyMessages { file: Arc<str>, count: u64, first_line: u64 },
     #[error("{file}: the table has `{column}` in {stated}, but --unit makes it {given}")]
     UnitOverridden { file: Arc<str>, column: String, stated: Unit, given: Unit },
-    #[error("{file}: it has a column `{column}` of its own, so --set fills only the empty cells")]
-    OwnColumnKept { file: Arc<str>, column: String },
+    #[error("{file}: it has a column `{column}` of its own, so {option} fills only the empty cells")]
+    OwnColumnKept { file: Arc<str>, column: String, option: &'static str },
     #[error(
         "{file}: {option} leaves out `{column}`, but rows that differ in it are up to {ratio:.2} times apart. \
          They now count as one configuration, and get a latency between theirs; keep the column to tell them apart"
     )]
     UnlikeRows { file: Arc<str>, column: String, option: &'static str, ratio: f64 },
+    #[error(
+        "{file}: rows with the same configuration are typically {ratio:.2} times apart, and no column says why. \
+         They get their median, in an interval that holds them all"
+    )]
+    RepeatsDisagree { file: Arc<str>, ratio: f64 },
+    #[error(
+        "{file}: `{column}` has other text in most rows, and is taken for an id; --columns keeps it, and --ignore confirms this"
+    )]
+    TakenForId { file: Arc<str>, column: String },
     #[error("{file}: {evidence}; if the unit is wrong, --unit says it")]
     SuspectUnit { file: Arc<str>, evidence: UnitEvidence },
     #[error("{file}: `{column}` is measured, so it cannot be part of a configuration")]

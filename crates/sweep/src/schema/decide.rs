@@ -100,7 +100,14 @@ impl Schema<'_> {
         empty_cells::read_as_values(&mut drafts, &observations, is_declared);
 
         // 3. Put back whatever separates rows.
-        for (index, ratio) in unlike_rows::keep_apart(&mut drafts, &observations) {
+        let left_out = unlike_rows::keep_apart(&mut drafts, &observations);
+        if left_out.is_empty()
+            && !layout.unmeasured
+            && let Some(ratio) = unlike_rows::disagreement(&mut drafts, &observations)
+        {
+            decided.warnings.push(Warning::RepeatsDisagree { file: table.name.clone(), ratio });
+        }
+        for (index, ratio) in left_out {
             let (column, option) = (drafts[index].column.name.clone(), drafts[index].option.unwrap_or_default());
             decided.warnings.push(Warning::UnlikeRows { file: table.name.clone(), column, option, ratio });
         }
@@ -163,6 +170,9 @@ impl Schema<'_> {
             _ => {
                 if self.layout.insists_on(&name) && columns::is_measured(&name) && draft.option.is_none() {
                     decided.warnings.push(Warning::MeasuredColumn { file, column: name.clone() });
+                }
+                if draft.is_unnamed_id() {
+                    decided.warnings.push(Warning::TakenForId { file: self.table.name.clone(), column: name.clone() });
                 }
                 if let ([only], false) = (&draft.cells[..], draft.has_blanks) {
                     decided.constants.push((name.clone(), (*only).to_owned()));

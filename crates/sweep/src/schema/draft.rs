@@ -118,7 +118,8 @@ impl<'a> Draft<'a> {
             return Role::Bookkeeping;
         }
         if self.option.is_some() {
-            return Role::LeftOut;
+            let is_key = self.factor.is_none() && (columns::DEVICE.contains(&name) || Key::COLUMNS.contains(&name));
+            return if is_key { Role::Key } else { Role::LeftOut };
         }
         if is_label || (columns::is_reserved(name) && !is_insisted_on) {
             return Role::Bookkeeping;
@@ -127,10 +128,16 @@ impl<'a> Draft<'a> {
             self.is_settled = !columns::is_measured(name);
             return self.input_role();
         }
-        let is_unique = self.cells.len() >= MIN_ID_VALUES && self.cells.len() * 2 > rows;
-        let is_text_id = !self.is_numeric && (is_unique || self.cells.iter().all(|cell| is_date(cell)));
+        let has_own_values = self.cells.len() * 2 > rows && (self.cells.len() >= MIN_ID_VALUES || self.hint.is_some());
+        let is_text_id = !self.is_numeric && (has_own_values || self.cells.iter().all(|cell| is_date(cell)));
         let is_named_id = self.hint == Some(Hint::Id) && (!self.is_numeric || self.factor.is_none());
         if is_text_id || is_named_id { Role::Bookkeeping } else { self.input_role() }
+    }
+
+    /// Whether it is text that was taken for an id only because it differs in most rows.
+    pub fn is_unnamed_id(&self) -> bool {
+        let is_text = !self.is_numeric && self.cells.len() >= MIN_ID_VALUES && !is_date(self.cells[0]);
+        self.role == Role::Bookkeeping && is_text && self.hint.is_none() && !columns::is_reserved(&self.column.name)
     }
 
     fn input_role(&self) -> Role {

@@ -8,7 +8,7 @@ use kernelcast_features::{MAX_CATEGORIES, MAX_SIZES, Role};
 const MIN_EMPTY_CELLS: usize = 4;
 const MIN_EMPTY_SHARE: f64 = 0.05;
 /// With fewer numbers than this there is nothing to interpolate, and the column is a category.
-const MIN_NUMBERS: usize = 3;
+const MIN_NUMBERS: usize = 2;
 
 /// The cells of one column in a group of rows that agree in all the others.
 #[derive(Clone, Default)]

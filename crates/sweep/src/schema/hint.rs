@@ -23,13 +23,13 @@ const CENTRES: &str = "mean avg average median med p50 q50";
 const EXTREMES: &str = "min max minimum maximum best worst q1 q3 low high lo hi";
 const DEVIATIONS: &str =
     "std stdev stddev sd sigma dev deviation var variance stderr sem err error cv ci ci95 iqr mad spread jitter noise";
-const SENSORS: &str = "temp temperature power watts energy joules";
+const SENSORS: &str = "temp temperature power watts energy joules mem memory occupancy util utilization";
 const COUNTS: &str =
     "samples sample iters iterations iter runs reps repeats repetitions trials warmup warmups loops calls";
 const IDS: &str = "run trial rep repeat repetition iteration attempt round job pid id seed ts commit sha hash host \
                    hostname comment comments notes";
 /// One of these makes an id of any name.
-const STAMPS: &str = "timestamp datetime date uuid guid";
+const STAMPS: &str = "timestamp datetime date uuid guid sha256 digest";
 /// These may stand beside the others, and say nothing themselves.
 const FILLERS: &str = "n num number no nr count of idx index name git in per gpu cuda kernel device";
 

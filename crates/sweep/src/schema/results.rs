@@ -7,6 +7,8 @@ use kernelcast_features::{MAX_SIZES, Role};
 
 /// Numbers that all lie within this share of each other are no sizes. Times of day do.
 const MAX_RANGE_OF_STAMPS: f64 = 0.01;
+/// Numbers within this share of each other, as a clock's readings are, are in doubt unless they were swept.
+const MAX_RANGE_OF_JITTER: f64 = 0.05;
 /// A column that is out of the configuration may still tell rows apart if it has this few levels.
 const MAX_SETTING_LEVELS: usize = 8;
 
@@ -150,7 +152,10 @@ fn drop_beside_grid(drafts: &mut [Draft], columns: &[usize], observations: &Obse
         let base = Base::new(observations, &others.iter().map(|own| own.1).collect::<Vec<_>>(), &without, texts);
         // An attribute of a model or a layer stays the same along some curve.
         let is_attribute = || others.iter().any(|&(id, other)| without.without(id, other).determines(factor));
-        let is_in_doubt = (factor.is_counter() && base.has_replicates()) || base.is_grid_without(factor, *count);
+        let is_narrow = factor.numbers[factor.count - 1] <= factor.numbers[0] * (1.0 + MAX_RANGE_OF_JITTER);
+        let is_jitter = is_narrow && *count * 4 <= without.numbered().1 * factor.count * 3;
+        let is_in_doubt =
+            is_jitter || (factor.is_counter() && base.has_replicates()) || base.is_grid_without(factor, *count);
         let role = if !base.has_sizes() {
             continue;
         } else if base.is_derived(factor) {

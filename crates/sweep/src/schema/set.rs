@@ -21,17 +21,13 @@ pub(crate) fn complete<'a>(
         let name = column_name(typed);
         let names = [&columns::DEVICE[..], &columns::OP].into_iter().find(|names| names.contains(&name.as_str()));
         let name = names.and_then(|names| table.first_of(names)).map_or(name, |column| column.name.clone());
-        let differs = |cell: &str| !cell.is_empty() && fold(cell) != fold(value);
-        if table.column(&name).is_some_and(|column| column.values.iter().any(|cell| differs(cell))) {
-            warnings.push(Warning::OwnColumnKept { file: table.name.clone(), column: name.clone() });
-        }
-        table.to_mut().fill(&name, value);
+        fill(table.to_mut(), (&name, value), "--set", warnings);
     }
     // `--op all_reduce` also says which collective it is, and that is a category of its op.
     if let Some(name) = layout.op.as_deref().map(fold).filter(|name| ops::named(name).is_none())
         && ops::all().any(|op| op.op_names.contains(&name.as_str()) && op.has_category(columns::OP[0]))
     {
-        table.to_mut().fill(columns::OP[0], &name);
+        fill(table.to_mut(), (columns::OP[0], &name), "--op", warnings);
     }
     for typed in layout.columns.iter().flatten() {
         if table.column(&column_name(typed)).is_none() {
@@ -39,4 +35,12 @@ pub(crate) fn complete<'a>(
         }
     }
     Ok(table)
+}
+
+fn fill(table: &mut Table, (column, value): (&str, &str), option: &'static str, warnings: &mut Vec<Warning>) {
+    let differs = |cell: &str| !cell.is_empty() && fold(cell) != fold(value);
+    if table.column(column).is_some_and(|own| own.values.iter().any(|cell| differs(cell))) {
+        warnings.push(Warning::OwnColumnKept { file: table.name.clone(), column: column.to_owned(), option });
+    }
+    table.fill(column, value);
 }

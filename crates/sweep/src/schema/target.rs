@@ -77,13 +77,23 @@ fn named_columns<'a>(table: &'a Table, layout: &Layout) -> Result<Vec<&'a Column
         // A column's own name may have a comma.
         let is_one = table.column(&column_name(typed)).is_some();
         for name in typed.split(|c| c == ',' && !is_one) {
-            let column = table.column(&column_name(name)).ok_or_else(|| table.missing(name, "named by --target"))?;
+            let column = table.column(&column_name(name)).or_else(|| with_unit(table, name));
+            let column = column.ok_or_else(|| table.missing(name, "named by --target"))?;
             if columns.iter().all(|earlier| earlier.name != column.name) {
                 columns.push(column);
             }
         }
     }
     Ok(columns)
+}
+
+/// The only column that has this name and then a unit in brackets, as `Triton (GB/s)` does.
+fn with_unit<'a>(table: &'a Table, name: &str) -> Option<&'a Column> {
+    let has_name = |column: &&Column| {
+        column.header.split_once(['(', '[']).is_some_and(|(bare, _)| column_name(bare) == column_name(name))
+    };
+    let mut columns = table.columns.iter().filter(has_name);
+    columns.next().filter(|_| columns.next().is_none())
 }
 
 fn phases<'a>(table: &'a Table, layout: &Layout) -> Vec<Target<'a>> {

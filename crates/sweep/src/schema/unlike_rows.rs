@@ -40,6 +40,19 @@ pub(super) fn keep_apart(drafts: &mut [Draft], observations: &Observations) -> V
     left_out
 }
 
+/// How many times apart the repeats typically are, if no column has explained why they disagree. Text that was taken
+/// for an id by its values alone, such as `1290x3011`, may be the reason, and is then put back.
+pub(super) fn disagreement(drafts: &mut [Draft], observations: &Observations) -> Option<f64> {
+    let measure = |drafts: &[Draft]| {
+        let inputs = factors(drafts, |_, draft| draft.is_input());
+        Replicates::new(observations, inputs.iter().map(|own| own.1).collect()).disagreement()
+    };
+    let ratio = measure(drafts)?;
+    let Some(draft) = drafts.iter_mut().find(|draft| draft.is_unnamed_id()) else { return Some(ratio) };
+    draft.keep();
+    measure(drafts)
+}
+
 fn strongest(drafts: &[Draft], observations: &Observations, is_base: impl Fn(usize, &Draft) -> bool) -> Option<Found> {
     let base = factors(drafts, &is_base);
     let replicates = std::cell::LazyCell::new(|| Replicates::new(observations, base.iter().map(|own| own.1).collect()));

@@ -138,5 +138,23 @@ fn split_lines(lines: &[&str], separator: u8) -> Vec<Vec<String>> {
         let cells = record.iter().filter(|cell| separator != b' ' || !cell.is_empty());
         rows.push(cells.map(|cell| clean(cell).to_owned()).collect());
     }
+    if separator == b' ' {
+        (0..rows.len().min(MAX_TITLE_LINES)).for_each(|line| split_as_printed_frame(lines[line], &mut rows[line..]));
+    }
     rows
+}
+
+/// pandas prints no name above its row numbers, and at least two spaces between the names of numeric columns, which
+/// may have spaces themselves. Triton prints its results so. This splits the first row again if it is such a header.
+fn split_as_printed_frame(line: &str, rows: &mut [Vec<String>]) {
+    let [header, first, second, ..] = rows else { return };
+    let starts_with = |row: &[String], number: &str| row.first().is_some_and(|cell| cell == number);
+    if !(line.starts_with(' ') && starts_with(first, "0") && starts_with(second, "1")) || has_number(header) {
+        return;
+    }
+    let spaced: Vec<String> =
+        line.split("  ").map(|name| clean(name).to_owned()).filter(|name| !name.is_empty()).collect();
+    if let Some(names) = [spaced, header.clone()].into_iter().find(|names| names.len() + 1 == first.len()) {
+        *header = [vec![String::new()], names].concat();
+    }
 }

@@ -17,9 +17,10 @@ pub(super) struct JsonRows {
     columns: HashMap<String, usize>,
 }
 
-/// Whether the first line that holds anything starts an object.
+/// Whether the first line that is no comment starts an object.
 pub(super) fn recognises(sample: &str) -> bool {
-    sample.trim_start().starts_with('{')
+    let mut lines = sample.split(['\r', '\n']).map(str::trim_start);
+    lines.find(|line| !line.is_empty() && !line.starts_with(['#', '/', '`'])).is_some_and(|line| line.starts_with('{'))
 }
 
 impl JsonRows {

@@ -106,7 +106,8 @@ impl<'a> Base<'a> {
             return tells_rows_apart || (is_independent && may_be_missing);
         }
         // A count that follows from the sizes, such as a batch's tokens, is a size too.
-        let follows_sizes = self.is_product_of_sizes(factor) || (!is_independent && !factor.has_own_values);
+        let is_explained = partial.independent_share < MIN_INDEPENDENT_SHARE && !factor.has_own_values;
+        let follows_sizes = is_explained || self.is_product_of_sizes(factor);
         follows_sizes || may_be_missing || (explains_most && partial.correlation > 0.0)
     }
 

@@ -4,6 +4,7 @@
 //! configuration's mean: `r`. Noise gives `r` a new value at every configuration. A real difference gives it much the
 //! same value as at the configuration before. So with `p = r * (the same level's previous r)`, a column separates if
 //! the sum of `p` is a large share of the sum of `r^2`, and far above its standard error, the root of the sum of `p^2`.
+//! The faster level may change with another column, so the configurations are taken in the order of each in turn.
 //!
 //! Where the levels share no configuration, a regression on the sizes stands in for the means.
 
@@ -26,6 +27,16 @@ const MIN_REGRESSION_EFFECT: f64 = 0.11;
 const MAX_REGRESSION_LEVELS: usize = 8;
 /// The rows of each level must lie among the others': the sizes leave this share of the variance of its indicator.
 const MIN_INTERLEAVING: f64 = 0.6;
+/// Repeats that are typically further than this from their median, in log latency, are 1.35 times apart: no noise.
+const MAX_DEVIATION_OF_REPEATS: f64 = 0.15;
+
+/// One configuration that has several levels of a factor.
+struct Contrast {
+    /// Any one of its observations.
+    observation: usize,
+    /// Each level, and its `r`.
+    differences: Vec<(u32, f64)>,
+}
 
 /// The observations, sorted so that the replicates of a configuration are together, and its neighbours next.
 pub(in crate::schema) struct Replicates<'a> {
@@ -62,13 +73,9 @@ impl<'a> Replicates<'a> {
     /// A setting has the same few levels throughout: no more than `max_turnover` times those of one configuration.
     /// A rounded result moves with the latency, and so has many more.
     pub fn separation(&self, factor: &Factor, max_turnover: usize) -> Option<Separation> {
-        let mut previous = vec![None; factor.count];
-        let (mut products, mut squared_products, mut squares) = (Vec::new(), 0.0, 0.0);
-        let (mut max_levels, mut max_range, mut start) = (1, 0f64, 0);
-        for &length in &self.runs {
-            start += length;
-            let means =
-                if length > 1 { self.level_means(factor, &self.order[start - length..start]) } else { continue };
+        let (mut shared, mut max_levels, mut max_range) = (Vec::new(), 1, 0f64);
+        for run in self.replicated() {
+            let mut means = self.level_means(factor, run);
             if means.len() < 2 {
                 continue;
             }
@@ -76,25 +83,55 @@ impl<'a> Replicates<'a> {
             max_levels = max_levels.max(means.len());
             max_range = max_range.max(logs().fold(f64::MIN, f64::max) - logs().fold(f64::MAX, f64::min));
             let centre = crate::stats::mean(logs());
-            for (level, log_ms) in means {
-                let own = log_ms - centre;
-                if let Some(before) = previous[level as usize].replace(own) {
-                    products.push(own * before);
-                    squared_products += (own * before).powi(2);
-                    squares += (own * own + before * before) / 2.0;
-                }
-            }
+            means.iter_mut().for_each(|(_, log_ms)| *log_ms -= centre);
+            shared.push(Contrast { observation: run[0], differences: means });
         }
-        if products.is_empty() {
+        if shared.len() < 2 {
             return self.separation_by_regression(factor);
         }
-        let sum: f64 = products.iter().sum();
-        let effect = (sum / products.len() as f64).max(0.0).sqrt();
-        let is_obvious = crate::stats::median(products) >= OBVIOUS_EFFECT * OBVIOUS_EFFECT;
-        let is_significant = is_obvious || sum >= MIN_SIGNIFICANCE * squared_products.sqrt();
-        let is_setting = factor.count <= max_levels.saturating_mul(max_turnover);
-        let separates = is_setting && is_significant && effect >= MIN_EFFECT && sum >= MIN_RECURRING_SHARE * squares;
-        separates.then(|| Separation { effect, max_ratio: max_range.exp() })
+        if factor.count > max_levels.saturating_mul(max_turnover) || max_range < 2.0 * MIN_EFFECT {
+            return None;
+        }
+        let mut order: Vec<&Contrast> = shared.iter().collect();
+        let mut effect = recurring_effect(&order, factor.count);
+        for other in self.factors.iter().rev().take(MAX_SIZES) {
+            if effect.is_none() {
+                order.sort_by_key(|contrast| other.levels[contrast.observation]);
+                effect = recurring_effect(&order, factor.count);
+            }
+        }
+        effect.map(|effect| Separation { effect, max_ratio: max_range.exp() })
+    }
+
+    /// The observations of each configuration that has several.
+    fn replicated(&self) -> impl Iterator<Item = &[usize]> {
+        let mut rest = &self.order[..];
+        self.runs.iter().filter_map(move |&length| rest.split_off(..length).filter(|run| run.len() > 1))
+    }
+
+    /// How many times apart two repeats typically are, if many rows have repeats and that is far more than noise.
+    pub fn disagreement(&self) -> Option<f64> {
+        let (mut deviations, mut repeated) = (Vec::new(), 0);
+        for run in self.replicated() {
+            let logs = || run.iter().map(|&own| self.observations.log_ms[own]);
+            let centre = crate::stats::median(logs());
+            deviations.push(crate::stats::mean(logs().map(|log_ms| (log_ms - centre).abs())));
+            repeated += run.len();
+        }
+        let typical = crate::stats::median(deviations);
+        (repeated * 4 >= self.order.len() && typical > MAX_DEVIATION_OF_REPEATS).then(|| (2.0 * typical).exp())
+    }
+
+    fn on_sizes(&self) -> &Regression {
+        self.regression.get_or_init(|| {
+            let (mut sizes, texts): (Vec<&Factor>, Vec<&Factor>) =
+                self.factors.iter().partition(|own| own.is_numeric());
+            sizes.truncate(MAX_SIZES);
+            let (variants, _) = Grouping::new(self.observations, texts.into_iter().enumerate()).numbered();
+            Regression::new(self.observations.sample.clone(), &variants, |_| 1.0)
+                .with_powers(&sizes)
+                .with_curvature(&sizes)
+        })
     }
 
     /// Each level among some observations, with its mean log latency.
@@ -110,15 +147,7 @@ impl<'a> Replicates<'a> {
         if factor.count > MAX_REGRESSION_LEVELS || factor.count * MIN_DEGREES_OF_FREEDOM > self.observations.count() {
             return None;
         }
-        let regression = self.regression.get_or_init(|| {
-            let (mut sizes, texts): (Vec<&Factor>, Vec<&Factor>) =
-                self.factors.iter().partition(|own| own.is_numeric());
-            sizes.truncate(MAX_SIZES);
-            let (variants, _) = Grouping::new(self.observations, texts.into_iter().enumerate()).numbered();
-            Regression::new(self.observations.sample.clone(), &variants, |_| 1.0)
-                .with_powers(&sizes)
-                .with_curvature(&sizes)
-        });
+        let regression = self.on_sizes();
         // A column that follows from one other adds nothing to it.
         if self
             .factors
@@ -147,12 +176,35 @@ impl<'a> Replicates<'a> {
         let mut groups = vec![0; self.order.len()];
         let numbers = self.runs.iter().zip(0..).flat_map(|(&length, group)| std::iter::repeat_n(group, length));
         self.order.iter().zip(numbers).for_each(|(&index, group)| groups[index] = group);
-        let regression = Regression::new((0..groups.len()).collect(), &groups, |_| 1.0);
-        let partial = Partial::new(&regression, &regression.logs_of(factor), self.observations);
+        let among_replicates = Regression::new((0..groups.len()).collect(), &groups, |_| 1.0);
+        let has_replicates = among_replicates.degrees_of_freedom() * 4 >= groups.len();
+        let regression = if has_replicates { &among_replicates } else { self.on_sizes() };
+        let partial = Partial::new(regression, &regression.logs_of(factor), self.observations);
         let effect = partial.correlation.abs() * partial.unexplained;
-        let residual = regression.residual(&self.observations.log_ms);
+        let residual = regression.residual(&regression.log_latencies(self.observations));
         let max_ratio = (2.0 * residual.iter().fold(0f64, |largest, own| largest.max(own.abs()))).exp();
-        let separates = partial.has_effect(OBVIOUS_EFFECT) && partial.correlation.powi(2) >= MIN_RECURRING_SHARE / 2.0;
+        let is_independent = has_replicates || partial.independent_share >= MIN_INTERLEAVING;
+        let separates = is_independent
+            && partial.has_effect(OBVIOUS_EFFECT)
+            && partial.correlation.powi(2) >= MIN_RECURRING_SHARE / 2.0;
         separates.then_some(Separation { effect, max_ratio })
     }
+}
+
+/// The standard deviation of the part of `r` that recurs from one of these to the next, if it separates the levels.
+fn recurring_effect(contrasts: &[&Contrast], levels: usize) -> Option<f64> {
+    let mut previous = vec![None; levels];
+    let (mut products, mut squared_products, mut squares) = (Vec::new(), 0.0, 0.0);
+    for &(level, own) in contrasts.iter().flat_map(|contrast| &contrast.differences) {
+        if let Some(before) = previous[level as usize].replace(own) {
+            products.push(own * before);
+            squared_products += (own * before).powi(2);
+            squares += (own * own + before * before) / 2.0;
+        }
+    }
+    let sum: f64 = products.iter().sum();
+    let effect = (sum / products.len() as f64).max(0.0).sqrt();
+    let is_obvious = crate::stats::median(products) >= OBVIOUS_EFFECT * OBVIOUS_EFFECT;
+    let is_significant = is_obvious || sum >= MIN_SIGNIFICANCE * squared_products.sqrt();
+    (is_significant && effect >= MIN_EFFECT && sum >= MIN_RECURRING_SHARE * squares).then_some(effect)
 }
