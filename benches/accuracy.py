@@ -1,4 +1,4 @@
-"""Prints kernelcast's error on five splits beside AIConfigurator's on the same rows, as Markdown."""
+"""Prints kernelcast's error on five splits beside the peer's on the same rows, as Markdown."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import pandas as pd
-from aiconfigurator_peer import FAIR_SHARE, Score, score_rows
 from harness import BINARY, print_header, print_row, read_table, run, tables_from_arguments
+from peer_engine import FAIR_SHARE, Score, score_rows
+from peer_package import NAME
 
 # In these, every row that is not scored is a training row.
 SPLITS = "scatter,gap,beyond,shape,sparse"
@@ -68,7 +69,7 @@ def print_summary(name: str, cases: Sequence[Case]) -> None:
 
 def main() -> None:
     tables = tables_from_arguments(__doc__)
-    print_header(["table", "split", "rows", "kernelcast", "coverage", "AIConfigurator", "it answered", "ratio"], 2)
+    print_header(["table", "split", "rows", "kernelcast", "coverage", NAME, "it answered", "ratio"], 2)
     cases = []
     for path in tables:
         for case in cases_of(path):
@@ -76,12 +77,12 @@ def main() -> None:
             cases.append(case)
 
     print("\nGeometric means of the errors and ratios, and the mean coverage:\n")
-    print_header(["split", "cases", "kernelcast", "coverage", "AIConfigurator", "its cases", "ratio"])
+    print_header(["split", "cases", "kernelcast", "coverage", NAME, "its cases", "ratio"])
     for split in dict.fromkeys(case.split for case in cases):
         print_summary(split, [case for case in cases if case.split == split])
     print_summary("all", cases)
     print(
-        "\nErrors are mean absolute errors; coverage is that of the 90% interval. AIConfigurator gets the better of its"
+        "\nErrors are mean absolute errors; coverage is that of the 90% interval. The peer gets the better of its"
         f" two modes in each case. Cases where it answered under {FAIR_SHARE:.0%} of the rows count in neither its"
         " mean nor the ratio."
     )

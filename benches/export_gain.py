@@ -1,4 +1,4 @@
-"""Prints how far `kernelcast export` lowers AIConfigurator's error past the end of a sweep, as Markdown."""
+"""Prints how far `kernelcast export` lowers the peer's error past the end of a sweep, as Markdown."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
-from aiconfigurator_peer import Score, score_root, score_rows, with_its_kernel_names
 from harness import BINARY, print_header, print_row, read_table, run, tables_from_arguments
+from peer_engine import Score, score_root, score_rows, with_its_kernel_names
+from peer_package import NAME
 
 REACH = 4
 SIZE_AXES = ("step", "isl", "num_tokens", "m", "message_size")  # the first that varies is the table's
@@ -47,10 +48,8 @@ def main() -> None:
         train, test = split_beyond(read_table(path))
         alone, helped = score_rows(train, test), score_export(train, test)
         if not (alone.is_fair and helped.is_fair):
-            sys.exit(
-                f"{path}: AIConfigurator answered {alone.answered:.0%} alone, {helped.answered:.0%} with the export"
-            )
+            sys.exit(f"{path}: {NAME} answered {alone.answered:.0%} alone, {helped.answered:.0%} with the export")
         ratios.append(helped.mean / alone.mean)
         print_row([path.stem, len(test), f"{alone.mean:.1f}%", f"{helped.mean:.1f}%", f"{ratios[-1]:.2f}"])
     print_row(["geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}"])
-    print(f"\nAIConfigurator's mean absolute error on the top {REACH}x of each curve, in the better of its two modes.")
+    print(f"\n{NAME}'s mean absolute error on the top {REACH}x of each curve, in the better of its two modes.")

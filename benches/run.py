@@ -8,14 +8,14 @@ import sys
 
 # Each is a module with a `main`. They are imported only when asked for, as their peers are slow to load.
 BENCHMARKS = {
-    "accuracy": "error on five splits, beside AIConfigurator",
+    "accuracy": "error on five splits, beside AISimulate",
     "kinds": "error on one table of each kind in the public corpus",
-    "export-gain": "how far an export lowers AIConfigurator's own error",
+    "export-gain": "how far an export lowers AISimulate's own error",
     "far-donors": "error far past a full sweep, with and without donors",
     "hundred-rows": "error on a new GPU from a hundred of its rows",
     "no-measurements": "error on a new GPU from its data sheet",
     "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",
-    "speed": "time and memory, beside AIConfigurator, LightGBM and XGBoost",
+    "speed": "time and memory, beside AISimulate, LightGBM and XGBoost",
     "release": "time, beside an earlier release",
 }
 

@@ -1,4 +1,4 @@
-"""Times kernelcast beside AIConfigurator, LightGBM and XGBoost in one run, and prints Markdown. Needs Linux."""
+"""Times kernelcast beside AISimulate, LightGBM and XGBoost in one run, and prints Markdown. Needs Linux."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from peer_package import DISTRIBUTION
 from speed_parts import PARTS
 from speed_queries import GEMM, MLA
 from speed_subject import THREADS, Subject
 
-PEERS = ("aiconfigurator-core", "lightgbm", "xgboost", "pandas")
+PEERS = (DISTRIBUTION, "lightgbm", "xgboost", "pandas")
 
 
 def processor() -> str:

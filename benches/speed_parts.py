@@ -10,12 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import aiconfigurator_timing
 import lightgbm_peer
 import numpy as np
 import pandas as pd
+import peer_timing
 import xgboost
 from harness import BENCHES, BINARY, DATA, Cost, cost_of, print_header, print_row, read_table
+from peer_package import NAME
 from speed_subject import THREADS, Subject, best_seconds, train
 
 SHAPES = 64
@@ -39,16 +40,16 @@ def _cost(cost: Cost) -> str:
 
 def single(gemm: Subject, mla: Subject) -> None:
     """One prepared query, from Rust. Both answer the same unmeasured queries; kernelcast gets them shuffled, and adds
-    an interval. AIConfigurator answers 64 shapes in each call to its Rust engine; the time of an empty call is
+    an interval. The peer answers 64 shapes in each call to its Rust engine; the time of an empty call is
     subtracted, and its fastest round of five counts. It remembers GEMM answers: the last column repeats one call."""
-    print_header(["query", "kernelcast", "AIConfigurator", "speed-up", "AIConfigurator, repeated"])
+    print_header(["query", "kernelcast", NAME, "speed-up", f"{NAME}, repeated"])
     for subject in gemm, mla:
         for region in subject.sweep.inside, subject.sweep.outside:
             random = np.random.default_rng(1)
             shapes = region.shapes(subject.table, random, SHAPES)
             sizes = region.sizes(subject.table, random, 4 * SIZES).drop_duplicates().head(SIZES)
             ours = subject.time_in_rust(shapes.merge(sizes, how="cross").sample(frac=1, random_state=random))
-            theirs = aiconfigurator_timing.query_time(subject.table, subject.sweep.fixed, shapes, sizes)
+            theirs = peer_timing.query_time(subject.table, subject.sweep.fixed, shapes, sizes)
             figures = _ns(ours["single_ns"]), _ns(theirs.fresh_ns), _times(theirs.fresh_ns, ours["single_ns"])
             print_row([f"{subject.sweep.name}, {region.name}", *figures, _ns(theirs.repeated_ns)])
 
@@ -108,11 +109,11 @@ def files(gemm: Subject, mla: Subject) -> None:
 
 
 def load(gemm: Subject, _: Subject) -> None:
-    """Loading the GEMM model, against the first query of AIConfigurator's Rust engine, which reads its table (best of
+    """Loading the GEMM model, against the first query of the peer's Rust engine, which reads its table (best of
     three, without its Python set-up)."""
     ours = gemm.batch_in_rust["load_ms"]
-    theirs = 1e3 * aiconfigurator_timing.load_seconds(gemm.table, gemm.sweep.path)
-    print_header(["table", "kernelcast", "AIConfigurator", "speed-up"])
+    theirs = 1e3 * peer_timing.load_seconds(gemm.table, gemm.sweep.path)
+    print_header(["table", "kernelcast", NAME, "speed-up"])
     print_row([gemm.sweep.name, f"{ours:.2f} ms", f"{theirs:.0f} ms", _times(theirs, ours)])
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from aiconfigurator_peer import SYSTEMS
 from harness import DATA
 from numpy.typing import NDArray
+from peer_package import SYSTEMS
 
 Draw = Callable[[pd.DataFrame, np.random.Generator, int], pd.DataFrame]
 

@@ -28,6 +28,12 @@ pub fn builtin() -> Result<Models, LoadError> {
     Models::from_bytes(FILES.iter().copied())
 }
 
+/// The models of NVIDIA's public sweeps (AISimulate, Apache-2.0). When one is first prepared, pip fetches the
+/// sweeps, 120 MB, and the model is trained. Both are then kept in the user's cache folder.
+pub fn public() -> Result<Models, Error> {
+    api::public::open(api::public::Options { python: None, tell: |_| {} }).map_err(Error::new)
+}
+
 /// What [`train`] gives.
 #[derive(Debug)]
 #[non_exhaustive]

@@ -15,6 +15,7 @@ mod library;
 mod new_gpu;
 mod own_ops;
 mod predict;
+mod public;
 mod release_0_1;
 mod roles;
 mod settings;

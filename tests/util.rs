@@ -135,6 +135,11 @@ impl Dir {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kernelcast"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        // No test may fetch the public sweeps, or touch the user's cache. Tables in `nvidia` stand for them.
+        command.env("XDG_CACHE_HOME", self.path("cache")).env("PATH", self.path("bin")).env_remove("KERNELCAST_PUBLIC");
+        if self.path("nvidia").exists() {
+            command.env("KERNELCAST_PUBLIC", self.path("nvidia"));
+        }
         command
     }
 

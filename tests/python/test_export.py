@@ -1,4 +1,4 @@
-"""Loads what `kernelcast export` writes with the real AIConfigurator, and checks the latencies that it answers."""
+"""Loads what `kernelcast export` writes with the real peer, and checks its answers. `PEER` picks the package."""
 
 import io
 import os
@@ -13,7 +13,8 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(REPOSITORY / "benches"))
 
-from aiconfigurator_peer import SYSTEMS, Peer
+from peer_engine import Peer
+from peer_package import SYSTEMS
 
 BINARY = os.environ.get("KERNELCAST", REPOSITORY / "target/release/kernelcast")
 

@@ -1,6 +1,6 @@
 //! Chooses the donors of a model: models of the same op from other devices or versions.
 
-use crate::error::Error;
+use crate::error::{Error, Usage};
 use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::fold;
@@ -23,17 +23,25 @@ pub(crate) fn has_op(metadata: &Metadata, op: Option<&str>) -> bool {
     op.is_none_or(|op| metadata.has_op(op))
 }
 
-/// Zero-shot models for a device, from the donors and its data sheet: one for each op and framework.
+/// Zero-shot models for a device, from the donors and its data sheet: one for each op and framework, or for this one.
 pub(crate) fn zero_shot(
     trainer: &Trainer,
     donors: &Models,
     (device, sheet): &(String, DataSheet),
     op: Option<&str>,
+    framework: Option<&str>,
 ) -> Result<Vec<Model>, Error> {
+    if donors.catalog().is_made_on_demand() && op.is_none() {
+        return Err(Usage::AllOfPublic("name an op").into());
+    }
     let group_of = |donor: &Metadata| (donor.key.op.clone(), fold(&donor.key.framework));
     let measured = donors.catalog().metadata().filter(|donor| has_op(donor, op) && donor.rows > 0);
+    let mut groups: BTreeSet<_> = measured.map(group_of).collect();
+    if let Some(framework) = framework.map(fold).filter(|wanted| groups.iter().any(|(_, own)| own == wanted)) {
+        groups.retain(|(_, own)| *own == framework);
+    }
     let mut models = Vec::new();
-    for group in measured.map(group_of).collect::<BTreeSet<_>>() {
+    for group in groups {
         let (group_op, framework) = &group;
         let donors = load(trainer, donors, framework, |donor| has_op(donor, op) && group_of(donor) == group)?;
         models.push(trainer.zero_shot(device, *sheet, &donors).map_err(|error| Error::training(group_op, error))?);
@@ -52,6 +60,11 @@ fn load(
     let mut wanted: Vec<(usize, &Metadata)> =
         catalog.metadata().enumerate().filter(|(_, donor)| is_wanted(donor) && donor.rows > 0).collect();
     wanted.sort_by_key(|(_, donor)| (fold(&donor.key.framework) != framework, Reverse(donor.configurations)));
+    if catalog.is_made_on_demand() {
+        // Each must be trained first, so take only the fullest sweep of each GPU.
+        let mut devices = BTreeSet::new();
+        wanted.retain(|(_, donor)| devices.insert(&donor.key.device));
+    }
     wanted.truncate(trainer.params().transfer.max_donors);
     wanted.into_iter().map(|(index, _)| Ok(catalog.model(index)?)).collect()
 }

@@ -21,6 +21,8 @@ pub enum Error {
     Prepare(#[from] PrepareError),
     #[error(transparent)]
     Usage(#[from] Usage),
+    #[error(transparent)]
+    Public(Box<dyn std::error::Error + Send + Sync>),
     #[error("{model}: {error}")]
     Train { model: String, error: TrainError },
     #[error("{model}: its {found} configurations are too few to hold any out and still have {needed} to train on")]
@@ -65,6 +67,10 @@ pub enum Replacement {
 pub enum Usage {
     #[error("`builtin` names the embedded models; write ./builtin for a folder of that name")]
     BuiltinAsFolder,
+    #[error("that would train every public model, which takes hours; {0}")]
+    AllOfPublic(&'static str),
+    #[error("the candidates are of several models: {}; measure one at a time", listed(.0))]
+    SeveralSweeps(Vec<String>),
     #[error("with no TABLE, give --device-file, or --device with one of: {}",
         listed(device::KNOWN.iter().map(|known| known.names[0])))]
     NoDataSheet,

@@ -23,7 +23,7 @@ impl Queries {
                 }
                 continue;
             };
-            if column.is_empty() || value.split(',').any(|part| part.trim().is_empty()) {
+            if column.is_empty() || list(value).any(|part| part.trim().is_empty()) {
                 return Err(Usage::EmptyPair(argument.clone()));
             }
             if queries.pairs.iter().any(|(name, _)| *name == column) {
@@ -31,7 +31,7 @@ impl Queries {
             }
             queries.pairs.push((column, value.to_owned()));
         }
-        match queries.pairs.iter().find(|(_, value)| value.contains(',')) {
+        match queries.pairs.iter().find(|(_, value)| list(value).count() > 1) {
             Some((column, _)) if queries.file.is_some() => Err(Usage::ListBesideTable(column.clone())),
             _ => Ok(queries),
         }
@@ -44,7 +44,7 @@ impl Queries {
         }
         let (mut lists, mut count) = (Vec::new(), 1usize);
         for (column, values) in &self.pairs {
-            let list: Vec<String> = values.split(',').map(|value| value.trim().to_owned()).collect();
+            let list: Vec<String> = self::list(values).map(|value| value.trim().to_owned()).collect();
             if list[1..].iter().any(|value| is_group_of_thousands(value)) {
                 return Err(Usage::ThousandsSeparator { column: column.clone(), values: values.clone() }.into());
             }
@@ -61,6 +61,12 @@ impl Queries {
         let headers = self.pairs.iter().map(|(column, _)| column.clone()).collect();
         Ok(Reader::from_rows("command line", headers, (0..count).map(combination))?)
     }
+}
+
+/// A pair's values. One in brackets, such as a cell of JSON, has commas of its own.
+fn list(values: &str) -> impl Iterator<Item = &str> {
+    let is_one = values.starts_with(['{', '[', '(']);
+    values.split(move |c| c == ',' && !is_one)
 }
 
 /// `None` for a path, which can have an equals sign too.

@@ -18,6 +18,8 @@ pub enum Refusal {
     #[error("{0}. For donors to answer, give --device-file, or a device with a built-in sheet: {systems}",
         systems = listed(device::KNOWN.iter().map(|known| known.system)))]
     NoDataSheet(Arc<PrepareError>),
+    #[error("{0}. These are only the embedded models; --models public has NVIDIA's sweeps of ten GPUs")]
+    NotEmbedded(Arc<PrepareError>),
     #[error("too_far: {axis} is {distance} times past the data, and the limit is {limit}")]
     TooFar { axis: String, distance: f64, limit: f64 },
     #[error("bad_value: {column} is `{cell}`, expected {expected}")]

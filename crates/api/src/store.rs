@@ -1,6 +1,7 @@
-//! Where models are kept: in folders, and embedded in the program.
+//! Where models are kept: in folders, embedded in the program, and in the cache of the public ones.
 
 use crate::error::{Error, Replacement, Usage};
+use crate::public;
 use kernelcast_features::Key;
 use kernelcast_features::names::fold;
 use kernelcast_model::format::{self, container};
@@ -17,7 +18,13 @@ pub type Builtin = fn() -> Result<Models, LoadError>;
 /// The name that stands for the embedded models wherever a folder can.
 pub const BUILTIN: &str = "builtin";
 
-pub fn open(path: &Path, builtin: Builtin) -> Result<Models, Error> {
+/// The same for the public models, unless a folder has this name.
+pub const PUBLIC: &str = "public";
+
+pub fn open(path: &Path, builtin: Builtin, options: public::Options) -> Result<Models, Error> {
+    if path == Path::new(PUBLIC) && !path.is_dir() {
+        return public::open(options);
+    }
     Ok(if path == Path::new(BUILTIN) { builtin()? } else { Models::open(path)? })
 }
 
@@ -51,6 +58,9 @@ pub(crate) fn in_memory(models: &[Model]) -> Result<Models, LoadError> {
 
 /// Adds models to a folder. Unless `replace` is set, it first checks every replacement.
 pub fn save_all(models: &Models, folder: &Path, replace: bool) -> Result<(), Error> {
+    if models.catalog().is_made_on_demand() {
+        return Err(Usage::AllOfPublic("the cache keeps those that were used").into());
+    }
     let (folder, catalog) = (ModelFolder::open(folder, replace, || {})?, models.catalog());
     for metadata in catalog.metadata() {
         folder.check_replacement(&metadata.key, metadata.rows)?;

@@ -123,6 +123,7 @@ pub struct ZeroShot<'a> {
     donors: &'a Models,
     devices: Vec<(String, DataSheet)>,
     op: Option<String>,
+    framework: Option<String>,
 }
 
 impl<'a> ZeroShot<'a> {
@@ -142,12 +143,14 @@ impl<'a> ZeroShot<'a> {
         if !donors.catalog().metadata().any(|donor| has_op(donor, op.as_deref())) {
             return Err(Error::NoDonor);
         }
-        Ok(Self { donors, devices, op })
+        let framework = layout.set.iter().find(|(column, _)| column == "framework").map(|(_, value)| value.clone());
+        Ok(Self { donors, devices, op, framework })
     }
 
     pub fn save(&self, trainer: &Trainer, folder: &ModelFolder, on_done: impl Fn(&Metadata)) -> Result<(), Error> {
         for device in &self.devices {
-            for model in donors::zero_shot(trainer, self.donors, device, self.op.as_deref())? {
+            for model in donors::zero_shot(trainer, self.donors, device, self.op.as_deref(), self.framework.as_deref())?
+            {
                 folder.check_replacement(&model.metadata.key, 0)?;
                 folder.save(&model)?;
                 on_done(&model.metadata);

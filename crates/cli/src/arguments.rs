@@ -121,7 +121,7 @@ pub struct Train {
     /// The folder to add the models to
     #[arg(short, long, value_name = "MODELS")]
     pub output: PathBuf,
-    /// Lean on the same op's models from other devices or versions: a folder, or builtin
+    /// Lean on the same op's models from other devices or versions: a folder, builtin or public
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
     /// Leave out the rows in this table, such as `audit -o` writes
@@ -140,7 +140,7 @@ pub struct Predict {
     /// gives every combination. Pairs beside a table apply to all its rows
     #[arg(value_name = "QUERIES", required = true)]
     pub queries: Vec<String>,
-    /// A folder of models, or builtin [default: builtin]
+    /// A folder of models, builtin or public [default: builtin]
     #[arg(long)]
     pub models: Option<PathBuf>,
     /// Write to this file [default: standard output]
@@ -164,7 +164,7 @@ pub struct Predict {
     /// The op of every query
     #[arg(long, value_name = "NAME")]
     pub op: Option<String>,
-    /// Answer for a GPU with no model from these models and its data sheet: a folder, or builtin
+    /// Answer for a GPU with no model from these models and its data sheet: a folder, builtin or public
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
     /// The data sheet of such a GPU, as JSON; may be repeated
@@ -207,7 +207,7 @@ pub struct Evaluate {
 
 #[derive(Args)]
 pub struct List {
-    /// A folder of models, or builtin [default: builtin]
+    /// A folder of models, builtin or public [default: builtin]
     #[arg(long)]
     pub models: Option<PathBuf>,
     /// Print JSON
@@ -254,7 +254,7 @@ pub struct Plan {
     /// How many configurations to choose
     #[arg(long, value_name = "N")]
     pub budget: NonZeroUsize,
-    /// The models that training will lean on: a folder, or builtin
+    /// The models that training will lean on: a folder, builtin or public
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
     /// The models so far: plan the next round where they are least sure
@@ -272,7 +272,7 @@ pub struct Export {
     /// Files, folders of them, or - for standard input
     #[arg(value_name = "TABLE", required = true)]
     pub tables: Vec<PathBuf>,
-    /// The models that predict the added rows: a folder, or builtin
+    /// The models that predict the added rows: a folder, builtin or public
     #[arg(long)]
     pub models: PathBuf,
     /// Add the configurations in this table

@@ -1,8 +1,8 @@
 //! What every command is given besides its arguments.
 
-use crate::terminal::{tell, warn};
+use crate::terminal::{tell, tell_of_public, warn};
 use kernelcast_api::store::{self, BUILTIN, Builtin};
-use kernelcast_api::{Error, Trainer, Warning};
+use kernelcast_api::{Error, Trainer, Warning, public};
 use kernelcast_predictor::Models;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ impl Context {
     }
 
     pub fn models(&self, path: &Path) -> Result<Models, Error> {
-        let models = store::open(path, self.builtin)?;
+        let models = store::open(path, self.builtin, public::Options { python: None, tell: tell_of_public })?;
         Warning::of_unreadable(&models).for_each(warn);
         Ok(models)
     }
@@ -28,7 +28,7 @@ impl Context {
 
     pub fn models_or_builtin(&self, path: Option<&Path>) -> Result<Models, Error> {
         if path.is_none() {
-            tell("using the embedded models; --models names a folder of others");
+            tell("using the embedded models; --models names a folder of others, or public");
         }
         self.models(path.unwrap_or(Path::new(BUILTIN)))
     }

@@ -13,6 +13,8 @@ mod roles;
 mod terminal;
 mod text;
 
+pub use terminal::tell_of_public;
+
 use arguments::{Command, CommandLine};
 use clap::{CommandFactory, Parser};
 use context::Context;

@@ -1,6 +1,7 @@
 //! Results go to standard output, and messages to standard error.
 
 use console::Style;
+use kernelcast_api::public::Event;
 use kernelcast_sweep::{Output, Report, TableError};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -27,6 +28,11 @@ fn labelled(label: &str, style: Style, message: impl Display) {
 /// Text from a table must not reach the terminal as commands.
 fn harmless(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && c != '\n', "?")
+}
+
+/// Says what is being fetched or trained for the public models.
+pub fn tell_of_public(event: Event) {
+    if matches!(event, Event::NotCached(_)) { warn(event) } else { tell(event) }
 }
 
 pub fn warn_of(report: &Report) {

@@ -1,9 +1,11 @@
 //! A set of model files. Opening one reads only their metadata; a model loads when it is first needed.
 
 use crate::format::{self, FileFault};
+use crate::listing::{Listed, Supplier};
 use crate::metadata::Metadata;
 use crate::model::Model;
 use std::borrow::Cow;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
@@ -22,6 +24,9 @@ pub enum LoadError {
     /// The model that was asked for is in a file that could not be read when its folder was opened.
     #[error(transparent)]
     Skipped(Arc<LoadError>),
+    /// A model that is made when it is first needed could not be.
+    #[error("{id}: {cause}")]
+    NotMade { id: String, cause: Box<dyn std::error::Error + Send + Sync> },
 }
 
 /// Sorted by id. A model is named by its index in that order.
@@ -30,6 +35,10 @@ pub struct Catalog {
     entries: Vec<Entry>,
     unreadable: Vec<Unreadable>,
 }
+
+// A panic leaves nothing in it half changed, and programs rely on these.
+impl UnwindSafe for Catalog {}
+impl RefUnwindSafe for Catalog {}
 
 /// A file that is no model, in a folder that has others.
 #[derive(Debug)]
@@ -45,10 +54,17 @@ pub struct Unreadable {
 struct Entry {
     id: String,
     metadata: Metadata,
+    /// For messages, if it is in no file.
     path: PathBuf,
-    /// For a model that is in no file.
-    bytes: Option<Cow<'static, [u8]>>,
+    source: Source,
     model: OnceLock<Arc<Model>>,
+}
+
+#[derive(Debug)]
+enum Source {
+    File,
+    Bytes(Cow<'static, [u8]>),
+    Listed(Box<Listed>, Arc<dyn Supplier>),
 }
 
 fn in_file(path: &Path, fault: FileFault) -> LoadError {
@@ -70,7 +86,7 @@ impl Catalog {
         let (mut entries, mut failures) = (Vec::new(), Vec::new());
         for file in files {
             match read_metadata(&file) {
-                Ok(metadata) => entries.push(Entry::new(metadata, file, None)),
+                Ok(metadata) => entries.push(Entry::new(metadata, file, Source::File)),
                 Err(error) => {
                     failures.push((file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), error))
                 }
@@ -92,9 +108,17 @@ impl Catalog {
             let path = PathBuf::from(format!("model {}", index + 1));
             let metadata =
                 format::decode_metadata(&*bytes, bytes.len() as u64).map_err(|fault| in_file(&path, fault))?;
-            entries.push(Entry::new(metadata, path, Some(bytes)));
+            entries.push(Entry::new(metadata, path, Source::Bytes(bytes)));
         }
         Self::sorted(entries)
+    }
+
+    pub fn from_list(list: Vec<Listed>, supplier: Arc<dyn Supplier>) -> Result<Self, LoadError> {
+        let entry = |listed: Listed| {
+            let (metadata, path) = (listed.metadata.clone(), PathBuf::from(&listed.table));
+            Entry::new(metadata, path, Source::Listed(listed.into(), supplier.clone()))
+        };
+        Self::sorted(list.into_iter().map(entry).collect())
     }
 
     fn sorted(mut entries: Vec<Entry>) -> Result<Self, LoadError> {
@@ -107,6 +131,19 @@ impl Catalog {
 
     pub fn unreadable(&self) -> &[Unreadable] {
         &self.unreadable
+    }
+
+    /// Of a model that is made when it is first needed.
+    pub fn listed(&self, index: usize) -> Option<&Listed> {
+        match &self.entries.get(index)?.source {
+            Source::Listed(listed, _) => Some(listed),
+            _ => None,
+        }
+    }
+
+    /// Whether its models are such. To load them all would take hours.
+    pub fn is_made_on_demand(&self) -> bool {
+        self.listed(0).is_some()
     }
 
     pub fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -138,17 +175,20 @@ impl Catalog {
 
     /// The contents of a model's file.
     pub fn bytes(&self, index: usize) -> Result<Cow<'_, [u8]>, LoadError> {
-        let Entry { bytes, path, .. } = &self.entries[index];
-        match bytes {
-            Some(bytes) => Ok(Cow::Borrowed(bytes)),
-            None => fs::read(path).map(Cow::Owned).map_err(|error| in_file(path, FileFault::Unreadable(error))),
+        let Entry { id, source, path, .. } = &self.entries[index];
+        match source {
+            Source::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
+            Source::File => fs::read(path).map(Cow::Owned).map_err(|error| in_file(path, FileFault::Unreadable(error))),
+            Source::Listed(listed, supplier) => {
+                supplier.supply(listed).map(Cow::Owned).map_err(|cause| LoadError::NotMade { id: id.clone(), cause })
+            }
         }
     }
 }
 
 impl Entry {
-    fn new(metadata: Metadata, path: PathBuf, bytes: Option<Cow<'static, [u8]>>) -> Self {
-        Self { id: metadata.key.id(), metadata, path, bytes, model: OnceLock::new() }
+    fn new(metadata: Metadata, path: PathBuf, source: Source) -> Self {
+        Self { id: metadata.key.id(), metadata, path, source, model: OnceLock::new() }
     }
 }
 

@@ -60,3 +60,10 @@ impl Models {
         &self.catalog
     }
 }
+
+/// Like [`Models::catalog`], this may change in any release.
+impl From<Catalog> for Models {
+    fn from(catalog: Catalog) -> Self {
+        Self { catalog }
+    }
+}

@@ -6,6 +6,7 @@ use crate::version::release_order;
 use kernelcast_features::names::{fold, value_key};
 use kernelcast_features::{KERNEL, Key, device, ops};
 use kernelcast_model::{Catalog, LoadError, Metadata, Unreadable};
+use std::collections::BTreeSet;
 
 /// The models that are still in the running, with their indices.
 struct Candidates<'a> {
@@ -22,13 +23,16 @@ pub(crate) fn select(catalog: &Catalog, query: &Query) -> Result<usize, PrepareE
     }
     // A file that cannot be read stays in the running, so that no other model answers in its place.
     let lost: Vec<_> = catalog.unreadable().iter().filter_map(|file| Some((file, file.metadata.as_ref()?))).collect();
-    let index = select_among(catalog.metadata().chain(lost.iter().map(|(_, metadata)| *metadata)), query)?;
+    let models = catalog.metadata().chain(lost.iter().map(|(_, metadata)| *metadata)).enumerate().collect();
+    let index = narrow(Candidates { query, models, met: Vec::new() }, catalog)?;
     index.checked_sub(catalog.ids().len()).map_or(Ok(index), |index| Err(refusal(lost[index].0)))
 }
 
-fn select_among<'a>(models: impl Iterator<Item = &'a Metadata>, query: &'a Query) -> Result<usize, PrepareError> {
-    let mut candidates = Candidates { query, models: models.enumerate().collect(), met: Vec::new() };
-    let wants_latest = query.value("version").is_some_and(|version| fold(version) == "latest");
+fn narrow(mut candidates: Candidates, catalog: &Catalog) -> Result<usize, PrepareError> {
+    let query = candidates.query;
+    // Nobody can know which versions a long list of models has.
+    let version = query.value("version");
+    let wants_latest = version.map_or(catalog.is_made_on_demand(), |version| fold(version) == "latest");
 
     // Drop the models that the query rules out.
     for column in Key::COLUMNS {
@@ -46,6 +50,10 @@ fn select_among<'a>(models: impl Iterator<Item = &'a Metadata>, query: &'a Query
         let fitting = candidates.models.iter().filter(|(_, model)| has_columns_for(query, model));
         let ops: Vec<&str> = fitting.map(|(_, model)| model.key.op.as_str()).collect();
         candidates.prefer(|model| ops.contains(&model.key.op.as_str()));
+    }
+
+    if catalog.is_made_on_demand() && candidates.values("op").len() == 1 && version.is_none() {
+        candidates.keep_those_that_measured(catalog)?;
     }
 
     // Whatever still differs between them, the query has to say.
@@ -126,12 +134,34 @@ impl Candidates<'_> {
         let query = self.query;
         let Some(value) = query.value(column) else { return Ok(()) };
         if !self.prefer(|model| can_mean(query, column, value, model)) {
-            let among = if self.met.is_empty() { String::new() } else { format!(" with {}", self.met.join(" ")) };
-            let known = self.values(column);
-            return Err(PrepareError::Unknown { column: column.to_owned(), value: value.to_owned(), among, known });
+            return Err(self.unknown(column, value, self.values(column)));
         }
         self.met.push(format!("{column}={value}"));
         Ok(())
+    }
+
+    /// Keeps those that measured the most of the query's categories together. It is an error if none has a value.
+    fn keep_those_that_measured(&mut self, catalog: &Catalog) -> Result<(), PrepareError> {
+        let query = self.query;
+        for (column, value) in &query.fixed {
+            let seen: Vec<_> = self.models.iter().filter_map(|(_, model)| model.category(column)).collect();
+            let is_no_category = Key::COLUMNS.contains(&column.as_str()) || (column == KERNEL && fold(value) == "best");
+            if !(is_no_category || seen.is_empty() || seen.iter().any(|own| own.has(value))) {
+                let known: BTreeSet<&String> =
+                    seen.iter().flat_map(|own| &own.values).map(|own| &own.spelling).collect();
+                return Err(self.unknown(column, value, known.into_iter().cloned().collect()));
+            }
+        }
+        let value = |column: &str| query.value(column).or(query.value("op").filter(|_| column == "op_name"));
+        let matches = |index: usize| catalog.listed(index).map(|listed| listed.matches(value));
+        let most = self.models.iter().map(|&(index, _)| matches(index)).max();
+        self.models.retain(|&(index, _)| Some(matches(index)) == most);
+        Ok(())
+    }
+
+    fn unknown(&self, column: &str, value: &str, known: Vec<String>) -> PrepareError {
+        let among = if self.met.is_empty() { String::new() } else { format!(" with {}", self.met.join(" ")) };
+        PrepareError::Unknown { column: column.to_owned(), value: value.to_owned(), among, known }
     }
 
     /// Keeps those that match, unless none does. Returns whether any did.

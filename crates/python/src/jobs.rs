@@ -34,12 +34,18 @@ pub struct Tables<'py> {
     strict: bool,
     flops: Vec<String>,
     bytes: Vec<String>,
+    #[pyo3(default)]
+    unmeasured: bool,
 }
 
 impl Tables<'_> {
-    /// Reads the tables and runs a job on them, without the GIL. Ctrl-C stops the trainer.
+    pub fn unmeasured(self) -> Self {
+        Self { unmeasured: true, ..self }
+    }
+
+    /// Reads the tables and runs a job on them, without the GIL.
     /// `models` are those that the rows are to meet.
-    fn run<T: Send>(
+    pub fn run<T: Send>(
         self,
         py: Python<'_>,
         models: Option<&Models>,
@@ -52,20 +58,24 @@ impl Tables<'_> {
         let sheets =
             self.device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
         let mut layout = Layout { targets, unit, columns, ignore, set, device, op, source, ..Layout::default() };
-        (layout.strict, layout.sheets, layout.formula) = (strict, sheets, formula);
+        (layout.strict, layout.sheets, layout.formula, layout.unmeasured) = (strict, sheets, formula, self.unmeasured);
         let layout = layout_for(&layout, models);
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
-
-        let (trainer, pool) = (Trainer::default(), threads::pool(py)?);
-        std::thread::scope(|scope| {
-            let worker = scope.spawn(|| pool.install(|| job(&trainer, read(&paths, &frames, &layout)?)));
-            while !worker.is_finished() {
-                py.detach(|| std::thread::sleep(SIGNAL_CHECK_INTERVAL));
-                py.check_signals().inspect_err(|_| trainer.stop())?;
-            }
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(exception)
-        })
+        interruptible(py, |trainer| job(trainer, read(&paths, &frames, &layout)?))
     }
+}
+
+/// Runs a job without the GIL. Ctrl-C stops its trainer.
+pub fn interruptible<T: Send>(py: Python<'_>, job: impl FnOnce(&Trainer) -> Result<T, Error> + Send) -> PyResult<T> {
+    let (trainer, pool) = (Trainer::default(), threads::pool(py)?);
+    std::thread::scope(|scope| {
+        let worker = scope.spawn(|| pool.install(|| job(&trainer)));
+        while !worker.is_finished() {
+            py.detach(|| std::thread::sleep(SIGNAL_CHECK_INTERVAL));
+            py.check_signals().inspect_err(|_| trainer.stop())?;
+        }
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(exception)
+    })
 }
 
 fn read(paths: &[PathBuf], frames: &[Frame], layout: &Layout) -> Result<Collection, Error> {

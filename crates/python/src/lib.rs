@@ -5,6 +5,7 @@ mod error;
 mod frame;
 mod jobs;
 mod models;
+mod planner;
 mod prepared;
 mod threads;
 
@@ -22,6 +23,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("KernelcastError", module.py().get_type::<error::KernelcastError>())?;
     module.add_class::<models::PyModels>()?;
     module.add_class::<prepared::PyPrepared>()?;
+    module.add_class::<planner::PyPlanner>()?;
     module.add_class::<answer::PyAnswer>()?;
     module.add_class::<answer::PyAnswerColumns>()?;
     module.add_function(wrap_pyfunction!(jobs::train, module)?)?;

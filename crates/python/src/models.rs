@@ -5,7 +5,7 @@ use crate::error::exception;
 use crate::frame::PyFrame;
 use crate::threads;
 use kernelcast_api::predict::{AnswerColumns, Answerer, Options};
-use kernelcast_api::{Warning, store};
+use kernelcast_api::{Error, Warning, public, store};
 use kernelcast_features::names::column_name;
 use kernelcast_predictor::Models;
 use pyo3::prelude::*;
@@ -21,23 +21,32 @@ impl From<Models> for PyModels {
     }
 }
 
+impl PyModels {
+    fn open_with(py: Python<'_>, open: impl FnOnce(public::Options) -> Result<Models, Error> + Send) -> PyResult<Self> {
+        let python = py.import("sys")?.getattr("executable")?.extract()?;
+        let (options, pool) = (public::Options { python, tell: kernelcast_cli::tell_of_public }, threads::pool(py)?);
+        Ok(py.detach(|| pool.install(|| open(options))).map_err(exception)?.into())
+    }
+}
+
 #[pymethods]
 impl PyModels {
-    /// From the contents of model files, as pickle gives them back.
+    /// From the contents of model files, as pickle gives them back. `None` stands for the public models.
     #[new]
-    fn new(files: Vec<Vec<u8>>) -> PyResult<Self> {
+    fn new(py: Python<'_>, files: Option<Vec<Vec<u8>>>) -> PyResult<Self> {
+        let Some(files) = files else { return Self::open_with(py, public::open) };
         Ok(Models::from_bytes(files).map_err(exception)?.into())
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Vec<Vec<u8>>,)> {
+    fn __getnewargs__(&self) -> PyResult<(Option<Vec<Vec<u8>>>,)> {
         let catalog = self.0.catalog();
         let files = (0..catalog.ids().len()).map(|index| Ok(catalog.bytes(index).map_err(exception)?.into_owned()));
-        Ok((files.collect::<PyResult<_>>()?,))
+        Ok(((!catalog.is_made_on_demand()).then(|| files.collect::<PyResult<_>>()).transpose()?,))
     }
 
     #[staticmethod]
     fn open(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        Ok(py.detach(|| store::open(&path, kernelcast::builtin)).map_err(exception)?.into())
+        Self::open_with(py, |options| store::open(&path, kernelcast::builtin, options))
     }
 
     fn save(&self, py: Python<'_>, folder: PathBuf, replace: bool) -> PyResult<()> {

@@ -3,6 +3,7 @@
 use crate::answer::PyAnswer;
 use crate::error::{bad_input, exception};
 use crate::models::PyModels;
+use crate::threads;
 use kernelcast_api::predict::{PartialQuery, SizeValue};
 use kernelcast_features::MAX_SIZES;
 use kernelcast_predictor::{Answer, Prepared};
@@ -35,8 +36,10 @@ struct Cached {
 #[pymethods]
 impl PyPrepared {
     #[new]
-    fn new(models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64) -> PyResult<Self> {
-        let query = PartialQuery::new(models.get().0.clone(), fixed, level).map_err(exception)?;
+    fn new(py: Python<'_>, models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64) -> PyResult<Self> {
+        // A public model may have to be trained first.
+        let (own, pool) = (models.get().0.clone(), threads::pool(py)?);
+        let query = py.detach(|| pool.install(|| PartialQuery::new(own, fixed, level))).map_err(exception)?;
         Ok(Self { models, query, cache: Default::default(), warned: 0.into() })
     }
 

@@ -42,6 +42,7 @@ pub use io::read::{NumberFault, Numbers, Reader, Record, is_blank, is_catching_p
 pub use io::write::{ColumnType, Format, Output, TableWriter};
 pub use left_out::{LeftOut, RowFault};
 pub use location::Location;
+pub use profiles::aiconfigurator::Place;
 pub use profiles::aiconfigurator_export;
 pub use report::Report;
 pub use schema::columns;

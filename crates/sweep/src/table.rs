@@ -132,6 +132,12 @@ impl Table {
         }
     }
 
+    /// Gives every row this value, whatever it had.
+    pub fn overwrite(&mut self, name: &str, value: &str) {
+        self.columns.retain(|column| column.name != name);
+        self.fill(name, value);
+    }
+
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|column| column.name.as_str())
     }

@@ -12,6 +12,11 @@ use twox_hash::XxHash64;
 const RECIPE: u64 = 5;
 
 impl Trainer {
+    /// Changes with the code of training, the settings and the priors.
+    pub fn recipe(&self) -> u64 {
+        XxHash64::oneshot(RECIPE, format!("{:?}", (self.params(), CORPUS_PRIORS)).as_bytes())
+    }
+
     /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order.
     pub fn fingerprint(&self, sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
         let hash_text = |text: String| XxHash64::oneshot(RECIPE, text.as_bytes());

@@ -1,10 +1,11 @@
 //! From a sweep to a finished model.
 
+use crate::dataset::Dataset;
 use crate::error::TrainError;
 use crate::trainer::Trainer;
 use crate::{calibration, kernel_choice, transfer};
 use kernelcast_model::{Metadata, Model};
-use kernelcast_sweep::Sweep;
+use kernelcast_sweep::{Configuration, Sweep};
 use std::sync::Arc;
 
 impl Trainer {
@@ -27,19 +28,34 @@ impl Trainer {
         model.domain.no_cost = kernel_choice::fit_no_cost_tree(params, sweep, &model)?;
 
         // 4. Describe it, and check it as a reader of its file will.
-        model.metadata = Metadata {
-            key: sweep.key.clone(),
-            summary: sweep.summary.clone(),
-            op_names: sweep.op_names.clone(),
-            aliases: sweep.workload.aliases.iter().map(|alias| alias.name.clone()).collect(),
-            roles: sweep.roles.clone(),
-            rows: timed.rows.len() as u64,
-            configurations: configurations.len() as u64,
-            fingerprint: self.fingerprint(sweep, donors),
-            noise: timed.noise(&configurations).map(|noise| noise as f32),
-            ..model.metadata
-        };
+        model.metadata = described(sweep, &timed, &configurations, model.metadata);
+        model.metadata.fingerprint = self.fingerprint(sweep, donors);
         model.validate()?;
         Ok(model)
+    }
+
+    /// What can be said of a sweep's model without training it: its metadata, and its variants.
+    pub fn describe(&self, sweep: &Sweep) -> Result<(Metadata, Vec<Vec<u16>>), TrainError> {
+        let timed = sweep.timed();
+        let configurations = timed.configurations();
+        self.check_enough(configurations.len())?;
+        let Dataset { categories, points, .. } = Dataset::new(&timed, &configurations);
+        let columns = Metadata { categories, sizes: points.ranges(&sweep.workload), ..Metadata::default() };
+        Ok((described(sweep, &timed, &configurations, columns), timed.variants))
+    }
+}
+
+/// `configurations` are those of `timed`: the sweep without its rows of zero latency.
+fn described(sweep: &Sweep, timed: &Sweep, configurations: &[Configuration], fitted: Metadata) -> Metadata {
+    Metadata {
+        key: sweep.key.clone(),
+        summary: sweep.summary.clone(),
+        op_names: sweep.op_names.clone(),
+        aliases: sweep.workload.aliases.iter().map(|alias| alias.name.clone()).collect(),
+        roles: sweep.roles.clone(),
+        rows: timed.rows.len() as u64,
+        configurations: configurations.len() as u64,
+        noise: timed.noise(configurations).map(|noise| noise as f32),
+        ..fitted
     }
 }

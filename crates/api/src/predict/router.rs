@@ -25,6 +25,8 @@ pub struct Options<'a> {
     pub max_distance: Option<f64>,
     /// Refuses a column that the model doesn't know, where a table's would be passed through.
     pub refuse_unknown: bool,
+    /// Whether the models are the embedded ones, so that a refusal should suggest the public ones.
+    pub are_embedded: bool,
     /// With a data sheet, these answer for a device that has no model.
     pub donors: Option<&'a Models>,
     pub sheets: Vec<(String, DataSheet)>,
@@ -128,9 +130,10 @@ impl<'a> Router<'a> {
         };
         let prepared = match self.prepare(zero_shot.as_deref().unwrap_or(self.models), &mut query) {
             Ok(prepared) => Ok(prepared),
-            Err(PrepareError::Load(error @ LoadError::File { .. })) if self.metadata.len() == 1 => {
+            Err(PrepareError::Load(error)) if self.metadata.len() == 1 && matches!(error, LoadError::File { .. }) => {
                 return Err(error.into());
             }
+            Err(PrepareError::Load(error @ LoadError::NotMade { .. })) => return Err(error.into()),
             Err(error) => Err(self.refusal(error)),
         };
         self.routes_made += 1;
@@ -204,6 +207,8 @@ impl<'a> Router<'a> {
         let is_unknown_device = matches!(&error, PrepareError::Unknown { column, .. } if column == "device");
         if is_unknown_device && self.options.donors.is_some() {
             Refusal::NoDataSheet(error.into())
+        } else if self.options.are_embedded && matches!(error, PrepareError::Unknown { .. }) {
+            Refusal::NotEmbedded(error.into())
         } else {
             error.into()
         }

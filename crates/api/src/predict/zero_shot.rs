@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub(super) struct ZeroShotModels {
-    /// By device and op.
-    made: HashMap<(String, Option<String>), Arc<Models>>,
+    /// By device, op and framework.
+    made: HashMap<(String, Option<String>, Option<String>), Arc<Models>>,
 }
 
 impl ZeroShotModels {
@@ -43,15 +43,15 @@ impl ZeroShotModels {
         let built_in = || device::find(typed).map(|known| (known.names[0].to_owned(), known.sheet));
         let Some(device) = given.or_else(built_in) else { return Ok(None) };
 
-        let key = (device.0.clone(), op.clone());
+        let key = (device.0.clone(), op.clone(), value("framework").map(fold));
         if !self.made.contains_key(&key) {
-            let models = donors::zero_shot(&Trainer::default(), donors, &device, op.as_deref())?;
+            let models = donors::zero_shot(&Trainer::default(), donors, &device, op.as_deref(), value("framework"))?;
             self.made.insert(key.clone(), Arc::new(store::in_memory(&models)?));
         }
         Ok(self.made.get(&key).cloned())
     }
 
     pub fn has_device(&self, device: &str) -> bool {
-        self.made.keys().any(|(name, _)| name == device)
+        self.made.keys().any(|(name, ..)| name == device)
     }
 }

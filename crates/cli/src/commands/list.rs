@@ -4,17 +4,22 @@ use crate::arguments::List;
 use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::roles;
-use crate::terminal::{print, print_json, warn};
-use crate::text::{aligned, percent, row};
+use crate::terminal::{print, print_json, tell, warn};
+use crate::text::{aligned, percent, row, table};
 use kernelcast_api::Warning;
+use kernelcast_api::public::CREDIT;
 use kernelcast_features::names::listed;
 use kernelcast_model::Metadata;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
     let models = context.models_or_builtin(arguments.models.as_deref())?;
     let catalog = models.catalog();
+    if catalog.is_made_on_demand() {
+        return list_public(&catalog.metadata().collect::<Vec<_>>(), arguments.json);
+    }
     // A damaged file should not be listed as if it could answer.
     let checks: Vec<_> =
         (0..catalog.ids().len()).into_par_iter().map(|index| catalog.decode(index).map(drop)).collect();
@@ -35,6 +40,23 @@ pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
         print(&whole.into_iter().map(to_text).collect::<Vec<_>>().join("\n"))?;
     }
     Ok(Done::wholly_if(errors.is_empty() && catalog.unreadable().is_empty()))
+}
+
+/// There are over a thousand, so a person gets one line for each device, op and framework.
+fn list_public(models: &[&Metadata], as_json: bool) -> Result<Done, Failure> {
+    tell(CREDIT);
+    if as_json {
+        print_json(&json!({ "models": models.iter().copied().map(to_json).collect::<Vec<_>>() }))?;
+        return Ok(Done::Wholly);
+    }
+    let mut versions: BTreeMap<[&String; 3], BTreeSet<&String>> = BTreeMap::new();
+    for Metadata { key, .. } in models {
+        versions.entry([&key.device, &key.op, &key.framework]).or_default().insert(&key.version);
+    }
+    let rows = versions.iter().map(|([device, op, framework], versions)| row![device, op, framework, listed(versions)]);
+    print(&table("", row!["device", "op", "framework", "versions"], rows))?;
+    tell("--json adds each model's categories and sizes");
+    Ok(Done::Wholly)
 }
 
 fn in_percent(share: f32) -> f64 {

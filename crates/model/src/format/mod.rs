@@ -12,6 +12,7 @@ mod v2;
 mod wire;
 
 pub use fault::FileFault;
+pub use v2::{decode_list, encode_list};
 
 use crate::metadata::Metadata;
 use crate::model::Model;

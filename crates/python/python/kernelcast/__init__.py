@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ._measure import measure
 from ._models import KernelcastWarning, Models, evaluate, load, train
 from ._native import Answer, KernelcastError, Prepared, __version__
 
@@ -26,6 +27,7 @@ __all__ = [
     "__version__",
     "evaluate",
     "load",
+    "measure",
     "train",
 ]
 

@@ -64,7 +64,10 @@ class Models:
 
 
 def load(folder: Path = "builtin") -> Models:
-    """Opens a folder of models, or with no argument the embedded ones."""
+    """Opens a folder of models, or with no argument the embedded ones.
+
+    `"public"` gives the models of NVIDIA's public sweeps (AISimulate, Apache-2.0), each trained when it is first used.
+    """
     native = _native.Models.open(folder)
     _warn(native.warnings())
     return Models(native)

@@ -1,4 +1,4 @@
-//! How to read the tables of NVIDIA's AIConfigurator.
+//! How to read the tables of NVIDIA's AISimulate, and of AIConfigurator before it.
 
 use crate::unit::Unit;
 use kernelcast_features::KERNEL;
@@ -28,9 +28,26 @@ pub fn unit_of_latency(has_column: impl Fn(&str) -> bool) -> Option<Unit> {
     (has_column("transmit_us") && has_column("notify_us")).then_some(Unit::Microseconds)
 }
 
-/// Tables are filed under `data/<system>`, and two of them name no device.
+/// Tables are filed under `data/<system>`, and some of them name no device.
 pub fn device_of_path(path: &Path) -> Option<&'static KnownDevice> {
+    let path = std::path::absolute(path).ok()?;
     let folders: Vec<_> = path.iter().collect();
     let mut systems = folders.array_windows().rev().filter(|[parent, _]| *parent == "data");
     systems.find_map(|[_, system]| device::KNOWN.iter().find(|known| *system == known.system))
+}
+
+/// Where a table is filed. Its path ends as `comm/nccl/2.27.3/nccl_perf.parquet` does.
+pub struct Place<'a> {
+    pub family: &'a str,
+    pub backend: &'a str,
+    pub version: &'a str,
+    pub kind: &'a str,
+}
+
+impl<'a> Place<'a> {
+    pub fn of(path: &'a Path) -> Option<Self> {
+        let parts: Vec<&str> = path.iter().filter_map(|part| part.to_str()).collect();
+        let [.., family, backend, version, file] = parts[..] else { return None };
+        Some(Self { family, backend, version, kind: file.split_once("_perf.")?.0 })
+    }
 }

@@ -1,5 +1,6 @@
-//! Where AIConfigurator 0.12.0 looks for a table, and how it wants it spelled.
+//! Where AISimulate and AIConfigurator 0.12.0 look for a table, and how they want it spelled.
 
+use super::aiconfigurator::Place;
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::{fold, value_key, words};
 use kernelcast_features::{CategoryValue, Key};
@@ -76,8 +77,9 @@ pub fn destination(key: &Key, kernels: &[CategoryValue], source: &Path) -> Resul
     let backend = collectives.map_or_else(|| fold(&key.framework), str::to_owned);
     let system =
         device::find(&key.device).map_or_else(|| words(&key.device).join("_"), |known| known.system.to_owned());
-    let [family, backend, version, kind] =
-        place_in_layout(source, family).unwrap_or([family, &backend, &key.version, kind]);
+    let by_rows = Place { family, backend: &backend, version: &key.version, kind };
+    let Place { family, backend, version, kind } =
+        Place::of(source).filter(|place| place.family == *family).unwrap_or(by_rows);
     for (column, part) in [("device", system.as_str()), ("framework", backend), ("version", version), ("op_name", kind)]
     {
         if part.is_empty() || part.starts_with('.') || !part.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c))
@@ -91,14 +93,6 @@ pub fn destination(key: &Key, kernels: &[CategoryValue], source: &Path) -> Resul
         last_row_wins: kind.starts_with("dsa_") || kind.starts_with("msa_"),
         system,
     })
-}
-
-/// The family, backend, version and kind in a path that ends as `comm/nccl/2.27.3/nccl_perf.parquet` does.
-fn place_in_layout<'a>(source: &'a Path, own_family: &str) -> Option<[&'a str; 4]> {
-    let parts: Vec<&str> = source.iter().filter_map(|part| part.to_str()).collect();
-    let [.., family, backend, version, file] = parts[..] else { return None };
-    let (kind, _) = file.split_once("_perf.")?;
-    (family == own_family).then_some([family, backend, version, kind])
 }
 
 /// A category's value as the loader knows it.

@@ -1,8 +1,9 @@
-//! Gives a table the columns that the options name.
+//! Gives a table the columns that the options or its path name.
 
 use super::columns;
 use super::layout::Layout;
 use crate::error::TableError;
+use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{column_name, fold};
@@ -22,6 +23,9 @@ pub(crate) fn complete<'a>(
         let names = [&columns::DEVICE[..], &columns::OP].into_iter().find(|names| names.contains(&name.as_str()));
         let name = names.and_then(|names| table.first_of(names)).map_or(name, |column| column.name.clone());
         fill(table.to_mut(), (&name, value), "--set", warnings);
+    }
+    if layout.op.is_none() && table.first_of(&columns::OP).is_none() {
+        fill_from_path(&mut table);
     }
     // `--op all_reduce` also says which collective it is, and that is a category of its op.
     if let Some(name) = layout.op.as_deref().map(fold).filter(|name| ops::named(name).is_none())
@@ -43,4 +47,15 @@ fn fill(table: &mut Table, (column, value): (&str, &str), option: &'static str, 
         warnings.push(Warning::OwnColumnKept { file: table.name.clone(), column: column.to_owned(), option });
     }
     table.fill(column, value);
+}
+
+/// Some of AISimulate's tables say nothing of what they time.
+fn fill_from_path(table: &mut Cow<Table>) {
+    let path = std::path::absolute(&*table.name).unwrap_or_default();
+    if let Some(place) = Place::of(&path).filter(|_| device_of_path(&path).is_some()) {
+        for (column, value) in [(columns::OP[0], place.kind), ("framework", place.backend), ("version", place.version)]
+        {
+            table.to_mut().fill(column, value);
+        }
+    }
 }

@@ -8,6 +8,7 @@ use crate::terminal::warn;
 use kernelcast_api::Refusal;
 use kernelcast_api::predict::{Answerer, Options, Records, Replies, Summary};
 use kernelcast_api::queries::Queries;
+use kernelcast_api::store::BUILTIN;
 use kernelcast_api::tables::protect_inputs;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::{Reader, TableError, read_device_file};
@@ -64,6 +65,7 @@ fn options<'a>(
         level: Some(arguments.level),
         max_distance: arguments.max_distance,
         refuse_unknown: queries.file.is_none(),
+        are_embedded: arguments.models.as_deref().or(arguments.donors.as_deref()).is_none_or(|path| path == BUILTIN),
         donors: wants_donors.then_some(other_donors.unwrap_or(models)),
         sheets: arguments.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
     })

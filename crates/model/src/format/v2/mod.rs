@@ -7,6 +7,7 @@ mod types;
 use super::container::{SECTIONS, Section};
 use super::fault::FileFault;
 use super::wire::Wire;
+use crate::listing::Listed;
 use crate::metadata::Metadata;
 use crate::model::Model;
 use serde::de::DeserializeOwned;
@@ -49,6 +50,15 @@ pub fn decode_metadata(section: Section) -> Result<Metadata, FileFault> {
         Some(field) => Err(FileFault::UnknownField { field }),
         None => Ok(metadata.decode()),
     }
+}
+
+/// A list of models is no model file, and only the release that wrote it need read it.
+pub fn encode_list(list: &[Listed]) -> Vec<u8> {
+    rmp_serde::to_vec(&list.iter().map(types::Listed::encode).collect::<Vec<_>>()).unwrap_or_default()
+}
+
+pub fn decode_list(bytes: &[u8]) -> Option<Vec<Listed>> {
+    rmp_serde::from_slice::<Vec<types::Listed>>(bytes).ok().map(Wire::decode)
 }
 
 fn payload(value: &impl Serialize) -> Vec<u8> {

@@ -2,7 +2,7 @@
 
 use crate::format::common::{CategoryValue, DecisionTree, Key, SizeRange, Support};
 use crate::format::wire::{Wire, wire_enum, wire_struct};
-use crate::{domain, interval, metadata};
+use crate::{domain, interval, listing, metadata};
 
 wire_struct!(Metadata for metadata::Metadata {
     key: Key,
@@ -20,6 +20,7 @@ wire_struct!(Metadata for metadata::Metadata {
     cross_validation_errors: Vec<(String, f32)>,
     donors: Vec<(String, f32)>,
 });
+wire_struct!(Listed for listing::Listed { metadata: Metadata, variants: Vec<Vec<u16>>, table: String, table_bytes: u64 });
 wire_struct!(CategoryValues for metadata::CategoryValues {
     column: String,
     values: Vec<CategoryValue>,

@@ -1,4 +1,4 @@
-"""Times AIConfigurator's Rust engine with the cost of calling it from Python taken out."""
+"""Times AISimulate's Rust engine with the cost of calling it from Python taken out."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from aiconfigurator_ops import Query, Row, kind_of
-from aiconfigurator_peer import Peer, write_root
+from peer_engine import Peer, write_root
+from peer_ops import Query, Row, kind_of
 
 ROUNDS = 5
 

@@ -1,4 +1,4 @@
-"""Asks the real AIConfigurator 0.12.0 engine for the latencies of a sweep's configurations."""
+"""Asks the peer's real engine for the latencies of a sweep's configurations."""
 
 from __future__ import annotations
 
@@ -11,17 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import aiconfigurator_core
 import numpy as np
 import pandas as pd
 import yaml  # type: ignore[import-untyped, unused-ignore]
-from aiconfigurator_core.sdk import engine, perf_database
-from aiconfigurator_ops import NCCL, WIDEEP_MLA_DECODE, Query, Row, kind_of
 from numpy.typing import NDArray
+from peer_ops import NCCL, WIDEEP_MLA_DECODE, Query, Row, kind_of
+from peer_package import NAME, SYSTEMS, core, engine, perf_database
 
 Latencies = NDArray[np.float64]
 
-SYSTEMS = Path(aiconfigurator_core.__file__).parent / "systems"
 # SILICON interpolates in the table. EMPIRICAL interpolates the share of a roofline that the table reached.
 MODES = ("SILICON", "EMPIRICAL")
 # An error over fewer of the rows than this is the error of an easier problem.
@@ -31,14 +29,14 @@ _SYSTEM_BY_WORD = {"GB200": "gb200", "GB300": "gb300", "B200": "b200_sxm", "B300
 _SYSTEM_BY_WORD |= {"H100": "h100_sxm", "A100": "a100_sxm", "L40S": "l40s"}
 
 # It warns about every table that has no record of how it was collected.
-logging.getLogger("aiconfigurator_core").setLevel(logging.ERROR)
+logging.getLogger(core.__name__).setLevel(logging.ERROR)
 
 
 def system_of(device: str) -> str:
     for word, system in _SYSTEM_BY_WORD.items():
         if word in device:
             return system
-    raise LookupError(f"no AIConfigurator system is known for {device}")
+    raise LookupError(f"no {NAME} system is known for {device}")
 
 
 def _first(rows: pd.DataFrame) -> Row:
@@ -96,15 +94,15 @@ class Peer:
             allow_unlisted_version=True,
         )
         if database is None:
-            raise LookupError(f"AIConfigurator finds no {first['framework']} {first['version']} tables in {root}")
+            raise LookupError(f"{NAME} finds no {first['framework']} {first['version']} tables in {root}")
         self._spec = json.loads(engine.build_database_probe_spec_json(database, systems_path=self._root))
         self._engine = self.compile([])
 
     def compile(self, ops: Sequence[Any]) -> Any:
         """A Rust engine whose decode step runs these ops."""
         spec = {**self._spec, "generation_ops": json.loads(engine.build_ops_json(ops))}
-        encoded = aiconfigurator_core.engine_spec_bincode_from_json(json.dumps(spec))
-        return aiconfigurator_core.AicEngine.from_spec(bytes(encoded), self._root)
+        encoded = core.engine_spec_bincode_from_json(json.dumps(spec))
+        return core.AicEngine.from_spec(bytes(encoded), self._root)
 
     def latency_ms(self, query: Query) -> float:
         """Raises what the engine raises for a query that it can't answer."""

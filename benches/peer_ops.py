@@ -1,4 +1,4 @@
-"""Says how AIConfigurator 0.12.0 stores each kind of table, and how it is asked for one of its rows."""
+"""Says how the peer stores each kind of table, and how it is asked for one of its rows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aiconfigurator_core.sdk import common, operations
+from peer_package import common, operations
 
 Row = Mapping[Any, Any]
 
@@ -129,5 +129,5 @@ def kind_of(row: Row) -> Kind:
     if name == "mla_generation" and row["mla_dtype"] == "fp8_block":
         return WIDEEP_MLA_DECODE
     if name not in _BY_OP_NAME:
-        raise LookupError(f"the AIConfigurator adapter doesn't cover {name}")
+        raise LookupError(f"the peer's adapter doesn't cover {name}")
     return _BY_OP_NAME[name]

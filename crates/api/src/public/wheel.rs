@@ -1,0 +1,109 @@
+//! Fetches the one release of AISimulate whose tables are used. This is kernelcast's only use of the network.
+//!
+//! pip does the download, so that its index, proxy, certificates and credentials apply. It takes only a wheel, which
+//! it doesn't install, so none of the package's code runs.
+
+use super::event::{Event, PublicError};
+use sha2::{Digest, Sha256};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+pub const VERSION: &str = "0.13.0.dev202610270000000085";
+/// Its tables are the same on every platform, so all take this one.
+pub const NAME: &str = "aisimulate-0.13.0.dev202610270000000085-cp311-abi3-manylinux_2_28_x86_64.whl";
+const PLATFORM: [&str; 4] =
+    ["--platform=manylinux_2_28_x86_64", "--python-version=3.11", "--implementation=cp", "--abi=abi3"];
+const BYTES: u64 = 120_257_616;
+/// Of that wheel, and of its twin for ARM, which a user may have fetched.
+const SHA256: [&str; 2] = [
+    "17dcb3be6687ebc0b6cb76c59fcd3df46212fe9c7247f1169537245002dc76b1",
+    "8e40e3294bb264a8f866dc9f9574e9624392e31a4d181ab14d5b0a869a7b9041",
+];
+const PROGRESS_STEP_PERCENT: u64 = 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub fn check(path: &Path) -> Result<(), PublicError> {
+    let mut hasher = Sha256::new();
+    File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).map_err(PublicError::in_file(path))?;
+    let found = format!("{:x}", hasher.finalize());
+    if SHA256.contains(&found.as_str()) {
+        Ok(())
+    } else {
+        Err(PublicError::WrongHash { path: path.to_owned(), found, wheel: NAME })
+    }
+}
+
+/// The wheel in a cache folder. If it is missing or damaged, it is fetched first.
+pub fn cached(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<PathBuf, PublicError> {
+    let wheel = folder.join(NAME);
+    if check(&wheel).is_ok() {
+        return Ok(wheel);
+    }
+    fs::create_dir_all(folder).map_err(PublicError::in_file(folder))?;
+    let lock = File::create(folder.join("lock")).map_err(PublicError::in_file(folder))?;
+    if lock.try_lock().is_err() {
+        tell(Event::Waiting);
+        // Where there are no locks, the worst is a second download.
+        let _ = lock.lock();
+    }
+    if check(&wheel).is_ok() {
+        return Ok(wheel);
+    }
+    // With the lock, whatever is in there is a killed run's. Its pip may still be running, so this has its own folder.
+    let downloads = folder.join("downloads");
+    let _ = fs::remove_dir_all(&downloads);
+    let own = fs::create_dir_all(&downloads).and_then(|()| tempfile::tempdir_in(&downloads));
+    let own = own.map_err(PublicError::in_file(&downloads))?;
+    tell(Event::Fetching { wheel: NAME, bytes: BYTES, folder });
+    download(own.path(), python, tell)?;
+    check(&own.path().join(NAME))?;
+    fs::rename(own.path().join(NAME), &wheel).map_err(PublicError::in_file(&wheel))?;
+    Ok(wheel)
+}
+
+fn download(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<(), PublicError> {
+    // Python imports from its working folder, so that must not be the user's.
+    let pip = |python: &Path| {
+        let mut command = Command::new(python);
+        command.args(["-m", "pip"]).current_dir(folder).stdin(Stdio::null());
+        command
+    };
+    let has_pip = |python: &&Path| pip(python).arg("--version").output().is_ok_and(|ran| ran.status.success());
+    let python = python.into_iter().chain(["python3", "python"].map(Path::new)).find(has_pip);
+    let mut command = pip(python.ok_or(PublicError::NoPip(NAME))?);
+    command.args(["download", "--no-deps", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--quiet"]);
+    command.args(PLATFORM).args(["--dest", "."]).arg(format!("aisimulate=={VERSION}"));
+    // pip downloads into its temporary folder, where the file's growth shows the progress.
+    command.env("TMPDIR", folder);
+
+    let ran = std::thread::scope(|scope| {
+        let (running, mut told) = (scope.spawn(|| command.output()), 0);
+        while !running.is_finished() {
+            std::thread::sleep(PROGRESS_INTERVAL);
+            let percent = 100 * largest_file(folder) / BYTES / PROGRESS_STEP_PERCENT * PROGRESS_STEP_PERCENT;
+            if percent > told {
+                told = percent;
+                tell(Event::Fetched { percent });
+            }
+        }
+        running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    });
+    let ran = ran.map_err(PublicError::in_file(folder))?;
+    if ran.status.success() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(&ran.stderr);
+    let lines: Vec<&str> = said.trim().lines().collect();
+    Err(PublicError::Download { message: lines[lines.len().saturating_sub(3)..].join("\n"), wheel: NAME })
+}
+
+fn largest_file(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => largest_file(&entry.path()),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(size).max().unwrap_or(0)
+}
