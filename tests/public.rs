@@ -43,7 +43,7 @@ fn two_runs_at_once_a_damaged_cache_and_no_cache_all_give_the_answer() {
     assert_eq!(runs[0].stdout, runs[1].stdout);
 
     let model = cached_models(&dir).remove(0);
-    for file in [model.with_file_name("index.msgpack.gz"), model] {
+    for file in [model.with_file_name("index"), model] {
         let bytes = fs::read(&file).unwrap();
         fs::write(&file, &bytes[..bytes.len() / 2]).unwrap();
     }

@@ -48,6 +48,16 @@ fn a_reading_that_only_jitters_is_no_size() {
 }
 
 #[test]
+fn a_size_that_has_no_effect_yet_is_no_count_of_repeats() {
+    let repeated = |_, ms: f64| (1..=3).map(|count| format!("{count},{ms}")).collect();
+    for (column, role) in [("batch_size", "size"), ("i", "bookkeeping")] {
+        let dir = Dir::with("t.csv", scan_table(&format!("{column},latency"), repeated));
+        dir.ok("train t.csv -o m");
+        assert_eq!(dir.ok("list --models m --json").json()["models"][0]["roles"][column], role);
+    }
+}
+
+#[test]
 fn the_target_is_the_time_and_an_unclear_one_is_refused() {
     assert_reads_right(&one_row("latency_std_ms,latency_mean_ms", |ms| format!("{},{ms}", ms / 40.0)), "");
     let dir = one_row("latency_forward_ms,latency_backward_ms", |ms| format!("{ms},{}", 2.0 * ms));

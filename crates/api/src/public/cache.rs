@@ -70,7 +70,7 @@ fn hash(value: impl Hash) -> u64 {
 impl Cache {
     /// Reads only the tables that the pinned wheel doesn't have.
     fn list_folder(&self, folder: PathBuf, tables: Vec<(String, u64)>) -> Result<Vec<Listed>, Error> {
-        let file = self.models.join("index.msgpack.gz");
+        let file = self.models.join("index");
         if let Some(list) = fs::read(&file).ok().and_then(|bytes| index::decode(&bytes)) {
             return Ok(list);
         }

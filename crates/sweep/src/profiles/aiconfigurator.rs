@@ -6,7 +6,7 @@ use kernelcast_features::device::{self, KnownDevice};
 use std::path::Path;
 
 /// Results of a run, besides its latency.
-pub const MEASURED: [&str; 4] = ["power", "power_limit", "rank0_num_tokens", "dp_num_tokens"];
+pub const MEASURED: [&str; 5] = ["power", "power_limit", "sample_count", "rank0_num_tokens", "dp_num_tokens"];
 /// Columns that so many of its tables have that they tell a header from a title.
 pub const COMMON_COLUMNS: [&str; 9] = [KERNEL, "batch_size", "isl", "step", "num_heads", "num_tokens", "m", "n", "k"];
 /// The latency's column in the tables that have none of that name.

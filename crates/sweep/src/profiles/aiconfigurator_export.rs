@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use thiserror::Error;
 
 /// An op's name or the start of it, its family, and its kind of table. An empty kind is the op's name.
-const TABLES: [(&str, &str, &str); 31] = [
+const TABLES: [(&str, &str, &str); 34] = [
     ("gemm", "gemm", ""),
     ("attention_prefill", "attention", "context_attention"),
     ("attention_decode", "attention", "generation_attention"),
@@ -40,6 +40,9 @@ const TABLES: [(&str, &str, &str); 31] = [
     ("kda", "kda", ""),
     ("pre", "mhc", "mhc_module"),
     ("post", "mhc", "mhc_module"),
+    ("fused_post_pre", "mhc", "mhc_module"),
+    ("expand", "mhc", "mhc_module"),
+    ("contract", "mhc", "mhc_module"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

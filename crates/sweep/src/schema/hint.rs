@@ -28,6 +28,8 @@ const COUNTS: &str =
     "samples sample iters iterations iter runs reps repeats repetitions trials warmup warmups loops calls";
 const IDS: &str = "run trial rep repeat repetition iteration attempt round job pid id seed ts commit sha hash host \
                    hostname comment comments notes";
+const SIZES: &str =
+    "size batch bs len length seq seqlen isl tokens heads dim width rows cols layers experts gpus m n k";
 /// One of these makes an id of any name.
 const STAMPS: &str = "timestamp datetime date uuid guid sha256 digest";
 /// These may stand beside the others, and say nothing themselves.
@@ -81,6 +83,11 @@ impl Hint {
 pub(super) fn is_plain_time(header: &str) -> bool {
     let is_plain = |word: &String| TIME_WORDS.contains(&word.as_str()) || time_unit(word).is_some();
     words(header).iter().all(|word| is_plain(word) || is_among(word, CENTRES) || is_among(word, FILLERS))
+}
+
+/// Such a column may have had no effect yet, as under a launch floor, and must still count when it grows.
+pub(super) fn names_a_size(header: &str) -> bool {
+    Hint::of(header).is_none() && words(header).iter().any(|word| is_among(word, SIZES))
 }
 
 pub(crate) fn names_a_time(header: &str) -> bool {

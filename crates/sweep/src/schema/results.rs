@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, MIN_ID_VALUES, factors};
 use super::evidence::{Base, Doubt, Factor, Grouping, Observations};
-use super::hint::Hint;
+use super::hint::{Hint, names_a_size};
 use kernelcast_features::{MAX_SIZES, Role};
 
 /// Numbers that all lie within this share of each other are no sizes. Times of day do.
@@ -49,7 +49,8 @@ pub(super) fn drop_ids(drafts: &mut [Draft], has_op: bool) {
 
 /// Of a size that varies, and that nobody vouches for.
 fn open_factor<'a>(draft: &'a Draft) -> Option<&'a Factor> {
-    draft.factor.as_ref().filter(|_| draft.role == Role::Size && !draft.is_settled)
+    let is_vouched_for = |own: &Factor| draft.is_settled || (own.is_whole() && names_a_size(&draft.column.header));
+    draft.factor.as_ref().filter(|own| draft.role == Role::Size && !is_vouched_for(own))
 }
 
 fn is_stamp(factor: &Factor) -> bool {
