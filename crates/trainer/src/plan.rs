@@ -5,7 +5,8 @@
 //! sum over candidates x of importance(x) * cov(x, c)^2 / (var(c) + noise(c))
 //! ```
 //!
-//! and then conditions the covariance on it. No latency is read.
+//! and then conditions the covariance on it. No latency is read. A candidate's importance is the width of the present
+//! model's interval there, or 1 if there is no model yet.
 
 use crate::dataset::Dataset;
 use crate::featuriser::Featuriser;
@@ -50,7 +51,9 @@ impl Trainer {
         let params = self.params();
         let can_answer = |model: &&Model| donor::can_answer(model, &candidates.workload);
         let present = present.filter(can_answer);
-        let donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(can_answer).chain(present).collect();
+        let mut donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(can_answer).collect();
+        // Beside donors, the present model would make the rows where they are wrong look noisy, and not worth measuring.
+        donors.extend(present.filter(|_| donors.is_empty()));
         let sweep = if donors.is_empty() { &with_guessed_latencies(params, candidates) } else { candidates };
         let prior = Prior::new(params, sweep, &donors);
         let widths = match present {
@@ -72,7 +75,7 @@ impl Trainer {
         for known in 0..measured.len() {
             design.condition_on(weighed.len() + known);
         }
-        let importance: Vec<f32> = weighed.iter().map(|&point| widths[point].unwrap_or(0.0).powi(2) as f32).collect();
+        let importance: Vec<f32> = weighed.iter().map(|&point| widths[point].unwrap_or(0.0) as f32).collect();
         let greedy = design.choose(&importance, budget.min(params.plan.max_greedy_rows));
         let mut chosen: Vec<usize> = greedy.into_iter().map(|index| weighed[index]).collect();
         let at_random: Vec<usize> =
