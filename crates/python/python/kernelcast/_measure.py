@@ -15,10 +15,10 @@ from ._models import Models, Path, _opened, _tables, _warn
 from ._native import KernelcastError
 from ._sweep_file import Cells, SweepFile
 
-# A model of fewer rows says little of where it is unsure.
-FIRST_ROUND = 20
-# Each later round adds this share of the rows so far, and at least this many, since each costs a fit.
-GROWTH, MIN_ROUND = 0.3, 10
+# The first round takes half the budget, within these limits. A model of fewer rows says little of where it is unsure.
+MIN_FIRST_ROUND, MAX_FIRST_ROUND = 20, 40
+# Each later round adds this share of the rows so far. Smaller rounds cost more fits, and choose no better.
+GROWTH = 0.75
 # So many failures in a row mean that the benchmark is broken, or the GPU is.
 MAX_FAILURES_IN_A_ROW = 12
 
@@ -53,15 +53,16 @@ def measure(
     planner = _native.Planner(_tables(run.table(), {**layout, "op": op}), _opened(donors))
     _warn([*run.file.messages, *planner.warnings])
 
+    first_round = min(max(budget // 2, MIN_FIRST_ROUND), MAX_FIRST_ROUND)
     while True:
         done = len(run.file.rows)
-        count = max(min(budget - done, max(FIRST_ROUND - done, MIN_ROUND, int(GROWTH * done))), 0)
+        count = max(min(budget - done, max(first_round - done, int(GROWTH * done))), 0)
         planned, wild, error = planner.round(*run.history(), count)
         if error is not None:
             run.tell(f"{done} of {budget} rows, {len(run.file.failed)} failed; expect an error of about {error:.1%}")
         run.measure_again(wild)
         is_good_enough = (
-            target_error is not None and error is not None and done >= FIRST_ROUND and error <= target_error
+            target_error is not None and error is not None and done >= MIN_FIRST_ROUND and error <= target_error
         )
         if is_good_enough or not planned:
             break
