@@ -40,7 +40,7 @@ const TYPES: [(&str, &str, u64); 14] = [
 /// What one line of a log is.
 pub enum Line {
     /// A cell for each of [`COLUMNS`].
-    Row([String; 12]),
+    Row(Vec<String>),
     EmptyMessage,
     Broken(RowFault),
     Other,
@@ -141,7 +141,7 @@ impl Log {
         let setting = |name| named(name).next().filter(|word| !matches!(*word, "none" | "-1")).unwrap_or_default();
         let count = |set: &BTreeSet<String>| if set.is_empty() { String::new() } else { set.len().to_string() };
         let mut times = named("time").map(str::to_owned);
-        Line::Row([
+        Line::Row(vec![
             "NCCL".to_owned(),
             self.version.clone(),
             Vec::from_iter(self.devices.iter().cloned()).join(" and "),
