@@ -148,6 +148,8 @@ def test_a_formula_is_one_expression_or_several():
 
 
 def test_training_lets_other_threads_run_and_stops_on_ctrl_c():
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer can only fire if training has released the GIL.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     trained = []
