@@ -1,5 +1,6 @@
 //! Why a job failed.
 
+use kernelcast_deployment::DeploymentError;
 use kernelcast_features::device;
 use kernelcast_features::names::listed;
 use kernelcast_features::ops::user_formula::FormulaError;
@@ -19,6 +20,8 @@ pub enum Error {
     Load(#[from] LoadError),
     #[error(transparent)]
     Prepare(#[from] PrepareError),
+    #[error(transparent)]
+    Deployment(#[from] DeploymentError),
     #[error(transparent)]
     Usage(#[from] Usage),
     #[error(transparent)]
@@ -92,6 +95,10 @@ pub enum Usage {
     TooManyCombinations(usize),
     #[error(transparent)]
     Formula(Box<FormulaError>),
+    #[error("give --{0}, or a column {0}")]
+    NoSetting(&'static str),
+    #[error("`{0}` describes neither a step nor a deployment; expected one of {known}", known = listed(.1))]
+    UnknownStepColumn(String, Vec<&'static str>),
     #[error("give a table or a grid, not both; --device and --op add to a table")]
     TableAndGrid,
 }
@@ -116,6 +123,7 @@ impl Error {
         match self {
             Self::Table(error) => error.io_kind(),
             Self::Load(LoadError::File { fault: FileFault::Unreadable(error), .. }) => Some(error.kind()),
+            Self::Deployment(DeploymentError::Unreadable { error, .. }) => Some(error.kind()),
             _ => None,
         }
     }

@@ -1,4 +1,4 @@
-//! kernelcast's jobs: train, predict a table, evaluate, audit, compare, plan and export. The command
+//! kernelcast's jobs: train, predict a table or engine steps, evaluate, audit, compare, plan and export. The command
 //! and the Python package both call these. They return values, and never print.
 //!
 //! This crate serves kernelcast's other crates, and its items may change between releases.
@@ -17,6 +17,7 @@ pub mod public;
 pub mod queries;
 mod refusal;
 mod schedule;
+pub mod step;
 pub mod store;
 pub mod tables;
 pub mod train;

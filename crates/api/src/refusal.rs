@@ -1,7 +1,9 @@
 //! Why one query has no answer.
 
+use kernelcast_deployment::DeploymentError;
 use kernelcast_features::device;
 use kernelcast_features::names::listed;
+use kernelcast_features::step::StepError;
 use kernelcast_predictor::{LoadError, PrepareError, QueryError};
 use kernelcast_sweep::RowFault;
 use std::sync::Arc;
@@ -14,6 +16,10 @@ pub enum Refusal {
     Prepare(Arc<PrepareError>),
     #[error(transparent)]
     Query(#[from] QueryError),
+    #[error(transparent)]
+    Step(#[from] StepError),
+    #[error(transparent)]
+    Deployment(Arc<DeploymentError>),
     /// There are donors, and no data sheet to scale them by.
     #[error("{0}. For donors to answer, give --device-file, or a device with a built-in sheet: {systems}",
         systems = listed(device::KNOWN.iter().map(|known| known.system)))]
@@ -47,5 +53,11 @@ impl From<PrepareError> for Refusal {
             PrepareError::Load(error) => Self::UnreadableModel(Arc::new(error)),
             error => Self::Prepare(Arc::new(error)),
         }
+    }
+}
+
+impl From<DeploymentError> for Refusal {
+    fn from(error: DeploymentError) -> Self {
+        Self::Deployment(Arc::new(error))
     }
 }

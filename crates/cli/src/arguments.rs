@@ -7,7 +7,7 @@ use kernelcast_features::MAX_SIZE;
 use kernelcast_features::names::column_name;
 use kernelcast_features::ops::user_formula::UserFormula;
 use kernelcast_sweep::{Format, Layout, Unit, read_device_file};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 /// Learns how long GPU kernels take, and predicts shapes that nobody measured.
@@ -41,6 +41,11 @@ pub enum Command {
         after_help = "Examples:\n  kernelcast predict device=H200 op=wideep_mla_decode kernel_source=best num_heads=128 batch_size=1,8,64 kv_len=65536\n  kernelcast predict queries.csv --models my-models -o answers.csv"
     )]
     Predict(Predict),
+    /// Predict a model's whole forward pass from its kernels
+    #[command(
+        after_help = "Examples:\n  kernelcast step batch_size=1,8,64 kv_len=4096 --config config.json --device H200 --tp 4 --models public\n  kernelcast step steps.csv --config config.json --device H100 --models my-kernels -o answers.csv"
+    )]
+    Step(Step),
     /// Score models on held-out rows
     #[command(
         after_help = "Examples:\n  kernelcast evaluate data/mla-decode-h200.csv --at isl=131072 --report report.html\n  kernelcast evaluate held-out.csv --models my-models"
@@ -170,6 +175,60 @@ pub struct Predict {
     /// The data sheet of such a GPU, as JSON; may be repeated
     #[arg(long, value_name = "FILE")]
     pub device_file: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For engine steps")]
+pub struct DeploymentOptions {
+    /// The model's Hugging Face config.json, or its folder
+    #[arg(long)]
+    pub config: Option<PathBuf>,
+    /// Tensor parallelism: the GPUs that share a layer's heads [default: 1]
+    #[arg(long, value_name = "N")]
+    tp: Option<NonZeroU32>,
+    /// Expert parallelism: the groups that the experts are split into [default: 1]
+    #[arg(long, value_name = "N")]
+    ep: Option<NonZeroU32>,
+    /// Whose kernels to take [default: the framework that has models of the most of them]
+    #[arg(long, value_name = "NAME")]
+    framework: Option<String>,
+    /// The dtype of the weights [default: the config's]
+    #[arg(long, value_name = "DTYPE")]
+    weight_dtype: Option<String>,
+    /// That of the routed experts' weights [default: the config's]
+    #[arg(long, value_name = "DTYPE")]
+    expert_dtype: Option<String>,
+    /// That of the KV cache [default: the config's]
+    #[arg(long, value_name = "DTYPE")]
+    kv_cache_dtype: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Step {
+    /// A table of steps (- for standard input), or COLUMN=VALUE pairs: batch_size with kv_len for decodes, or with
+    /// isl for prefills. A list gives every combination. Settings such as tp=2,4 or version=0.24.0 can be pairs too
+    #[arg(value_name = "STEPS", required = true)]
+    pub steps: Vec<String>,
+    /// The GPU
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
+    /// The kernels' models: a folder, builtin or public [default: builtin]
+    #[arg(long, value_name = "KERNELS")]
+    pub models: Option<PathBuf>,
+    /// Write to this file [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// csv, tsv, jsonl or parquet [default: by the file's ending, else csv]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// The share of steps that the interval should hold
+    #[arg(long, default_value = "0.9", value_parser = level)]
+    pub level: f64,
+    /// A GPU's data sheet, as JSON; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub device_file: Vec<PathBuf>,
+    #[command(flatten)]
+    pub deployment: DeploymentOptions,
 }
 
 #[derive(Args)]
@@ -304,6 +363,22 @@ impl LayoutOptions {
             sheets: self.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
             ..Layout::default()
         })
+    }
+}
+
+impl DeploymentOptions {
+    /// Those that were given, under the names of their columns.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        let all = [
+            ("config", self.config.as_ref().map(|path| path.display().to_string())),
+            ("tp", self.tp.map(|count| count.to_string())),
+            ("ep", self.ep.map(|count| count.to_string())),
+            ("framework", self.framework.clone()),
+            ("weight_dtype", self.weight_dtype.clone()),
+            ("expert_dtype", self.expert_dtype.clone()),
+            ("kv_cache_dtype", self.kv_cache_dtype.clone()),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
     }
 }
 

@@ -10,6 +10,8 @@ mod exit;
 mod progress;
 mod report;
 mod roles;
+mod screen;
+mod sink;
 mod terminal;
 mod text;
 
@@ -48,6 +50,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Done, Failure> {
     match command {
         Command::Train(arguments) => commands::train::run(&arguments, context),
         Command::Predict(arguments) => commands::predict::run(&arguments, context),
+        Command::Step(arguments) => commands::step::run(&arguments, context),
         Command::Evaluate(arguments) => commands::evaluate::run(&arguments, context),
         Command::List(arguments) => commands::list::run(&arguments, context),
         Command::Audit(arguments) => commands::audit::run(&arguments, context),

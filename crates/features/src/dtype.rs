@@ -68,6 +68,11 @@ pub(crate) const SYNONYMS: [(&str, &str); 3] = [
 /// For a table that measured both.
 pub(crate) const SIXTEEN_BITS_APART: [(&str, &str); 2] = [("bfloat16", "bf16"), ("float16", "fp16 f16 half")];
 
+/// Each dtype's name, and the bytes of one element.
+pub fn known() -> impl Iterator<Item = (&'static str, f64)> {
+    DTYPES.into_iter().map(|(name, bytes, _)| (name, bytes))
+}
+
 pub(crate) fn is_dtype_column(column: &str) -> bool {
     column.ends_with("dtype") || matches!(column, "gemm_type" | "quant_type")
 }

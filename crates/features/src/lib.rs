@@ -15,7 +15,7 @@ mod column_map;
 mod columns;
 mod definition;
 pub mod device;
-mod dtype;
+pub mod dtype;
 mod expr;
 pub mod fast_math;
 pub mod graph;
@@ -27,7 +27,9 @@ pub mod ops;
 mod parse;
 mod program;
 mod roles;
+pub mod step;
 mod validation;
+pub mod version;
 mod workload;
 
 pub use column_map::ColumnMap;

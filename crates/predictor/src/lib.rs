@@ -27,7 +27,6 @@ mod prepared;
 mod query;
 mod resolve;
 mod select;
-mod version;
 
 pub use answer::{Answer, AnswerKind};
 pub use error::{PrepareError, QueryError};

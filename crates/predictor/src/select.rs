@@ -2,7 +2,7 @@
 
 use crate::error::PrepareError;
 use crate::query::Query;
-use crate::version::release_order;
+use kernelcast_features::version::release_order;
 use kernelcast_features::names::{fold, value_key};
 use kernelcast_features::{KERNEL, Key, device, ops};
 use kernelcast_model::{Catalog, LoadError, Metadata, Unreadable};

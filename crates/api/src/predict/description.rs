@@ -1,6 +1,7 @@
 //! The columns of an answer that hold text.
 
 use super::route::{Reply, Route};
+use kernelcast_deployment::{Deployment, StepAnswer};
 use kernelcast_predictor::{Answer, Prepared};
 
 /// A row with no answer has only its `note`, which says why, and perhaps its `model_id`.
@@ -18,6 +19,18 @@ impl Description {
     pub fn of_answer(prepared: &Prepared, answer: &Answer) -> Self {
         let mut description = Self { model_id: prepared.model_id().to_owned(), ..Self::default() };
         description.add(prepared, answer, prepared.filled_in(answer));
+        description
+    }
+
+    pub fn of_step(deployment: &Deployment, answer: &StepAnswer) -> Self {
+        let mut description = Self {
+            basis: answer.basis.as_str(),
+            model_id: deployment.model_ids().collect::<Vec<_>>().join(" "),
+            note: deployment.note(answer),
+            distance_axis: deployment.axis(answer).unwrap_or_default(),
+            filled_in: String::new(),
+        };
+        description.fill_in(deployment.filled_in());
         description
     }
 
@@ -44,6 +57,10 @@ impl Description {
         if answer.has_note() {
             self.note = prepared.note(answer);
         }
+        self.fill_in(filled_in);
+    }
+
+    fn fill_in<'a>(&mut self, filled_in: impl Iterator<Item = (&'a str, &'a str)>) {
         for (index, (column, value)) in filled_in.enumerate() {
             self.filled_in.extend([if index == 0 { "" } else { "; " }, column, "=", value]);
         }

@@ -22,5 +22,5 @@ pub use partial::{MixedBatch, PartialQuery, SizeValue};
 pub use records::Records;
 pub use route::{Reply, Route};
 pub use router::Options;
-pub use rows::Rows;
+pub use rows::{NamedRow, Rows};
 pub use summary::{NoteCount, Summary};

@@ -2,7 +2,6 @@
 
 use super::route::{Reply, Route};
 use crate::refusal::Refusal;
-use kernelcast_predictor::Note;
 use std::collections::BTreeMap;
 
 /// The `note` column tells of the others.
@@ -14,7 +13,8 @@ pub struct Summary {
     pub unanswered: u64,
     /// The first few, each with its line.
     pub refusals: Vec<(u64, Refusal)>,
-    pub notes: BTreeMap<Note, NoteCount>,
+    /// By code.
+    pub notes: BTreeMap<String, NoteCount>,
 }
 
 pub struct NoteCount {
@@ -29,19 +29,41 @@ impl Summary {
     pub fn count(&mut self, line: u64, route: &Route, reply: &Reply) {
         self.rows += 1;
         match (reply, &route.prepared) {
-            (Err(refusal), _) => {
-                self.unanswered += 1;
-                if self.refusals.len() < MAX_REFUSALS_KEPT {
-                    self.refusals.push((line, (**refusal).clone()));
-                }
-            }
+            (Err(refusal), _) => self.add_refusal(line, refusal),
             (Ok(answer), Ok(prepared)) if answer.has_note() => {
                 for note in answer.notes() {
-                    let first = || NoteCount { rows: 0, first_line: line, first_text: prepared.describe(note, answer) };
-                    self.notes.entry(note).or_insert_with(first).rows += 1;
+                    self.add_note(line, note.code(), || prepared.describe(note, answer));
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Takes a row's whole note, or its refusal.
+    pub fn count_text(&mut self, line: u64, note: Result<&str, &Refusal>) {
+        self.rows += 1;
+        let mut notes: Vec<(&str, &str)> = Vec::new();
+        match note {
+            Ok(note) => notes.extend(note.split("; ").filter_map(|text| Some((text.split_once(':')?.0, text)))),
+            Err(refusal) => self.add_refusal(line, refusal),
+        }
+        notes.dedup_by_key(|(code, _)| *code);
+        for (code, text) in notes {
+            self.add_note(line, code, || text.to_owned());
+        }
+    }
+
+    fn add_refusal(&mut self, line: u64, refusal: &Refusal) {
+        self.unanswered += 1;
+        if self.refusals.len() < MAX_REFUSALS_KEPT {
+            self.refusals.push((line, refusal.clone()));
+        }
+    }
+
+    fn add_note(&mut self, line: u64, code: &str, text: impl FnOnce() -> String) {
+        match self.notes.get_mut(code) {
+            Some(count) => count.rows += 1,
+            None => drop(self.notes.insert(code.to_owned(), NoteCount { rows: 1, first_line: line, first_text: text() })),
         }
     }
 }

@@ -7,4 +7,5 @@ pub mod export;
 pub mod list;
 pub mod plan;
 pub mod predict;
+pub mod step;
 pub mod train;

@@ -2,6 +2,7 @@
 
 pub mod aiconfigurator;
 pub mod aiconfigurator_export;
+pub mod dynamo;
 pub mod nccl_tests;
 
 /// Whether some project writes a result of its runs under this name.

@@ -1,6 +1,7 @@
 //! What a column is for, as far as its name tells.
 
 use crate::profiles;
+use kernelcast_features::step;
 
 /// The column that was measured, unless the user names another.
 pub const LATENCY: &str = "latency";
@@ -48,5 +49,5 @@ pub fn is_reserved(name: &str) -> bool {
 
 /// Whether it is common enough in sweeps to tell a header from a title.
 pub(crate) fn is_familiar(name: &str) -> bool {
-    (is_reserved(name) && !is_index(name)) || profiles::aiconfigurator::COMMON_COLUMNS.contains(&name)
+    (is_reserved(name) && !is_index(name)) || profiles::aiconfigurator::COMMON_COLUMNS.contains(&name) || step::columns::is_of_a_log(name)
 }

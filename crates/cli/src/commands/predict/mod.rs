@@ -2,7 +2,5 @@
 
 mod explain;
 mod run;
-mod screen;
-mod sink;
 
 pub use run::run;

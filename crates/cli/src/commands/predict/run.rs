@@ -1,17 +1,18 @@
 //! Reads, answers and writes a block of rows at a time.
 
-use super::sink::Sink;
+use super::explain;
 use crate::arguments::Predict;
 use crate::context::Context;
 use crate::exit::{Done, Failure};
-use crate::terminal::warn;
+use crate::sink::{Destination, Sink, warn_of_rows};
+use crate::terminal::{print, warn};
 use kernelcast_api::Refusal;
-use kernelcast_api::predict::{Answerer, Options, Records, Replies, Summary};
+use kernelcast_api::predict::{Answerer, Description, Options, Records, Replies, Reply, Summary};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::store::BUILTIN;
 use kernelcast_api::tables::protect_inputs;
-use kernelcast_predictor::Models;
-use kernelcast_sweep::{Reader, TableError, read_device_file};
+use kernelcast_predictor::{Basis, Models};
+use kernelcast_sweep::{TableError, read_device_file};
 
 pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     let queries = Queries::parse(&arguments.queries)?;
@@ -30,10 +31,20 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     if let Some(refusal) = mistake_in_all(&replies).filter(|_| is_typed) {
         return Err(Failure::Refused(refusal));
     }
-    let mut sink = Sink::open(arguments, &reader, &answerer.renamed, &block, is_typed && !more)?;
+    let (path, mut explains) = (arguments.output.as_deref(), arguments.explain);
+    let destination = Destination { path, format: arguments.format, is_few: is_typed && !more, is_quiet: explains };
+    let mut sink = Sink::open(&destination, &reader, &answerer.renamed, &block, Vec::new())?;
+    let (mut text, mut digits) = (Description::default(), Digits::default());
     loop {
-        sink.write(&reader, &block, &replies, &mut summary)?;
-        if !(more && sink.is_open()) {
+        for (row, (record, (route, reply))) in block.rows().iter().zip(replies.iter()).enumerate() {
+            summary.count(record.line, route, reply);
+            text.set(route, reply);
+            let [latency, low, high, distance] = digits.spell(reply);
+            let Description { basis, model_id, note, distance_axis, filled_in } = &text;
+            sink.write(record, &[latency, low, high, basis, distance, model_id, note, distance_axis, filled_in])?;
+            explains = explains && print(&explain::text(&reader, &block, row, route, reply))?;
+        }
+        if !(more && (sink.is_open() || explains)) {
             break;
         }
         more = block.refill(&mut reader)?;
@@ -81,15 +92,21 @@ fn mistake_in_all(replies: &Replies) -> Option<Refusal> {
     first
 }
 
-fn warn_of_rows(summary: &Summary, reader: &Reader) {
-    for (line, refusal) in &summary.refusals {
-        warn(format_args!("{}: {refusal}", reader.location(*line)));
-    }
-    for note in summary.notes.values() {
-        let others = if note.rows > 1 { format!(" (and {} more rows)", note.rows - 1) } else { String::new() };
-        warn(format_args!("{}: {}{others}", reader.location(note.first_line), note.first_text));
-    }
-    if summary.unanswered > 0 {
-        warn(format_args!("{} of {} rows have no answer; each one's note says why", summary.unanswered, summary.rows));
+/// Buffers for the numbers of one answer.
+#[derive(Default)]
+struct Digits([ryu::Buffer; 4]);
+
+impl Digits {
+    /// The latency, the interval's ends and the distance.
+    fn spell(&mut self, reply: &Reply) -> [&str; 4] {
+        let Ok(answer) = reply else { return [""; 4] };
+        let [latency, low, high, distance] = &mut self.0;
+        // A prediction is computed in single precision, and more digits would only be noise.
+        let latency = match answer.basis {
+            Basis::Measured => latency.format(answer.latency_ms),
+            _ => latency.format(answer.latency_ms as f32),
+        };
+        let distance = distance.format(answer.distance).trim_end_matches(".0");
+        [latency, low.format(answer.low_ms as f32), high.format(answer.high_ms as f32), distance]
     }
 }

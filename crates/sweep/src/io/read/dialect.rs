@@ -106,9 +106,11 @@ fn is_comment(row: &[String]) -> bool {
     row.first().is_some_and(|cell| cell.starts_with('#') && cell.len() > 1)
 }
 
+/// A list of numbers counts too.
 fn has_number(row: &[String]) -> bool {
-    let starts_like_one = |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-');
-    row.iter().any(|cell| starts_like_one(cell) && Numbers::PLAIN.parse(cell).is_ok())
+    let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit() || c == '-') && Numbers::PLAIN.parse(text).is_ok();
+    let is_list = |cell: &str| cell.trim_matches(['[', ']']).split(' ').all(|item| is_number(item.trim_end_matches(',')));
+    row.iter().any(|cell| is_number(cell) || is_list(cell))
 }
 
 /// The cells up to the last that is not empty.

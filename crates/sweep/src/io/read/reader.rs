@@ -11,7 +11,7 @@ use super::text::TextRows;
 use crate::error::{Problem, TableError};
 use crate::limits;
 use crate::location::Location;
-use crate::profiles::nccl_tests;
+use crate::profiles::{dynamo, nccl_tests};
 use crate::schema::columns;
 use crate::warning::Warning;
 use kernelcast_features::names::column_name;
@@ -119,7 +119,7 @@ impl Reader {
                         return Err(Problem::LateColumn(header.clone()));
                     }
                     self.headers.push(header.clone());
-                    self.columns.push(column_name(header));
+                    self.columns.push(canonical_name(header));
                 }
                 Ok(has_row)
             }),
@@ -168,11 +168,15 @@ fn open_text(stream: Stream) -> Result<(Rows, Vec<String>), Problem> {
     Ok((Rows::Text(Box::new(rows)), headers))
 }
 
+fn canonical_name(header: &str) -> String {
+    dynamo::bare_name(&column_name(header)).to_owned()
+}
+
 pub(crate) fn column_names(headers: &[String]) -> Result<Vec<String>, Problem> {
     if headers.len() > limits::COLUMNS {
         return Err(Problem::over("columns", limits::COLUMNS as u64));
     }
-    let names: Vec<String> = headers.iter().map(|header| column_name(header)).collect();
+    let names: Vec<String> = headers.iter().map(|header| canonical_name(header)).collect();
     match names.iter().enumerate().find(|(index, name)| !columns::is_index(name) && names[..*index].contains(name)) {
         Some((_, name)) => Err(Problem::RepeatedColumn(name.clone())),
         None => Ok(names),

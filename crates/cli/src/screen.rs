@@ -1,7 +1,6 @@
 //! A few answers, laid out for a terminal.
 
 use crate::text::{aligned, row};
-use kernelcast_api::predict::{Reply, Route};
 
 #[derive(Default)]
 pub struct Screen {
@@ -13,19 +12,24 @@ pub struct Screen {
 
 impl Screen {
     /// `cells` are those of the table, with their columns' names.
-    pub fn add<'a>(&mut self, cells: impl Iterator<Item = (&'a str, &'a str)>, route: &Route, reply: &Reply) {
-        for (column, cell) in cells.filter(|(column, _)| *column != "filled_in") {
-            self.set(column, cell);
-        }
-        let short_note = match reply {
-            Ok(answer) => {
-                for (column, value) in route.filled_in(answer) {
-                    self.set(&format!("{column} (filled in)"), value);
-                }
-                answer.notes().map(|note| note.code()).collect::<Vec<_>>().join(" ")
+    pub fn add<'a>(&mut self, cells: impl Iterator<Item = (&'a str, &'a str)>) {
+        let (mut short_note, mut filled_in) = (String::new(), "");
+        for (column, cell) in cells {
+            match column {
+                "filled_in" => filled_in = cell,
+                _ => self.set(column, cell),
             }
-            Err(_) => "no answer".to_owned(),
-        };
+            if column == "predicted_latency" && cell.is_empty() {
+                short_note = "no answer".to_owned();
+            } else if column == "note" && short_note.is_empty() {
+                let mut codes: Vec<&str> = cell.split("; ").filter_map(|note| Some(note.split_once(':')?.0)).collect();
+                codes.dedup();
+                short_note = codes.join(" ");
+            }
+        }
+        for (column, value) in filled_in.split("; ").filter_map(|pair| pair.split_once('=')) {
+            self.set(&format!("{column} (filled in)"), value);
+        }
         self.short_notes.push(short_note);
         for (_, cells) in &mut self.columns {
             cells.resize(self.short_notes.len(), String::new());

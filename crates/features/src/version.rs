@@ -1,10 +1,10 @@
-//! The order of frameworks' versions, for `version=latest`.
+//! The order of frameworks' versions.
 
-use kernelcast_features::names::fold;
+use crate::names::fold;
 
 /// A run of digits or of letters. The order of the variants is that of releases.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Part {
+pub enum Part {
     PreRelease(String),
     End,
     PostRelease,
@@ -12,7 +12,7 @@ pub(crate) enum Part {
 }
 
 /// Sorts as releases follow each other: 0.5.9 < 0.5.10rc1 < 0.5.10 < 0.5.10.post1.
-pub(crate) fn release_order(version: &str) -> Vec<Part> {
+pub fn release_order(version: &str) -> Vec<Part> {
     let characters: Vec<char> = fold(version).trim_start_matches('v').chars().collect();
     let same_run =
         |a: &char, b: &char| (a.is_ascii_digit() && b.is_ascii_digit()) || (a.is_alphabetic() && b.is_alphabetic());

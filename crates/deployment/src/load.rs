@@ -1,0 +1,127 @@
+//! Turns a step into the sizes that one kernel is asked for.
+
+use kernelcast_features::step::{DEFAULT_CAPTURE_TOKENS, Requests, Step, Sums, graph_tokens};
+
+/// Attention computes at least this many query rows against a cache, however few are new.
+const MIN_QUERY_ROWS: f64 = 64.0;
+/// Uneven decodes cost as if each were longer by this share of their standard deviation, at most.
+const IMBALANCE: f64 = 0.5;
+/// A prompt is priced in a batch of its like that is no larger than this, which the modules' sweeps reach.
+const MAX_LIKE_PROMPTS: f64 = 256.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Load {
+    /// One size, which is a multiple of some count of rows.
+    Rows { column: &'static str, rows: Rows, factor: f64 },
+    /// A batch of decodes. `column` is their cached length plus `offset`.
+    Decodes { column: &'static str, offset: f64, window: f64, waves_per_request: f64 },
+    /// Prompts in a kernel that does nothing but attend.
+    Prompts { window: f64 },
+    /// Prompts in a module that has projections too.
+    PromptModules,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rows {
+    Tokens,
+    /// The tokens, if the step has only decodes; and if it has a prefill.
+    TokensOfDecodeStep,
+    TokensOfPrefillStep,
+    Decodes,
+    PrefillTokens,
+    /// The prefills' new and cached tokens.
+    PrefillContext,
+    Requests,
+}
+
+impl Rows {
+    pub fn count(self, sums: &Sums) -> f64 {
+        let tokens = if sums.tokens() <= DEFAULT_CAPTURE_TOKENS { graph_tokens(sums.tokens()) } else { sums.tokens() };
+        match self {
+            Self::TokensOfDecodeStep if sums.prefills > 0.0 => 0.0,
+            Self::TokensOfPrefillStep if sums.prefills == 0.0 => 0.0,
+            Self::Tokens | Self::TokensOfDecodeStep | Self::TokensOfPrefillStep => tokens,
+            Self::Decodes => sums.decodes,
+            Self::PrefillTokens => sums.prefill_tokens,
+            Self::PrefillContext => sums.prefill_tokens + sums.prefill_cached,
+            Self::Requests => sums.prefills + sums.decodes,
+        }
+    }
+}
+
+impl Load {
+    /// The sizes that differ from step to step.
+    pub fn columns(&self) -> Vec<&'static str> {
+        match *self {
+            Self::Rows { column, .. } => vec![column],
+            Self::Decodes { column, .. } => vec!["batch_size", column],
+            Self::Prompts { .. } => vec!["batch_size", "isl"],
+            Self::PromptModules => vec!["batch_size", "isl", "step"],
+        }
+    }
+
+    /// Calls `ask` with the values of those sizes, and with the weight of that query in the kernel's time.
+    pub fn queries<E>(&self, step: &Step, sums: &Sums, mut ask: impl FnMut(&[f64], f64) -> Result<(), E>) -> Result<(), E> {
+        let whole = |size: f64| size.round().max(1.0);
+        match *self {
+            Self::Rows { rows, factor, .. } if rows.count(sums) > 0.0 => ask(&[whole(factor * rows.count(sums))], 1.0),
+            Self::Decodes { offset, window, waves_per_request, .. } if sums.decodes > 0.0 => {
+                let cached = even_length(&step.decodes, sums, window, waves_per_request * sums.decodes);
+                ask(&[sums.decodes, whole(cached + offset)], 1.0)
+            }
+            Self::Prompts { window } if sums.prefills > 0.0 => {
+                ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, window))], 1.0)
+            }
+            Self::PromptModules => {
+                for own in &step.prefills {
+                    // With as many tokens as the step has, the batch spreads the weights' bytes as the step does.
+                    let batch = whole((sums.prefill_tokens / own.new).min(MAX_LIKE_PROMPTS).max(own.count));
+                    ask(&[batch, whole(own.new), own.cached.round()], own.count / batch)?;
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The cached length of an even batch that takes as long as these decodes.
+///
+/// The longest request finishes last. That matters most at one wave of blocks: with fewer the kernel splits long
+/// caches, and with more the short ones fill the gaps.
+fn even_length(decodes: &[Requests], sums: &Sums, window: f64, waves: f64) -> f64 {
+    if decodes.iter().all(|own| own.cached >= window) {
+        return sums.decode_cached / sums.decodes;
+    }
+    let (mut mean, mut mean_square) = (0.0, 0.0);
+    for own in decodes {
+        let seen = own.cached.min(window);
+        mean += own.count * seen / sums.decodes;
+        mean_square += own.count * seen * seen / sums.decodes;
+    }
+    let deviation = (mean_square - mean * mean).max(0.0).sqrt();
+    mean + IMBALANCE * waves.min(1.0 / waves) * deviation
+}
+
+/// The length of fresh, equal prompts that have as many query-key pairs as these. Sweeps have only such prompts.
+fn fresh_length(prefills: &[Requests], sums: &Sums, window: f64) -> f64 {
+    let mut pairs = 0.0;
+    for own in prefills {
+        let padding = (MIN_QUERY_ROWS - own.new).max(0.0) * own.cached.min(window);
+        pairs += (own.pairs(window) + own.count * padding) / sums.prefills;
+    }
+    let without_window = (2.0 * pairs + 0.25).sqrt() - 0.5;
+    if without_window <= window { without_window } else { pairs / window + (window - 1.0) / 2.0 }
+}
+
+#[test]
+fn an_even_batch_keeps_its_length() {
+    for (length, window) in [(2.0, f64::INFINITY), (100.0, 128.0), (4096.0, 128.0), (4096.0, f64::INFINITY)] {
+        let step = Step {
+            prefills: vec![Requests { count: 3.0, new: length, cached: 0.0 }],
+            decodes: vec![Requests { count: 5.0, new: 1.0, cached: length }],
+        };
+        assert_eq!(fresh_length(&step.prefills, &step.sums(), window).round(), length);
+        assert_eq!(even_length(&step.decodes, &step.sums(), window, 1.0).round(), length);
+    }
+}

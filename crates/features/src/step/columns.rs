@@ -1,0 +1,250 @@
+//! The three ways to write a step in columns: by request, by sums, and as a batch of equal requests.
+
+use super::batch::{Requests, Step, Sums};
+use super::error::StepError;
+
+pub const EXTEND_LENGTHS: &str = "extend_lengths";
+pub const PAST_KV_LENGTHS: &str = "past_kv_lengths";
+
+pub const PREFILLS: &str = "num_prefill_requests";
+pub const PREFILL_TOKENS: &str = "sum_prefill_tokens";
+pub const PREFILL_CACHED: &str = "sum_prefill_kv_tokens";
+pub const PREFILL_VARIANCE: &str = "var_prefill_length";
+pub const PREFILL_PAIRS: &str = "sum_prefill_pairs";
+pub const DECODES: &str = "num_decode_requests";
+pub const DECODE_CACHED: &str = "sum_decode_kv_tokens";
+pub const DECODE_VARIANCE: &str = "var_decode_kv_tokens";
+
+const BATCH_SIZE: &str = "batch_size";
+const KV_LEN: &str = "kv_len";
+const NEW: &str = "isl";
+const CACHED: &str = "step";
+
+const BY_SUMS: [&str; 7] =
+    [PREFILLS, PREFILL_TOKENS, PREFILL_CACHED, PREFILL_VARIANCE, DECODES, DECODE_CACHED, DECODE_VARIANCE];
+const EQUAL: [&str; 4] = [BATCH_SIZE, KV_LEN, NEW, CACHED];
+
+/// The sizes of a step model, in the order of [`Sums::sizes`].
+pub const SIZES: [&str; 8] =
+    [PREFILL_VARIANCE, DECODE_VARIANCE, PREFILL_PAIRS, PREFILLS, PREFILL_CACHED, DECODES, DECODE_CACHED, PREFILL_TOKENS];
+
+/// These keep every product of a step's counts exact in an `f64`.
+const MAX_REQUESTS: f64 = 1e6;
+const MAX_TOKENS: f64 = 1e10;
+
+/// A row that may describe a step.
+pub trait Cells {
+    /// `None` if the row has no such cell, or an empty one.
+    fn text(&self, column: &str) -> Option<String>;
+
+    /// `None` if its text is no number.
+    fn number(&self, column: &str) -> Option<f64> {
+        self.text(column)?.parse().ok()
+    }
+}
+
+impl<F: Fn(&str) -> Option<String>> Cells for F {
+    fn text(&self, column: &str) -> Option<String> {
+        self(column)
+    }
+}
+
+/// The columns that a step is read from.
+pub fn all() -> impl Iterator<Item = &'static str> {
+    EQUAL.into_iter().chain([EXTEND_LENGTHS, PAST_KV_LENGTHS]).chain(BY_SUMS)
+}
+
+pub fn describes_a_step(column: &str) -> bool {
+    all().any(|own| own == column)
+}
+
+/// Whether only a table of steps has this column.
+pub fn is_of_a_log(column: &str) -> bool {
+    BY_SUMS.contains(&column) || is_list(column)
+}
+
+/// Whether each of its cells is a list of numbers.
+pub fn is_list(column: &str) -> bool {
+    [EXTEND_LENGTHS, PAST_KV_LENGTHS].contains(&column)
+}
+
+impl Sums {
+    pub fn sizes(&self) -> [f64; 8] {
+        [
+            self.prefill_variance,
+            self.decode_variance,
+            self.prefill_pairs,
+            self.prefills,
+            self.prefill_cached,
+            self.decodes,
+            self.decode_cached,
+            self.prefill_tokens,
+        ]
+    }
+}
+
+impl Step {
+    /// Lists of requests say the most, so they are taken where a row has sums too.
+    pub fn read(row: &impl Cells) -> Result<Self, StepError> {
+        let first_of = |columns: &[&'static str]| columns.iter().copied().find(|column| row.text(column).is_some());
+        let [new, cached] = [list(row, EXTEND_LENGTHS)?, list(row, PAST_KV_LENGTHS)?];
+        let in_log = first_of(&[EXTEND_LENGTHS, PAST_KV_LENGTHS]).or(first_of(&BY_SUMS));
+        if let (Some(column), Some(beside)) = (first_of(&[KV_LEN, NEW]), in_log) {
+            return Err(StepError::Conflict { column, beside });
+        }
+        if !new.is_empty() || !cached.is_empty() {
+            return Self::of_requests(&new, &cached);
+        }
+        match (in_log, first_of(&EQUAL)) {
+            (Some(_), _) => by_sums(row),
+            (None, Some(beside)) => equal_requests(row, beside),
+            (None, None) => Err(StepError::NoColumns),
+        }
+    }
+
+    /// From each request's new tokens, and its cached ones.
+    pub fn of_requests(new: &[f64], cached: &[f64]) -> Result<Self, StepError> {
+        if new.len() != cached.len() {
+            return Err(StepError::UnequalLists { new: new.len(), cached: cached.len() });
+        }
+        let mut step = Self::default();
+        for (&new, &cached) in new.iter().zip(cached) {
+            let (new, cached) = (tokens(EXTEND_LENGTHS, new, 1.0)?, tokens(PAST_KV_LENGTHS, cached, 0.0)?);
+            step.push(Requests { count: 1.0, new, cached });
+        }
+        if new.is_empty() { Err(StepError::Empty) } else { Ok(step) }
+    }
+}
+
+fn by_sums(row: &impl Cells) -> Result<Step, StepError> {
+    let count = |column| requests(column, number(row, column)?.unwrap_or(0.0), 0.0);
+    let sum = |column| tokens(column, number(row, column)?.unwrap_or(0.0), 0.0);
+    let variance = |column| match number(row, column)?.unwrap_or(0.0) {
+        // A running variance can end a little below 0.
+        value if (-1e-3..=MAX_TOKENS * MAX_TOKENS).contains(&value) => Ok(value.max(0.0)),
+        value => Err(StepError::bad(column, value, "a variance")),
+    };
+    let sums = Sums {
+        prefills: count(PREFILLS)?,
+        prefill_tokens: sum(PREFILL_TOKENS)?,
+        prefill_cached: sum(PREFILL_CACHED)?,
+        prefill_variance: variance(PREFILL_VARIANCE)?,
+        prefill_pairs: 0.0,
+        decodes: count(DECODES)?,
+        decode_cached: sum(DECODE_CACHED)?,
+        decode_variance: variance(DECODE_VARIANCE)?,
+    };
+    sums.check()?;
+    if sums.decodes > 0.0 && row.text(DECODE_CACHED).is_none() {
+        return Err(StepError::Missing { column: DECODE_CACHED, beside: DECODES });
+    }
+    Ok(Step::with_sums(&sums))
+}
+
+impl Sums {
+    /// Whether some step has these counts.
+    pub fn check(&self) -> Result<(), StepError> {
+        if self.prefill_tokens < self.prefills {
+            return Err(StepError::bad(PREFILL_TOKENS, self.prefill_tokens, "at least one for each prefill request"));
+        }
+        if self.prefills == 0.0 && self.prefill_tokens + self.prefill_cached > 0.0 {
+            return Err(StepError::bad(PREFILLS, 0, "at least 1, since the step has prefill tokens"));
+        }
+        if self.decodes == 0.0 && self.decode_cached > 0.0 {
+            return Err(StepError::bad(DECODES, 0, "at least 1, since the step has cached decode tokens"));
+        }
+        if self.tokens() == 0.0 { Err(StepError::Empty) } else { Ok(()) }
+    }
+}
+
+fn equal_requests(row: &impl Cells, beside: &'static str) -> Result<Step, StepError> {
+    let count = number(row, BATCH_SIZE)?.ok_or(StepError::Missing { column: BATCH_SIZE, beside })?;
+    let (new, cached) = match (number(row, KV_LEN)?, number(row, NEW)?, number(row, CACHED)?) {
+        (Some(length), None, None) => (1.0, tokens(KV_LEN, length, 1.0)? - 1.0),
+        (Some(_), Some(_), _) => return Err(StepError::Conflict { column: NEW, beside: KV_LEN }),
+        (Some(_), _, Some(_)) => return Err(StepError::Conflict { column: CACHED, beside: KV_LEN }),
+        (None, Some(new), cached) => (tokens(NEW, new, 1.0)?, tokens(CACHED, cached.unwrap_or(0.0), 0.0)?),
+        (None, None, _) => return Err(StepError::Missing { column: "kv_len or isl", beside: BATCH_SIZE }),
+    };
+    let mut step = Step::default();
+    step.push(Requests { count: requests(BATCH_SIZE, count, 1.0)?, new, cached });
+    Ok(step)
+}
+
+fn number(row: &impl Cells, column: &'static str) -> Result<Option<f64>, StepError> {
+    let Some(text) = row.text(column) else { return Ok(None) };
+    row.number(column).map(Some).ok_or_else(|| StepError::bad(column, text, "a number"))
+}
+
+/// Whole numbers with spaces between them, or a list as JSON, Python or NumPy writes it.
+fn list(row: &impl Cells, column: &'static str) -> Result<Vec<f64>, StepError> {
+    let text = row.text(column).unwrap_or_default();
+    let is_bracketed = text.starts_with(['[', '(']);
+    let inner = if is_bracketed { text[1..].strip_suffix([']', ')']).unwrap_or(&text) } else { &text };
+    // Without brackets, a comma could be a separator of thousands.
+    let items = inner.split(|c: char| c.is_whitespace() || (c == ',' && is_bracketed)).filter(|item| !item.is_empty());
+    let parse = |item: &str| item.parse().map_err(|_| StepError::bad(column, item, "whole numbers, with spaces between"));
+    items.map(parse).collect()
+}
+
+fn tokens(column: &'static str, value: f64, least: f64) -> Result<f64, StepError> {
+    if value.fract() == 0.0 && (least..=MAX_TOKENS).contains(&value) {
+        return Ok(value + 0.0);
+    }
+    let expected = if least == 0.0 { "a whole number from 0 to 10^10" } else { "a whole number from 1 to 10^10" };
+    Err(StepError::bad(column, value, expected))
+}
+
+fn requests(column: &'static str, value: f64, least: f64) -> Result<f64, StepError> {
+    if value > MAX_REQUESTS {
+        return Err(StepError::bad(column, value, "at most a million requests"));
+    }
+    tokens(column, value, least)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(row: &str) -> Result<Sums, StepError> {
+        let cell = |column: &str| row.split(';').find_map(|pair| pair.strip_prefix(&format!("{column}="))).map(str::to_owned);
+        Step::read(&cell).map(|step| step.sums())
+    }
+
+    #[test]
+    fn every_form_gives_the_same_step() {
+        let decode = read("batch_size=2;kv_len=100").unwrap();
+        assert_eq!((decode.decodes, decode.decode_cached), (2.0, 198.0));
+        for row in [
+            "batch_size=2;isl=1;step=99",
+            "extend_lengths=1 1;past_kv_lengths=[99, 99]",
+            "extend_lengths=[];past_kv_lengths=[];num_decode_requests=2;sum_decode_kv_tokens=198",
+        ] {
+            assert_eq!(read(row), Ok(decode), "{row}");
+        }
+        let chunk = read("batch_size=2;isl=10;step=5").unwrap();
+        assert_eq!(chunk.prefill_pairs, 2.0 * (50.0 + 55.0));
+        assert_eq!(read("num_prefill_requests=2;sum_prefill_tokens=20;sum_prefill_kv_tokens=10"), Ok(chunk));
+    }
+
+    #[test]
+    fn what_is_no_step_is_refused_by_its_column() {
+        for (row, words) in [
+            ("batch_size=2", "kv_len or isl"),
+            ("kv_len=5", "needs batch_size"),
+            ("batch_size=2;kv_len=5;isl=3", "isl cannot stand beside kv_len"),
+            ("batch_size=0;kv_len=5", "batch_size is `0`"),
+            ("extend_lengths=1 1;past_kv_lengths=5", "has 2 requests"),
+            ("extend_lengths=0;past_kv_lengths=5", "extend_lengths is `0`"),
+            ("extend_lengths=1;past_kv_lengths=4,096", "`4,096`"),
+            ("extend_lengths=[1 1;past_kv_lengths=1 1", "`[1`"),
+            ("num_decode_requests=4", "needs sum_decode_kv_tokens"),
+            ("sum_prefill_tokens=9", "num_prefill_requests is `0`"),
+            ("num_decode_requests=0", "no request"),
+            ("m=3", "a step needs"),
+        ] {
+            let message = read(row).unwrap_err().to_string();
+            assert!(message.contains(words), "{row}: {message}");
+        }
+    }
+}
