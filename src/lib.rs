@@ -12,6 +12,8 @@
 //!
 //! A program that only predicts can depend on `kernelcast-predictor`, which builds in seconds.
 
+/// Predicts a whole engine step from a config and the models of its kernels.
+pub use kernelcast_deployment as deployment;
 pub use kernelcast_predictor::{
     Answer, AnswerKind, Basis, FileFault, LoadError, Models, Note, PrepareError, Prepared, QueryError,
 };
@@ -100,6 +102,12 @@ impl From<LoadError> for Error {
 
 impl From<PrepareError> for Error {
     fn from(error: PrepareError) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<deployment::DeploymentError> for Error {
+    fn from(error: deployment::DeploymentError) -> Self {
         Self::new(error)
     }
 }

@@ -20,6 +20,11 @@ struct Case {
     second: usize,
 }
 
+/// A log of steps has no grid, and tests of its own.
+fn kernel_ops() -> impl Iterator<Item = &'static Op> {
+    ops::all().filter(|op| op.name != ops::engine_step::NAME)
+}
+
 fn sheet() -> DataSheet {
     device::find("H200").unwrap().sheet
 }
@@ -88,7 +93,7 @@ fn case_named(op: &Op, name: &str, with_outlier: bool) -> Case {
     Case { model: Trainer::default().train(&sweep, &[]).unwrap(), sweep, second }
 }
 
-static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| ops::all().map(|op| case(op, false)).collect());
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| kernel_ops().map(|op| case(op, false)).collect());
 
 impl Case {
     fn answer(&self, sizes: &[f64]) -> Prediction {
@@ -197,7 +202,7 @@ fn answers_are_finite_and_above_the_roofline_a_million_times_out() {
 fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
     // At one value, only the prior tells some terms apart. The made-up GPU follows the op's own estimates, not the corpus's.
     let without_corpus_priors = |op: &Op| case_named(op, &format!("made-up {}", op.name), false);
-    for case in ops::all().collect::<Vec<_>>().into_par_iter().map(without_corpus_priors).collect::<Vec<_>>() {
+    for case in kernel_ops().collect::<Vec<_>>().into_par_iter().map(without_corpus_priors).collect::<Vec<_>>() {
         let workload = &case.sweep.workload;
         let scales = |size: usize| workload.has_term_in(size) && case.sweep.sizes(0)[size] > 0.0;
         let of_kind = |kind| (0..case.second).find(|&size| workload.sizes[size].kind == kind && scales(size));
@@ -214,7 +219,7 @@ fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
 
 #[test]
 fn an_outlier_hardly_moves_the_other_answers() {
-    let dirty: Vec<Case> = ops::all().collect::<Vec<_>>().into_par_iter().map(|op| case(op, true)).collect();
+    let dirty: Vec<Case> = kernel_ops().collect::<Vec<_>>().into_par_iter().map(|op| case(op, true)).collect();
     for (clean, dirty) in CASES.iter().zip(dirty) {
         let between = (0..105).map(|row| clean.moved(row, clean.axis(), |size| size * 1.3));
         let shifts: Vec<f64> = between.map(|sizes| (dirty.miss(&sizes) - clean.miss(&sizes)).abs()).collect();

@@ -20,6 +20,8 @@ mod release_0_1;
 mod roles;
 mod settings;
 mod spellings;
+mod step_logs;
+mod steps;
 mod train;
 mod unlike_rows;
 mod util;

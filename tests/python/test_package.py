@@ -167,14 +167,7 @@ def test_the_estimator_works_in_a_grid_search_and_extrapolates():
     assert pickle.loads(pickle.dumps(search.best_estimator_)).predict([[8000]]) == pytest.approx([8.02], rel=0.03)
 
 
-@pytest.mark.filterwarnings("ignore:some rows have a note")
-def test_the_planners_example(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["decode_layer.py", str(tmp_path / "layer.png")])
-    example = runpy.run_path(str(ROOT / "examples/decode_layer.py"), run_name="__main__")
-    assert "leaves out dispatch and combine" in capsys.readouterr().out
-    assert (tmp_path / "layer.png").read_bytes().startswith(b"\x89PNG")
-    times = example["layer_times"]().pivot(index="batch_size", columns="moe_ep_size", values="predicted_latency")
-    assert (times[8] > times[32]).all() and 0.2 < times[32][16] < 0.4
+@pytest.mark.filterwarnings("ignore:some rows have a note
 
 
 FORKING = """

@@ -21,6 +21,11 @@ pub fn audit<'a>(trainer: &Trainer, sweeps: &'a [Sweep], on_done: impl Fn(&Sweep
             Ok(findings) => (findings, None),
             Err(error) => (Vec::new(), Some(Warning::NoOutlierCheck { model: sweep.key.id(), error })),
         };
+        // A log has no grid, and its like steps are no repeats.
+        if sweep.is_of_steps() {
+            on_done(sweep);
+            return Audit { sweep, findings, holes: Vec::new(), warning };
+        }
         findings.extend(audit::disagreeing_repeats(sweep, &sweep.configurations()));
         findings.extend(audit::faster_than_roofline(sweep));
         findings.sort_by_key(|finding| (finding.row, finding.check));

@@ -35,7 +35,7 @@ pub(crate) fn zero_shot(
         return Err(Usage::AllOfPublic("name an op").into());
     }
     let group_of = |donor: &Metadata| (donor.key.op.clone(), fold(&donor.key.framework));
-    let measured = donors.catalog().metadata().filter(|donor| has_op(donor, op) && donor.rows > 0);
+    let measured = donors.catalog().metadata().filter(|donor| has_op(donor, op) && can_be_donor(donor));
     let mut groups: BTreeSet<_> = measured.map(group_of).collect();
     if let Some(framework) = framework.map(fold).filter(|wanted| groups.iter().any(|(_, own)| own == wanted)) {
         groups.retain(|(_, own)| *own == framework);
@@ -49,7 +49,12 @@ pub(crate) fn zero_shot(
     Ok(models)
 }
 
-/// The wanted models that have rows of their own. Those of this framework come first, and then the largest.
+/// It needs rows of its own. A step model is of one LLM and layout, which its key doesn't name.
+pub(crate) fn can_be_donor(metadata: &Metadata) -> bool {
+    metadata.rows > 0 && !metadata.is_of_steps()
+}
+
+/// The wanted models that can be donors. Those of this framework come first, and then the largest.
 fn load(
     trainer: &Trainer,
     donors: &Models,
@@ -58,7 +63,7 @@ fn load(
 ) -> Result<Vec<Arc<Model>>, Error> {
     let catalog = donors.catalog();
     let mut wanted: Vec<(usize, &Metadata)> =
-        catalog.metadata().enumerate().filter(|(_, donor)| is_wanted(donor) && donor.rows > 0).collect();
+        catalog.metadata().enumerate().filter(|(_, donor)| is_wanted(donor) && can_be_donor(donor)).collect();
     wanted.sort_by_key(|(_, donor)| (fold(&donor.key.framework) != framework, Reverse(donor.configurations)));
     if catalog.is_made_on_demand() {
         // Each must be trained first, so take only the fullest sweep of each GPU.

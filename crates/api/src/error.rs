@@ -30,6 +30,8 @@ pub enum Error {
     Train { model: String, error: TrainError },
     #[error("{model}: its {found} configurations are too few to hold any out and still have {needed} to train on")]
     TooFewToSplit { model: String, found: usize, needed: usize },
+    #[error("{model}: its {found} steps are too few to train on the earlier half")]
+    TooFewStepsToSplit { model: String, found: usize },
     #[error("{model}: the model cannot answer these rows: {error}")]
     Unanswerable { model: String, error: Box<PrepareError> },
     #[error("no usable rows{}", .0.messages().iter().map(|message| format!("\n{message}")).collect::<String>())]
@@ -99,6 +101,10 @@ pub enum Usage {
     NoSetting(&'static str),
     #[error("`{0}` describes neither a step nor a deployment; expected one of {known}", known = listed(.1))]
     UnknownStepColumn(String, Vec<&'static str>),
+    #[error("--{0} describes the model of a config; give --config too")]
+    NeedsConfig(String),
+    #[error("--{0} is for a log of engine steps, and no table is one")]
+    OnlyForSteps(String),
     #[error("give a table or a grid, not both; --device and --op add to a table")]
     TableAndGrid,
 }

@@ -41,6 +41,11 @@ pub enum Refusal {
     NotALength(String),
     #[error("bad_value: {column} must be the number of sequences in the list, which is {sequences}")]
     WrongBatchSize { column: String, sequences: usize },
+    #[error(
+        "unknown_column: {0} has no place in this step. Give the lists extend_lengths and past_kv_lengths; or sums such \
+         as num_decode_requests and sum_decode_kv_tokens; or batch_size with kv_len or isl"
+    )]
+    NotOfTheStep(String),
     #[error("bad_value: the lists differ in length")]
     UnequalLists,
     #[error("bad_value: the list is empty")]

@@ -1,6 +1,6 @@
 //! Trains a model for each sweep, into memory or into a folder.
 
-use crate::donors::{self, donors_for, has_op};
+use crate::donors::{self, can_be_donor, donors_for, has_op};
 use crate::error::{Error, Usage};
 use crate::schedule::each_sweep;
 use crate::store::ModelFolder;
@@ -140,7 +140,7 @@ impl<'a> ZeroShot<'a> {
             return Err(Usage::NoDataSheet.into());
         }
         let op = layout.op.as_deref().map(fold);
-        if !donors.catalog().metadata().any(|donor| has_op(donor, op.as_deref())) {
+        if !donors.catalog().metadata().any(|donor| has_op(donor, op.as_deref()) && can_be_donor(donor)) {
             return Err(Error::NoDonor);
         }
         let framework = layout.set.iter().find(|(column, _)| column == "framework").map(|(_, value)| value.clone());

@@ -25,6 +25,13 @@ pub enum Warning {
     #[error("passed through columns that the model does not use: {}", listed(.0))]
     UnusedColumns(BTreeSet<String>),
 
+    #[error("the donors are no help to a log of steps without --config, which says which kernels it runs")]
+    DonorsWithoutConfig,
+    #[error("{model}: its prior is less sure: {note}")]
+    StandIn { model: String, note: String },
+    #[error("{0}: a log of steps is split by time, so --splits and --at do not apply")]
+    SplitByTime(String),
+
     #[error("{0}: no learning curve, for want of a donor of this op or of rows")]
     NoLearningCurve(String),
     #[error("{model}: --at does not apply, as it has no size {column}")]

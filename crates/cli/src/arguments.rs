@@ -126,7 +126,8 @@ pub struct Train {
     /// The folder to add the models to
     #[arg(short, long, value_name = "MODELS")]
     pub output: PathBuf,
-    /// Lean on the same op's models from other devices or versions: a folder, builtin or public
+    /// Lean on the same op's models from other devices or versions, or for steps on their kernels' models: a folder,
+    /// builtin or public
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
     /// Leave out the rows in this table, such as `audit -o` writes
@@ -137,6 +138,8 @@ pub struct Train {
     pub replace: bool,
     #[command(flatten)]
     pub layout: LayoutOptions,
+    #[command(flatten)]
+    pub deployment: DeploymentOptions,
 }
 
 #[derive(Args)]
@@ -262,6 +265,8 @@ pub struct Evaluate {
     pub held_out: Option<PathBuf>,
     #[command(flatten)]
     pub layout: LayoutOptions,
+    #[command(flatten)]
+    pub deployment: DeploymentOptions,
 }
 
 #[derive(Args)]
@@ -324,6 +329,8 @@ pub struct Plan {
     pub output: Option<PathBuf>,
     #[command(flatten)]
     pub layout: LayoutOptions,
+    #[command(flatten)]
+    pub deployment: DeploymentOptions,
 }
 
 #[derive(Args)]

@@ -76,7 +76,8 @@ impl Attention {
             Self::Grouped(own) => 2.0 * hidden * own.head_dim as f64 * (heads + own.kv_heads_on(tp) as f64),
             Self::Latent(own) => {
                 let [latent, rotary, head, rank] = [LATENT, ROTARY, MLA_HEAD, own.query_rank].map(|size| size as f64);
-                let indexer = own.indexer_heads.map_or(0.0, |own| head * rank * own as f64 + hidden * (head + own as f64));
+                let indexer =
+                    own.indexer_heads.map_or(0.0, |own| head * rank * own as f64 + hidden * (head + own as f64));
                 let of_head = rank * (head + rotary) + latent * 2.0 * head + head * hidden;
                 hidden * (rank + latent + rotary) + heads * of_head + indexer
             }

@@ -52,9 +52,16 @@ impl<'a> Chooser<'a> {
             frameworks = [fold(given)].into();
         }
         if let Some(given) = &options.version {
-            let own = || catalog.metadata().filter(|model| is_device(model, &device) && frameworks.contains(&fold(&model.key.framework)));
+            let own = || {
+                catalog
+                    .metadata()
+                    .filter(|model| is_device(model, &device) && frameworks.contains(&fold(&model.key.framework)))
+            };
             require(own(), "version", given)?;
-            frameworks = own().filter(|model| fold(&model.key.version) == fold(given)).map(|model| fold(&model.key.framework)).collect();
+            frameworks = own()
+                .filter(|model| fold(&model.key.version) == fold(given))
+                .map(|model| fold(&model.key.framework))
+                .collect();
         }
         if frameworks.is_empty() {
             frameworks.insert(String::new());
@@ -108,7 +115,9 @@ impl<'a> Chooser<'a> {
         categories: &[(&str, String)],
         sizes: &[(&str, u64)],
     ) -> Option<(usize, &'a Metadata)> {
-        let has = |model: &Metadata, (column, value): &(&str, String)| model.category(column).is_some_and(|seen| seen.has(value));
+        let has = |model: &Metadata, (column, value): &(&str, String)| {
+            model.category(column).is_some_and(|seen| seen.has(value))
+        };
         keep_best(&mut models, |model| is_device(model, &self.device));
         keep_best(&mut models, |model| categories.iter().filter(|wanted| has(model, wanted)).count());
         keep_best(&mut models, |model| -self.distance_of_device(model));
@@ -123,7 +132,9 @@ impl<'a> Chooser<'a> {
 
     /// How unlike a model's GPU is: the log ratios of bandwidth and of peak FLOPs.
     fn distance_of_device(&self, model: &Metadata) -> f64 {
-        let Some(other) = device::find(&model.key.device).filter(|_| !is_device(model, &self.device)) else { return 0.0 };
+        let Some(other) = device::find(&model.key.device).filter(|_| !is_device(model, &self.device)) else {
+            return 0.0;
+        };
         let rates = |sheet: &DataSheet| [sheet.memory_bytes_per_s, sheet.flops_per_s(Peak::Bfloat16)];
         rates(&self.sheet).into_iter().zip(rates(&other.sheet)).map(|(a, b)| (a / b).ln().abs()).sum()
     }
@@ -141,17 +152,22 @@ fn covers(model: &Metadata, (column, value): &(&str, u64)) -> bool {
 }
 
 fn is_device(model: &Metadata, name: &str) -> bool {
-    fold(&model.key.device) == fold(name) || device::find(name).is_some_and(|known| device::find(&model.key.device) == Some(known))
+    fold(&model.key.device) == fold(name)
+        || device::find(name).is_some_and(|known| device::find(&model.key.device) == Some(known))
 }
 
 /// The full name of the device: a known one's, or else that of the only one that the words can mean.
 fn find_device(catalog: &Catalog, options: &Options) -> Result<String, PrepareError> {
     let typed = &options.device;
     let full = |name: &str| device::find(name).map_or(name, |known| known.names[0]).to_owned();
-    if device::find(typed).is_some() || options.sheet.is_some() || catalog.metadata().any(|model| is_device(model, typed)) {
+    if device::find(typed).is_some()
+        || options.sheet.is_some()
+        || catalog.metadata().any(|model| is_device(model, typed))
+    {
         return Ok(full(typed));
     }
-    let matching = |names: &mut dyn Iterator<Item = &str>| names.filter(|name| device::can_mean(typed, name)).map(full).collect();
+    let matching =
+        |names: &mut dyn Iterator<Item = &str>| names.filter(|name| device::can_mean(typed, name)).map(full).collect();
     let mut choices: BTreeSet<String> = matching(&mut catalog.metadata().map(|model| model.key.device.as_str()));
     if choices.is_empty() {
         choices = matching(&mut device::KNOWN.iter().map(|known| known.names[0]));

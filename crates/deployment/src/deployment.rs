@@ -10,8 +10,9 @@ use crate::layers;
 use crate::layout::Layout;
 use crate::load::Rows;
 use crate::options::Options;
+use crate::sheet_formula::SheetFormula;
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::step::{Step, Sums};
+use kernelcast_features::step::Step;
 use kernelcast_predictor::{Answer, Basis, Models};
 
 /// A small kernel in a CUDA graph takes this long, plus its bytes at this share of the memory's bandwidth.
@@ -85,9 +86,7 @@ impl Deployment {
 
     /// Predicts a step from each request's new tokens and its cached ones. A request with one new token is a decode.
     pub fn answer(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<StepAnswer, DeploymentError> {
-        let numbers = |lengths: &[u64]| lengths.iter().map(|&length| length as f64).collect::<Vec<_>>();
-        let step = Step::of_requests(&numbers(extend_lengths), &numbers(past_kv_lengths));
-        self.answer_step(&step.map_err(|error| DeploymentError::BadStep(error.to_string()))?)
+        self.answer_step(&Step::of_lengths(extend_lengths, past_kv_lengths)?)
     }
 
     /// That type is `kernelcast-features`', and may change in any release.
@@ -107,7 +106,8 @@ impl Deployment {
         totals.add(small_ms, [SMALL_KERNEL_WIDTH; 2]);
 
         let [below, above] = totals.half_widths().map(|width| (self.level_factor * width).exp());
-        let host_ms = self.eager_host_ms(&sums);
+        // Every engine runs a step of decodes as a CUDA graph.
+        let host_ms = if sums.prefills > 0.0 { self.eager_host_ms() } else { 0.0 };
         let memory_bytes = self.weight_bytes + self.layout.cache_bytes(step);
         let mut answer = StepAnswer {
             latency_ms: totals.ms,
@@ -130,6 +130,20 @@ impl Deployment {
         Ok(answer)
     }
 
+    /// The FLOPs that each GPU's matrix products and attention need for a step, without any padding.
+    pub fn flops(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<f64, DeploymentError> {
+        let step = Step::of_lengths(extend_lengths, past_kv_lengths)?;
+        let (sums, mut flops) = (step.sums(), 0.0);
+        for (kernel, _) in &self.kernels {
+            let formula = SheetFormula::new(kernel, self.sheet)?;
+            kernel.load.queries(&step, &sums, |sizes, weight| {
+                flops += weight * kernel.calls as f64 * formula.flops(sizes);
+                Ok::<(), DeploymentError>(())
+            })?;
+        }
+        Ok(flops)
+    }
+
     /// How many GPUs run the model.
     pub fn gpus(&self) -> u64 {
         self.layout.gpus()
@@ -137,13 +151,13 @@ impl Deployment {
 
     pub(crate) fn small_ms(&self, tokens: f64, requests: f64) -> f64 {
         let bytes = self.small.bytes_per_token * tokens + self.small.bytes_per_request * requests;
-        self.small.launches as f64 * SMALL_KERNEL_MS + 1e3 * bytes / (SMALL_KERNEL_EFFICIENCY * self.sheet.memory_bytes_per_s)
+        self.small.launches as f64 * SMALL_KERNEL_MS
+            + 1e3 * bytes / (SMALL_KERNEL_EFFICIENCY * self.sheet.memory_bytes_per_s)
     }
 
-    /// 0 for a step of decodes, which every engine runs as a CUDA graph.
-    fn eager_host_ms(&self, sums: &Sums) -> f64 {
+    pub(crate) fn eager_host_ms(&self) -> f64 {
         let model = &self.layout.model;
-        if sums.prefills == 0.0 { 0.0 } else { model.layers() as f64 * EAGER_MS_PER_LAYER[usize::from(model.experts().is_some())] }
+        model.layers() as f64 * EAGER_MS_PER_LAYER[usize::from(model.experts().is_some())]
     }
 
     fn record(&self, answer: &mut StepAnswer, index: usize, estimate: &Estimate) {

@@ -29,12 +29,15 @@ impl Dtypes {
         let mut dtypes = match (given("weight_dtype", &options.weight_dtype)?, weights(stated)) {
             (Some(dtype), _) => Self::all(&dtype),
             (None, Some("w4a16_mxfp4")) => Self { experts: "w4a16_mxfp4".to_owned(), ..Self::all(BFLOAT16) },
-            (None, Some(dtype)) if skips_attention(stated) => Self { attention: BFLOAT16.to_owned(), ..Self::all(dtype) },
+            (None, Some(dtype)) if skips_attention(stated) => {
+                Self { attention: BFLOAT16.to_owned(), ..Self::all(dtype) }
+            }
             (None, Some(dtype)) => Self::all(dtype),
             (None, None) => return Err(fields.bad(field, "a known quantisation, or else the option weight_dtype")),
         };
         let has_fp8_cache = ["kv_cache_quant_algo", "kv_cache_scheme"].iter().any(|name| !stated[name].is_null());
-        dtypes.cache = given("kv_cache_dtype", &options.kv_cache_dtype)?.unwrap_or(if has_fp8_cache { "fp8" } else { BFLOAT16 }.to_owned());
+        dtypes.cache = given("kv_cache_dtype", &options.kv_cache_dtype)?
+            .unwrap_or(if has_fp8_cache { "fp8" } else { BFLOAT16 }.to_owned());
         dtypes.experts = given("expert_dtype", &options.expert_dtype)?.unwrap_or(dtypes.experts);
         Ok(dtypes)
     }

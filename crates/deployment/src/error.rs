@@ -1,6 +1,7 @@
 //! Why there is no deployment, or no answer.
 
 use kernelcast_features::names::listed;
+use kernelcast_features::step::StepError;
 use kernelcast_predictor::{PrepareError, QueryError};
 use std::io;
 use std::path::PathBuf;
@@ -31,7 +32,10 @@ pub enum DeploymentError {
     Prepare(#[from] PrepareError),
     #[error(transparent)]
     Query(#[from] QueryError),
-    /// The lengths are no step.
-    #[error("{0}")]
-    BadStep(String),
+}
+
+impl From<StepError> for DeploymentError {
+    fn from(error: StepError) -> Self {
+        Self::Query(error.into())
+    }
 }

@@ -17,9 +17,15 @@ const USUAL: [&str; 3] = ["graph", "bfloat16", "true"];
 
 #[derive(Clone, Debug)]
 pub(crate) enum Estimator {
-    Model { prepared: Box<Prepared>, fit: Fit },
+    Model {
+        prepared: Box<Prepared>,
+        fit: Fit,
+    },
     /// Scaled by the ratio of the formula on this device's sheet to that on the donor's.
-    Donor { prepared: Box<Prepared>, formulas: Box<[SheetFormula; 2]> },
+    Donor {
+        prepared: Box<Prepared>,
+        formulas: Box<[SheetFormula; 2]>,
+    },
     DataSheet(Box<SheetFormula>),
 }
 
@@ -35,15 +41,16 @@ pub(crate) struct Estimate {
 
 impl Estimator {
     pub fn new(models: &Models, chooser: &Chooser, kernel: &Kernel) -> Result<Self, DeploymentError> {
-        let no_formula = || DeploymentError::BadLayout(format!("the op {} does not fit this model", kernel.op));
-        let formula = |sheet| SheetFormula::new(kernel, sheet).ok_or_else(no_formula);
+        let formula = |sheet| SheetFormula::new(kernel, sheet);
         let Some((index, metadata)) = chooser.model_for(kernel)? else {
             return Ok(Self::DataSheet(formula(chooser.sheet)?.into()));
         };
         let model = models.catalog().model(index).map_err(PrepareError::from)?;
         let prepared = prepare(models, &model, kernel)?.into();
         Ok(match (chooser.fit(metadata), device::find(&metadata.key.device)) {
-            (Fit::OtherDevice, Some(donor)) => Self::Donor { prepared, formulas: [formula(chooser.sheet)?, formula(donor.sheet)?].into() },
+            (Fit::OtherDevice, Some(donor)) => {
+                Self::Donor { prepared, formulas: [formula(chooser.sheet)?, formula(donor.sheet)?].into() }
+            }
             (fit, _) => Self::Model { prepared, fit },
         })
     }
@@ -63,9 +70,11 @@ impl Estimator {
         let (answer, scale, added_width) = match self {
             Self::Model { prepared, fit: Fit::Own } => (prepared.answer(sizes)?, 1.0, 0.0),
             Self::Model { prepared, .. } => (prepared.answer(sizes)?, 1.0, OTHER_FRAMEWORK_WIDTH),
-            Self::Donor { prepared, formulas } => {
-                (prepared.answer(sizes)?, formulas[0].latency_ms(sizes) / formulas[1].latency_ms(sizes), OTHER_DEVICE_WIDTH)
-            }
+            Self::Donor { prepared, formulas } => (
+                prepared.answer(sizes)?,
+                formulas[0].latency_ms(sizes) / formulas[1].latency_ms(sizes),
+                OTHER_DEVICE_WIDTH,
+            ),
             Self::DataSheet(formula) => {
                 let (ms, answer) = (formula.latency_ms(sizes), Answer::default());
                 return Ok(Estimate { ms, widths: [DATA_SHEET_WIDTH; 2], basis: None, answer });

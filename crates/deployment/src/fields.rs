@@ -17,13 +17,20 @@ pub(crate) struct Fields {
 impl Fields {
     pub fn parse(file: &str, text: &str) -> Result<Self, DeploymentError> {
         let refusal = |cause: String| DeploymentError::NotAConfig { file: file.to_owned(), cause };
-        let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| refusal(error.to_string()))?;
+        let json: Value =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| refusal(error.to_string()))?;
         if json.is_object() { Ok(Self { file: file.to_owned(), json }) } else { Err(refusal("no JSON object".into())) }
     }
 
     pub fn bad(&self, field: &str, expected: impl ToString) -> DeploymentError {
-        let found = self.json.get(field).map_or("missing".to_owned(), |value| value.to_string().chars().take(60).collect());
-        DeploymentError::BadField { file: self.file.clone(), field: field.to_owned(), found, expected: expected.to_string() }
+        let found =
+            self.json.get(field).map_or("missing".to_owned(), |value| value.to_string().chars().take(60).collect());
+        DeploymentError::BadField {
+            file: self.file.clone(),
+            field: field.to_owned(),
+            found,
+            expected: expected.to_string(),
+        }
     }
 
     /// A whole number from 0 up, unless it is missing or null.

@@ -40,12 +40,17 @@ impl Layout {
             if let Attention::Grouped(own) = attention
                 && !nest(own.kv_heads, tp)
             {
-                return Some(format!("tp={tp} is neither a divisor nor a multiple of the {} key-value heads", own.kv_heads));
+                return Some(format!(
+                    "tp={tp} is neither a divisor nor a multiple of the {} key-value heads",
+                    own.kv_heads
+                ));
             }
         }
         match self.model.experts() {
             None if ep > 1 => Some(format!("ep={ep}, but the model has no experts")),
-            Some(own) if !own.count.is_multiple_of(ep) => Some(format!("ep={ep} does not divide the {} experts", own.count)),
+            Some(own) if !own.count.is_multiple_of(ep) => {
+                Some(format!("ep={ep} does not divide the {} experts", own.count))
+            }
             _ => (!nest(tp, ep)).then(|| format!("one of tp={tp} and ep={ep} must divide the other")),
         }
     }

@@ -33,6 +33,7 @@ mod estimator;
 mod families;
 mod fields;
 mod kernel;
+mod kernel_times;
 mod layers;
 mod layout;
 mod load;

@@ -1,6 +1,7 @@
 //! Turns a step into the sizes that one kernel is asked for.
 
-use kernelcast_features::step::{DEFAULT_CAPTURE_TOKENS, Requests, Step, Sums, graph_tokens};
+pub(crate) use kernelcast_features::step::Rows;
+use kernelcast_features::step::{Requests, Step, Sums};
 
 /// Attention computes at least this many query rows against a cache, however few are new.
 const MIN_QUERY_ROWS: f64 = 64.0;
@@ -21,34 +22,6 @@ pub(crate) enum Load {
     PromptModules,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Rows {
-    Tokens,
-    /// The tokens, if the step has only decodes; and if it has a prefill.
-    TokensOfDecodeStep,
-    TokensOfPrefillStep,
-    Decodes,
-    PrefillTokens,
-    /// The prefills' new and cached tokens.
-    PrefillContext,
-    Requests,
-}
-
-impl Rows {
-    pub fn count(self, sums: &Sums) -> f64 {
-        let tokens = if sums.tokens() <= DEFAULT_CAPTURE_TOKENS { graph_tokens(sums.tokens()) } else { sums.tokens() };
-        match self {
-            Self::TokensOfDecodeStep if sums.prefills > 0.0 => 0.0,
-            Self::TokensOfPrefillStep if sums.prefills == 0.0 => 0.0,
-            Self::Tokens | Self::TokensOfDecodeStep | Self::TokensOfPrefillStep => tokens,
-            Self::Decodes => sums.decodes,
-            Self::PrefillTokens => sums.prefill_tokens,
-            Self::PrefillContext => sums.prefill_tokens + sums.prefill_cached,
-            Self::Requests => sums.prefills + sums.decodes,
-        }
-    }
-}
-
 impl Load {
     /// The sizes that differ from step to step.
     pub fn columns(&self) -> Vec<&'static str> {
@@ -61,8 +34,12 @@ impl Load {
     }
 
     /// Calls `ask` with the values of those sizes, and with the weight of that query in the kernel's time.
-    pub fn queries<E>(&self, step: &Step, sums: &Sums, mut ask: impl FnMut(&[f64], f64) -> Result<(), E>) -> Result<(), E> {
-        let whole = |size: f64| size.round().max(1.0);
+    pub fn queries<E>(
+        &self,
+        step: &Step,
+        sums: &Sums,
+        mut ask: impl FnMut(&[f64], f64) -> Result<(), E>,
+    ) -> Result<(), E> {
         match *self {
             Self::Rows { rows, factor, .. } if rows.count(sums) > 0.0 => ask(&[whole(factor * rows.count(sums))], 1.0),
             Self::Decodes { offset, window, waves_per_request, .. } if sums.decodes > 0.0 => {
@@ -83,6 +60,11 @@ impl Load {
             _ => Ok(()),
         }
     }
+}
+
+/// The nearest size that a kernel can have.
+pub(crate) fn whole(size: f64) -> f64 {
+    size.round().max(1.0)
 }
 
 /// The cached length of an even batch that takes as long as these decodes.

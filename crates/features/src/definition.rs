@@ -144,6 +144,11 @@ impl Definition {
         self.size(Size { default, zero, ..Size::new(name, kind) })
     }
 
+    /// A size that may be 0 or a fraction, as a variance may.
+    pub(crate) fn amount(self, name: &str) -> Self {
+        self.size(Size { zero: Zero::Nothing, whole: false, ..Size::new(name, SizeKind::Length) })
+    }
+
     /// A text column. A table may lack it if it has a `default`.
     pub(crate) fn category(mut self, name: &str, default: Option<&str>) -> Self {
         self.categories.push(Category { name: name.to_owned(), default: default.map(str::to_owned) });

@@ -20,10 +20,12 @@ mod mean_function;
 mod metadata;
 mod model;
 mod predict;
+mod predict_step;
 mod prediction;
 pub mod residual;
 pub mod simd;
 mod specialised;
+pub mod steps;
 
 pub use catalog::{Catalog, LoadError, Unreadable, read_metadata};
 pub use categories::EncodedCategories;

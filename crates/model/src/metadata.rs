@@ -1,7 +1,7 @@
 //! What a model is and what it has seen: enough to list it and to select it for a query.
 
 use kernelcast_features::names::Spellings;
-use kernelcast_features::{CategoryValue, FailedCheck, Key, Roles, Workload, ensure, ops};
+use kernelcast_features::{CategoryValue, FailedCheck, Key, Roles, Workload, ensure, ops, step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
@@ -79,6 +79,11 @@ impl Metadata {
         let categories = self.categories.iter().map(|seen| &seen.column);
         let sizes = self.sizes.iter().map(|range| &range.column);
         categories.chain(sizes).chain(&self.aliases).map(String::as_str)
+    }
+
+    /// Whether it is a model of engine steps.
+    pub fn is_of_steps(&self) -> bool {
+        self.key.op == ops::engine_step::NAME && step::columns::are_sizes(self.sizes.iter().map(|range| &range.column))
     }
 
     /// Whether a folded name is this model's op, or one of the `op_name`s of its rows.

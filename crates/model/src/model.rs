@@ -6,8 +6,9 @@ use crate::grid::ResidualGrid;
 use crate::interval::Calibration;
 use crate::mean_function::{MeanFunction, SheetSource};
 use crate::metadata::Metadata;
+use crate::steps::StepLog;
 use kernelcast_features::device::{self, DataSheet};
-use kernelcast_features::{FailedCheck, Workload};
+use kernelcast_features::{FailedCheck, Workload, ensure};
 
 /// The one runtime model, into which every file format converts.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Model {
     pub mean: MeanFunction,
     pub grid: ResidualGrid,
     pub calibration: Calibration,
+    /// For a model of engine steps, whose grid is empty.
+    pub steps: Option<StepLog>,
 }
 
 impl Model {
@@ -55,8 +58,12 @@ impl Model {
         self.metadata.columns().any(|own| own == column) || self.is_label(column)
     }
 
-    /// Calls `visit` with the sizes and the latency of each measured configuration of a variant.
+    /// Calls `visit` with the sizes and the latency of each measured configuration of a variant. A step model has
+    /// only its landmarks.
     pub fn for_each_measured(&self, variant: usize, mut visit: impl FnMut(&[f64], f64)) {
+        if let Some(log) = &self.steps {
+            return log.landmarks.iter().for_each(|landmark| visit(&landmark.sizes, landmark.latency_ms));
+        }
         self.grid.for_each_knot(&self.workload().sizes, variant, &mut |sizes, knot| {
             if let Some(latency_ms) = self.grid.knots[knot].kind.latency_ms() {
                 visit(sizes, latency_ms);
@@ -69,7 +76,11 @@ impl Model {
         self.mean.validate()?;
         self.metadata.validate(self.workload())?;
         self.domain.validate(&self.metadata)?;
-        self.grid.validate(self.workload().sizes.len(), self.domain.variants.len())?;
+        ensure(self.steps.is_some() == self.metadata.is_of_steps(), "only a step model has a log")?;
+        match &self.steps {
+            Some(log) => log.validate(self.workload())?,
+            None => self.grid.validate(self.workload().sizes.len(), self.domain.variants.len())?,
+        }
         self.calibration.validate(self.workload().sizes.len(), self.workload().categories.len())
     }
 }

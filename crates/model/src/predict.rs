@@ -6,15 +6,11 @@ use crate::formula::Cost;
 use crate::grid::{Corners, extrapolate, extrapolation_variance};
 use crate::locate::Location;
 use crate::model::Model;
-use crate::prediction::Prediction;
+use crate::prediction::{MAX_LOG_MS, MIN_LOG_MS, Prediction};
 use crate::simd::{Simd, lanes};
 use crate::specialised::Specialised;
 use kernelcast_features::fast_math::{exp, ln_f64, max, min};
 use kernelcast_features::{MAX_SIZES, Registers};
-
-// These keep a latency and both ends of its interval within an `f32`.
-const MIN_LOG_MS: f32 = -60.0;
-const MAX_LOG_MS: f32 = 74.0;
 
 /// Working memory for `N` queries.
 #[derive(Default)]
@@ -33,6 +29,12 @@ impl Model {
         scratch: &mut Scratch<N>,
         simd: Simd,
     ) -> [Prediction; N] {
+        if let Some(log) = &self.steps {
+            let of_lane = |lane: usize| -> [f64; MAX_SIZES] {
+                std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
+            };
+            return std::array::from_fn(|lane| self.predict_step(log, specialised, &of_lane(lane)));
+        }
         let (mean, compiled) = (&self.mean, &specialised.mean);
         let Scratch { registers, corners } = scratch;
 

@@ -3,6 +3,10 @@
 use crate::interval::Uncertainty;
 use std::fmt;
 
+// These keep a latency and both ends of its interval within an `f32`.
+pub(crate) const MIN_LOG_MS: f32 = -60.0;
+pub(crate) const MAX_LOG_MS: f32 = 74.0;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prediction {
     pub latency_ms: f64,

@@ -26,8 +26,8 @@ pub enum PrepareError {
     BadValue { column: String, value: String, expected: &'static str },
 }
 
-/// Why a prepared query has no answer for these sizes. Making one allocates nothing. Each message
-/// starts with a stable code and a colon.
+/// Why a prepared query has no answer for these sizes. Making one for a kernel allocates nothing.
+/// Each message starts with a stable code and a colon.
 #[derive(Clone, Debug, Error, PartialEq)]
 #[non_exhaustive]
 pub enum QueryError {
@@ -39,4 +39,7 @@ pub enum QueryError {
     ImpossibleShape { smaller: Arc<str>, larger: Arc<str> },
     #[error("ambiguous: say which kernel_source: {choices}, or best")]
     AmbiguousKernel { choices: Arc<str> },
+    /// The numbers are no engine step, or the model is not of steps.
+    #[error("{message}")]
+    BadStep { message: Arc<str> },
 }

@@ -27,6 +27,7 @@ mod prepared;
 mod query;
 mod resolve;
 mod select;
+mod step_columns;
 
 pub use answer::{Answer, AnswerKind};
 pub use error::{PrepareError, QueryError};

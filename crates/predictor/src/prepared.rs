@@ -4,7 +4,9 @@ use crate::answer::Answer;
 use crate::error::{PrepareError, QueryError};
 use crate::query::Query;
 use crate::resolve::resolve;
+use crate::step_columns::{StepColumns, sizes_of};
 use kernelcast_features::names::listed;
+use kernelcast_features::step::Step;
 use kernelcast_features::{Alias, KERNEL, MAX_SIZES, Program};
 use kernelcast_model::simd::Simd;
 use kernelcast_model::{Model, ResolvedQuery, Specialised};
@@ -23,6 +25,7 @@ pub struct Prepared {
     wants_fastest: bool,
     fixed_sizes: [f64; MAX_SIZES],
     aliases: Vec<(Alias, Program)>,
+    step_columns: Option<StepColumns>,
     filled_in: Vec<(String, String)>,
     // Errors share these, so that making one allocates nothing.
     size_names: Vec<Arc<str>>,
@@ -51,6 +54,7 @@ impl Prepared {
             wants_fastest: resolved.wants_fastest,
             fixed_sizes: resolved.sizes,
             aliases,
+            step_columns: model.steps.as_ref().map(|_| StepColumns::new(query)).transpose()?,
             filled_in: resolved.filled_in,
             size_names: workload.sizes.iter().map(|size| size.name.as_str().into()).collect(),
             kernel_names: listed(names).into(),
@@ -102,6 +106,18 @@ impl Prepared {
         fastest.ok_or_else(ambiguous)
     }
 
+    /// For a model of engine steps: answers from each request's new tokens and its cached ones. A request with one new
+    /// token is a decode.
+    pub fn answer_step(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<Answer, QueryError> {
+        if self.step_columns.is_none() {
+            return Err(QueryError::BadStep {
+                message: format!("bad_value: {} is no model of engine steps", self.id).into(),
+            });
+        }
+        let sums = Step::of_lengths(extend_lengths, past_kv_lengths)?.sums();
+        Ok(Answer::new(&self.model.predict(&self.kernels[0], &sizes_of(&sums)), 0))
+    }
+
     /// The model that answers.
     pub fn model_id(&self) -> &str {
         &self.id
@@ -133,6 +149,9 @@ impl Prepared {
     pub(crate) fn complete(&self, free: &[f64]) -> Result<[f64; MAX_SIZES], QueryError> {
         if free.len() != self.free.len() {
             return Err(QueryError::WrongCount { expected: self.free.len(), found: free.len() });
+        }
+        if let Some(columns) = &self.step_columns {
+            return columns.complete(free);
         }
         let mut sizes = self.fixed_sizes;
         for (&index, &value) in self.free.iter().zip(free) {

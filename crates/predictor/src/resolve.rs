@@ -36,7 +36,11 @@ pub(crate) fn resolve(model: &Model, query: &Query) -> Result<Resolved, PrepareE
     };
     resolved.fill_in_key(&model.metadata.key, query);
     let variants = resolved.resolve_categories(model, query)?;
-    resolved.resolve_sizes(model, query, &variants)?;
+    if model.steps.is_some() {
+        resolved.free = vec![None; query.free.len()];
+    } else {
+        resolved.resolve_sizes(model, query, &variants)?;
+    }
     Ok(resolved)
 }
 

@@ -2,9 +2,9 @@
 
 use crate::error::PrepareError;
 use crate::query::Query;
-use kernelcast_features::version::release_order;
 use kernelcast_features::names::{fold, value_key};
-use kernelcast_features::{KERNEL, Key, device, ops};
+use kernelcast_features::version::release_order;
+use kernelcast_features::{KERNEL, Key, device, ops, step};
 use kernelcast_model::{Catalog, LoadError, Metadata, Unreadable};
 use std::collections::BTreeSet;
 
@@ -45,6 +45,9 @@ fn narrow(mut candidates: Candidates, catalog: &Catalog) -> Result<usize, Prepar
     for column in ["device", "op"] {
         let typed = query.value(column).map(fold);
         candidates.prefer(|model| Some(fold(model.key.part(column))) == typed);
+    }
+    if query.columns().any(step::columns::is_of_a_log) {
+        candidates.prefer(Metadata::is_of_steps);
     }
     if query.names_an_op() && candidates.values("op").len() > 1 {
         let fitting = candidates.models.iter().filter(|(_, model)| has_columns_for(query, model));

@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use std::collections::HashMap;
 
 /// A latency with its interval, under the names of the command's columns.
-#[pyclass(name = "Answer", module = "kernelcast._native", frozen, get_all)]
+#[pyclass(name = "Answer", module = "kernelcast._native", subclass, frozen, get_all)]
 pub struct PyAnswer {
     predicted_latency: f64,
     latency_low: f64,
@@ -35,18 +35,13 @@ impl PyAnswer {
 
 impl PyAnswer {
     pub fn new(prepared: &Prepared, answer: &Answer) -> Self {
-        let Description { basis, model_id, note, distance_axis, filled_in } = Description::of_answer(prepared, answer);
-        Self {
-            predicted_latency: answer.latency_ms,
-            latency_low: answer.low_ms,
-            latency_high: answer.high_ms,
-            basis,
-            distance: answer.distance,
-            model_id,
-            note,
-            distance_axis,
-            filled_in,
-        }
+        let numbers = [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance];
+        Self::described(numbers, Description::of_answer(prepared, answer))
+    }
+
+    pub fn described([predicted_latency, latency_low, latency_high, distance]: [f64; 4], text: Description) -> Self {
+        let Description { basis, model_id, note, distance_axis, filled_in } = text;
+        Self { predicted_latency, latency_low, latency_high, basis, distance, model_id, note, distance_axis, filled_in }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Errors as Python's exceptions.
+//! Errors and warnings as Python's.
 
 use pyo3::exceptions::{PyFileNotFoundError, PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -17,4 +17,9 @@ pub fn exception(error: impl Into<kernelcast_api::Error>) -> PyErr {
         Some(_) => PyOSError::new_err(error.to_string()),
         None => bad_input(error),
     }
+}
+
+pub fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
+    let category = py.import("kernelcast")?.getattr("KernelcastWarning")?;
+    py.import("warnings")?.call_method1("warn", (message, category)).map(drop)
 }

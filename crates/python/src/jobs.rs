@@ -5,6 +5,7 @@ use crate::frame::{Frame, PyFrame};
 use crate::models::PyModels;
 use crate::threads;
 use kernelcast_api::evaluate::EvaluationOptions;
+use kernelcast_api::step::add_kernels;
 use kernelcast_api::tables::{check_units, layout_for, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
 use kernelcast_features::ops::user_formula::UserFormula;
@@ -34,6 +35,8 @@ pub struct Tables<'py> {
     strict: bool,
     flops: Vec<String>,
     bytes: Vec<String>,
+    /// The settings of a deployment, for logs of steps.
+    deployment: Vec<(String, String)>,
     #[pyo3(default)]
     unmeasured: bool,
 }
@@ -44,12 +47,12 @@ impl Tables<'_> {
     }
 
     /// Reads the tables and runs a job on them, without the GIL.
-    /// `models` are those that the rows are to meet.
+    /// `models` are those that the rows are to meet. The job gets the warnings of reading too.
     pub fn run<T: Send>(
         self,
         py: Python<'_>,
-        models: Option<&Models>,
-        job: impl FnOnce(&Trainer, Collection) -> Result<T, Error> + Send,
+        [models, donors]: [Option<&Models>; 2],
+        job: impl FnOnce(&Trainer, Collection, Vec<String>) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
         let formula = UserFormula::parse(&self.flops, &self.bytes).map_err(exception)?;
         let Self { paths, frames, target: targets, unit, columns, ignore, set, device, op, source, strict, .. } = self;
@@ -61,7 +64,12 @@ impl Tables<'_> {
         (layout.strict, layout.sheets, layout.formula, layout.unmeasured) = (strict, sheets, formula, self.unmeasured);
         let layout = layout_for(&layout, models);
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
-        interruptible(py, |trainer| job(trainer, read(&paths, &frames, &layout)?))
+        let settings = self.deployment;
+        interruptible(py, |trainer| {
+            let mut collection = read(&paths, &frames, &layout)?;
+            let warnings = add_kernels(&mut collection.sweeps, &settings, donors)?;
+            job(trainer, collection, warnings.iter().map(ToString::to_string).collect())
+        })
     }
 }
 
@@ -94,9 +102,11 @@ fn read(paths: &[PathBuf], frames: &[Frame], layout: &Layout) -> Result<Collecti
 #[pyfunction]
 pub fn train(py: Python<'_>, tables: Tables, donors: Option<&PyModels>) -> PyResult<(PyModels, Vec<String>)> {
     let donors = donors.map(|donors| &*donors.0);
-    let trained = tables.run(py, None, |trainer, collection| api::train::in_memory(trainer, collection, donors))?;
-    let messages = trained.messages();
-    Ok((trained.models.into(), messages))
+    tables.run(py, [None, donors], |trainer, collection, warnings| {
+        let trained = api::train::in_memory(trainer, collection, donors)?;
+        let messages = [warnings, trained.messages()].concat();
+        Ok((trained.models.into(), messages))
+    })
 }
 
 /// Returns the command's JSON, and the warnings.
@@ -110,9 +120,9 @@ pub fn evaluate(
 ) -> PyResult<(String, Vec<String>)> {
     let [models, donors] = [models, donors].map(|models| models.map(|models| &*models.0));
     let options = EvaluationOptions { models, donors, at, splits: None };
-    tables.run(py, models, |trainer, mut collection| {
+    tables.run(py, [models, donors], |trainer, mut collection, warnings| {
         check_units(&mut collection);
         let evaluated = api::evaluate::evaluate(trainer, &collection.sweeps, &options, |_, _| {})?;
-        Ok((evaluated.to_json().to_string(), [collection.report.messages(), evaluated.messages()].concat()))
+        Ok((evaluated.to_json().to_string(), [collection.report.messages(), warnings, evaluated.messages()].concat()))
     })
 }

@@ -1,12 +1,14 @@
 //! The native half of the Python package. It converts arguments, calls `kernelcast-api` and maps errors.
 
 mod answer;
+mod deployment;
 mod error;
 mod frame;
 mod jobs;
 mod models;
 mod planner;
 mod prepared;
+mod sizes;
 mod threads;
 
 use pyo3::prelude::*;
@@ -23,6 +25,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("KernelcastError", module.py().get_type::<error::KernelcastError>())?;
     module.add_class::<models::PyModels>()?;
     module.add_class::<prepared::PyPrepared>()?;
+    module.add_class::<deployment::PyDeployment>()?;
+    module.add_class::<deployment::PyStepAnswer>()?;
     module.add_class::<planner::PyPlanner>()?;
     module.add_class::<answer::PyAnswer>()?;
     module.add_class::<answer::PyAnswerColumns>()?;

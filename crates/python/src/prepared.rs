@@ -1,15 +1,16 @@
 //! A prepared query that takes its sizes as keywords.
 
 use crate::answer::PyAnswer;
-use crate::error::{bad_input, exception};
+use crate::error::{bad_input, exception, warn};
 use crate::models::PyModels;
+use crate::sizes::{named_sizes, size_value};
 use crate::threads;
 use kernelcast_api::predict::{PartialQuery, SizeValue};
 use kernelcast_features::MAX_SIZES;
 use kernelcast_predictor::{Answer, Prepared};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -90,11 +91,7 @@ impl PyPrepared {
     }
 
     fn ask_mixed(&self, sizes: &Bound<'_, PyDict>) -> PyResult<(Arc<Prepared>, Answer)> {
-        let mut named = Vec::new();
-        for (keyword, value) in sizes {
-            named.push((keyword.extract()?, size_value(&keyword, &value)?));
-        }
-        let batch = self.query.mixed_batch(named).map_err(bad_input)?;
+        let batch = self.query.mixed_batch(named_sizes(sizes)?).map_err(bad_input)?;
         let prepared = self.prepare(sizes.py(), &batch.names)?;
         let answer = batch.answer(&prepared).map_err(bad_input)?;
         Ok((prepared, answer))
@@ -124,29 +121,8 @@ impl PyPrepared {
     fn warn_of_new_notes(&self, py: Python<'_>, prepared: &Prepared, answer: &Answer) -> PyResult<()> {
         let bits = answer.notes().fold(0, |bits, note| bits | 1 << note as u32);
         if bits & !self.warned.fetch_or(bits, Ordering::Relaxed) != 0 {
-            let category = py.import("kernelcast")?.getattr("KernelcastWarning")?;
-            py.import("warnings")?.call_method1("warn", (prepared.note(answer), category))?;
+            warn(py, &prepared.note(answer))?;
         }
         Ok(())
-    }
-}
-
-#[inline]
-fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<SizeValue> {
-    // Python's own numbers come first, as the general conversions allocate.
-    if let Some(whole) = value.cast_exact::<PyInt>().ok().and_then(|whole| whole.extract::<i64>().ok()) {
-        return Ok(SizeValue::One(whole as f64));
-    }
-    if let Ok(float) = value.cast_exact::<PyFloat>() {
-        return Ok(SizeValue::One(float.value()));
-    }
-    if value.len().is_ok() && !value.is_instance_of::<PyString>() {
-        return value.try_iter()?.map(|item| item?.extract()).collect::<PyResult<_>>().map(SizeValue::PerSequence);
-    }
-    match value.extract() {
-        Ok(number) => Ok(SizeValue::One(number)),
-        Err(_) => {
-            Err(bad_input(format!("bad_value: {keyword} is {}, expected a number or a list of them", value.repr()?)))
-        }
     }
 }

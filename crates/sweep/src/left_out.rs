@@ -1,6 +1,7 @@
 //! Rows that are in no fit, and why.
 
 use crate::location::Location;
+use kernelcast_features::step::StepError;
 use thiserror::Error;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +24,8 @@ pub enum RowFault {
     ImpossibleShape { smaller: String, smaller_value: f64, larger: String, larger_value: f64 },
     #[error("the file stops at {}, which may be cut short; end the line if it is whole", quoted(cell))]
     CutLine { cell: String },
+    #[error("{}", .0.to_string().split_once(": ").map_or("", |(_, words)| words))]
+    BadStep(StepError),
     #[error("a latency of exactly zero")]
     ZeroLatency,
 }
@@ -34,7 +37,7 @@ impl RowFault {
             Self::FieldCount { .. } => "field_count",
             Self::Unparsed(_) => "unparsed",
             Self::BadLatency { .. } => "bad_latency",
-            Self::BadValue { .. } => "bad_value",
+            Self::BadValue { .. } | Self::BadStep(_) => "bad_value",
             Self::ImpossibleShape { .. } => "impossible_shape",
             Self::CutLine { .. } => "cut_line",
             Self::ZeroLatency => "zero_latency",
@@ -47,7 +50,7 @@ impl RowFault {
             Self::FieldCount { .. } => "the wrong number of fields",
             Self::Unparsed(_) => "a line that cannot be read",
             Self::BadLatency { .. } => "no usable latency",
-            Self::BadValue { .. } => "a bad value",
+            Self::BadValue { .. } | Self::BadStep(_) => "a bad value",
             Self::ImpossibleShape { .. } => "an impossible shape",
             Self::CutLine { .. } => "a latency that looks cut off",
             Self::ZeroLatency => "a latency of exactly zero",

@@ -4,7 +4,8 @@ use crate::location::Location;
 use crate::stats::median;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::Spellings;
-use kernelcast_features::{CategoryValue, Key, Roles, Workload, distinct};
+use kernelcast_features::step::{self, KernelTimes};
+use kernelcast_features::{CategoryValue, Key, Roles, Workload, distinct, ops};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ pub struct Sweep {
     pub variants: Vec<Vec<u16>>,
     pub rows: Vec<Row>,
     pub files: Vec<Arc<str>>,
+    /// For a log of steps whose config is known.
+    pub kernels: Option<Arc<KernelTimes>>,
     /// Row after row, in the workload's order.
     pub(crate) sizes: Vec<f64>,
     /// The table's columns that are out of the configuration and have one value, with that value.
@@ -64,8 +67,15 @@ impl Sweep {
             variants: Vec::new(),
             rows: Vec::new(),
             files: Vec::new(),
+            kernels: None,
             sizes: Vec::new(),
         }
+    }
+
+    /// Whether its rows are engine steps, in the order of time.
+    pub fn is_of_steps(&self) -> bool {
+        self.key.op == ops::engine_step::NAME
+            && step::columns::are_sizes(self.workload.sizes.iter().map(|size| &size.name))
     }
 
     pub fn push(&mut self, row: Row, sizes: &[f64]) {
@@ -172,6 +182,7 @@ impl Sweep {
             summary: self.summary.clone(),
             op_names: self.op_names.clone(),
             files: self.files.clone(),
+            kernels: self.kernels.clone(),
             roles: self.roles.clone(),
             spellings: self.spellings.clone(),
             ..Self::with_columns(self.key.clone(), self.workload.clone(), self.sheet)

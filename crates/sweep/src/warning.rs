@@ -22,6 +22,15 @@ pub enum Warning {
     SummaryRows { file: Arc<str>, lines: Vec<u64> },
     #[error("{file}: passed over {count} runs on messages of 0 bytes, the first at line {first_line}")]
     EmptyMessages { file: Arc<str>, count: u64, first_line: u64 },
+    #[error(
+        "{file}: passed over {count} rows with no request, as an idle engine writes, the first at line {first_line}"
+    )]
+    IdleSteps { file: Arc<str>, count: usize, first_line: u64 },
+    #[error(
+        "{file}: `{column}` varies, and is no part of a step, so one model averages over it. If it changes the time, \
+         train on each of its values apart, with --source; --ignore confirms that it doesn't"
+    )]
+    VariesInLog { file: Arc<str>, column: String },
     #[error("{file}: the table has `{column}` in {stated}, but --unit makes it {given}")]
     UnitOverridden { file: Arc<str>, column: String, stated: Unit, given: Unit },
     #[error("{file}: it has a column `{column}` of its own, so {option} fills only the empty cells")]

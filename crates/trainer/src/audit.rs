@@ -4,6 +4,7 @@ use crate::dataset::Points;
 use crate::error::TrainError;
 use crate::pipeline::FittedPipeline;
 use crate::residual_models::Effort;
+use crate::steps;
 use crate::trainer::Trainer;
 use kernelcast_features::size_bits;
 use kernelcast_sweep::Sweep;
@@ -12,6 +13,9 @@ use kernelcast_sweep::stats::mean;
 
 impl Trainer {
     pub fn outliers(&self, sweep: &Sweep) -> Result<Vec<Finding>, TrainError> {
+        if sweep.is_of_steps() {
+            return steps::stalls(self, sweep);
+        }
         let (params, configurations) = (&self.params().audit, sweep.configurations());
         self.check_enough(configurations.len())?;
         let pipeline = FittedPipeline::fit(self, &sweep.timed(), Effort::Quick)?;

@@ -8,6 +8,8 @@ use thiserror::Error;
 pub enum TrainError {
     #[error("it has {found} configurations with a latency above zero, and a model needs {needed}")]
     TooFew { found: usize, needed: usize },
+    #[error("it has {found} steps, and a model needs {needed}, or {with_config} with --config")]
+    TooFewSteps { found: usize, needed: usize, with_config: usize },
     #[error("the fit failed: {0}")]
     Diverged(#[from] FailedCheck),
     #[error("a fit failed: {0}")]

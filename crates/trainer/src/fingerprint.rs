@@ -17,16 +17,21 @@ impl Trainer {
         XxHash64::oneshot(RECIPE, format!("{:?}", (self.params(), CORPUS_PRIORS)).as_bytes())
     }
 
-    /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order.
+    /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order,
+    /// unless they are engine steps.
     pub fn fingerprint(&self, sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
         let hash_text = |text: String| XxHash64::oneshot(RECIPE, text.as_bytes());
         let variants: Vec<u64> =
             (0..sweep.variants.len()).map(|variant| hash_text(sweep.keys_of(variant).join("\0"))).collect();
-        let mut rows = 0u64;
+        let (mut rows, is_ordered) =
+            (sweep.kernels.as_ref().map_or(0, |own| hash_text(format!("{own:?}"))), sweep.is_of_steps());
         for (index, row) in sweep.rows.iter().enumerate() {
             let mut hasher = XxHash64::with_seed(variants[row.variant as usize]);
             for number in sweep.sizes(index).iter().chain([&row.latency_ms]) {
                 hasher.write(&number.to_le_bytes());
+            }
+            if is_ordered {
+                hasher.write(&(index as u64).to_le_bytes());
             }
             rows = rows.wrapping_add(hasher.finish());
         }

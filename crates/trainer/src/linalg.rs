@@ -25,6 +25,10 @@ impl Cholesky {
         solution.iter().copied().collect()
     }
 
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * (0..self.0.L().nrows()).map(|index| self.0.L()[(index, index)].ln()).sum::<f64>()
+    }
+
     pub fn inverse(&self) -> Mat<f64> {
         self.0.inverse()
     }

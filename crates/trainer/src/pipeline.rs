@@ -122,6 +122,7 @@ impl<'a> FittedPipeline<'a> {
             mean,
             grid,
             calibration,
+            steps: None,
         }
     }
 }

@@ -1,20 +1,15 @@
-//! Picks the configurations whose measurement says most about all the others: greedy A-optimal design
-//! under a Gaussian process. Each step takes the candidate `c` with the largest
+//! Picks the configurations whose measurement says most about all the others, by the design of `design.rs`.
 //!
-//! ```text
-//! sum over candidates x of importance(x) * cov(x, c)^2 / (var(c) + noise(c))
-//! ```
-//!
-//! and then conditions the covariance on it. No latency is read. A candidate's importance is the width of the present
-//! model's interval there, or 1 if there is no model yet.
+//! A candidate's importance is the width of the present model's interval there, or 1 if there is no model yet.
 
 use crate::dataset::Dataset;
+use crate::design::{Design, Plan};
 use crate::featuriser::Featuriser;
 use crate::formula::priors::SharedPrior;
-use crate::linalg::sum_over_pairs;
 use crate::params::{PlanParams, TrainParams};
 use crate::pipeline::fit_formula;
 use crate::random::Stream;
+use crate::steps;
 use crate::trainer::Trainer;
 use crate::transfer::covariance::{Covariance, PriorPoint};
 use crate::transfer::donor;
@@ -25,30 +20,15 @@ use kernelcast_model::{Basis, Model};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use std::sync::Arc;
-
-pub struct Plan {
-    /// Indices into the candidates' rows, the most useful first.
-    pub rows: Vec<usize>,
-    /// How many distinct candidates there are, and how many have not been measured yet.
-    pub distinct: usize,
-    pub unmeasured: usize,
-    /// The expected latencies of the chosen rows, and of all candidates, summed.
-    pub chosen_ms: f64,
-    pub all_ms: f64,
-}
-
-/// The covariance among some points, given the measurements so far.
-struct Design {
-    covariance: Vec<Vec<f32>>,
-    noise: Vec<f32>,
-}
 
 impl Trainer {
     /// Chooses up to `budget` of the candidates. `present` is the device's model so far, if it has one.
     pub fn plan(&self, candidates: &Sweep, budget: usize, donors: &[Arc<Model>], present: Option<&Model>) -> Plan {
         let params = self.params();
+        if candidates.is_of_steps() {
+            return steps::plan(params, candidates, budget, present);
+        }
         let can_answer = |model: &&Model| donor::can_answer(model, &candidates.workload);
         let present = present.filter(can_answer);
         let mut donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(can_answer).collect();
@@ -71,7 +51,7 @@ impl Trainer {
 
         let weighed = &unmeasured[..unmeasured.len().min(params.plan.max_candidates)];
         let mut design =
-            Design::new(params, weighed.iter().chain(&measured).map(|&point| &prior.points[point]).collect());
+            design_of(params, weighed.iter().chain(&measured).map(|&point| &prior.points[point]).collect());
         for known in 0..measured.len() {
             design.condition_on(weighed.len() + known);
         }
@@ -111,47 +91,9 @@ fn every_variant_first(params: &PlanParams, data: &Dataset, points: Vec<usize>) 
     [front, back].concat()
 }
 
-impl Design {
-    fn new(params: &TrainParams, points: Vec<&PriorPoint>) -> Self {
-        let assumed = Covariance::for_planning(&params.plan, params.transfer_prior.smooth_rate);
-        let covariance =
-            points.par_iter().map(|a| points.iter().map(|b| assumed.between(a, b) as f32).collect()).collect();
-        Self { covariance, noise: noise_variances(&params.plan, &points) }
-    }
-
-    /// Chooses among the first points: those that have an importance.
-    fn choose(&mut self, importance: &[f32], budget: usize) -> Vec<usize> {
-        let mut chosen = Vec::new();
-        while chosen.len() < budget {
-            let open = (0..importance.len()).into_par_iter().with_min_len(256).filter(|index| !chosen.contains(index));
-            let gains: Vec<(f32, usize)> =
-                open.map(|index| (self.variance_removed(index, importance), index)).collect();
-            let Some((_, best)) = gains.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
-            self.condition_on(best);
-            chosen.push(best);
-        }
-        chosen
-    }
-
-    fn variance_removed(&self, point: usize, importance: &[f32]) -> f32 {
-        sum_over_pairs(&self.covariance[point][..importance.len()], importance, |shared, weight| {
-            shared * shared * weight
-        }) / self.measurement_variance(point)
-    }
-
-    fn measurement_variance(&self, point: usize) -> f32 {
-        self.covariance[point][point].max(0.0) + self.noise[point]
-    }
-
-    fn condition_on(&mut self, point: usize) {
-        let (pivot, variance) = (self.covariance[point].clone(), self.measurement_variance(point));
-        self.covariance.par_iter_mut().zip(&pivot).with_min_len(256).for_each(|(row, shared)| {
-            let factor = shared / variance;
-            for (value, pivot) in row.iter_mut().zip(&pivot) {
-                *value -= factor * pivot;
-            }
-        });
-    }
+fn design_of(params: &TrainParams, points: Vec<&PriorPoint>) -> Design {
+    let assumed = Covariance::for_planning(&params.plan, params.transfer_prior.smooth_rate);
+    Design::new(noise_variances(&params.plan, &points), |a, b| assumed.between(points[a], points[b]) as f32)
 }
 
 /// Where the donors disagree more than they do on average, a row says less about the rest.

@@ -3,7 +3,8 @@
 use crate::dataset::Dataset;
 use crate::error::TrainError;
 use crate::trainer::Trainer;
-use crate::{calibration, kernel_choice, transfer};
+use crate::{calibration, kernel_choice, steps, transfer};
+use kernelcast_features::step;
 use kernelcast_model::{Metadata, Model};
 use kernelcast_sweep::{Configuration, Sweep};
 use std::sync::Arc;
@@ -12,6 +13,9 @@ impl Trainer {
     /// Trains a model, leaning on any `donors`: the same op's models from other devices or versions.
     pub fn train(&self, sweep: &Sweep, donors: &[Arc<Model>]) -> Result<Model, TrainError> {
         let params = self.params();
+        if sweep.is_of_steps() {
+            return self.train_steps(sweep);
+        }
 
         // 1. Set the rows of zero latency aside, and combine repeats.
         let timed = sweep.timed();
@@ -30,6 +34,20 @@ impl Trainer {
         // 4. Describe it, and check it as a reader of its file will.
         model.metadata = described(sweep, &timed, &configurations, model.metadata);
         model.metadata.fingerprint = self.fingerprint(sweep, donors);
+        model.validate()?;
+        Ok(model)
+    }
+
+    fn train_steps(&self, log: &Sweep) -> Result<Model, TrainError> {
+        let mut model = steps::train(self, log)?;
+        let other_forms = step::columns::all().filter(|column| !step::columns::SIZES.contains(column));
+        model.metadata = Metadata {
+            aliases: other_forms.map(str::to_owned).collect(),
+            // The same sums come back with other traffic around them, and are no repeats.
+            noise: None,
+            fingerprint: self.fingerprint(log, &[]),
+            ..described(log, log, &log.configurations(), model.metadata)
+        };
         model.validate()?;
         Ok(model)
     }

@@ -33,6 +33,8 @@ pub struct Evaluation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub learning_curve: Vec<LearningPoint>,
     #[serde(skip)]
+    pub is_of_steps: bool,
+    #[serde(skip)]
     pub pictures: Pictures,
     /// Each held-out row, with its split.
     #[serde(skip)]
@@ -62,6 +64,7 @@ impl Evaluation {
             distances: Vec::new(),
             at: None,
             learning_curve: Vec::new(),
+            is_of_steps: sweep.is_of_steps(),
             pictures: Pictures::new(sweep, rng),
             held_out: Vec::new(),
         }

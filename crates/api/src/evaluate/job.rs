@@ -1,5 +1,6 @@
 //! Evaluates many sweeps.
 
+use super::by_time::{on_later_half, with_step_model};
 use super::evaluation::Evaluation;
 use super::learning_curve::learning_curve;
 use super::outlook::{outlook, training_rows};
@@ -67,6 +68,12 @@ fn evaluate_sweep(
     options: &EvaluationOptions,
     on_fit: &(dyn Fn() + Sync),
 ) -> Result<Evaluation, Error> {
+    if sweep.is_of_steps() {
+        return match options.models {
+            Some(models) => with_step_model(trainer, sweep, models, &*model_for(models, &sweep.key)?),
+            None => on_later_half(trainer, sweep),
+        };
+    }
     let timed = &sweep.timed();
     let (mut evaluation, model) = match options.models {
         Some(models) => {
@@ -102,6 +109,11 @@ impl EvaluationOptions<'_> {
 impl Evaluated {
     fn add(&mut self, evaluation: Evaluation, options: &EvaluationOptions) {
         let model = || evaluation.model_id.clone();
+        if evaluation.is_of_steps {
+            self.warnings
+                .extend((options.at.is_some() || options.splits.is_some()).then(|| Warning::SplitByTime(model())));
+            return self.models.push(evaluation);
+        }
         if options.donors.is_some() && evaluation.learning_curve.is_empty() {
             self.warnings.push(Warning::NoLearningCurve(model()));
         }

@@ -1,5 +1,6 @@
 //! Scores models on held-out rows, through the predictor that users run. All errors are in percent.
 
+mod by_time;
 mod evaluation;
 mod interpolation;
 mod job;

@@ -19,8 +19,9 @@ pub struct Score {
     /// The share of rows inside the 90% interval, and its mean half-width.
     pub coverage: f64,
     pub width: f64,
-    /// The mean error of linear interpolation in the training rows, and of parts of the model alone.
-    pub interpolation: f64,
+    /// The mean error of linear interpolation in the training rows, if they are a table.
+    pub interpolation: Option<f64>,
+    /// That of parts of the model alone.
     pub formula: f64,
     pub trees: f64,
     pub network: f64,
@@ -67,7 +68,10 @@ impl Score {
             p90: quantile(rows.iter().map(ScoredRow::error), 0.9),
             coverage: coverage(rows),
             width: mean(answers().map(|answer| 50.0 * (answer.high_ms - answer.low_ms) / answer.latency_ms)),
-            interpolation: baseline(|ms| ms.interpolation),
+            interpolation: rows
+                .iter()
+                .any(|row| row.baselines.interpolation.is_some())
+                .then(|| baseline(|ms| ms.interpolation)),
             formula: baseline(|ms| ms.formula),
             trees: baseline(|ms| ms.formula_and_trees),
             network: baseline(|ms| ms.formula_and_networks),

@@ -15,6 +15,7 @@ use rayon::prelude::*;
 /// How many times past the data the errors are given. The `beyond` split reaches the near ones, and `far` the others.
 const NEAR_DISTANCES: [f64; 2] = [BEYOND_DISTANCE / 2.0, BEYOND_DISTANCE];
 const FAR_DISTANCES: [f64; 2] = [8.0, 16.0];
+pub(super) const DISTANCES: [f64; 4] = [NEAR_DISTANCES[0], NEAR_DISTANCES[1], FAR_DISTANCES[0], FAR_DISTANCES[1]];
 pub const FITS_PER_SWEEP: usize = Split::ALL.len();
 
 /// A model from one side of a split, and its scores on the other.
@@ -96,7 +97,7 @@ pub(super) fn with_model(
     let rng = trainer.params().rng(Stream::Evaluation);
     let mut evaluation = Evaluation::new(sweep, model.metadata.key.id(), &configurations, rng);
     evaluation.rows_in_training_data = Some(seen.len());
-    evaluation.distances = by_distance(&unseen, &[NEAR_DISTANCES, FAR_DISTANCES].concat());
+    evaluation.distances = by_distance(&unseen, &DISTANCES);
     evaluation.pictures.set_curves(&scorer, &configurations);
     for (split, rows) in [(HELD_OUT, unseen), (IN_TRAINING, seen)] {
         if !rows.is_empty() {

@@ -57,8 +57,9 @@ impl Planner {
         Ok(Self { donors: donors_for(trainer, donors, &candidates.key)?, candidates, rows })
     }
 
-    pub fn has_donors(&self) -> bool {
-        !self.donors.is_empty()
+    /// For steps, `add_kernels` has warned already.
+    pub fn lacks_donors(&self) -> bool {
+        self.donors.is_empty() && !self.candidates.is_of_steps()
     }
 
     /// Plans `count` rows, or fewer if the other candidates are expected to fail.
@@ -125,8 +126,8 @@ impl Planner {
         model: Option<&Model>,
         count: usize,
     ) -> Vec<(usize, f64, f64)> {
-        // The plan learns from the model which of its candidates are measured.
-        let known = if model.is_some() { succeeded } else { &[] };
+        // The plan learns from the model which of its candidates are measured. A step model has them in its posterior.
+        let known = if model.is_some_and(|model| model.steps.is_none()) { succeeded } else { &[] };
         let offered: Vec<usize> = open.iter().chain(known).copied().collect();
         let plan = trainer.plan(&self.candidates.subset(offered.iter().copied()), count, &self.donors, model);
         let rows: Vec<usize> =

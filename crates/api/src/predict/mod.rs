@@ -6,6 +6,7 @@
 mod answerer;
 mod columns;
 mod description;
+mod keywords;
 mod overrides;
 mod partial;
 mod records;
@@ -18,7 +19,8 @@ mod zero_shot;
 pub use answerer::{Answerer, Replies};
 pub use columns::AnswerColumns;
 pub use description::Description;
-pub use partial::{MixedBatch, PartialQuery, SizeValue};
+pub use keywords::{SizeValue, step_of};
+pub use partial::{MixedBatch, PartialQuery};
 pub use records::Records;
 pub use route::{Reply, Route};
 pub use router::Options;

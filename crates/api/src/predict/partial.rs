@@ -1,8 +1,10 @@
 //! A query whose sizes are named at each call, and can be lists of lengths.
 
+use super::keywords::{SizeValue, step_of};
 use crate::refusal::Refusal;
 use kernelcast_features::SizeKind;
 use kernelcast_features::names::column_name;
+use kernelcast_features::step::columns::SIZES;
 use kernelcast_model::Model;
 use kernelcast_predictor::{Answer, Models, PrepareError, Prepared};
 use std::sync::Arc;
@@ -13,12 +15,6 @@ pub struct PartialQuery {
     pub fixed: Vec<(String, String)>,
     pub level: f64,
     model: Arc<Model>,
-}
-
-pub enum SizeValue {
-    One(f64),
-    /// A length for each sequence of a batch.
-    PerSequence(Vec<f64>),
 }
 
 /// A batch whose sequences differ in length. Each sequence costs its share of a batch in which all have its length.
@@ -48,6 +44,10 @@ impl PartialQuery {
 
     /// Takes sizes of which some are lists. The batch size may be left out.
     pub fn mixed_batch(&self, mut sizes: Vec<(String, SizeValue)>) -> Result<MixedBatch, Refusal> {
+        if self.model.steps.is_some() {
+            let queries = step_of(&sizes)?.sums().sizes().into();
+            return Ok(MixedBatch { names: SIZES.map(str::to_owned).into(), queries, sequences: 1 });
+        }
         let workload = self.model.workload();
         let (mut sequences, mut batch_size) = (None, 0);
         for (name, value) in &sizes {

@@ -1,7 +1,9 @@
 //! How the rows that differ only in their sizes are answered.
 
-use super::rows::Rows;
+use super::rows::{NamedRow, Rows};
 use crate::refusal::Refusal;
+use kernelcast_features::step::Sums;
+use kernelcast_features::step::columns::SIZES;
 use kernelcast_predictor::{Answer, Prepared};
 use kernelcast_sweep::is_blank;
 
@@ -15,6 +17,8 @@ pub struct Route {
     pub(super) size_columns: Vec<(usize, String)>,
     /// Those of them that are 0 where a cell says `N/A` or the like.
     pub(super) may_be_empty: Vec<String>,
+    /// For a step model, which reads a row's columns and these values together.
+    pub(super) step_overrides: Option<Vec<(String, String)>>,
     /// Values that take the place of the rows' own.
     pub(super) overridden: Vec<(String, String)>,
     pub(super) max_distance: f64,
@@ -23,17 +27,25 @@ pub struct Route {
 }
 
 impl Route {
-    /// A row's free sizes, in the prepared query's order.
-    pub fn sizes(&self, table: &impl Rows, row: usize) -> impl Iterator<Item = Result<f64, Box<Refusal>>> {
-        self.size_columns.iter().map(move |(column, name)| {
-            table.number(row, *column).or_else(|fault| {
+    /// Adds a row's free sizes to `sizes`, in the prepared query's order. It adds NaN for those that it cannot read.
+    pub fn read_sizes(&self, table: &impl Rows, row: usize, sizes: &mut Vec<f64>) -> Result<(), Box<Refusal>> {
+        if let Some(overrides) = &self.step_overrides {
+            let sums = Sums::read(&NamedRow { table, row, columns: &self.size_columns, overrides });
+            sizes.extend(sums.as_ref().map_or([f64::NAN; SIZES.len()], Sums::sizes));
+            return sums.map(drop).map_err(|error| Box::new(error.into()));
+        }
+        let mut outcome = Ok(());
+        for (column, name) in &self.size_columns {
+            sizes.push(table.number(row, *column).unwrap_or_else(|fault| {
                 let (column, cell) = (name.clone(), table.text(row, *column).into_owned());
                 if is_blank(&cell) && self.may_be_empty.contains(&column) {
-                    return Ok(0.0);
+                    return 0.0;
                 }
-                Err(Box::new(Refusal::NotANumber { column, cell, expected: fault.expectation("a number") }))
-            })
-        })
+                outcome = Err(Box::new(Refusal::NotANumber { column, cell, expected: fault.expectation("a number") }));
+                f64::NAN
+            }));
+        }
+        outcome
     }
 
     /// Answers some of the rows that start at `first`. `offsets` says which, and `replies` has a slot for all.
@@ -44,11 +56,8 @@ impl Route {
         };
         let mut sizes = Vec::with_capacity(offsets.len() * self.size_columns.len());
         for &offset in offsets {
-            for size in self.sizes(table, first + offset) {
-                sizes.push(size.unwrap_or_else(|refusal| {
-                    replies[offset] = Err(refusal);
-                    f64::NAN
-                }));
+            if let Err(refusal) = self.read_sizes(table, first + offset, &mut sizes) {
+                replies[offset] = Err(refusal);
             }
         }
         let mut answers = vec![Ok(Answer::default()); offsets.len()];

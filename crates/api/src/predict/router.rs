@@ -12,6 +12,7 @@ use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::{column_name, fold};
 use kernelcast_features::ops::DISTINGUISHING_COLUMNS;
+use kernelcast_features::step::columns::SIZES;
 use kernelcast_model::Metadata;
 use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
 use kernelcast_sweep::columns;
@@ -58,6 +59,7 @@ struct RowQuery {
     /// The overrides that took the place of its cells.
     overridden: Vec<(String, String)>,
     may_be_empty: Vec<String>,
+    step_overrides: Option<Vec<(String, String)>>,
 }
 
 impl<'a> Router<'a> {
@@ -138,8 +140,16 @@ impl<'a> Router<'a> {
         };
         self.routes_made += 1;
         let max_distance = self.options.max_distance.unwrap_or(f64::INFINITY);
-        let RowQuery { size_columns, overridden, may_be_empty, .. } = query;
-        Ok(Route { prepared, size_columns, may_be_empty, overridden, max_distance, id: self.routes_made })
+        let RowQuery { size_columns, overridden, may_be_empty, step_overrides, .. } = query;
+        Ok(Route {
+            prepared,
+            size_columns,
+            may_be_empty,
+            step_overrides,
+            overridden,
+            max_distance,
+            id: self.routes_made,
+        })
     }
 
     fn read(&mut self, table: &impl Rows, row: usize) -> RowQuery {
@@ -162,7 +172,7 @@ impl<'a> Router<'a> {
         fixed.retain(|(_, value)| !value.is_empty());
         let filled = self.size_columns.iter().filter(|&&column| table.is_filled(row, column));
         let size_columns = filled.map(|&column| (column, self.columns[column].clone())).collect();
-        RowQuery { fixed, size_columns, overridden, may_be_empty: Vec::new() }
+        RowQuery { fixed, size_columns, overridden, may_be_empty: Vec::new(), step_overrides: None }
     }
 
     /// Selects the model, and prepares it without the columns that are only passed through.
@@ -195,7 +205,13 @@ impl<'a> Router<'a> {
         query.size_columns.retain(|(_, column)| is_kept(column));
         query.may_be_empty.clone_from(&model.metadata.roles.may_be_empty);
 
-        let sizes: Vec<&str> = query.size_columns.iter().map(|(_, name)| name.as_str()).collect();
+        let mut sizes: Vec<&str> = query.size_columns.iter().map(|(_, name)| name.as_str()).collect();
+        if model.steps.is_some() {
+            // Each row is turned into the model's own sizes, whatever its form.
+            let is_of_step = |column: &str| model.metadata.columns().any(|own| own == column);
+            query.step_overrides = Some(query.fixed.extract_if(.., |(column, _)| is_of_step(column)).collect());
+            sizes = sizes.into_iter().filter(|column| !is_of_step(column)).chain(SIZES).collect();
+        }
         let prepared = models.prepare(&borrowed(&query.fixed), &sizes)?;
         match self.options.level {
             Some(level) => prepared.with_level(level),

@@ -63,7 +63,9 @@ impl Summary {
     fn add_note(&mut self, line: u64, code: &str, text: impl FnOnce() -> String) {
         match self.notes.get_mut(code) {
             Some(count) => count.rows += 1,
-            None => drop(self.notes.insert(code.to_owned(), NoteCount { rows: 1, first_line: line, first_text: text() })),
+            None => {
+                drop(self.notes.insert(code.to_owned(), NoteCount { rows: 1, first_line: line, first_text: text() }))
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Models for queries whose device has none: made from donors and a data sheet when first needed.
 
-use crate::donors::{self, has_op};
+use crate::donors::{self, can_be_donor, has_op};
 use crate::error::Error;
 use crate::store;
 use kernelcast_features::device::{self, DataSheet};
@@ -35,7 +35,7 @@ impl ZeroShotModels {
             .metadata()
             .chain(lost)
             .any(|model| has_op(model, op.as_deref()) && is_device(&model.key.device))
-            || !donors.catalog().metadata().any(|donor| has_op(donor, op.as_deref()))
+            || !donors.catalog().metadata().any(|donor| has_op(donor, op.as_deref()) && can_be_donor(donor))
         {
             return Ok(None);
         }

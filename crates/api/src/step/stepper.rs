@@ -52,10 +52,7 @@ impl<'a> Stepper<'a> {
         if let Some(setting) = ["config", "device"].into_iter().find(|setting| !has(&overrides, setting)) {
             return Err(Usage::NoSetting(setting).into());
         }
-        // Alone in a file, `version` is that of the log's own format.
-        let has_framework = columns.iter().any(|name| name == "framework");
-        let is_read = |(_, name): &(usize, String)| name != "version" || has_framework || typed.contains(name);
-        let columns = columns.iter().cloned().enumerate().filter(is_read).collect();
+        let columns = columns.iter().cloned().enumerate().collect();
         Ok(Self { models, columns, overrides, sheets, level, deployments: HashMap::new() })
     }
 

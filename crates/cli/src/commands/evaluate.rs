@@ -8,6 +8,7 @@ use crate::report;
 use crate::terminal::{print, print_json, tell, warn, warn_of};
 use crate::text::{percent, rounded, row, table};
 use kernelcast_api::evaluate::{self, Evaluation, EvaluationOptions, FITS_PER_SWEEP, IN_TRAINING, Outlook};
+use kernelcast_api::step::add_kernels;
 use kernelcast_api::tables::{check_units, layout_for, protect_inputs, read_sweeps};
 use kernelcast_sweep::{Output, TableWriter};
 
@@ -23,6 +24,7 @@ pub fn run(arguments: &Evaluate, context: &Context) -> Result<Done, Failure> {
     let mut collection = read_sweeps(&arguments.tables, &layout_for(&arguments.layout.layout()?, models.as_ref()))?;
     check_units(&mut collection);
     warn_of(&collection.report);
+    add_kernels(&mut collection.sweeps, &arguments.deployment.settings(), donors.as_ref())?.iter().for_each(warn);
     let options = EvaluationOptions {
         models: models.as_ref(),
         donors: donors.as_ref(),
@@ -89,8 +91,9 @@ fn splits(evaluation: &Evaluation, parts: bool) -> String {
     ];
     let rows = evaluation.splits.iter().map(|split| {
         let s = &split.score;
-        let figures =
-            [s.mean, s.median, s.p90, s.coverage, s.width, s.interpolation, s.formula, s.trees, s.network].map(percent);
+        let mut figures =
+            [s.mean, s.median, s.p90, s.coverage, s.width, s.formula, s.trees, s.network].map(percent).to_vec();
+        figures.insert(5, s.interpolation.map_or("-".to_owned(), percent));
         row![split.split, s.rows].into_iter().chain(figures).take(shown).collect()
     });
     let untested = evaluation

@@ -7,6 +7,7 @@ use crate::terminal::{tell, warn, warn_of};
 use kernelcast_api::Usage;
 use kernelcast_api::plan::{RUNS_PER_ROW, SET_UP_SECONDS, plan};
 use kernelcast_api::queries::Queries;
+use kernelcast_api::step::add_kernels;
 use kernelcast_api::tables::{layout_for, protect_inputs, sweeps_of};
 use kernelcast_sweep::{Layout, Table, TableWriter};
 
@@ -19,8 +20,9 @@ pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
     let (donors, models) = (context.optional_models(&arguments.donors)?, context.optional_models(&arguments.models)?);
     let table = Table::read(queries.reader()?)?;
     let layout = Layout { unmeasured: true, ..layout_for(&arguments.layout.layout()?, models.as_ref()) };
-    let candidates = sweeps_of(std::slice::from_ref(&table), &layout)?;
+    let mut candidates = sweeps_of(std::slice::from_ref(&table), &layout)?;
     warn_of(&candidates.report);
+    add_kernels(&mut candidates.sweeps, &arguments.deployment.settings(), donors.as_ref())?.iter().for_each(warn);
 
     let planned = plan(&context.trainer, &candidates.sweeps, arguments.budget.get(), donors.as_ref(), models.as_ref())?;
     let mut rows: Vec<Vec<String>> = Vec::new();

@@ -22,7 +22,8 @@ const OF_GROUP: [(&str, ColumnType); 4] = [("ms", Float), ("share", Float), ("ba
 
 pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     let queries = Queries::parse(&arguments.steps)?;
-    let inputs: Vec<_> = queries.file.iter().chain(&arguments.deployment.config).filter(|path| !path.is_dir()).cloned().collect();
+    let inputs: Vec<_> =
+        queries.file.iter().chain(&arguments.deployment.config).filter(|path| !path.is_dir()).cloned().collect();
     protect_inputs(arguments.output.as_deref(), &inputs)?;
     let models = context.models_or_builtin(arguments.models.as_deref())?;
     let mut reader = queries.reader()?;
@@ -39,7 +40,8 @@ pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     if let Some(refusal) = mistake_in_all(&replies, is_few) {
         return Err(Failure::Refused(refusal));
     }
-    let destination = Destination { path: arguments.output.as_deref(), format: arguments.format, is_few, is_quiet: false };
+    let destination =
+        Destination { path: arguments.output.as_deref(), format: arguments.format, is_few, is_quiet: false };
     let is_screen = destination.is_screen();
     let mut sink = Sink::open(&destination, &reader, &[], &block, further_columns())?;
     loop {
@@ -67,7 +69,8 @@ pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
 fn overrides(arguments: &Step, queries: &Queries) -> Result<Vec<(String, String)>, Usage> {
     let mut overrides = arguments.deployment.settings();
     overrides.extend(arguments.device.clone().map(|device| ("device".to_owned(), device)));
-    if let Some((column, _)) = queries.pairs.iter().find(|(column, _)| overrides.iter().any(|(name, _)| name == column)) {
+    if let Some((column, _)) = queries.pairs.iter().find(|(column, _)| overrides.iter().any(|(name, _)| name == column))
+    {
         return Err(Usage::RepeatedPair(column.clone()));
     }
     overrides.extend(queries.pairs.iter().filter(|_| queries.file.is_some()).cloned());
@@ -85,7 +88,8 @@ fn further_columns() -> Vec<(String, ColumnType)> {
 fn refuse_answer_columns(reader: &Reader) -> Result<(), Error> {
     let further = further_columns();
     let is_added = |column: &&String| {
-        *column != "model_id" && columns::ANSWER.contains(&column.as_str()) || further.iter().any(|(name, _)| name == *column)
+        *column != "model_id" && columns::ANSWER.contains(&column.as_str())
+            || further.iter().any(|(name, _)| name == *column)
     };
     match reader.columns.iter().find(is_added) {
         Some(column) => Err(Error::AnswerColumn { table: reader.name.to_string(), column: column.clone() }),
@@ -95,7 +99,8 @@ fn refuse_answer_columns(reader: &Reader) -> Result<(), Error> {
 
 /// The first refusal, if every row has one. In a file, that of a single step fails only its row.
 fn mistake_in_all(replies: &[StepReply], is_typed: bool) -> Option<Refusal> {
-    let is_mistake = |reply: &StepReply| reply.as_ref().is_err_and(|why| is_typed || matches!(why, Refusal::Deployment(_)));
+    let is_mistake =
+        |reply: &StepReply| reply.as_ref().is_err_and(|why| is_typed || matches!(why, Refusal::Deployment(_)));
     replies.first()?.as_ref().err().filter(|_| replies.iter().all(is_mistake)).cloned()
 }
 
@@ -118,7 +123,9 @@ fn add_answer(cells: &mut Vec<String>, deployment: &Deployment, answer: &StepAns
     let Description { basis, model_id, note, distance_axis, filled_in } = Description::of_step(deployment, answer);
     cells.extend([answer.latency_ms, answer.low_ms, answer.high_ms].map(number));
     cells.extend(row![basis, answer.distance, if is_screen { "" } else { &model_id }, note, distance_axis, filled_in]);
-    cells.extend([answer.tokens_per_s, answer.tokens_per_s / deployment.gpus() as f64, answer.memory_bytes / 1e9].map(number));
+    cells.extend(
+        [answer.tokens_per_s, answer.tokens_per_s / deployment.gpus() as f64, answer.memory_bytes / 1e9].map(number),
+    );
     for group in KernelGroup::ALL.iter().filter(|_| !is_screen) {
         cells.extend(match answer.breakdown().find(|own| own.group == *group) {
             Some(own) => row![number(own.latency_ms), number(own.share), own.basis_name(), own.distance],
@@ -131,9 +138,11 @@ fn add_answer(cells: &mut Vec<String>, deployment: &Deployment, answer: &StepAns
 fn breakdown(replies: &[StepReply]) -> String {
     let (answered, mut rows) = (|| replies.iter().flatten(), Vec::new());
     for group in KernelGroup::ALL {
-        let parts: Vec<_> = answered().flat_map(|(_, answer)| answer.breakdown()).filter(|own| own.group == *group).collect();
+        let parts: Vec<_> =
+            answered().flat_map(|(_, answer)| answer.breakdown()).filter(|own| own.group == *group).collect();
         let range = |value: fn(&&kernelcast_deployment::GroupTime) -> f64, spell: fn(f64) -> String| {
-            let [low, high] = [f64::min, f64::max].map(|pick| parts.iter().map(value).reduce(pick).map(spell).unwrap_or_default());
+            let [low, high] =
+                [f64::min, f64::max].map(|pick| parts.iter().map(value).reduce(pick).map(spell).unwrap_or_default());
             if low == high { low } else { format!("{low} to {high}") }
         };
         let bases: BTreeSet<&str> = parts.iter().map(|own| own.basis_name()).collect();

@@ -5,9 +5,10 @@ use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::progress::Progress;
 use crate::roles;
-use crate::terminal::{tell, warn_of};
+use crate::terminal::{tell, warn, warn_of};
 use crate::text::percent;
 use kernelcast_api::Error;
+use kernelcast_api::step::add_kernels;
 use kernelcast_api::store::ModelFolder;
 use kernelcast_api::tables::{check_units, read_sweeps};
 use kernelcast_api::train::{self, Counts, Outcome, ZeroShot};
@@ -29,11 +30,12 @@ pub fn run(arguments: &Train, context: &Context) -> Result<Done, Failure> {
     check_units(&mut collection);
     tell(roles::of_sweeps(&collection.sweeps).trim_end());
     warn_of(&collection.report);
+    add_kernels(&mut collection.sweeps, &arguments.deployment.settings(), donors.as_ref())?.iter().for_each(warn);
 
     let folder = open_folder(arguments)?;
     let progress = Progress::new("training", &collection.sweeps, 1);
     let on_done = |sweep: &Sweep, outcome: &Outcome| {
-        progress.finish_step(describe(sweep, outcome, donors.is_some()));
+        progress.finish_step(describe(sweep, outcome, donors.is_some() && !sweep.is_of_steps()));
         progress.advance(sweep);
     };
     let Counts { trained, unchanged, skipped } =
@@ -60,6 +62,7 @@ fn describe(sweep: &Sweep, outcome: &Outcome, wants_donors: bool) -> String {
             } else if wants_donors && metadata.donors.is_empty() {
                 text += "; the donors add nothing to these rows";
             }
+            text.extend(sweep.kernels.as_ref().map(|kernels| format!("; prior: {}", kernels.description)));
             if *replaced {
                 text += "; replaced the earlier model";
             }

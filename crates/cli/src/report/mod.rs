@@ -40,6 +40,8 @@ pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
         "sparse" => "from a tenth of the rows (sparse)".to_owned(),
         "far" => format!("from 4 to 16 times past the largest {axis} (far)"),
         "batch" => "up to 4 times past the largest batch (batch)".to_owned(),
+        "decode" => "on held-out steps of decodes alone".to_owned(),
+        "prefill" => "on those with a prefill".to_owned(),
         _ => "on the rows that it was not trained on".to_owned(),
     };
     let errors: Vec<String> =
@@ -52,12 +54,16 @@ pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
     let named = |is: fn(&Score) -> bool| {
         held_out().filter(|split| is(&split.score)).map(|split| split.split).collect::<Vec<_>>().join(", ")
     };
-    let (beaten, narrow) =
-        (named(|score| score.interpolation <= score.mean), named(|score| score.coverage < POOR_COVERAGE));
+    let (beaten, narrow) = (
+        named(|score| score.interpolation.is_some_and(|own| own <= score.mean)),
+        named(|score| score.coverage < POOR_COVERAGE),
+    );
     let coverage = held_out().map(|split| split.score.coverage).sum::<f64>() / errors.len() as f64;
     vec![
         format!("Expect errors of {}.", errors.join(", ")),
-        if beaten.is_empty() {
+        if held_out().all(|split| split.score.interpolation.is_none()) {
+            "There is no table to interpolate in.".to_owned()
+        } else if beaten.is_empty() {
             format!("It beats table interpolation {}.", if errors.len() > 1 { "on every split" } else { "there" })
         } else {
             format!("Table interpolation is as good or better on: {beaten}.")

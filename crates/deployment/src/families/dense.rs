@@ -24,7 +24,10 @@ pub fn read(name: &str, fields: &Fields) -> Result<Architecture, DeploymentError
         hidden,
         vocabulary: fields.size("vocab_size")?,
         tied: fields.flag("tie_word_embeddings", false)?,
-        attention: vec![(layers - sliding, Attention::Grouped(full)), (sliding, Attention::Grouped(Grouped { window, ..full }))],
+        attention: vec![
+            (layers - sliding, Attention::Grouped(full)),
+            (sliding, Attention::Grouped(Grouped { window, ..full })),
+        ],
         feed_forward: vec![(layers, FeedForward::Dense { inner: fields.size("intermediate_size")? })],
     })
 }

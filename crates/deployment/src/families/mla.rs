@@ -11,8 +11,13 @@ const SPARSE: &str = "DeepseekV32ForCausalLM";
 const FIXED: [(&str, u64); 4] =
     [("kv_lora_rank", LATENT), ("qk_rope_head_dim", ROTARY), ("qk_nope_head_dim", MLA_HEAD), ("v_head_dim", MLA_HEAD)];
 /// Sparse attention is swept only as a whole module, which fixes these too.
-const FIXED_IF_SPARSE: [(&str, u64); 5] =
-    [("hidden_size", 7168), ("q_lora_rank", 1536), ("index_n_heads", 64), ("index_head_dim", 128), ("index_topk", 2048)];
+const FIXED_IF_SPARSE: [(&str, u64); 5] = [
+    ("hidden_size", 7168),
+    ("q_lora_rank", 1536),
+    ("index_n_heads", 64),
+    ("index_head_dim", 128),
+    ("index_topk", 2048),
+];
 
 pub fn read(name: &str, fields: &Fields) -> Result<Architecture, DeploymentError> {
     let is_sparse = name == SPARSE;

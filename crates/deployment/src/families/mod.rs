@@ -11,15 +11,13 @@ use crate::fields::Fields;
 type Reader = fn(&str, &Fields) -> Result<Architecture, DeploymentError>;
 
 /// The names in a config's `architectures`, and the function that reads such a config.
-const FAMILIES: [(&[&str], Reader); 3] = [
-    (dense::NAMES, dense::read),
-    (moe::NAMES, moe::read),
-    (mla::NAMES, mla::read),
-];
+const FAMILIES: [(&[&str], Reader); 3] =
+    [(dense::NAMES, dense::read), (moe::NAMES, moe::read), (mla::NAMES, mla::read)];
 
 pub(crate) fn read(fields: &Fields) -> Result<Architecture, DeploymentError> {
     let name = fields.json["architectures"][0].as_str();
-    let name = name.ok_or_else(|| fields.bad("architectures", "a list with the model's class, as in Hugging Face's configs"))?;
+    let name =
+        name.ok_or_else(|| fields.bad("architectures", "a list with the model's class, as in Hugging Face's configs"))?;
     let Some((_, read)) = FAMILIES.iter().find(|(names, _)| names.contains(&name)) else {
         let known = FAMILIES.iter().flat_map(|(names, _)| names.iter().copied()).collect();
         return Err(DeploymentError::UnknownArchitecture { file: fields.file.clone(), name: name.to_owned(), known });

@@ -16,7 +16,8 @@ pub fn read(name: &str, fields: &Fields) -> Result<Architecture, DeploymentError
         shared_inner: 0,
     };
     let stride = fields.size_or("decoder_sparse_step", 1)?;
-    let is_listed = |layer: u64| fields.json["mlp_only_layers"].as_array().is_some_and(|own| own.contains(&layer.into()));
+    let is_listed =
+        |layer: u64| fields.json["mlp_only_layers"].as_array().is_some_and(|own| own.contains(&layer.into()));
     let sparse = (0..layers).filter(|&layer| (layer + 1).is_multiple_of(stride) && !is_listed(layer)).count() as u64;
     let feed_forward = vec![(layers - sparse, FeedForward::Dense { inner }), (sparse, FeedForward::Experts(experts))];
     Ok(Architecture { feed_forward, ..dense::read(name, fields)? })

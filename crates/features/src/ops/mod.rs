@@ -10,8 +10,8 @@ mod worked_example;
 use crate::definition::{Cells, Op};
 
 macro_rules! registry {
-    ($($file:ident),* $(,)?) => {
-        $(mod $file;)*
+    ($($visibility:vis $file:ident),* $(,)?) => {
+        $($visibility mod $file;)*
         const FILES: &[&[Op]] = &[$($file::OPS),*];
     };
 }
@@ -26,6 +26,7 @@ registry![
     dsa_prefill,
     dsv4_attention,
     encoder_attention,
+    pub engine_step,
     gemm,
     linear_attention,
     mhc,

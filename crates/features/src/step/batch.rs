@@ -1,7 +1,7 @@
 //! The requests of a step, one by one and as sums.
 
 /// Engines capture CUDA graphs for 1, 2, 4 and 8 tokens, and then for each multiple of this.
-pub(crate) const GRAPH_STRIDE: f64 = 8.0;
+pub const GRAPH_STRIDE: f64 = 8.0;
 
 /// The most tokens that engines run as a CUDA graph, unless they are set up otherwise.
 pub const DEFAULT_CAPTURE_TOKENS: f64 = 512.0;
@@ -61,12 +61,7 @@ impl Step {
 
     /// A step with these sums and variances. Of each phase, one request is long and the others are alike.
     pub fn with_sums(sums: &Sums) -> Self {
-        let mut step = Self::default();
-        let whole = sums.prefill_tokens + sums.prefill_cached;
-        for (count, scale) in spread(sums.prefills, whole, sums.prefill_variance) {
-            let [new, cached] = [sums.prefill_tokens, sums.prefill_cached].map(|sum| scale * sum / sums.prefills);
-            step.prefills.push(Requests { count, new, cached });
-        }
+        let mut step = Self { prefills: sums.typical_prefills().collect(), decodes: Vec::new() };
         for (count, scale) in spread(sums.decodes, sums.decode_cached, sums.decode_variance) {
             step.decodes.push(Requests { count, new: 1.0, cached: scale * sums.decode_cached / sums.decodes });
         }
@@ -93,7 +88,9 @@ impl Step {
             let mean = sums.decode_cached / sums.decodes;
             sums.decode_variance += own.count * (own.cached - mean).powi(2) / sums.decodes;
         }
-        for count in [&mut sums.prefill_tokens, &mut sums.prefill_cached, &mut sums.prefill_pairs, &mut sums.decode_cached] {
+        for count in
+            [&mut sums.prefill_tokens, &mut sums.prefill_cached, &mut sums.prefill_pairs, &mut sums.decode_cached]
+        {
             *count = count.round();
         }
         for variance in [&mut sums.prefill_variance, &mut sums.decode_variance] {
@@ -108,18 +105,31 @@ impl Sums {
     pub fn tokens(&self) -> f64 {
         self.prefill_tokens + self.decodes
     }
+
+    /// Takes the query-key pairs from the prefills that [`Step::with_sums`] would make.
+    pub fn with_estimated_pairs(self) -> Self {
+        let pairs = self.typical_prefills().fold(0.0, |pairs, own| pairs + own.pairs(f64::INFINITY));
+        Self { prefill_pairs: pairs.round(), ..self }
+    }
+
+    fn typical_prefills(&self) -> impl Iterator<Item = Requests> {
+        let whole = self.prefill_tokens + self.prefill_cached;
+        spread(self.prefills, whole, self.prefill_variance).map(|(count, scale)| {
+            let [new, cached] = [self.prefill_tokens, self.prefill_cached].map(|sum| scale * sum / self.prefills);
+            Requests { count, new, cached }
+        })
+    }
 }
 
 /// Counts of requests, each with their length over the mean.
-fn spread(count: f64, total: f64, variance: f64) -> Vec<(f64, f64)> {
-    if count == 0.0 {
-        return Vec::new();
-    }
-    if count == 1.0 || variance == 0.0 || total == 0.0 {
-        return vec![(count, 1.0)];
-    }
-    let shortfall = ((variance / (count - 1.0)).sqrt() * count / total).min(1.0);
-    vec![(1.0, 1.0 + (count - 1.0) * shortfall), (count - 1.0, 1.0 - shortfall)]
+fn spread(count: f64, total: f64, variance: f64) -> impl Iterator<Item = (f64, f64)> {
+    let groups = if count <= 1.0 || variance == 0.0 || total == 0.0 {
+        [(count, 1.0), (0.0, 0.0)]
+    } else {
+        let shortfall = ((variance / (count - 1.0)).sqrt() * count / total).min(1.0);
+        [(1.0, 1.0 + (count - 1.0) * shortfall), (count - 1.0, 1.0 - shortfall)]
+    };
+    groups.into_iter().filter(|&(count, _)| count > 0.0)
 }
 
 #[cfg(test)]
@@ -148,7 +158,8 @@ mod tests {
             let (sums, again) = (step.sums(), Step::with_sums(&step.sums()).sums());
             assert!((again.prefill_variance - sums.prefill_variance).abs() < 0.01, "{step:?}");
             assert!((again.decode_variance - sums.decode_variance).abs() < 0.01, "{step:?}");
-            let counts = |own: Sums| [own.prefills, own.prefill_tokens, own.prefill_cached, own.decodes, own.decode_cached];
+            let counts =
+                |own: Sums| [own.prefills, own.prefill_tokens, own.prefill_cached, own.decodes, own.decode_cached];
             assert_eq!(counts(again), counts(sums));
         }
     }

@@ -25,17 +25,29 @@ const BY_SUMS: [&str; 7] =
 const EQUAL: [&str; 4] = [BATCH_SIZE, KV_LEN, NEW, CACHED];
 
 /// The sizes of a step model, in the order of [`Sums::sizes`].
-pub const SIZES: [&str; 8] =
-    [PREFILL_VARIANCE, DECODE_VARIANCE, PREFILL_PAIRS, PREFILLS, PREFILL_CACHED, DECODES, DECODE_CACHED, PREFILL_TOKENS];
+pub const SIZES: [&str; 8] = [
+    PREFILL_VARIANCE,
+    DECODE_VARIANCE,
+    PREFILL_PAIRS,
+    PREFILLS,
+    PREFILL_CACHED,
+    DECODES,
+    DECODE_CACHED,
+    PREFILL_TOKENS,
+];
 
 /// These keep every product of a step's counts exact in an `f64`.
-const MAX_REQUESTS: f64 = 1e6;
-const MAX_TOKENS: f64 = 1e10;
+pub const MAX_REQUESTS: f64 = 1e6;
+pub const MAX_TOKENS: f64 = 1e10;
 
 /// A row that may describe a step.
 pub trait Cells {
     /// `None` if the row has no such cell, or an empty one.
     fn text(&self, column: &str) -> Option<String>;
+
+    fn has(&self, column: &str) -> bool {
+        self.text(column).is_some()
+    }
 
     /// `None` if its text is no number.
     fn number(&self, column: &str) -> Option<f64> {
@@ -63,12 +75,26 @@ pub fn is_of_a_log(column: &str) -> bool {
     BY_SUMS.contains(&column) || is_list(column)
 }
 
+/// Whether these are the sizes of a step model.
+pub fn are_sizes<'a>(names: impl IntoIterator<Item = &'a String>) -> bool {
+    names.into_iter().eq(SIZES)
+}
+
+pub fn is_variance(column: &str) -> bool {
+    [PREFILL_VARIANCE, DECODE_VARIANCE].contains(&column)
+}
+
 /// Whether each of its cells is a list of numbers.
 pub fn is_list(column: &str) -> bool {
     [EXTEND_LENGTHS, PAST_KV_LENGTHS].contains(&column)
 }
 
 impl Sums {
+    /// Takes the [`sizes`](Self::sizes) of a step.
+    pub fn has_prefill(sizes: &[f64]) -> bool {
+        SIZES.iter().zip(sizes).any(|(name, count)| *name == PREFILLS && *count > 0.0)
+    }
+
     pub fn sizes(&self) -> [f64; 8] {
         [
             self.prefill_variance,
@@ -83,23 +109,36 @@ impl Sums {
     }
 }
 
-impl Step {
-    /// Lists of requests say the most, so they are taken where a row has sums too.
+impl Sums {
+    /// Allocates nothing for a valid row that has no lists.
     pub fn read(row: &impl Cells) -> Result<Self, StepError> {
-        let first_of = |columns: &[&'static str]| columns.iter().copied().find(|column| row.text(column).is_some());
-        let [new, cached] = [list(row, EXTEND_LENGTHS)?, list(row, PAST_KV_LENGTHS)?];
-        let in_log = first_of(&[EXTEND_LENGTHS, PAST_KV_LENGTHS]).or(first_of(&BY_SUMS));
-        if let (Some(column), Some(beside)) = (first_of(&[KV_LEN, NEW]), in_log) {
+        match Step::read_lists(row)? {
+            Some(step) => Ok(step.sums()),
+            None => read_numbers(row),
+        }
+    }
+}
+
+impl Step {
+    pub fn read(row: &impl Cells) -> Result<Self, StepError> {
+        match Self::read_lists(row)? {
+            Some(step) => Ok(step),
+            None => Ok(Self::with_sums(&read_numbers(row)?)),
+        }
+    }
+
+    /// Lists of requests say the most, so they are taken where a row has sums too.
+    fn read_lists(row: &impl Cells) -> Result<Option<Self>, StepError> {
+        if let (Some(column), Some(beside)) = (first_of(row, &[KV_LEN, NEW]), first_of_a_log(row)) {
             return Err(StepError::Conflict { column, beside });
         }
-        if !new.is_empty() || !cached.is_empty() {
-            return Self::of_requests(&new, &cached);
-        }
-        match (in_log, first_of(&EQUAL)) {
-            (Some(_), _) => by_sums(row),
-            (None, Some(beside)) => equal_requests(row, beside),
-            (None, None) => Err(StepError::NoColumns),
-        }
+        let [new, cached] = [list(row, EXTEND_LENGTHS)?, list(row, PAST_KV_LENGTHS)?];
+        if new.is_empty() && cached.is_empty() { Ok(None) } else { Self::of_requests(&new, &cached).map(Some) }
+    }
+
+    pub fn of_lengths(new: &[u64], cached: &[u64]) -> Result<Self, StepError> {
+        let numbers = |lengths: &[u64]| lengths.iter().map(|&length| length as f64).collect::<Vec<_>>();
+        Self::of_requests(&numbers(new), &numbers(cached))
     }
 
     /// From each request's new tokens, and its cached ones.
@@ -116,7 +155,23 @@ impl Step {
     }
 }
 
-fn by_sums(row: &impl Cells) -> Result<Step, StepError> {
+fn first_of(row: &impl Cells, columns: &[&'static str]) -> Option<&'static str> {
+    columns.iter().copied().find(|column| row.has(column))
+}
+
+fn first_of_a_log(row: &impl Cells) -> Option<&'static str> {
+    first_of(row, &[EXTEND_LENGTHS, PAST_KV_LENGTHS]).or_else(|| first_of(row, &BY_SUMS))
+}
+
+fn read_numbers(row: &impl Cells) -> Result<Sums, StepError> {
+    match (first_of_a_log(row), first_of(row, &EQUAL)) {
+        (Some(_), _) => by_sums(row),
+        (None, Some(beside)) => equal_requests(row, beside),
+        (None, None) => Err(StepError::NoColumns),
+    }
+}
+
+fn by_sums(row: &impl Cells) -> Result<Sums, StepError> {
     let count = |column| requests(column, number(row, column)?.unwrap_or(0.0), 0.0);
     let sum = |column| tokens(column, number(row, column)?.unwrap_or(0.0), 0.0);
     let variance = |column| match number(row, column)?.unwrap_or(0.0) {
@@ -135,15 +190,22 @@ fn by_sums(row: &impl Cells) -> Result<Step, StepError> {
         decode_variance: variance(DECODE_VARIANCE)?,
     };
     sums.check()?;
-    if sums.decodes > 0.0 && row.text(DECODE_CACHED).is_none() {
+    if sums.decodes > 0.0 && !row.has(DECODE_CACHED) {
         return Err(StepError::Missing { column: DECODE_CACHED, beside: DECODES });
     }
-    Ok(Step::with_sums(&sums))
+    let most_pairs = sums.prefill_tokens * (sums.prefill_tokens + sums.prefill_cached);
+    match number(row, PREFILL_PAIRS)? {
+        None => Ok(sums.with_estimated_pairs()),
+        Some(prefill_pairs) if (sums.prefill_tokens..=most_pairs).contains(&prefill_pairs) => {
+            Ok(Sums { prefill_pairs, ..sums })
+        }
+        Some(pairs) => Err(StepError::bad(PREFILL_PAIRS, pairs, "the query-key pairs of these prefills")),
+    }
 }
 
 impl Sums {
     /// Whether some step has these counts.
-    pub fn check(&self) -> Result<(), StepError> {
+    fn check(&self) -> Result<(), StepError> {
         if self.prefill_tokens < self.prefills {
             return Err(StepError::bad(PREFILL_TOKENS, self.prefill_tokens, "at least one for each prefill request"));
         }
@@ -157,7 +219,7 @@ impl Sums {
     }
 }
 
-fn equal_requests(row: &impl Cells, beside: &'static str) -> Result<Step, StepError> {
+fn equal_requests(row: &impl Cells, beside: &'static str) -> Result<Sums, StepError> {
     let count = number(row, BATCH_SIZE)?.ok_or(StepError::Missing { column: BATCH_SIZE, beside })?;
     let (new, cached) = match (number(row, KV_LEN)?, number(row, NEW)?, number(row, CACHED)?) {
         (Some(length), None, None) => (1.0, tokens(KV_LEN, length, 1.0)? - 1.0),
@@ -166,14 +228,20 @@ fn equal_requests(row: &impl Cells, beside: &'static str) -> Result<Step, StepEr
         (None, Some(new), cached) => (tokens(NEW, new, 1.0)?, tokens(CACHED, cached.unwrap_or(0.0), 0.0)?),
         (None, None, _) => return Err(StepError::Missing { column: "kv_len or isl", beside: BATCH_SIZE }),
     };
-    let mut step = Step::default();
-    step.push(Requests { count: requests(BATCH_SIZE, count, 1.0)?, new, cached });
-    Ok(step)
+    let (count, none) = (requests(BATCH_SIZE, count, 1.0)?, Sums::default());
+    if new == 1.0 {
+        return Ok(Sums { decodes: count, decode_cached: count * cached, ..none });
+    }
+    Ok(Sums { prefills: count, prefill_tokens: count * new, prefill_cached: count * cached, ..none }
+        .with_estimated_pairs())
 }
 
 fn number(row: &impl Cells, column: &'static str) -> Result<Option<f64>, StepError> {
-    let Some(text) = row.text(column) else { return Ok(None) };
-    row.number(column).map(Some).ok_or_else(|| StepError::bad(column, text, "a number"))
+    if !row.has(column) {
+        return Ok(None);
+    }
+    let bad = || StepError::bad(column, row.text(column).unwrap_or_default(), "a number");
+    row.number(column).map(Some).ok_or_else(bad)
 }
 
 /// Whole numbers with spaces between them, or a list as JSON, Python or NumPy writes it.
@@ -183,7 +251,8 @@ fn list(row: &impl Cells, column: &'static str) -> Result<Vec<f64>, StepError> {
     let inner = if is_bracketed { text[1..].strip_suffix([']', ')']).unwrap_or(&text) } else { &text };
     // Without brackets, a comma could be a separator of thousands.
     let items = inner.split(|c: char| c.is_whitespace() || (c == ',' && is_bracketed)).filter(|item| !item.is_empty());
-    let parse = |item: &str| item.parse().map_err(|_| StepError::bad(column, item, "whole numbers, with spaces between"));
+    let parse =
+        |item: &str| item.parse().map_err(|_| StepError::bad(column, item, "whole numbers, with spaces between"));
     items.map(parse).collect()
 }
 
@@ -207,8 +276,10 @@ mod tests {
     use super::*;
 
     fn read(row: &str) -> Result<Sums, StepError> {
-        let cell = |column: &str| row.split(';').find_map(|pair| pair.strip_prefix(&format!("{column}="))).map(str::to_owned);
-        Step::read(&cell).map(|step| step.sums())
+        let cell =
+            |column: &str| row.split(';').find_map(|pair| pair.strip_prefix(&format!("{column}="))).map(str::to_owned);
+        assert_eq!(Step::read(&cell).map(|step| step.sums()), Sums::read(&cell), "{row}");
+        Sums::read(&cell)
     }
 
     #[test]

@@ -7,10 +7,23 @@ pub enum StepError {
     /// It has no request, as an idle engine's heartbeat does.
     Empty,
     NoColumns,
-    Missing { column: &'static str, beside: &'static str },
-    Conflict { column: &'static str, beside: &'static str },
-    BadValue { column: &'static str, value: String, expected: &'static str },
-    UnequalLists { new: usize, cached: usize },
+    Missing {
+        column: &'static str,
+        beside: &'static str,
+    },
+    Conflict {
+        column: &'static str,
+        beside: &'static str,
+    },
+    BadValue {
+        column: &'static str,
+        value: String,
+        expected: &'static str,
+    },
+    UnequalLists {
+        new: usize,
+        cached: usize,
+    },
 }
 
 impl StepError {

@@ -12,18 +12,20 @@ from typing import TYPE_CHECKING, Any
 
 from ._measure import measure
 from ._models import KernelcastWarning, Models, evaluate, load, train
-from ._native import Answer, KernelcastError, Prepared, __version__
+from ._native import Answer, Deployment, KernelcastError, Prepared, StepAnswer, __version__
 
 if TYPE_CHECKING:
     from ._estimator import LatencyRegressor
 
 __all__ = [
     "Answer",
+    "Deployment",
     "KernelcastError",
     "KernelcastWarning",
     "LatencyRegressor",
     "Models",
     "Prepared",
+    "StepAnswer",
     "__version__",
     "evaluate",
     "load",

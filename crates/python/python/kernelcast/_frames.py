@@ -24,6 +24,7 @@ ANSWER_COLUMNS = (
     "distance_axis",
     "filled_in",
 )
+LISTS = ("extend_lengths", "past_kv_lengths")
 
 
 class Encoded(NamedTuple):
@@ -47,7 +48,7 @@ def encode(frame: Any) -> Encoded:
         return Encoded(frame.columns, len(frame), [_polars(column) for column in frame.iter_columns()])
     if not isinstance(frame, Mapping):
         raise TypeError(f"expected a pandas or Polars frame or a dict of arrays, not {type(frame).__name__}")
-    arrays = [np.asarray(values) for values in frame.values()]
+    arrays = [np.asarray(_flat(str(name), values)) for name, values in frame.items()]
     lengths = {array.shape for array in arrays if array.ndim > 0}
     if len(lengths) > 1 or any(len(shape) > 1 for shape in lengths):
         raise KernelcastError("every column must be one value, or a flat array as long as the others")
@@ -59,7 +60,16 @@ def text(value: object) -> str:
     """A value as a table's cell. None and NaN are empty."""
     if isinstance(value, bytes):
         return value.decode()
+    if isinstance(value, np.ndarray):
+        return str(value.tolist())
     return "" if value is None or (isinstance(value, (float, np.floating)) and np.isnan(value)) else str(value)
+
+
+def _flat(name: str, values: Any) -> Any:
+    """A step's lists of lengths become text, so that they make a flat column."""
+    if name not in LISTS or isinstance(values, str):
+        return values
+    return [text(cell) for cell in values] if any(np.ndim(cell) > 0 for cell in values) else values
 
 
 def _coded(codes: Any, values: Any) -> Column:
@@ -80,6 +90,8 @@ def _numpy(array: NDArray[Any]) -> Column:
 def _pandas(column: Any) -> Column:
     if column.dtype.kind in "iuf":
         return _numpy(column.to_numpy(np.float64, na_value=np.nan))
+    if column.name in LISTS:
+        column = column.map(text)
     # Most text columns hold one value, which is far quicker to see than to encode.
     if len(column) > 0 and isinstance(first := column.iloc[0], str) and (column.array == first).sum() == len(column):
         return _coded([0], [first])
@@ -90,6 +102,8 @@ def _polars(column: Any) -> Column:
     polars = sys.modules["polars"]
     if column.dtype.is_numeric():
         return _numpy(column.cast(polars.Float64).to_numpy())
+    if column.dtype.is_nested():
+        column = polars.Series([text(cell) for cell in column.to_list()], dtype=polars.String)
     cells = column.cast(polars.String).fill_null("")
     if len(cells) > 0 and (cells == cells[0]).all():
         return _coded([0], [cells[0]])
@@ -110,7 +124,10 @@ def with_answers(frame: Any, columns: AnswerColumns) -> Any:
         series = [sys.modules["polars"].Series(name, values, nan_to_null=True) for name, values in added.items()]
         return frame.rename(columns.renamed).drop("model_id", strict=False).with_columns(series)
     renamed = columns.renamed
-    own = {renamed.get(name, name): np.broadcast_to(values, len(columns.codes)) for name, values in frame.items()}
+    own = {}
+    for name, values in frame.items():
+        is_nested = _flat(name, values) is not values
+        own[renamed.get(name, name)] = values if is_nested else np.broadcast_to(values, len(columns.codes))
     own.pop("model_id", None)
     return {**own, **added}
 

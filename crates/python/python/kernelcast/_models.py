@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar, Union, cast
 
 from . import _frames, _native
@@ -22,6 +22,8 @@ LAYOUT: dict[str, object] = {
     "flops": [],
     "bytes": [],
 }
+# What a log of steps is of.
+DEPLOYMENT = ("config", "tp", "ep", "framework", "weight_dtype", "expert_dtype", "kv_cache_dtype")
 
 
 class KernelcastWarning(UserWarning):
@@ -62,6 +64,28 @@ class Models:
         """Resolves the device, op, categories and any sizes once. Call the result with the other sizes."""
         return _native.Prepared(self._native, _pairs(fixed), level)
 
+    def deployment(
+        self,
+        config: Path | Mapping[str, Any],
+        *,
+        device: str,
+        framework: str | None = None,
+        version: str | None = None,
+        tp: int = 1,
+        ep: int = 1,
+        weight_dtype: str | None = None,
+        expert_dtype: str | None = None,
+        kv_cache_dtype: str | None = None,
+        device_files: Sequence[Path] = (),
+        level: float = 0.9,
+    ) -> _native.Deployment:
+        """Finds the kernels of a Hugging Face config, given as a path or a dict. Call the result with a step."""
+        settings = {"device": device, "framework": framework, "version": version, "tp": tp, "ep": ep}
+        dtypes = {"weight_dtype": weight_dtype, "expert_dtype": expert_dtype, "kv_cache_dtype": kv_cache_dtype}
+        path, text = (None, json.dumps(dict(config))) if isinstance(config, Mapping) else (os.path.abspath(config), None)
+        given = _given({**settings, **dtypes, "config": path})
+        return _native.Deployment(self._native, (given, text, [os.path.abspath(own) for own in device_files], level))
+
 
 def load(folder: Path = "builtin") -> Models:
     """Opens a folder of models, or with no argument the embedded ones.
@@ -77,7 +101,8 @@ def train(tables: object, /, *, donors: Models | Path | None = None, **layout: o
     """Trains a model for each device and op in a frame, a file, a folder, or a list of frames or of paths.
 
     `layout` takes the command's options: target, unit, columns, ignore, set (a dict), device, op, source, strict,
-    device_files, flops, bytes.
+    device_files, flops, bytes. For a log of steps it also takes config, tp, ep, framework and the three dtypes of
+    `Models.deployment`, and `donors` are the models of the kernels.
     """
     native, messages = _native.train(_tables(tables, layout), _opened(donors))
     _warn(messages)
@@ -100,8 +125,8 @@ def evaluate(
 
 
 def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
-    for name in layout.keys() - LAYOUT.keys():
-        raise TypeError(f"unexpected option {name!r}; expected one of {', '.join(LAYOUT)}")
+    for name in layout.keys() - {*LAYOUT, *DEPLOYMENT}:
+        raise TypeError(f"unexpected option {name!r}; expected one of {', '.join([*LAYOUT, *DEPLOYMENT])}")
     several = list(tables) if isinstance(tables, (list, tuple)) else [tables]
     paths = [table for table in several if isinstance(table, (str, os.PathLike))]
     if 0 < len(paths) < len(several):
@@ -113,6 +138,7 @@ def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
     return {
         **options,
         "set": _pairs(options["set"]),
+        "deployment": _given({name: layout.get(name) for name in DEPLOYMENT}),
         "paths": paths,
         "frames": [] if paths else [_frames.encode(t) for t in several],
     }
@@ -126,6 +152,10 @@ def _opened(models: Models | Path | None) -> _native.Models | None:
 
 def _pairs(fixed: Mapping[str, object]) -> list[tuple[str, str]]:
     return [(column, _frames.text(value)) for column, value in fixed.items()]
+
+
+def _given(settings: Mapping[str, object]) -> list[tuple[str, str]]:
+    return _pairs({name: value for name, value in settings.items() if value is not None})
 
 
 def _warn(messages: Iterable[str]) -> None:

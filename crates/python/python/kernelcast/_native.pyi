@@ -30,7 +30,6 @@ class AnswerColumns:
     renamed: dict[str, str]
     warnings: list[str]
 
-@final
 class Answer:
     predicted_latency: float
     latency_low: float
@@ -47,6 +46,22 @@ class Prepared:
     def __new__(cls, models: Models, fixed: Sequence[tuple[str, str]], level: float) -> Prepared: ...
     def __call__(self, **sizes: SupportsFloat | Collection[SupportsFloat]) -> float: ...
     def answer(self, **sizes: SupportsFloat | Collection[SupportsFloat]) -> Answer: ...
+
+@final
+class StepAnswer(Answer):
+    tokens_per_s: float
+    tokens_per_s_per_gpu: float
+    memory_gb: float
+    breakdown: dict[str, dict[str, Any]]
+
+@final
+class Deployment:
+    gpus: int
+    def __new__(
+        cls, models: Models, arguments: tuple[Sequence[tuple[str, str]], str | None, Sequence[str], float]
+    ) -> Deployment: ...
+    def __call__(self, **step: SupportsFloat | Collection[SupportsFloat]) -> float: ...
+    def answer(self, **step: SupportsFloat | Collection[SupportsFloat]) -> StepAnswer: ...
 
 @final
 class Planner:

@@ -1,7 +1,12 @@
 //! The step logs of NVIDIA's Dynamo, which it calls forward-pass metrics.
 
+use kernelcast_features::step;
+
 /// A step's time, in seconds.
 pub const WALL_TIME: &str = "wall_time";
+
+/// What a log's column `version` is called here. It is that of the messages' format, and of no framework.
+pub const FORMAT_VERSION: &str = "fpm_version";
 
 /// Recorders put a message inside these.
 const ENVELOPES: [&str; 2] = ["event.fpm.", "fpm."];
@@ -12,4 +17,13 @@ const SCHEDULED: &str = "scheduled_requests.";
 pub fn bare_name(column: &str) -> &str {
     let inner = ENVELOPES.iter().find_map(|start| column.strip_prefix(start)).unwrap_or(column);
     inner.strip_prefix(SCHEDULED).or((inner == WALL_TIME).then_some(inner)).unwrap_or(column)
+}
+
+pub fn is_log<'a>(columns: impl Iterator<Item = &'a str> + Clone) -> bool {
+    columns.clone().any(|name| name == WALL_TIME) && columns.into_iter().any(step::columns::is_of_a_log)
+}
+
+/// Whether a column is about the requests that wait, which change no step's time.
+pub fn is_of_the_queue(column: &str) -> bool {
+    column.contains("queued_requests.")
 }

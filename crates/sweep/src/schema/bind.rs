@@ -24,6 +24,9 @@ struct SizeSource<'a> {
 
 impl Schema<'_> {
     pub fn sweep(&self, group: &Group, report: &mut Report) -> Result<Sweep, TableError> {
+        if self.has_steps(group) {
+            return Ok(self.step_log(group, report));
+        }
         let table = self.table;
         let Binding { workload, summary, columns: mut decided } = self.bind(group)?;
         report.warnings.append(&mut decided.warnings);
@@ -99,7 +102,7 @@ impl Schema<'_> {
         Ok(())
     }
 
-    fn reading(&self, target: &Target, row: usize, report: &mut Report) -> Result<Reading, RowFault> {
+    pub(super) fn reading(&self, target: &Target, row: usize, report: &mut Report) -> Result<Reading, RowFault> {
         let table = self.table;
         if let Some(column) = target.column_at_end_of_file(table, row) {
             let cell = column.cell(row).to_owned();

@@ -49,5 +49,7 @@ pub fn is_reserved(name: &str) -> bool {
 
 /// Whether it is common enough in sweeps to tell a header from a title.
 pub(crate) fn is_familiar(name: &str) -> bool {
-    (is_reserved(name) && !is_index(name)) || profiles::aiconfigurator::COMMON_COLUMNS.contains(&name) || step::columns::is_of_a_log(name)
+    (is_reserved(name) && !is_index(name))
+        || profiles::aiconfigurator::COMMON_COLUMNS.contains(&name)
+        || step::columns::is_of_a_log(name)
 }

@@ -120,7 +120,7 @@ impl Schema<'_> {
     }
 
     /// The role of a column that no values can change.
-    fn fixed_role(&self, column: &Column) -> Option<Role> {
+    pub(super) fn fixed_role(&self, column: &Column) -> Option<Role> {
         let is_it = |other: &Column| std::ptr::eq(other, column);
         let is_first_of = |names: &[&str]| self.table.first_of(names).is_some_and(is_it);
         if self.targets.iter().any(|target| target.columns.iter().any(|own| is_it(own))) {

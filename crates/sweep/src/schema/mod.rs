@@ -1,7 +1,7 @@
 //! Which column of a table is what, and which rows belong to one model.
 //!
 //! `target` finds what was measured, and `group` sorts the rows by model. For each group, `decide` gives every other
-//! column a role, and `bind` reads the rows with those roles.
+//! column a role, and `bind` reads the rows with those roles. `steps` does both for a log of engine steps.
 
 pub mod bind;
 pub mod columns;
@@ -15,6 +15,7 @@ pub mod layout;
 pub mod pool;
 mod results;
 pub mod set;
+mod steps;
 pub mod target;
 mod totals;
 mod unlike_rows;

@@ -9,7 +9,7 @@ use super::group::Group;
 use super::layout::{Layout, Settled};
 use super::target::Target;
 use crate::report::Report;
-use crate::sweep::Sweep;
+use crate::sweep::{Row, Sweep};
 use crate::table::Table;
 use crate::unit::Unit;
 use crate::warning::Warning;
@@ -18,6 +18,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// `None` if one of them lacks a column of another's configuration.
 pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning>) -> Option<Sweep> {
+    if sweeps.iter().any(Sweep::is_of_steps) {
+        return sweeps.iter().all(Sweep::is_of_steps).then(|| one_after_another(sweeps));
+    }
     let (settled, table) = (settled(sweeps), table(sweeps)?);
     let mut key = sweeps[0].key.clone();
     sweeps.iter().for_each(|sweep| key.merge_spelling(&sweep.key));
@@ -50,6 +53,19 @@ pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning
     let units: BTreeSet<&str> = sweeps.iter().map(|sweep| sweep.roles.unit.as_str()).collect();
     pooled.roles.unit = Vec::from_iter(units).join(" and ");
     Some(pooled)
+}
+
+/// Logs of steps have no columns to tell them apart.
+fn one_after_another(logs: &[Sweep]) -> Sweep {
+    let mut pooled = logs[0].clone();
+    for log in &logs[1..] {
+        for (index, row) in log.rows.iter().enumerate() {
+            pooled.push(Row { file: pooled.files.len() as u32 + row.file, ..*row }, log.sizes(index));
+        }
+        pooled.files.extend(log.files.iter().cloned());
+        pooled.key.merge_spelling(&log.key);
+    }
+    pooled
 }
 
 fn settled(sweeps: &[Sweep]) -> Settled {

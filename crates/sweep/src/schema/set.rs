@@ -7,7 +7,7 @@ use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{column_name, fold};
-use kernelcast_features::ops;
+use kernelcast_features::{ops, step};
 use std::borrow::Cow;
 
 /// The table with the columns of `--set`. It must then have those of `--columns`.
@@ -26,6 +26,9 @@ pub(crate) fn complete<'a>(
     }
     if layout.op.is_none() && table.first_of(&columns::OP).is_none() {
         fill_from_path(&mut table);
+        if table.column_names().any(step::columns::is_of_a_log) {
+            table.to_mut().fill(columns::OP[0], ops::engine_step::NAME);
+        }
     }
     // `--op all_reduce` also says which collective it is, and that is a category of its op.
     if let Some(name) = layout.op.as_deref().map(fold).filter(|name| ops::named(name).is_none())

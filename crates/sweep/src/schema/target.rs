@@ -7,7 +7,7 @@ use crate::column::Column;
 use crate::error::{Problem, TableError};
 use crate::io::read::NumberFault;
 use crate::left_out::RowFault;
-use crate::profiles::aiconfigurator;
+use crate::profiles::{aiconfigurator, dynamo};
 use crate::stats::median;
 use crate::table::Table;
 use crate::unit::{Stated, TIME_WORDS, Unit, words};
@@ -49,7 +49,8 @@ pub(crate) fn targets<'a>(
     }
     let mut columns = named_columns(table, layout)?;
     if columns.is_empty() {
-        columns.extend(table.column(LATENCY).or(table.column(aiconfigurator::OTHER_TARGET)));
+        let wall_time = table.column(dynamo::WALL_TIME).filter(|_| dynamo::is_log(table.column_names()));
+        columns.extend(table.column(LATENCY).or(table.column(aiconfigurator::OTHER_TARGET)).or(wall_time));
     }
     if columns.is_empty() {
         let phases = phases(table, layout);
@@ -182,6 +183,9 @@ impl<'a> Target<'a> {
         if column.name == LATENCY {
             in_name =
                 aiconfigurator::unit_of_latency(|name| table.column(name).is_some()).map_or(in_name, Stated::Unit);
+        }
+        if column.name == dynamo::WALL_TIME && dynamo::is_log(table.column_names()) {
+            in_name = Stated::Unit(Unit::Seconds);
         }
         // Some tools write the units on a line below the header.
         let below_header = column.values.first().map_or(Stated::Nothing, |cell| Stated::in_cell(cell));

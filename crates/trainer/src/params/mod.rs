@@ -7,6 +7,7 @@ mod interval;
 mod mean_function;
 mod residual_grid;
 mod setting;
+mod steps;
 mod table;
 mod transfer;
 
@@ -14,6 +15,7 @@ pub use interval::*;
 pub use mean_function::*;
 pub use residual_grid::*;
 pub use setting::{InvalidSetting, Setting, Stage};
+pub use steps::*;
 pub use table::*;
 pub use transfer::*;
 
@@ -60,6 +62,9 @@ stages! {
     transfer_gp: TransferGpParams,
     far_end: FarEndParams,
     zero_shot: ZeroShotParams,
+    step_fit: StepFitParams,
+    step_prior: StepPriorParams,
+    step_interval: StepIntervalParams,
     plan: PlanParams,
     audit: AuditParams,
 }

@@ -17,7 +17,8 @@ pub fn text(reader: &Reader, block: &Records, row: usize, route: &Route, reply: 
 
 fn reasons(block: &Records, row: usize, route: &Route, reply: &Reply) -> Result<String, Box<Refusal>> {
     let (answer, prepared) = (reply.clone()?, route.prepared.as_ref().map_err(Refusal::clone)?);
-    let sizes = route.sizes(block, row).collect::<Result<Vec<f64>, _>>()?;
+    let mut sizes = Vec::new();
+    route.read_sizes(block, row, &mut sizes)?;
     let query = prepared.resolved(&sizes, &answer).map_err(Refusal::from)?;
     let explanation = query.explain();
     Ok(overview(prepared, &answer, &query, &explanation)

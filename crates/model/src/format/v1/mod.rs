@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
     let metadata = decode_metadata(metadata)?;
     Ok(Model {
+        steps: None,
         domain: convert::domain(parse(domain)?),
         mean: convert::mean_function(parse(mean)?),
         grid: convert::grid(parse(grid)?),

@@ -2,6 +2,7 @@
 
 mod grid;
 mod mean_function;
+mod steps;
 mod types;
 
 use super::container::{SECTIONS, Section};
@@ -14,7 +15,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The fields that were added after the format's first release, and that change answers.
-const KNOWN_ADDITIONS: [&str; 0] = [];
+const KNOWN_ADDITIONS: [&str; 1] = [STEP_LOG];
+/// The section `GRID` holds a step model's log.
+const STEP_LOG: &str = "step_log";
 
 /// The first section.
 #[derive(Serialize, Deserialize)]
@@ -25,30 +28,45 @@ struct Front {
 }
 
 pub fn encode(model: &Model) -> [Vec<u8>; SECTIONS] {
+    let (requires, rows) = match &model.steps {
+        Some(log) => (vec![STEP_LOG.to_owned()], payload(&steps::StepLog::encode(log))),
+        None => (Vec::new(), payload(&grid::ResidualGrid::encode(&model.grid))),
+    };
     [
-        payload(&Front { requires: Vec::new(), metadata: Wire::encode(&model.metadata) }),
+        payload(&Front { requires, metadata: Wire::encode(&model.metadata) }),
         payload(&types::Domain::encode(&model.domain)),
         payload(&mean_function::MeanFunction::encode(&model.mean)),
-        payload(&grid::ResidualGrid::encode(&model.grid)),
+        rows,
         payload(&types::Calibration::encode(&model.calibration)),
     ]
 }
 
 pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
+    let Front { requires, metadata } = front(metadata)?;
+    let (grid, steps) = if requires.iter().any(|field| field == STEP_LOG) {
+        (Default::default(), Some(parse::<steps::StepLog>(grid)?.decode()))
+    } else {
+        (parse::<grid::ResidualGrid>(grid)?.decode(), None)
+    };
     Ok(Model {
-        metadata: decode_metadata(metadata)?,
+        metadata: metadata.decode(),
         domain: parse::<types::Domain>(domain)?.decode(),
         mean: parse::<mean_function::MeanFunction>(mean)?.decode(),
-        grid: parse::<grid::ResidualGrid>(grid)?.decode(),
+        grid,
+        steps,
         calibration: parse::<types::Calibration>(calibration)?.decode(),
     })
 }
 
 pub fn decode_metadata(section: Section) -> Result<Metadata, FileFault> {
-    let Front { requires, metadata } = parse(section)?;
-    match requires.into_iter().find(|field| !KNOWN_ADDITIONS.contains(&field.as_str())) {
-        Some(field) => Err(FileFault::UnknownField { field }),
-        None => Ok(metadata.decode()),
+    Ok(front(section)?.metadata.decode())
+}
+
+fn front(section: Section) -> Result<Front, FileFault> {
+    let front: Front = parse(section)?;
+    match front.requires.iter().find(|field| !KNOWN_ADDITIONS.contains(&field.as_str())) {
+        Some(field) => Err(FileFault::UnknownField { field: field.clone() }),
+        None => Ok(front),
     }
 }
 

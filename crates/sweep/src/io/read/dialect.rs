@@ -108,8 +108,10 @@ fn is_comment(row: &[String]) -> bool {
 
 /// A list of numbers counts too.
 fn has_number(row: &[String]) -> bool {
-    let is_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit() || c == '-') && Numbers::PLAIN.parse(text).is_ok();
-    let is_list = |cell: &str| cell.trim_matches(['[', ']']).split(' ').all(|item| is_number(item.trim_end_matches(',')));
+    let is_number =
+        |text: &str| text.starts_with(|c: char| c.is_ascii_digit() || c == '-') && Numbers::PLAIN.parse(text).is_ok();
+    let is_list =
+        |cell: &str| cell.trim_matches(['[', ']']).split(' ').all(|item| is_number(item.trim_end_matches(',')));
     row.iter().any(|cell| is_number(cell) || is_list(cell))
 }
 

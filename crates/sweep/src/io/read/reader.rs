@@ -176,7 +176,10 @@ pub(crate) fn column_names(headers: &[String]) -> Result<Vec<String>, Problem> {
     if headers.len() > limits::COLUMNS {
         return Err(Problem::over("columns", limits::COLUMNS as u64));
     }
-    let names: Vec<String> = headers.iter().map(|header| canonical_name(header)).collect();
+    let mut names: Vec<String> = headers.iter().map(|header| canonical_name(header)).collect();
+    if dynamo::is_log(names.iter().map(String::as_str)) && !names.iter().any(|name| name == "framework") {
+        names.iter_mut().filter(|name| *name == "version").for_each(|name| *name = dynamo::FORMAT_VERSION.to_owned());
+    }
     match names.iter().enumerate().find(|(index, name)| !columns::is_index(name) && names[..*index].contains(name)) {
         Some((_, name)) => Err(Problem::RepeatedColumn(name.clone())),
         None => Ok(names),

@@ -1,0 +1,114 @@
+//! A model on some GPUs, which takes a step's columns as keywords.
+
+use crate::answer::PyAnswer;
+use crate::error::{bad_input, exception, warn};
+use crate::models::PyModels;
+use crate::sizes::named_sizes;
+use crate::threads;
+use kernelcast_api::predict::{Description, step_of};
+use kernelcast_api::step::options_of;
+use kernelcast_deployment::{Config, Deployment, DeploymentError, StepAnswer};
+use kernelcast_sweep::read_device_file;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+/// The settings, the config as JSON if no setting names its file, the device files and the level.
+type Arguments = (Vec<(String, String)>, Option<String>, Vec<PathBuf>, f64);
+
+/// Call it with a step's columns as keywords, to get the step's latency in milliseconds.
+#[pyclass(name = "Deployment", module = "kernelcast._native", frozen)]
+pub struct PyDeployment {
+    models: Py<PyModels>,
+    arguments: Arguments,
+    deployment: Deployment,
+    /// The codes of the notes that a plain call has warned of.
+    warned: Mutex<BTreeSet<&'static str>>,
+}
+
+/// A step's answer, under the names of the command's columns.
+#[pyclass(name = "StepAnswer", module = "kernelcast._native", extends = PyAnswer, frozen, get_all)]
+pub struct PyStepAnswer {
+    tokens_per_s: f64,
+    tokens_per_s_per_gpu: f64,
+    memory_gb: f64,
+    /// For each kernel group that runs: its ms, share, basis and distance.
+    breakdown: Py<PyDict>,
+}
+
+#[pymethods]
+impl PyDeployment {
+    #[new]
+    fn new(py: Python<'_>, models: Py<PyModels>, arguments: Arguments) -> PyResult<Self> {
+        let (settings, json, device_files, level) = &arguments;
+        let setting = |name: &str| settings.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone());
+        let sheets: Vec<_> =
+            device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
+        let own = models.get().0.clone();
+        let make = || -> Result<Deployment, DeploymentError> {
+            let config = match json {
+                Some(json) => Config::parse(json)?,
+                None => Config::open(setting("config").unwrap_or_default())?,
+            };
+            let mut options = options_of(setting, &sheets)?;
+            options.level = *level;
+            Deployment::new(&own, &config, &options)
+        };
+        // A public model may have to be trained first.
+        let pool = threads::pool(py)?;
+        let deployment = py.detach(|| pool.install(make)).map_err(exception)?;
+        Ok(Self { models, arguments, deployment, warned: Mutex::default() })
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> (Py<PyModels>, Arguments) {
+        (self.models.clone_ref(py), self.arguments.clone())
+    }
+
+    #[pyo3(signature = (**step))]
+    fn __call__(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
+        let answer = self.ask(step)?;
+        // A float has no room for a note, so each kind is warned of once.
+        let is_new = |code| self.warned.lock().is_ok_and(|mut warned| warned.insert(code));
+        if self.deployment.note_codes(&answer).filter(|&code| is_new(code)).count() > 0 {
+            warn(py, &self.deployment.note(&answer))?;
+        }
+        Ok(answer.latency_ms)
+    }
+
+    /// The latency with its interval, basis, note and breakdown.
+    #[pyo3(signature = (**step))]
+    fn answer(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<Py<PyStepAnswer>> {
+        let (answer, breakdown) = (self.ask(step)?, PyDict::new(py));
+        for group in answer.breakdown() {
+            let own = PyDict::new(py);
+            own.set_item("ms", group.latency_ms)?;
+            own.set_item("share", group.share)?;
+            own.set_item("basis", group.basis_name())?;
+            own.set_item("distance", group.distance)?;
+            breakdown.set_item(group.group.as_str(), own)?;
+        }
+        let numbers = [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance];
+        let common = PyAnswer::described(numbers, Description::of_step(&self.deployment, &answer));
+        let own = PyStepAnswer {
+            tokens_per_s: answer.tokens_per_s,
+            tokens_per_s_per_gpu: answer.tokens_per_s / self.gpus() as f64,
+            memory_gb: answer.memory_bytes / 1e9,
+            breakdown: breakdown.unbind(),
+        };
+        Py::new(py, PyClassInitializer::from(common).add_subclass(own))
+    }
+
+    #[getter]
+    fn gpus(&self) -> u64 {
+        self.deployment.gpus()
+    }
+}
+
+impl PyDeployment {
+    fn ask(&self, step: Option<Bound<'_, PyDict>>) -> PyResult<StepAnswer> {
+        let columns = step.as_ref().map(named_sizes).transpose()?.unwrap_or_default();
+        self.deployment.answer_step(&step_of(&columns).map_err(bad_input)?).map_err(exception)
+    }
+}

@@ -1,0 +1,114 @@
+//! Calibrates a step model's interval by blocked cross-validation: each stretch of time is predicted from the others.
+//!
+//! A held-out step's score is the least half-width for scatter that would cover it, in units of its regime's scale, and
+//! negative if the step was faster than predicted.
+
+use super::fit::fit;
+use super::log::{Form, Observation, phase_of};
+use super::model::assemble;
+use crate::params::{LEVEL, StepIntervalParams, TrainParams};
+use kernelcast_features::ops::engine_step::REGIMES;
+use kernelcast_model::Model;
+use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::{mean, shrunk};
+use rayon::prelude::*;
+
+const PHASES: [&str; 2] = ["decode", "prefill"];
+
+struct HeldOut {
+    phase: usize,
+    weight: f64,
+    score: f64,
+    relative_error: f64,
+}
+
+/// `scales` are those of the model's own fit.
+pub(super) fn calibrate(
+    params: &TrainParams,
+    (sweep, form, steps): (&Sweep, &Form, &[Observation]),
+    scales: [f64; REGIMES],
+    model: &mut Model,
+) {
+    let blocks = blocks_of_time(steps, params.step_interval.folds);
+    let of_fold = |fold: usize| {
+        let side = |is_held_out: bool| -> Vec<Observation> {
+            let own = steps.iter().zip(&blocks).filter(|(_, block)| (**block == fold) == is_held_out);
+            own.map(|(step, _)| step.clone()).collect()
+        };
+        score(params, sweep, form, &side(false), &side(true))
+    };
+    let held_out: Vec<HeldOut> = (0..params.step_interval.folds).into_par_iter().flat_map_iter(of_fold).collect();
+
+    for (regime, own) in model.steps.iter_mut().flat_map(|log| &mut log.regimes).enumerate() {
+        let [below, above] = quantiles(&params.step_interval, &held_out, phase_of(regime));
+        (own.noise_below, own.noise_above) = ((below * scales[regime]) as f32, (above * scales[regime]) as f32);
+    }
+    for (phase, name) in PHASES.into_iter().enumerate() {
+        let error = mean(held_out.iter().filter(|own| own.phase == phase).map(|own| own.relative_error));
+        model.metadata.cross_validation_errors.extend(error.is_finite().then(|| (name.to_owned(), error as f32)));
+    }
+}
+
+/// Each step's block. A phase is cut by itself, so that every fold trains on both.
+fn blocks_of_time(steps: &[Observation], folds: usize) -> Vec<usize> {
+    let counts = [0, 1].map(|phase| steps.iter().filter(|step| step.phase() == phase).count());
+    let (mut seen, mut blocks) = ([0; 2], Vec::new());
+    for step in steps {
+        blocks.push(seen[step.phase()] * folds / counts[step.phase()]);
+        seen[step.phase()] += 1;
+    }
+    blocks
+}
+
+/// Leaves out the stalls.
+fn score(
+    params: &TrainParams,
+    sweep: &Sweep,
+    form: &Form,
+    kept: &[Observation],
+    tested: &[Observation],
+) -> Vec<HeldOut> {
+    if kept.is_empty() || tested.is_empty() {
+        return Vec::new();
+    }
+    let fit = fit(params, form, kept);
+    let model = assemble(params, sweep, form, kept, &fit);
+    let (specialised, mut held_out) = (model.specialise(model.variant(0)), Vec::new());
+    for step in tested {
+        let point = model.step_point(&specialised, sweep.sizes(step.row));
+        let doubt = model.steps.as_ref().map_or(0.0, |log| log.doubt(&point).into());
+        let residual = step.log_ms - f64::from(point.log_ms);
+        if residual.abs() < params.step_fit.stall_ratio.ln() {
+            let score = (residual * residual - doubt).max(0.0).sqrt().copysign(residual) / fit.scales[step.regime];
+            held_out.push(HeldOut {
+                phase: step.phase(),
+                weight: step.weight,
+                score,
+                relative_error: (-residual).exp_m1().abs(),
+            });
+        }
+    }
+    held_out
+}
+
+/// The half-widths below and above, in units of the scale.
+fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize) -> [f64; 2] {
+    let total: f64 = held_out.iter().map(|own| own.weight).sum();
+    let weight_of = |own: &HeldOut| {
+        own.weight * (f64::from(own.phase == phase) + params.pooled_steps / total.max(params.pooled_steps))
+    };
+    let mut scores: Vec<(f64, f64)> = held_out.iter().map(|own| (own.score, weight_of(own))).collect();
+    scores.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let count: f64 = scores.iter().map(|(_, weight)| weight).sum();
+    let at = |share: f64| {
+        let mut below = 0.0;
+        let reached = scores.iter().find(|(_, weight)| {
+            below += weight;
+            below >= share * count
+        });
+        reached.map_or(0.0, |(score, _)| *score)
+    };
+    let observed =
+        [(-at(params.share_below), params.prior_below), (at(params.share_below + LEVEL), params.prior_above)];
+    observed.map(|(own, prior)| shrunk(own.max(0.0), count, prior, params.prior_steps))
+}

@@ -1,0 +1,168 @@
+//! The maximum of the posterior, by iteratively reweighted Gauss-Newton steps, and the Laplace approximation around it.
+//!
+//! ```text
+//! latency = (host^q + (sum of weight_t * prior ms_t)^q)^(1/q)
+//! ```
+
+use super::log::{Form, Observation};
+use super::prior::{Prior, log_quantile};
+use crate::linalg::Cholesky;
+use crate::params::{StepFitParams, TrainParams};
+use faer::Mat;
+use kernelcast_features::MAX_TERMS;
+use kernelcast_features::ops::engine_step::{DECODE, REGIMES};
+use kernelcast_sweep::stats::shrunk;
+
+/// The longest step in any log weight, and how often a step that gains nothing is halved.
+const MAX_STEP: f64 = 1.0;
+const MAX_HALVINGS: usize = 6;
+/// The fit ends when no parameter and no log scale moves by more.
+const TOLERANCE: f64 = 1e-3;
+/// One start has the host's time this share of its prior. The other has it at this quantile of its regime's steps.
+const LOW_HOST_SHARE: f64 = 0.5;
+const HIGH_HOST_QUANTILE: f64 = 0.25;
+
+pub(super) struct Fit {
+    /// In the order of the prior's.
+    pub parameters: Vec<f64>,
+    pub covariance: Mat<f64>,
+    /// Of each regime's loss, on its fast side.
+    pub scales: [f64; REGIMES],
+    /// The negative log evidence, but for a constant.
+    pub cost: f64,
+}
+
+struct Problem<'a> {
+    params: &'a StepFitParams,
+    steps: &'a [Observation],
+    prior: Prior,
+    terms: usize,
+}
+
+/// The loss has a minimum in which the host bounds the short steps, and one in which it doesn't. Both are tried.
+pub(super) fn fit(params: &TrainParams, form: &Form, steps: &[Observation]) -> Fit {
+    let (prior, terms) = (Prior::new(&params.step_prior, form, steps), form.terms());
+    let (mut low, mut high) = (prior.mean.clone(), prior.mean.clone());
+    for regime in 0..REGIMES {
+        let host = regime * (terms + 1) + terms;
+        let in_regime = steps.iter().filter(|step| step.regime == regime && regime != DECODE);
+        low[host] += LOW_HOST_SHARE.ln();
+        high[host] = log_quantile(in_regime, HIGH_HOST_QUANTILE).unwrap_or(low[host]);
+    }
+    let problem = Problem { params: &params.step_fit, steps, prior, terms };
+    let [low, high] = [low, high].map(|start| problem.solve(start));
+    if high.cost < low.cost { high } else { low }
+}
+
+impl Problem<'_> {
+    fn solve(&self, mut parameters: Vec<f64>) -> Fit {
+        let mut scales = [self.params.first_scale; REGIMES];
+        for _ in 0..self.params.iterations {
+            let (hessian, gradient) = self.linearise(&parameters, &scales);
+            let Some(step) = Cholesky::new(&hessian).map(|own| own.solve(&gradient)) else { break };
+            let moved = self.descend(&mut parameters, &step, &scales);
+            let next = self.next_scales(&parameters, &scales);
+            let has_settled = scales.iter().zip(next).all(|(old, new)| (new / old).ln().abs() < TOLERANCE);
+            scales = next;
+            if has_settled && moved < TOLERANCE {
+                break;
+            }
+        }
+        let (hessian, size) = (Cholesky::new(&self.linearise(&parameters, &scales).0), parameters.len());
+        Fit {
+            cost: self.objective(&parameters, &scales)
+                + 0.5 * hessian.as_ref().map_or(f64::INFINITY, Cholesky::log_determinant),
+            // A model with these numbers fails its check.
+            covariance: hessian.map_or_else(|| Mat::full(size, size, f64::NAN), |own| own.inverse()),
+            parameters,
+            scales,
+        }
+    }
+
+    /// Goes against `step` as far as that lowers the objective, and returns the largest change of a parameter.
+    fn descend(&self, parameters: &mut Vec<f64>, step: &[f64], scales: &[f64; REGIMES]) -> f64 {
+        let longest = step.iter().fold(0.0, |longest: f64, own| longest.max(own.abs()));
+        let (before, mut share) = (self.objective(parameters, scales), (MAX_STEP / longest).min(1.0));
+        for _ in 0..MAX_HALVINGS {
+            let tried: Vec<f64> = parameters.iter().zip(step).map(|(own, step)| own - share * step).collect();
+            if self.objective(&tried, scales) < before {
+                *parameters = tried;
+                return share * longest;
+            }
+            share /= 2.0;
+        }
+        0.0
+    }
+
+    /// Calls `visit` with each step, its residual over its side's widening, and that quotient's negative derivatives.
+    fn each_step(&self, parameters: &[f64], mut visit: impl FnMut(&Observation, f64, &[f64])) {
+        let (terms, q) = (self.terms, self.params.overlap_exponent);
+        let weights: Vec<f64> = parameters.iter().map(|log| log.exp()).collect();
+        let mut slopes = [0.0; MAX_TERMS + 1];
+        for step in self.steps {
+            let (own, mut gpu_ms) = (&weights[step.regime * (terms + 1)..], 0.0);
+            for term in 0..terms {
+                slopes[term] = own[term] * step.prior_ms[term];
+                gpu_ms += slopes[term];
+            }
+            let (larger, smaller) = (gpu_ms.max(own[terms]), gpu_ms.min(own[terms]));
+            let power = (smaller / larger).powi(q);
+            let residual = step.log_ms - larger.ln() - power.ln_1p() / f64::from(q);
+            let gpu_share = if gpu_ms == larger { 1.0 } else { power } / (1.0 + power);
+            let widening = if residual > 0.0 { self.params.slow_side_scale } else { 1.0 };
+            slopes[..terms].iter_mut().for_each(|ms| *ms *= gpu_share / gpu_ms / widening);
+            slopes[terms] = (1.0 - gpu_share) / widening;
+            visit(step, residual / widening, &slopes[..=terms]);
+        }
+    }
+
+    /// The negative log posterior.
+    fn objective(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> f64 {
+        let (nu, log_scales) = (self.params.degrees_of_freedom, scales.map(f64::ln));
+        let mut sum = self.prior.penalty(parameters);
+        self.each_step(parameters, |step, residual, _| {
+            let loss = 0.5 * (nu + 1.0) * ((residual / scales[step.regime]).powi(2) / nu).ln_1p();
+            sum += step.weight * (loss + log_scales[step.regime]);
+        });
+        sum
+    }
+
+    /// How much Student's t believes a residual, as a weight of least squares.
+    fn belief(&self, residual: f64, scale: f64) -> f64 {
+        let nu = self.params.degrees_of_freedom;
+        (nu + 1.0) / (nu + (residual / scale).powi(2))
+    }
+
+    /// The lower triangle of the objective's Gauss-Newton Hessian, and its gradient.
+    fn linearise(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> (Mat<f64>, Vec<f64>) {
+        let (mut hessian, mut gradient) = (self.prior.precision.clone(), self.prior.gradient(parameters));
+        self.each_step(parameters, |step, residual, slopes| {
+            let (scale, first) = (scales[step.regime], step.regime * slopes.len());
+            let weight = step.weight * self.belief(residual, scale) / (scale * scale);
+            for (index, slope) in slopes.iter().enumerate() {
+                gradient[first + index] -= weight * residual * slope;
+                let column = &mut hessian.col_as_slice_mut(first + index)[first..];
+                for other in index..slopes.len() {
+                    column[other] += weight * slope * slopes[other];
+                }
+            }
+        });
+        (hessian, gradient)
+    }
+
+    /// A step of expectation-maximisation.
+    fn next_scales(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> [f64; REGIMES] {
+        let (params, mut squares, mut counts) = (self.params, [0.0; REGIMES], [0.0; REGIMES]);
+        self.each_step(parameters, |step, residual, _| {
+            squares[step.regime] += step.weight * self.belief(residual, scales[step.regime]) * residual * residual;
+            counts[step.regime] += step.weight;
+        });
+        let mean = |square: f64, count: f64| square / count.max(f64::MIN_POSITIVE);
+        let overall = mean(squares.iter().sum(), counts.iter().sum());
+        std::array::from_fn(|regime| {
+            let variance =
+                shrunk(mean(squares[regime], counts[regime]), counts[regime], overall, params.pooled_scale_steps);
+            (variance + params.min_scale.powi(2)).sqrt().max(params.min_scale_share * scales[regime])
+        })
+    }
+}

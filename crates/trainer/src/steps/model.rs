@@ -1,0 +1,96 @@
+//! Turns a fit into a model, whose interval lacks only the steps' own scatter.
+
+use super::fit::Fit;
+use super::landmarks;
+use super::log::{Form, Observation, phase_of};
+use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
+use kernelcast_features::Workload;
+use kernelcast_features::device::DataSheet;
+use kernelcast_features::ops::engine_step::{RANGES, REGIMES};
+use kernelcast_model::formula::{Formula, GLOBAL_PARAMETERS, LAUNCH_EXPONENT, LOG_FLOOR, LOG_OVERHEAD};
+use kernelcast_model::interval::{Calibration, LevelFactor};
+use kernelcast_model::steps::{CoveredRange, RegimeFit, StepLog};
+use kernelcast_model::{Domain, MeanFunction, Metadata, Model, SheetSource, SizeRange, Support};
+use kernelcast_sweep::Sweep;
+
+/// The fixed time is a term here, so the formula's own floor must be nothing.
+const LOG_OF_NO_TIME: f32 = -40.0;
+
+pub(super) fn assemble(params: &TrainParams, sweep: &Sweep, form: &Form, steps: &[Observation], fit: &Fit) -> Model {
+    let (workload, interval, width) = (&form.workload, &params.step_interval, form.terms() + 1);
+    let regime_fit = |regime: usize| {
+        let cell = |cell: usize| fit.covariance[(regime * width + cell / width, regime * width + cell % width)] as f32;
+        let ranges = covered_ranges(workload, sweep, steps, phase_of(regime));
+        RegimeFit { covariance: (0..width * width).map(cell).collect(), ranges, ..RegimeFit::default() }
+    };
+    let size_range = |size: usize| {
+        let [low, high] = extremes(steps.iter().map(|step| sweep.sizes(step.row)[size])).unwrap_or_default();
+        SizeRange { column: workload.sizes[size].name.clone(), low, high }
+    };
+    Model {
+        metadata: Metadata { sizes: (0..workload.sizes.len()).map(size_range).collect(), ..Metadata::default() },
+        domain: Domain {
+            variants: vec![Vec::new()],
+            regimes: vec![steps.iter().fold(0, |regimes, step| regimes | 1 << step.regime)],
+            support: vec![Support::Own],
+            ..Domain::default()
+        },
+        mean: MeanFunction {
+            workload: workload.clone(),
+            sheet: sweep.sheet.unwrap_or(DataSheet::TYPICAL),
+            sheet_source: if sweep.sheet.is_some() { SheetSource::Known } else { SheetSource::Guessed },
+            formula: formula(params, form.terms(), &fit.parameters),
+            residual: Default::default(),
+        },
+        grid: Default::default(),
+        calibration: Calibration {
+            levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
+            unit_log_distance: 1.0,
+            tested_distances: vec![interval.tested_distance; workload.sizes.len()],
+            max_half_width: params.calibration.max_half_width,
+            ..Calibration::default()
+        },
+        steps: Some(StepLog {
+            landmarks: landmarks::choose(params, sweep, steps, workload.derived_features.len()),
+            regimes: (0..REGIMES).map(regime_fit).collect(),
+            weight_factor: interval.weight_factor,
+            width_per_distance: interval.width_per_distance,
+            min_width: interval.min_width,
+        }),
+    }
+}
+
+/// The host's time takes the place of a kernel's launch overhead.
+fn formula(params: &TrainParams, terms: usize, parameters: &[f64]) -> Formula {
+    let exponent = f64::from(params.step_fit.overlap_exponent);
+    let mut shared = vec![0.0; terms + GLOBAL_PARAMETERS];
+    shared[terms + LOG_FLOOR] = LOG_OF_NO_TIME;
+    shared[terms + LAUNCH_EXPONENT] = (exponent - 1.0).ln() as f32;
+    let mut by_regime = Vec::new();
+    for own in parameters.chunks(terms + 1) {
+        let mut offsets: Vec<f32> = own[..terms].iter().map(|&log| log as f32).collect();
+        offsets.resize(shared.len(), 0.0);
+        offsets[terms + LOG_OVERHEAD] = own[terms] as f32;
+        by_regime.push(offsets);
+    }
+    Formula { shared, by_regime, max_exponent: exponent, ..Formula::default() }
+}
+
+/// Empty if the log has no step of this phase.
+fn covered_ranges(workload: &Workload, sweep: &Sweep, steps: &[Observation], phase: usize) -> Vec<CoveredRange> {
+    let mut covered = Vec::new();
+    for range in RANGES[phase] {
+        let Some(size) = workload.size_index(range.size) else { continue };
+        let values =
+            steps.iter().filter(|step| step.phase() == phase).map(|step| sweep.sizes(step.row)[size] + range.offset);
+        if let Some([low, high]) = extremes(values) {
+            let low = if range.has_lower_end { low } else { 0.0 };
+            covered.push(CoveredRange { size: size as u16, offset: range.offset, low, high });
+        }
+    }
+    covered
+}
+
+fn extremes(values: impl Iterator<Item = f64>) -> Option<[f64; 2]> {
+    values.map(|value| [value; 2]).reduce(|[low, high], [value, _]| [low.min(value), high.max(value)])
+}

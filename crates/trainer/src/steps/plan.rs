@@ -1,0 +1,49 @@
+//! Picks the steps to measure. Their covariance is that of the formula's weights, carried to each step, plus a smooth
+//! part for what the formula lacks.
+
+use super::fit::fit;
+use super::log::Form;
+use super::model::assemble;
+use crate::design::{Design, Plan};
+use crate::params::TrainParams;
+use crate::random::Stream;
+use kernelcast_features::step::DEFAULT_CAPTURE_TOKENS;
+use kernelcast_model::Model;
+use kernelcast_model::steps::{StepPoint, squared_distance};
+use kernelcast_sweep::Sweep;
+use rand::seq::SliceRandom;
+
+/// With no `present` model, it goes by the prior.
+pub(crate) fn plan(params: &TrainParams, candidates: &Sweep, budget: usize, present: Option<&Model>) -> Plan {
+    let form = Form::new(DEFAULT_CAPTURE_TOKENS, candidates.kernels.as_deref());
+    let prior = assemble(params, candidates, &form, &[], &fit(params, &form, &[]));
+    let model = present.filter(|model| model.steps.is_some()).unwrap_or(&prior);
+    let (log, specialised) = (model.steps.clone().unwrap_or_default(), model.specialise(model.variant(0)));
+    let point = |row: &usize| model.step_point(&specialised, candidates.sizes(*row));
+
+    let distinct: Vec<usize> = candidates.configurations().iter().map(|own| own.rows[0]).collect();
+    let mut open = distinct.clone();
+    open.retain(|&row| log.landmarks.iter().all(|landmark| landmark.sizes != candidates.sizes(row)));
+    open.shuffle(&mut params.rng(Stream::Plan));
+    let points: Vec<StepPoint> = open.iter().take(params.plan.max_candidates).map(point).collect();
+
+    let smooth_variance = log.width_per_distance.powi(2);
+    let mut design = Design::new(vec![params.plan.noise_variance as f32; points.len()], |a, b| {
+        let (a, b) = (&points[a], &points[b]);
+        let of_weights =
+            if a.regime == b.regime { log.regimes[a.regime].covariance_of(&a.shares, &b.shares) } else { 0.0 };
+        of_weights + smooth_variance * (-0.5 * squared_distance(&a.position, &b.position)).exp()
+    });
+    let greedy = design.choose(&vec![1.0; points.len()], budget.min(params.plan.max_greedy_rows));
+    let at_random = (0..open.len()).filter(|index| !greedy.contains(index));
+    let rows: Vec<usize> = greedy.iter().copied().chain(at_random).take(budget).map(|index| open[index]).collect();
+
+    let total_ms = |rows: &[usize]| rows.iter().map(|row| f64::from(point(row).log_ms).exp()).sum();
+    Plan {
+        distinct: distinct.len(),
+        unmeasured: open.len(),
+        chosen_ms: total_ms(&rows),
+        all_ms: total_ms(&distinct),
+        rows,
+    }
+}

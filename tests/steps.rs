@@ -1,0 +1,169 @@
+//! Engine steps from a config and its kernels.
+
+use crate::util::{Dir, assert_near, number, repository, seeded};
+use kernelcast::Models;
+use kernelcast::deployment::{Config, Deployment, KernelGroup, Options};
+use rand::Rng;
+
+const DEEPSEEK: &str = "--config deepseek-v3.json --device H200 --ep 32";
+
+fn config(name: &str) -> Config {
+    Config::open(repository(&format!("examples/configs/{name}.json"))).unwrap()
+}
+
+/// With the examples' configs in it.
+pub fn dir_of_configs() -> Dir {
+    let dir = Dir::new();
+    for file in crate::util::files_in(&repository("examples/configs"), "json") {
+        dir.write(file.file_name().unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
+    }
+    dir
+}
+
+fn from_data_sheet(name: &str, change: impl Fn(&mut Options)) -> Deployment {
+    let mut options = Options::new("H200");
+    change(&mut options);
+    Deployment::new(&Models::from_bytes(Vec::<Vec<u8>>::new()).unwrap(), &config(name), &options).unwrap()
+}
+
+/// The figures are those of the models' papers and cards. GPT-OSS counts only one vocabulary matrix as active.
+#[test]
+fn parameters_and_caches_are_the_published_ones() {
+    for (name, billions, active, cache_bytes) in [
+        ("llama-3.1-70b", 70.55, 70.55, 327_680.0),
+        ("qwen3-32b", 32.8, 32.8, 262_144.0),
+        ("mixtral-8x7b", 46.7, 12.9, 131_072.0),
+        ("qwen3-235b-a22b", 235.0, 22.1, 192_512.0),
+        ("gpt-oss-120b", 116.83, 5.13 + 0.58, 36_864.0),
+        ("deepseek-v3", 671.0, 37.4, 70_272.0),
+    ] {
+        assert_near(config(name).parameters(), 1e9 * billions, 0.003);
+        assert_near(config(name).active_parameters(), 1e9 * active, 0.005);
+        let deployment = from_data_sheet(name, |_| {});
+        let memory = |cached| deployment.answer(&[1], &[cached]).unwrap().memory_bytes;
+        assert_near(memory(2000) - memory(1000), 1000.0 * cache_bytes, 1e-6);
+    }
+}
+
+/// DeepSeek's hardware paper (Zhao et al., 2025) gives 250 GFLOPs a token to train V3 on sequences of 4096, and a
+/// forward pass is a third of that. The others follow the usual two FLOPs for each active weight, plus attention.
+#[test]
+fn the_kernels_of_a_prefill_have_the_published_flops() {
+    let usual = |name: &str, vocabulary_weights: f64, attention_width: f64| {
+        2.0 * (config(name).active_parameters() - vocabulary_weights) + 4.0 * attention_width * 2048.5
+    };
+    for (name, flops, tolerance) in [
+        ("deepseek-v3", 250e9 / 3.0 - 2.0 * 129_280.0 * 7168.0, 0.02),
+        ("llama-3.1-70b", usual("llama-3.1-70b", 2.0 * 128_256.0 * 8192.0, 80.0 * 8192.0), 0.005),
+        ("mixtral-8x7b", usual("mixtral-8x7b", 2.0 * 32_000.0 * 4096.0, 32.0 * 4096.0), 0.005),
+        ("qwen3-235b-a22b", usual("qwen3-235b-a22b", 2.0 * 151_936.0 * 4096.0, 94.0 * 8192.0), 0.005),
+        (
+            "gpt-oss-120b",
+            usual("gpt-oss-120b", 2.0 * 201_088.0 * 2880.0, 18.0 * 4096.0 * (1.0 + 126.0 / 2048.5)),
+            0.005,
+        ),
+    ] {
+        assert_near(from_data_sheet(name, |_| {}).flops(&[4096], &[0]).unwrap() / 4096.0, flops, tolerance);
+    }
+}
+
+#[test]
+fn the_breakdown_adds_up_and_more_work_is_never_much_faster() {
+    let (models, mut random) = (kernelcast::builtin().unwrap(), seeded(1));
+    for (name, tp, ep) in
+        [("deepseek-v3", 1, 32), ("deepseek-v3.2", 8, 8), ("gpt-oss-120b", 2, 2), ("qwen3-32b", 16, 1)]
+    {
+        let mut options = Options::new("H200");
+        (options.tp, options.ep) = (tp, ep);
+        let deployment = Deployment::new(&models, &config(name), &options).unwrap();
+        for _ in 0..100 {
+            let mut length = |most: f64| most.powf(random.r#gen::<f64>()) as u64;
+            let new: Vec<u64> = (0..length(40.0)).map(|index| if index < 2 { length(4000.0) } else { 1 }).collect();
+            let cached: Vec<u64> = new.iter().map(|_| length(1e5)).collect();
+            let answer = deployment.answer(&new, &cached).unwrap();
+            assert_near(answer.breakdown().map(|group| group.latency_ms).sum(), answer.latency_ms, 1e-9);
+            assert!(answer.low_ms < answer.latency_ms && answer.latency_ms < answer.high_ms);
+            let doubled = deployment.answer(&new.repeat(2), &cached.repeat(2)).unwrap();
+            assert!(doubled.latency_ms > 0.9 * answer.latency_ms, "{name} {new:?} {cached:?}");
+            let has_experts = answer.breakdown().any(|own| own.group == KernelGroup::Experts);
+            assert_eq!(has_experts, name != "qwen3-32b");
+        }
+    }
+}
+
+#[test]
+fn every_form_of_a_step_gives_one_answer() {
+    let dir = dir_of_configs();
+    dir.write("lists.csv", "extend_lengths,past_kv_lengths\n1 1,4095 4095\n\"[512, 512]\",\"[100, 100]\"\n");
+    dir.write(
+        "sums.csv",
+        "num_prefill_requests,sum_prefill_tokens,sum_prefill_kv_tokens,num_decode_requests,sum_decode_kv_tokens\n\
+         0,0,0,2,8190\n2,1024,200,0,0\n",
+    );
+    let typed = ["batch_size=2 kv_len=4096", "batch_size=2 isl=512 step=100"];
+    let expected = typed.map(|step| dir.ok(&format!("step {step} {DEEPSEEK}")).latency());
+    for file in ["lists.csv", "sums.csv"] {
+        let answers = dir.ok(&format!("step {file} {DEEPSEEK}")).rows();
+        assert_eq!([0, 1].map(|row| number(&answers[row], "predicted_latency")), expected, "{file}");
+    }
+}
+
+/// Its lines look more like a header with spaces between the names than the real header does.
+#[test]
+fn long_lists_of_lengths_are_not_taken_for_a_header() {
+    let (dir, row) = (dir_of_configs(), format!("{},{}\n", ["1"; 40].join(" "), ["900"; 40].join(" ")));
+    dir.write("t.csv", format!("extend_lengths,past_kv_lengths\n{}", row.repeat(5)));
+    assert_eq!(dir.ok(&format!("step t.csv {DEEPSEEK}")).rows().len(), 5);
+}
+
+#[test]
+fn lists_give_a_table_with_throughput_and_each_groups_basis() {
+    let rows = dir_of_configs().ok(&format!("step batch_size=1,16 kv_len=1024,4096 {DEEPSEEK}")).rows();
+    assert_eq!(rows.len(), 4);
+    for row in &rows {
+        assert_near(
+            number(row, "tokens_per_s_per_gpu"),
+            1e3 * number(row, "batch_size") / number(row, "predicted_latency"),
+            1e-5,
+        );
+        assert_eq!((&*row["mlp_basis"], &*row["prefill_attention_ms"]), ("data_sheet", "0"));
+        assert!(
+            row["decode_attention_basis"] != "data_sheet" && row["note"].contains("data_sheet: for gemm"),
+            "{row:?}"
+        );
+    }
+}
+
+#[test]
+fn another_gpus_model_stands_in_and_says_so() {
+    let dir = dir_of_configs();
+    let ask = |device: &str| {
+        dir.ok(&format!("step batch_size=16 kv_len=4096 --config deepseek-v3.json --ep 64 --device {device}"))
+            .rows()
+            .remove(0)
+    };
+    let (own, other) = (ask("H200"), ask("H100"));
+    assert!(other["note"].contains("donor: for") && other["decode_attention_basis"] == "transferred", "{other:?}");
+    assert!(number(&other, "predicted_latency") > number(&own, "predicted_latency"));
+}
+
+#[test]
+fn what_cannot_run_is_refused_or_noted() {
+    let dir = dir_of_configs();
+    dir.write("mamba.json", dir.read("qwen3-32b.json").replace("Qwen3ForCausalLM", "MambaForCausalLM"));
+    dir.write("short.json", dir.read("qwen3-32b.json").replace("hidden_size", "width"));
+    for (options, words) in [
+        ("--config mamba.json", "the architecture MambaForCausalLM is not known"),
+        ("--config short.json", "short.json: hidden_size is"),
+        ("--config none.json", "none.json: cannot be read"),
+        ("--config qwen3-32b.json --tp 3", "tp=3 does not divide the 64 attention heads"),
+        ("--config qwen3-32b.json --ep 2", "no experts"),
+        ("--config qwen3-32b.json --kv-cache-dtype fp7", "kv_cache_dtype is `fp7`"),
+    ] {
+        dir.expect(1, &format!("step batch_size=1 kv_len=9 --device H100 {options}")).says(&[words]);
+    }
+    let note = |tp: u32| {
+        dir.ok(&format!("step batch_size=1 kv_len=9 --device H100 --config llama-3.1-70b.json --tp {tp}")).rows()[0]["note"].clone()
+    };
+    assert!(note(1).starts_with("out_of_memory: weights and cache take 141 GB") && !note(2).contains("out_of_memory"));
+}
