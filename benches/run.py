@@ -15,6 +15,7 @@ BENCHMARKS = {
     "hundred-rows": "error on a new GPU from a hundred of its rows",
     "no-measurements": "error on a new GPU from its data sheet",
     "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",
+    "step-breakdown": "the parts of an engine step, beside AISimulate's",
     "speed": "time and memory, beside AISimulate, LightGBM and XGBoost",
     "release": "time, beside an earlier release",
 }

@@ -66,7 +66,9 @@ fn answers(dir: &Dir, table: &str) -> Vec<Row> {
 
 #[test]
 fn fifty_steps_give_the_engine_and_an_interval_that_holds() {
-    let (error, coverage) = score(&answers(&trained(&noisy_log(1, 50, 512)), &noisy_log(2, 600, 512)));
+    // One draw of fifty steps moves the coverage by several points.
+    let of_draw = |seed: u64| answers(&trained(&noisy_log(seed, 50, 512)), &noisy_log(seed + 10, 200, 512));
+    let (error, coverage) = score(&(1..=6).flat_map(of_draw).collect::<Vec<_>>());
     assert!(error < 0.04 && coverage > 0.85, "{error} {coverage}");
 }
 
@@ -153,7 +155,7 @@ fn evaluate_holds_out_the_later_half() {
         log(&traffic(1, 200, 8000.0), |index, step| engine_ms(step, 512) * if index < 100 { 1.0 } else { 1.25 });
     let dir = Dir::with("log.csv", &table);
     let json = dir.ok("evaluate log.csv --device H200 --json --held-out held.csv").json();
-    assert!(rows(&dir.read("held.csv")).iter().all(|row| number(row, "line") > 101.0));
+    assert!(rows(&dir.read("held.csv")).iter().all(|row| number(row, "line") > 100.0));
     for (split, name) in json["models"][0]["splits"].as_array().unwrap().iter().zip(["decode", "prefill"]) {
         assert!(split["split"] == name && split["interpolation"].is_null());
         assert_near(split["mean"].as_f64().unwrap(), 20.0, 0.1);

@@ -130,11 +130,17 @@ impl Sweep {
     pub fn describer(&self) -> impl Fn(usize, &[f64]) -> String {
         let varies = |size: usize| (0..self.rows.len()).any(|row| self.sizes(row)[size] != self.sizes(0)[size]);
         let varying: Vec<usize> = (0..self.workload.sizes.len()).filter(|&size| varies(size)).collect();
+        let is_of_steps = self.is_of_steps();
         move |variant, sizes| {
             let categories =
                 self.categories_of(variant).zip(&self.category_values).filter(|(_, values)| values.len() > 1);
             let categories = categories.map(|((column, value), _)| format!("{column}={value}"));
-            let sizes = varying.iter().map(|&size| format!("{}={}", self.workload.sizes[size].name, sizes[size]));
+            // Most of a step's sums are 0, and the others say enough without the variances and the pairs.
+            let is_telling = |size: &&usize| !is_of_steps || (sizes[**size] > 0.0 && self.workload.sizes[**size].whole);
+            let sizes = varying
+                .iter()
+                .filter(is_telling)
+                .map(|&size| format!("{}={}", self.workload.sizes[size].name, sizes[size]));
             categories.chain(sizes).collect::<Vec<_>>().join(" ")
         }
     }

@@ -17,14 +17,21 @@ use std::ops::Range;
 /// The splits of a log: its held-out steps with only decodes, and those with a prefill.
 pub const PHASES: [&str; 2] = ["decode", "prefill"];
 
-/// Trains on the earlier half of a log, and scores on the later.
+/// Trains on the earlier half of each phase's steps, and scores on the later. A log's prefills may all come early.
 pub(super) fn on_later_half(trainer: &Trainer, log: &Sweep) -> Result<Evaluation, Error> {
-    let (found, half) = (log.rows.len(), log.rows.len().div_ceil(2));
-    let scorer = Scorer::train(trainer, &log.subset(0..half), &[], log).map_err(|error| match error {
+    let (found, mut earlier, mut later) = (log.rows.len(), Vec::new(), Vec::new());
+    for has_prefill in [false, true] {
+        let rows: Vec<usize> = (0..found).filter(|&row| Sums::has_prefill(log.sizes(row)) == has_prefill).collect();
+        let (first, second) = rows.split_at(rows.len().div_ceil(2));
+        earlier.extend_from_slice(first);
+        later.extend_from_slice(second);
+    }
+    earlier.sort_unstable();
+    let scorer = Scorer::train(trainer, &log.subset(earlier), &[], log).map_err(|error| match error {
         Error::Train { model, error: TrainError::TooFewSteps { .. } } => Error::TooFewStepsToSplit { model, found },
         other => other,
     })?;
-    Ok(of_held_out(trainer, log, log.key.id(), scorer.score(half..found)))
+    Ok(of_held_out(trainer, log, log.key.id(), scorer.score(later)))
 }
 
 /// Scores one of `models` on a log. The stretch that it was trained on is scored apart.
