@@ -1,6 +1,6 @@
 //! `evaluate`
 
-use crate::util::{Dir, data, filtered, number, rows, score};
+use crate::util::{Dir, assert_near, data, filtered, number, rows, score};
 
 #[test]
 fn seven_splits_distances_and_a_verdict_for_a_target() {
@@ -50,7 +50,109 @@ fn seven_splits_distances_and_a_verdict_for_a_target() {
         "in the training data",
         "interpolation",
         "network",
-        "worst rows",
+        "worst held-out rows",
         "untested",
     ]);
+}
+
+const CURVE: &str = "kernel_source=fa3 num_heads=128 batch_size=16";
+
+fn at(pairs: &str) -> String {
+    pairs.split(' ').map(|pair| format!("--at {pair} ")).collect()
+}
+
+fn verdict(json: &serde_json::Value) -> String {
+    json["models"][0]["verdict"].to_string()
+}
+
+#[test]
+fn targets_come_first_with_the_answer_and_the_verdict_of_predict() {
+    let dir = Dir::with("t.csv", data("mla-decode-h200"));
+    let command = format!("evaluate t.csv {} --at isl=32768 --at isl=131072", at(CURVE));
+    let json = dir.ok(&format!("{command} --json")).json();
+    let predicted = dir.ok(&format!("predict device=H200 op=wideep_mla_decode {CURVE} isl=32768,131072")).rows();
+    for (target, row) in json["models"][0]["targets"].as_array().unwrap().iter().zip(&predicted) {
+        let [answer] = &target["answers"].as_array().unwrap()[..] else { panic!("{target}") };
+        for column in ["predicted_latency", "latency_low", "latency_high", "distance"] {
+            assert_near(answer[column].as_f64().unwrap(), number(row, column), 1e-6);
+        }
+        assert_eq!(answer["expected_error"].is_null(), row["note"].starts_with("untested_distance"), "{answer}");
+    }
+    assert!(predicted[0]["note"].is_empty() && !predicted[1]["note"].is_empty());
+    assert!(dir.ok(&command).stdout.lines().nth(1).unwrap().starts_with(&format!("  At {CURVE} isl=32768: ")));
+
+    let splits = json["models"][0]["splits"].as_array().unwrap();
+    let sum = |of: &dyn Fn(&serde_json::Value) -> f64| {
+        splits.iter().map(|own| own["rows"].as_f64().unwrap() * of(own)).sum::<f64>()
+    };
+    let share = sum(&|own| own["coverage"].as_f64().unwrap()) / sum(&|_| 1.0);
+    assert!(verdict(&json).contains(&format!("holds {share:.0}% of held-out rows")), "{}", verdict(&json));
+    assert!(verdict(&json).contains("have kernel_source=flashinfer"), "{}", verdict(&json));
+}
+
+#[test]
+fn a_stale_model_is_called_stale_even_beside_a_few_new_rows() {
+    let table = data("mla-decode-h200");
+    let slow = |line: &str| {
+        line.rsplit_once(',').map(|(start, ms)| format!("{start},{}\n", 1.5 * ms.parse::<f64>().unwrap())).unwrap()
+    };
+    let stale = format!("{}\n{}", table.lines().next().unwrap(), table.lines().skip(1).map(slow).collect::<String>());
+    let new: String = table
+        .lines()
+        .filter(|line| line.contains(",4096,"))
+        .take(3)
+        .map(|line| line.replace(",4096,", ",4000,") + "\n")
+        .collect();
+    for table in [stale.clone(), stale + &new] {
+        let json = Dir::with("t.csv", table).ok("evaluate t.csv --models builtin --at isl=5000 --json").json();
+        assert!(
+            verdict(&json).starts_with("[\"The model is stale: it is 33% off")
+                && verdict(&json).contains("no row is in its interval")
+        );
+        assert!(!verdict(&json).contains("Expect") && json["models"][0]["at"]["groups"][0]["expected_error"].is_null());
+    }
+}
+
+#[test]
+fn errors_stand_under_the_size_that_was_held_out() {
+    let table = filtered(&data("mla-decode-h200"), |row| row["kernel_source"] == "fa3" && number(row, "isl") <= 4096.0);
+    for (held, limit, other, beyond) in
+        [("batch_size", 64.0, "isl", "isl=8192 batch_size=8"), ("isl", 1024.0, "batch_size", "batch_size=2048 isl=64")]
+    {
+        let dir = Dir::with("all.csv", &table);
+        dir.write("kept.csv", filtered(&table, |row| number(row, held) <= limit));
+        dir.ok("train kept.csv -o m");
+        let ask = |pairs: &str| {
+            dir.ok(&format!("evaluate all.csv --models m --json {}", at(pairs))).json()["models"][0].clone()
+        };
+        let model = ask(beyond);
+        assert!(model["distances_by_size"].as_array().unwrap().iter().all(|own| own["column"] == held), "{other}");
+        assert!(
+            model["at"]["groups"].as_array().unwrap().iter().all(|group| group["expected_error"].is_null()),
+            "{other}"
+        );
+        let model = ask(&format!("{held}={} {other}=16", 2.0 * limit));
+        assert_eq!(model["at"]["groups"][0]["expected_error"], model["distances_by_size"][0]["mean"]);
+    }
+}
+
+#[test]
+fn a_transferred_model_has_predicts_distance_and_no_made_up_baseline() {
+    let table = data("mla-decode-gb200");
+    let dir = Dir::with("all.csv", &table);
+    dir.write("donor.csv", data("mla-decode-h200"));
+    dir.write("few.csv", filtered(&table, |row| number(row, "isl") == 1.0));
+    dir.ok("train donor.csv -o donors");
+    dir.ok("train few.csv --donors donors -o m");
+    let json = dir
+        .ok(&format!("evaluate all.csv --models m --json {}", at("kernel_source=flashinfer batch_size=16 isl=4096")))
+        .json();
+    assert_eq!(json["models"][0]["at"]["groups"][0]["distance"], 1.0);
+
+    dir.ok("train --donors donors --device GB200 -o none");
+    dir.write("bare.csv", table.replace("0.5.8.post1", ""));
+    let json = dir.ok("evaluate bare.csv --models none --json").json();
+    assert!(
+        json["models"][0]["splits"][0]["interpolation"].is_null() && verdict(&json).contains("no table to interpolate")
+    );
 }

@@ -1,10 +1,11 @@
 //! Tests of the whole product: the command as users run it, and the library as programs call it.
 
-mod audit_and_compare;
+mod audit;
 mod bad_input;
 mod behaviour;
 mod benchmark_files;
 mod builtin;
+mod compare;
 mod evaluate;
 mod export;
 mod extrapolation;

@@ -230,3 +230,21 @@ fn a_damaged_model_stops_only_its_own_queries() {
         assert!(!dir.expect(3, "list --models m").says(&["0.5.11.kcm"]).stdout.contains("0.5.11"));
     }
 }
+
+#[test]
+fn explain_counts_a_collectives_bytes() {
+    let rows =
+        (8..28).map(|power| format!("H200,all_reduce,half,8,{},{}\n", 1 << power, 0.02 + 1e-8 * f64::from(1 << power)));
+    let dir = Dir::with(
+        "t.csv",
+        format!("device,op_name,nccl_dtype,num_gpus,message_size,latency\n{}", rows.collect::<String>()),
+    );
+    dir.ok("train t.csv -o m");
+    let text = dir.ok("predict message_size=100000000 --models m --explain").stdout;
+    assert!(
+        text.contains("bytes between GPUs  about 3.500e8, so 34")
+            && !text.contains("not counted")
+            && !text.contains("FLOPs"),
+        "{text}"
+    );
+}

@@ -223,3 +223,31 @@ fn bad_rows_and_columns_that_may_matter_are_named() {
     dir.expect(3, &format!("train log.csv {TRAIN}")).says(&["`tp` varies", "line 42: extend_lengths has 2 requests"]);
     dir.expect(2, &format!("train log.csv {TRAIN} --tp 2")).says(&["give --config too"]);
 }
+
+#[test]
+fn one_context_far_longer_than_the_logs_is_outside_it() {
+    let row = trained(&noisy_log(1, 200, 512)).ok("predict batch_size=1 kv_len=100000 --models m").rows().remove(0);
+    assert!(number(&row, "distance") > 10.0 && row["note"].starts_with("untested_distance"), "{row:?}");
+}
+
+#[test]
+fn a_log_in_another_unit_is_named() {
+    let dir = dir_of_configs();
+    dir.write("log.csv", log(&traffic(1, 60, 8000.0), |_, step| engine_ms(step, 512) / 1e3));
+    dir.ok(&format!("train log.csv {TRAIN}")).says(&["unlike any engine's; if the unit is wrong"]);
+    dir.expect(1, &format!("train log.csv {TRAIN} {QWEN}")).says(&["times the sum of their kernels; check --unit"]);
+}
+
+#[test]
+fn a_logs_own_layout_and_counter_are_understood() {
+    let lines = noisy_log(1, 40, 512)
+        .lines()
+        .enumerate()
+        .map(|(index, line)| format!("{line},4,{index}\n"))
+        .collect::<String>();
+    let dir = dir_of_configs();
+    dir.write("log.csv", lines.replacen("latency,4,0", "latency,tp,step", 1));
+    dir.ok(&format!("train log.csv {TRAIN} --config qwen3-32b.json")).says(&["with tp=4"]);
+    assert_eq!(dir.ok("predict log.csv --models m").rows().len(), 40);
+    dir.expect(1, "predict batch_size=1 kv_len=9 tp=8 --models m").says(&["no column `tp`"]);
+}

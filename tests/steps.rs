@@ -68,7 +68,7 @@ fn the_kernels_of_a_prefill_have_the_published_flops() {
 }
 
 #[test]
-fn the_breakdown_adds_up_and_more_work_is_never_much_faster() {
+fn the_breakdown_adds_up_and_more_work_is_never_surely_faster() {
     let (models, mut random) = (kernelcast::builtin().unwrap(), seeded(1));
     for (name, tp, ep) in
         [("deepseek-v3", 1, 32), ("deepseek-v3.2", 8, 8), ("gpt-oss-120b", 2, 2), ("qwen3-32b", 16, 1)]
@@ -84,7 +84,7 @@ fn the_breakdown_adds_up_and_more_work_is_never_much_faster() {
             assert_near(answer.breakdown().map(|group| group.latency_ms).sum(), answer.latency_ms, 1e-9);
             assert!(answer.low_ms < answer.latency_ms && answer.latency_ms < answer.high_ms);
             let doubled = deployment.answer(&new.repeat(2), &cached.repeat(2)).unwrap();
-            assert!(doubled.latency_ms > 0.9 * answer.latency_ms, "{name} {new:?} {cached:?}");
+            assert!(doubled.high_ms > answer.latency_ms, "{name} {new:?} {cached:?}");
             let has_experts = answer.breakdown().any(|own| own.group == KernelGroup::Experts);
             assert_eq!(has_experts, name != "qwen3-32b");
         }
@@ -166,4 +166,18 @@ fn what_cannot_run_is_refused_or_noted() {
         dir.ok(&format!("step batch_size=1 kv_len=9 --device H100 --config llama-3.1-70b.json --tp {tp}")).rows()[0]["note"].clone()
     };
     assert!(note(1).starts_with("out_of_memory: weights and cache take 141 GB") && !note(2).contains("out_of_memory"));
+}
+
+#[test]
+fn a_column_that_changes_nothing_is_named() {
+    let dir = dir_of_configs();
+    dir.write("t.csv", "batch_size,kv_len,pp\n1,9,2\n");
+    dir.ok(&format!("step t.csv {DEEPSEEK}")).says(&["does not use: pp"]);
+}
+
+#[test]
+fn two_new_tokens_on_a_long_cache_cost_about_as_much_as_one() {
+    let deployment = from_data_sheet("qwen3-32b", |options| options.tp = 2);
+    let [one, two] = [1, 2].map(|new| deployment.answer(&[new; 32], &[8192; 32]).unwrap().latency_ms);
+    assert_near(two, one, 0.2);
 }

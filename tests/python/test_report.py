@@ -1,198 +1,198 @@
-"""The page of `evaluate --report`, as headless Chromium draws it."""
+"""The pages of `evaluate --report` and `compare --report`, in Chromium, and in Firefox if geckodriver is on the path."""
 
-from __future__ import annotations
-
-import csv
-import itertools
+import io
 import json
 import os
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from html.parser import HTMLParser
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.ui import Select, WebDriverWait
 
-KERNELCAST = os.environ.get("KERNELCAST", str(Path(__file__).parents[2] / "target/release/kernelcast"))
+ROOT = Path(__file__).parents[2]
+KERNELCAST = os.environ.get("KERNELCAST", str(ROOT / "target/release/kernelcast"))
+MLA = ROOT / "data/mla-decode-h200.csv"
+CURVE = {"kernel_source": "fa3", "num_heads": "128", "batch_size": "16"}
 # The first tries to end the script that holds the data. Either would add an element if it were parsed.
 DEVICE = "</script><b id=injected>GPU</b>"
 CATEGORY = "<img/id=injected>&amp;"
-CHROMIUM_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-# Works the controls as a reader would. Appended to a copy of the page, as --dump-dom cannot click.
-READER = """<script>
-const set = (id, value, event) => {
-  document.getElementById(id).value = value;
-  document.getElementById(id).dispatchEvent(new Event(event));
-};
-addEventListener("hashchange", () => set("curve-select", "2", "change"));
-set("filter", "PLAIN gpu", "input");
-document.querySelector("a.model").click();
-</script>"""
 
 
-@dataclass
-class Element:
-    tag: str
-    attributes: dict[str, str | None]
-    children: list[Element | str] = field(default_factory=list)
-
-    def walk(self) -> Iterator[Element]:
-        yield self
-        for child in self.children:
-            if isinstance(child, Element):
-                yield from child.walk()
-
-    def all(self, name: str, value: str) -> list[Element]:
-        return [element for element in self.walk() if element.attributes.get(name) == value]
-
-    def by_id(self, name: str) -> Element:
-        (element,) = self.all("id", name)
-        return element
-
-    @property
-    def text(self) -> str:
-        return "".join(child if isinstance(child, str) else child.text for child in self.children)
-
-
-class Document(HTMLParser):
-    """Reads the DOM that Chromium prints, in which every element but the void ones is closed."""
-
-    def __init__(self, markup: str) -> None:
-        super().__init__()
-        self.open = [Element("document", {})]
-        self.feed(markup)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        element = Element(tag, dict(attrs))
-        self.open[-1].children.append(element)
-        if tag not in ("meta", "input", "img"):
-            self.open.append(element)
-
-    def handle_endtag(self, tag: str) -> None:
-        self.open.pop()
-
-    def handle_data(self, data: str) -> None:
-        self.open[-1].children.append(data)
-
-
-def render(report: Path, fragment: str = "") -> Element:
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need chromium on PATH"
-    # Chromium refuses to start as root with its sandbox on.
-    sandbox = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        flags = [*CHROMIUM_FLAGS, *sandbox, f"--user-data-dir={profile}", "--virtual-time-budget=1000", "--dump-dom"]
-        return Document(run(chromium, *flags, report.as_uri() + fragment)).open[0]
-
-
-def run(*command: str | Path) -> str:
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60, check=False)
-    assert done.returncode == 0, done.stderr
+def run(*arguments, status=0):
+    done = subprocess.run([KERNELCAST, *map(str, arguments)], capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == status, done.stderr
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    folder = tmp_path_factory.mktemp("report")
-    grid = itertools.product([DEVICE, "Plain GPU"], [CATEGORY, "fast"], [1, 4, 16], [2**n for n in range(4, 15)])
-    with (folder / "sweep.csv").open("w", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["device", "op_name", "kernel", "batch_size", "isl", "latency"])
-        for device, kernel, batch_size, isl in grid:
-            latency_ms = 0.01 + batch_size * isl * (1e-5 if kernel == "fast" else 2e-5)
-            writer.writerow([device, "toy", kernel, batch_size, isl, latency_ms])
-    run(KERNELCAST, "evaluate", folder / "sweep.csv", "--at", "isl=65536", "--report", folder / "report.html")
+def report(folder, *arguments, status=0):
+    run(*arguments, "--report", folder / "report.html", status=status)
     return folder / "report.html"
 
 
-@pytest.fixture(scope="module")
-def models(report: Path) -> dict[str, dict]:
-    """What the page was given to draw, by device."""
-    data = json.loads(Document(report.read_text(encoding="utf-8")).open[0].by_id("data").text)
-    return {model["scores"]["device"]: model for model in data}
+def table(folder, name, frame):
+    frame.to_csv(folder / name, index=False)
+    return folder / name
+
+
+def mla(factor=1.0):
+    frame = pd.read_csv(MLA, dtype={"version": str})
+    return frame.assign(latency=factor * frame["latency"])
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, path):
+        self.driver.set_window_size(1200, 900)
+        self.driver.get("about:blank")
+        self.driver.get(path.as_uri())
+        return self
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def one(self, selector):
+        (element,) = self.all(selector)
+        return element
+
+    def text(self, selector):
+        return self.one(selector).text
+
+    def until(self, condition):
+        WebDriverWait(self.driver, 10).until(lambda _: condition())
+
+    def choose_curve(self):
+        for column, value in CURVE.items():
+            Select(self.one(f"#curve select[name={column}]")).select_by_visible_text(value)
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    if request.param == "chromium":
+        options = webdriver.ChromeOptions()
+        # Chromium refuses to start as root with its sandbox on.
+        for flag in ["--headless", "--no-sandbox", "--disable-background-networking", "--disable-component-update"]:
+            options.add_argument(flag)
+        assert shutil.which("chromedriver"), "these tests need chromium and chromedriver"
+        driver = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+    else:
+        if not shutil.which("geckodriver"):
+            pytest.skip("no geckodriver")
+        options = webdriver.FirefoxOptions()
+        options.add_argument("--headless")
+        options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox")
+        driver = webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver")))
+    yield Page(driver)
+    driver.quit()
 
 
 @pytest.fixture(scope="module")
-def page(report: Path, models: dict[str, dict]) -> Element:
-    return render(report, f"#model={models[DEVICE]['scores']['model_id']}&curve=1")
+def at_128k(tmp_path_factory):
+    return report(tmp_path_factory.mktemp("mla"), "evaluate", MLA, "--at", "isl=131072", "--at", "isl=8192")
 
 
-def assert_shows(page: Element, model: dict, index: int) -> None:
-    assert model["scores"]["device"] in page.by_id("chosen").children[0].text
-    assert model["scores"]["model_id"] in page.all("aria-current", "true")[0].text
-    section, curve = page.by_id("curve"), model["pictures"]["curves"][index]
-    assert [option.text for option in section.all("selected", "")] == [curve["label"]]
-    for side in ("trained", "held_out"):
-        assert curve[side]
-        assert [dot.text for dot in section.all("class", side)] == [f"isl={x:g}: {ms:.4g} ms" for x, ms in curve[side]]
+def predicted(isl):
+    """As the page writes it. The embedded model is that of all this table's rows."""
+    pairs = [f"{column}={value}" for column, value in CURVE.items()]
+    row = pd.read_csv(io.StringIO(run("predict", "device=H200", "op=wideep_mla_decode", *pairs, f"isl={isl}"))).iloc[0]
+    return [f"{row[name]:#.4g}" for name in ("predicted_latency", "latency_low", "latency_high")]
 
 
-def test_it_opens_with_every_verdict(page: Element, models: dict[str, dict]) -> None:
-    assert len(page.all("class", "model")) == len(models) == 2
-    for model in models.values():
-        assert " ".join(model["verdict"]) in page.by_id("models").text
+def test_any_curve_gives_predicts_numbers_by_keyboard_and_mouse(browser, at_128k):
+    page = browser.open(at_128k)
+    page.choose_curve()
+    chart = page.one("#curve .chart")
+    chart.send_keys(Keys.END)
+    assert "isl=131072: {} ms, within {} to {}".format(*predicted(131072)) in page.text("#curve .readout")
+    chart.send_keys(Keys.ARROW_LEFT)
+    assert "isl=65536: {} ms, within {} to {}".format(*predicted(65536)) in page.text("#curve .readout")
+    assert chart.value_of_css_property("outline-style") == "solid"
+
+    area = page.one("#curve .u-over")
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", area)
+    ActionChains(page.driver).move_to_element(area).move_by_offset(2, 0).perform()
+    page.until(lambda: "; measured" in page.text("#curve .readout"))
+    assert "held-out fit" in page.text("#curve .legend") and "of 88 curves" in page.text("#curve .note")
 
 
-@pytest.mark.parametrize(
-    ("section", "axes", "mark"),
-    [
-        ("splits", ["Split", "Mean error (%)"], "rect"),
-        ("distance", ["Distance (× last trained isl)", "Mean error (%)"], "rect"),
-        ("coverage", ["Distance (× last trained isl)", "Inside the 90% interval (%)"], "rect"),
-        ("curve", ["isl (tokens)", "Latency (ms)"], "polyline"),
-        ("scatter", ["Measured (ms)", "Predicted (ms)"], "circle"),
-        ("map", ["isl (tokens)", "batch_size (requests)"], "rect"),
-    ],
-)
-def test_charts_are_drawn_with_units(page: Element, section: str, axes: list[str], mark: str) -> None:
-    (chart,) = page.by_id(section).all("class", "chart")
-    assert [name.text for name in chart.all("class", "axis-name")] == axes
-    assert sum(element.tag == mark for element in chart.walk()) >= 2
-    values = " ".join(str(value) for element in chart.walk() for value in element.attributes.values())
-    assert "NaN" not in values and "Infinity" not in values
+def test_the_targets_come_first_with_predicts_numbers(browser, at_128k):
+    page = browser.open(at_128k)
+    assert [own.get_attribute("id") for own in page.all("main section")][:3] == ["target-0", "target-1", "verdict"]
+    page.one("#target-0 input").send_keys("fa3 num_heads=128 batch_size=16")
+    assert "{} {} to {}".format(*predicted(131072)) in page.text("#target-0 tbody tr")
+    assert page.text("#command").startswith("kernelcast evaluate ") and "--at isl=131072" in page.text("#command")
 
 
-def test_the_band_runs_past_the_last_measurement(page: Element) -> None:
-    (band,) = page.by_id("curve").all("class", "band")
-    end = max(float(point.split(",")[0]) for point in band.attributes["points"].split())
-    assert end > max(float(dot.attributes["cx"]) for dot in page.by_id("curve").all("class", "held_out"))
+def test_it_shows_where_the_error_is(browser, at_128k):
+    page = browser.open(at_128k)
+    assert "kernel_source=flashinfer" in page.text("#verdict")
+    marks = page.all("#map tbody:first-child td:not(:nth-child(2)) sup")
+    assert sum(int(mark.text[1:]) for mark in marks) == len(page.all("#worst tbody tr")) == 25
+    assert {"flashinfer", "num_heads", "batch_size"} <= {own.text for own in page.all("#map th:first-child")}
+    assert {"isl", "batch_size"} == {own.text for own in page.all("#distance td:first-child")}
 
 
-def test_worst_rows_and_outlook_are_listed(page: Element, models: dict[str, dict]) -> None:
-    scores = models[DEVICE]["scores"]
-    assert scores["splits"][0]["worst"][0]["place"] in page.by_id("worst").text
-    assert scores["at"]["measure"][0] in page.by_id("outlook").text
+def test_a_resize_and_the_dark_theme_keep_the_readers_place(browser, at_128k):
+    page = browser.open(at_128k)
+    page.choose_curve()
+    page.one("#curve .chart").send_keys(Keys.HOME)
+    before, width = page.text("#curve .readout"), page.one("#curve canvas").size["width"]
+    page.driver.set_window_size(520, 900)
+    page.until(lambda: page.one("#curve canvas").size["width"] < width / 2)
+    assert page.driver.switch_to.active_element == page.one("#curve .chart") and page.text("#curve .readout") == before
+    assert page.driver.execute_script("return scrollY > 0 && document.documentElement.scrollWidth <= innerWidth")
+
+    background = page.one("html").value_of_css_property("background-color")
+    page.one("#theme").click()
+    assert page.one("html").value_of_css_property("background-color") != background
+    page.driver.refresh()
+    assert Select(page.one("#curve select[name=batch_size]")).first_selected_option.text == "16"
 
 
-def test_a_link_chooses_the_model_and_curve(page: Element, models: dict[str, dict]) -> None:
-    assert_shows(page, models[DEVICE], 1)
+def test_two_tables_for_one_model_are_two_entries_and_a_stale_one_says_so(browser, tmp_path):
+    tables = table(tmp_path, "same.csv", mla()), table(tmp_path, "slow.csv", mla(1.5))
+    page = browser.open(report(tmp_path, "evaluate", *tables, "--models", "builtin"))
+    same, slow = page.all(".entry")
+    assert "same.csv" in same.text and "Untested" in page.text("#verdict")
+    slow.click()
+    page.until(lambda: "The model is stale: it is 33% off" in page.text("#verdict"))
+    assert "slow.csv" in slow.text and "33.3%" in page.text("#splits")
+    page.one("#filter").send_keys("SLOW")
+    assert len(page.all(".entry")) == 1
 
 
-def test_the_controls_choose_the_model_and_curve(report: Path, models: dict[str, dict]) -> None:
-    copy = report.with_name("clicked.html")
-    copy.write_text(report.read_text(encoding="utf-8") + READER, encoding="utf-8")
-    page = render(copy, f"#model={models[DEVICE]['scores']['model_id']}")
-    assert len(page.all("class", "model")) == 1
-    assert_shows(page, models["Plain GPU"], 2)
+def test_what_was_left_out_is_on_the_page_and_users_text_stays_text(browser, tmp_path):
+    rows = [(kernel, 2**power, 0.01 + 2**power * ms) for kernel, ms in [(CATEGORY, 1e-5), ("b", 2e-5)] for power in range(14)]
+    frame = pd.DataFrame([*rows, ("b", 3, "broken")], columns=["kernel", "isl", "latency"]).assign(device=DEVICE, op="toy")
+    (tmp_path / "empty.csv").write_text("")
+    tables = table(tmp_path, "toy.csv", frame), tmp_path / "empty.csv"
+    page = browser.open(report(tmp_path, "evaluate", *tables, "--donors", "builtin", status=3))
+    for words in ("left out 1 row", "empty.csv: the file is empty", "for want of a donor"):
+        assert words in page.text("#messages")
+    assert not page.all("#injected") and DEVICE in page.text("h2") and CATEGORY in page.text("#map")
+    assert all(own.get_dom_attribute("href").startswith("#") for own in page.all("[href]")) and not page.all("[src]")
 
 
-def test_markup_in_a_table_stays_text(page: Element) -> None:
-    assert not page.all("id", "injected")
-    assert DEVICE in page.by_id("models").text
-    assert CATEGORY in page.by_id("curve-select").text
+def test_a_step_model_shows_its_error_over_time_and_its_kernel_groups(browser, tmp_path):
+    config = ["--config", ROOT / "examples/configs/qwen3-32b.json", "--device", "H200"]
+    steps = pd.read_csv(io.StringIO(run("step", "step=0,900,5000,300", "batch_size=1,2,4,9", "isl=1,700", *config)))
+    log = table(tmp_path, "log.csv", steps[["batch_size", "isl", "step"]].assign(latency=steps["predicted_latency"]))
+    page = browser.open(report(tmp_path, "evaluate", log, *config, "--at", "batch_size=4", "--at", "kv_len=901"))
+    assert {"decode", "prefill"} == {own.text for own in page.all("#splits td:first-child")}
+    assert "decode_attention" in page.text("#breakdown") and "Around step" in page.text("#time .readout")
+    assert "ms, within" in page.text("#target-0")
 
 
-def test_the_page_loads_nothing(page: Element) -> None:
-    targets = [element.attributes.get(name) for element in page.walk() for name in ("src", "href")]
-    assert all(target.startswith("#") for target in targets if target)
+def test_a_comparison_leads_with_its_findings(browser, tmp_path):
+    slow = mla().assign(device=DEVICE)
+    slow.loc[(slow["kernel_source"] == "fa3") & (slow["isl"] >= 2048), "latency"] *= 2
+    arguments = "compare", MLA, table(tmp_path, "slow.csv", slow)
+    page = browser.open(report(tmp_path, *arguments))
+    assert page.text("#findings h3") == json.loads(run(*arguments, "--json"))["verdict"]
+    assert page.text("#findings li strong") == "2.00x slower: isl>=2048 kernel_source=fa3"
+    assert "fa3" in page.text("#pairs .readout") and DEVICE in page.text("#differences") and not page.all("#injected")

@@ -66,7 +66,7 @@ def test_measure_plans_steps_with_the_kernels_as_prior(tmp_path):
     options = {"device": "H200", "op": "engine_step", "config": EXAMPLES / "configs/qwen3-32b.json", "tp": 8}
     with pytest.warns(KernelcastWarning, match="data sheet"):
         rows = kernelcast.measure(engine_ms, decodes + prefills, budget=40, out=tmp_path / "s.csv", **options)
-    assert len(rows) == 40
+    assert len(rows["latency"]) == 40
     step = kernelcast.train(tmp_path / "s.csv").prepare()
     assert np.mean([abs(step.answer(**own).predicted_latency / engine_ms(**own) - 1) for own in decodes + prefills]) < 0.03
 

@@ -4,8 +4,8 @@ use crate::schedule::each_sweep;
 use crate::warning::Warning;
 use kernelcast_sweep::audit::{self, Finding, Hole};
 use kernelcast_sweep::{Sweep, columns};
-use kernelcast_trainer::Trainer;
-use std::collections::BTreeMap;
+use kernelcast_trainer::{Outliers, Trainer};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Audit<'a> {
     pub sweep: &'a Sweep,
@@ -17,16 +17,18 @@ pub struct Audit<'a> {
 
 pub fn audit<'a>(trainer: &Trainer, sweeps: &'a [Sweep], on_done: impl Fn(&Sweep) + Sync) -> Vec<Audit<'a>> {
     each_sweep(sweeps, |sweep| {
-        let (mut findings, warning) = match trainer.outliers(sweep) {
-            Ok(findings) => (findings, None),
-            Err(error) => (Vec::new(), Some(Warning::NoOutlierCheck { model: sweep.key.id(), error })),
+        let (Outliers { mut findings, expected_ms }, warning) = match trainer.outliers(sweep) {
+            Ok(outliers) => (outliers, None),
+            Err(error) => (Outliers::default(), Some(Warning::NoOutlierCheck { model: sweep.key.id(), error })),
         };
         // A log has no grid, and its like steps are no repeats.
         if sweep.is_of_steps() {
             on_done(sweep);
             return Audit { sweep, findings, holes: Vec::new(), warning };
         }
-        findings.extend(audit::disagreeing_repeats(sweep, &sweep.configurations()));
+        let named: BTreeSet<usize> = findings.iter().map(|finding| finding.row).collect();
+        let repeats = audit::disagreeing_repeats(sweep, &sweep.configurations(), |row| *expected_ms.get(row)?);
+        findings.extend(repeats.into_iter().filter(|finding| !named.contains(&finding.row)));
         findings.extend(audit::faster_than_roofline(sweep));
         findings.sort_by_key(|finding| (finding.row, finding.check));
         on_done(sweep);

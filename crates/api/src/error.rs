@@ -38,6 +38,8 @@ pub enum Error {
     NoRows(Report),
     #[error("no model was trained")]
     NoModelTrained,
+    #[error("no model has all of those values; without them, `list` shows what there is")]
+    NoModelMatches,
     #[error("no donor has that op")]
     NoDonor,
     #[error("{}: {reason}; it is kept, unless --replace is given", file.display())]
@@ -50,6 +52,8 @@ pub enum Error {
     AnswerColumn { table: String, column: String },
     #[error("the tables time different ops: {} against {}", listed(first), listed(second))]
     DifferentOps { first: BTreeSet<String>, second: BTreeSet<String> },
+    #[error("no configuration is in both tables, so nothing shows that the second is no slower")]
+    NothingInCommon,
     #[error("{first} and {second} would be one table; export one, or pool them with --source")]
     SameDestination { first: String, second: String },
     #[error("nothing to export")]
@@ -83,6 +87,14 @@ pub enum Usage {
     UnknownSize { option: &'static str, column: String, known: BTreeSet<String> },
     #[error("--at: the tables have no column `{0}`")]
     UnknownColumn(String),
+    #[error("--at: {column} is `{value}`, expected {expected}")]
+    BadTarget { column: String, value: String, expected: &'static str },
+    #[error("no model has a column `{0}`")]
+    UnknownFilter(String),
+    #[error("the models are named twice; give one folder")]
+    SecondFolder,
+    #[error("--at: these lists make over {0} combinations")]
+    TooManyTargets(usize),
     #[error("`{0}` has an empty column or value; expected COLUMN=VALUE or COLUMN=A,B,C")]
     EmptyPair(String),
     #[error("{0} is given twice; write {0}=A,B for several values")]

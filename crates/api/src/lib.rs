@@ -10,6 +10,7 @@ mod donors;
 mod error;
 pub mod evaluate;
 pub mod export;
+pub mod list;
 pub mod measure;
 pub mod plan;
 pub mod predict;

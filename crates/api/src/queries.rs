@@ -64,13 +64,13 @@ impl Queries {
 }
 
 /// A pair's values. One in brackets, such as a cell of JSON, has commas of its own.
-fn list(values: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn list(values: &str) -> impl Iterator<Item = &str> + Clone {
     let is_one = values.starts_with(['{', '[', '(']);
     values.split(move |c| c == ',' && !is_one)
 }
 
 /// `None` for a path, which can have an equals sign too.
-fn as_pair(argument: &str) -> Option<(String, &str)> {
+pub fn as_pair(argument: &str) -> Option<(String, &str)> {
     let (column, value) = argument.split_once('=')?;
     let is_path = column.contains(['/', '\\']) || Path::new(argument).exists();
     (!is_path).then(|| (column_name(column), value.trim()))

@@ -46,6 +46,8 @@ pub enum Refusal {
          as num_decode_requests and sum_decode_kv_tokens; or batch_size with kv_len or isl"
     )]
     NotOfTheStep(String),
+    #[error("bad_value: {0} is a list; a call answers one step, and only extend_lengths and past_kv_lengths are lists")]
+    NotAListOfTheStep(String),
     #[error("bad_value: the lists differ in length")]
     UnequalLists,
     #[error("bad_value: the list is empty")]

@@ -29,13 +29,13 @@ pub enum Warning {
     DonorsWithoutConfig,
     #[error("{model}: its prior is less sure: {note}")]
     StandIn { model: String, note: String },
-    #[error("{0}: a log of steps is split by time, so --splits and --at do not apply")]
+    #[error("{0}: a log of steps is split by time, so --splits does not apply")]
     SplitByTime(String),
 
     #[error("{0}: no learning curve, for want of a donor of this op or of rows")]
     NoLearningCurve(String),
-    #[error("{model}: --at does not apply, as it has no size {column}")]
-    NoOutlook { model: String, column: String },
+    #[error("{model}: no answer at {target}: it lacks such a column, or that is no valid shape or whole step")]
+    NoOutlook { model: String, target: String },
     #[error("{model}: not checked for outliers: {error}")]
     NoOutlierCheck { model: String, error: TrainError },
 

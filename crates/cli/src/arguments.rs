@@ -19,7 +19,8 @@ use std::path::PathBuf;
 Example:
   kernelcast predict device=H200 op_name=mla_generation kernel_source=fa3 num_heads=128 batch_size=48 isl=200000
 
-Exit status: 0 all done; 1 failed; 2 wrong usage; 3 done, but some rows or models were left out."
+Exit status: 0 all done; 1 failed; 2 wrong usage; 3 done, but some rows or models were left out;
+4 compare --fail-if-slower found a slower group."
 )]
 pub struct CommandLine {
     #[command(subcommand)]
@@ -52,12 +53,12 @@ pub enum Command {
     )]
     Evaluate(Evaluate),
     /// Show the models, what they time, and what they were trained on
-    #[command(after_help = "Example:\n  kernelcast list --models my-models")]
+    #[command(after_help = "Examples:\n  kernelcast list my-models\n  kernelcast list public device=H100 op=gemm")]
     List(List),
     /// Find rows that look wrong, and holes in the grid
     #[command(after_help = "Example:\n  kernelcast audit data/dsa-prefill-h100.csv -o suspects.csv")]
     Audit(Audit),
-    /// Show where one sweep of an op is faster than another
+    /// Show what got slower from one table or folder to another
     #[command(
         after_help = "Example:\n  kernelcast compare data/mla-decode-h200.csv data/mla-decode-gb200.csv --at num_heads=128 --at batch_size=16 --at isl=16384"
     )]
@@ -248,9 +249,9 @@ pub struct Evaluate {
     /// Only these splits [default: scatter,gap,beyond,shape,sparse,far,batch]
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "models")]
     pub splits: Option<Vec<Split>>,
-    /// Say what to expect at this size
-    #[arg(long, value_name = "COLUMN=VALUE", value_parser = size)]
-    pub at: Option<(String, f64)>,
+    /// Answer at this size first, and say what error to expect. Repeat it for more values, or to fix more columns
+    #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
+    pub at: Vec<(String, String)>,
     /// Also show the formula, the trees and the network each alone
     #[arg(long)]
     pub parts: bool,
@@ -271,6 +272,9 @@ pub struct Evaluate {
 
 #[derive(Args)]
 pub struct List {
+    /// A folder of models, and COLUMN=VALUE filters such as device=H200, op=gemm or gemm_dtype=fp8
+    #[arg(value_name = "MODELS|FILTER")]
+    pub filters: Vec<String>,
     /// A folder of models, builtin or public [default: builtin]
     #[arg(long)]
     pub models: Option<PathBuf>,
@@ -300,9 +304,18 @@ pub struct Compare {
     pub first: PathBuf,
     #[arg(value_name = "TABLE")]
     pub second: PathBuf,
-    /// Show the configurations with this value; may be repeated
+    /// Compare only the rows with this value, or with one of a list; may be repeated
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
     pub at: Vec<(String, String)>,
+    /// Exit with 4 if all pairs of an op, or 20 or more with one value of a category, are this many times slower
+    #[arg(long, value_name = "RATIO", value_parser = distance)]
+    pub fail_if_slower: Option<f64>,
+    /// Also write every pair to this table
+    #[arg(short, long, value_name = "PAIRS")]
+    pub output: Option<PathBuf>,
+    /// Also write a self-contained page
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Print JSON, with every configuration
     #[arg(long)]
     pub json: bool,
@@ -374,6 +387,10 @@ impl LayoutOptions {
 }
 
 impl DeploymentOptions {
+    pub fn layout(&self, options: &LayoutOptions) -> Result<Layout, Error> {
+        Ok(Layout { expects_steps: self.config.is_some(), ..options.layout()? })
+    }
+
     /// Those that were given, under the names of their columns.
     pub fn settings(&self) -> Vec<(String, String)> {
         let all = [

@@ -10,11 +10,14 @@ pub const DONE: u8 = 0;
 pub const FAILED: u8 = 1;
 pub const USAGE: u8 = 2;
 pub const PARTLY_DONE: u8 = 3;
+pub const SLOWER: u8 = 4;
 
 pub enum Done {
     Wholly,
     /// Some rows or models were left out, each named.
     Partly,
+    /// `compare --fail-if-slower` found a group that is.
+    Slower,
 }
 
 impl Done {
@@ -57,6 +60,7 @@ pub fn status(outcome: Result<Done, Failure>) -> u8 {
     match outcome {
         Ok(Done::Wholly) => DONE,
         Ok(Done::Partly) => PARTLY_DONE,
+        Ok(Done::Slower) => SLOWER,
         // Whoever was reading has seen enough.
         Err(Failure::Job(error)) if error.io_kind() == Some(ErrorKind::BrokenPipe) => DONE,
         Err(failure) => {

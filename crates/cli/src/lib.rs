@@ -30,7 +30,8 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// Runs the command, and returns its exit status. The first argument is the program's name.
 pub fn run(arguments: impl IntoIterator<Item = OsString>, builtin: Builtin) -> u8 {
-    let line = match CommandLine::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    let line = match CommandLine::try_parse_from(&arguments) {
         Ok(line) => line,
         Err(error) => {
             let _ = error.print();
@@ -40,7 +41,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, builtin: Builtin) -> u
     hide_caught_panics();
     let threads = line.threads.map_or(0, Into::into);
     let outcome = match rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build() {
-        Ok(pool) => pool.install(|| dispatch(line.command, &Context::new(builtin))),
+        Ok(pool) => pool.install(|| dispatch(line.command, &Context::new(builtin, &arguments))),
         Err(error) => Err(Failure::Threads(error)),
     };
     exit::status(outcome)
@@ -54,7 +55,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Done, Failure> {
         Command::Evaluate(arguments) => commands::evaluate::run(&arguments, context),
         Command::List(arguments) => commands::list::run(&arguments, context),
         Command::Audit(arguments) => commands::audit::run(&arguments, context),
-        Command::Compare(arguments) => commands::compare::run(&arguments),
+        Command::Compare(arguments) => commands::compare::run(&arguments, context),
         Command::Plan(arguments) => commands::plan::run(&arguments, context),
         Command::Export(arguments) => commands::export::run(&arguments, context),
         Command::Completions { shell } => {

@@ -3,8 +3,8 @@
 pub(crate) use kernelcast_features::step::Rows;
 use kernelcast_features::step::{Requests, Step, Sums};
 
-/// Attention computes at least this many query rows against a cache, however few are new.
-const MIN_QUERY_ROWS: f64 = 64.0;
+/// Reading a cached key takes as long as attending to it with this many queries, over the heads that share it.
+const QUERIES_PER_READ: f64 = 96.0;
 /// Uneven decodes cost as if each were longer by this share of their standard deviation, at most.
 const IMBALANCE: f64 = 0.5;
 /// A prompt is priced in a batch of its like that is no larger than this, which the modules' sweeps reach.
@@ -17,7 +17,7 @@ pub(crate) enum Load {
     /// A batch of decodes. `column` is their cached length plus `offset`.
     Decodes { column: &'static str, offset: f64, window: f64, waves_per_request: f64 },
     /// Prompts in a kernel that does nothing but attend.
-    Prompts { window: f64 },
+    Prompts { window: f64, heads_per_key: f64 },
     /// Prompts in a module that has projections too.
     PromptModules,
 }
@@ -46,8 +46,8 @@ impl Load {
                 let cached = even_length(&step.decodes, sums, window, waves_per_request * sums.decodes);
                 ask(&[sums.decodes, whole(cached + offset)], 1.0)
             }
-            Self::Prompts { window } if sums.prefills > 0.0 => {
-                ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, window))], 1.0)
+            Self::Prompts { window, heads_per_key } if sums.prefills > 0.0 => {
+                ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, window, heads_per_key))], 1.0)
             }
             Self::PromptModules => {
                 for own in &step.prefills {
@@ -86,10 +86,10 @@ fn even_length(decodes: &[Requests], sums: &Sums, window: f64, waves: f64) -> f6
 }
 
 /// The length of fresh, equal prompts that have as many query-key pairs as these. Sweeps have only such prompts.
-fn fresh_length(prefills: &[Requests], sums: &Sums, window: f64) -> f64 {
+fn fresh_length(prefills: &[Requests], sums: &Sums, window: f64, heads_per_key: f64) -> f64 {
     let mut pairs = 0.0;
     for own in prefills {
-        let padding = (MIN_QUERY_ROWS - own.new).max(0.0) * own.cached.min(window);
+        let padding = (QUERIES_PER_READ / heads_per_key - own.new).max(0.0) * own.cached.min(window);
         pairs += (own.pairs(window) + own.count * padding) / sums.prefills;
     }
     let without_window = (2.0 * pairs + 0.25).sqrt() - 0.5;
@@ -103,7 +103,7 @@ fn an_even_batch_keeps_its_length() {
             prefills: vec![Requests { count: 3.0, new: length, cached: 0.0 }],
             decodes: vec![Requests { count: 5.0, new: 1.0, cached: length }],
         };
-        assert_eq!(fresh_length(&step.prefills, &step.sums(), window).round(), length);
+        assert_eq!(fresh_length(&step.prefills, &step.sums(), window, 8.0).round(), length);
         assert_eq!(even_length(&step.decodes, &step.sums(), window, 1.0).round(), length);
     }
 }

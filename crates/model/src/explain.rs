@@ -89,9 +89,13 @@ impl ResolvedQuery<'_> {
 
         let mut nearest = Vec::new();
         for (_, sizes, latency_ms) in rows.into_iter().take(NEAREST_ROWS) {
-            let varying = self.model.metadata.sizes.iter().zip(sizes).filter(|(range, _)| range.varies());
+            // A step's variances and pairs would only crowd its counts.
+            let is_shown = |size: usize| {
+                self.model.metadata.sizes[size].varies() && (self.model.steps.is_none() || workload.sizes[size].whole)
+            };
+            let shown = (0..sizes.len()).filter(|&size| is_shown(size));
             nearest.push(NearRow {
-                sizes: varying.map(|(range, size)| (range.column.clone(), size)).collect(),
+                sizes: shown.map(|size| (workload.sizes[size].name.clone(), sizes[size])).collect(),
                 latency_ms,
             });
         }

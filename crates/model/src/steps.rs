@@ -44,6 +44,8 @@ pub struct RegimeFit {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CoveredRange {
     pub size: u16,
+    /// The size that it is divided by, for a mean length.
+    pub per: Option<u16>,
     pub offset: f64,
     pub low: f64,
     pub high: f64,
@@ -82,6 +84,12 @@ pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
+impl CoveredRange {
+    pub fn value(&self, sizes: &[f64]) -> f64 {
+        sizes[usize::from(self.size)] / self.per.map_or(1.0, |per| sizes[usize::from(per)].max(1.0)) + self.offset
+    }
+}
+
 impl RegimeFit {
     /// The posterior covariance of two steps' log latencies, given their shares.
     pub fn covariance_of(&self, a: &[f32], b: &[f32]) -> f32 {
@@ -96,7 +104,7 @@ impl RegimeFit {
     pub(crate) fn distance(&self, sizes: &[f64]) -> (f64, u16) {
         let mut furthest = (1.0, 0);
         for range in &self.ranges {
-            let value = sizes[usize::from(range.size)] + range.offset;
+            let value = range.value(sizes);
             let distance = (value / range.high).max(range.low / value.max(1.0));
             if distance > furthest.0 {
                 furthest = (((distance * 1e3).round() / 1e3).max(1.001), range.size);
@@ -121,8 +129,11 @@ impl StepLog {
         for regime in &self.regimes {
             ensure(regime.covariance.len() == (workload.terms.len() + 1).pow(2), "a regime has each pair of weights")?;
             numbers.extend(regime.covariance.iter().chain([&regime.noise_below, &regime.noise_above]));
-            for &CoveredRange { size, offset, low, high } in &regime.ranges {
-                ensure(usize::from(size) < workload.sizes.len(), "a covered range is of one of the sizes")?;
+            for &CoveredRange { size, per, offset, low, high } in &regime.ranges {
+                ensure(
+                    usize::from(size.max(per.unwrap_or(0))) < workload.sizes.len(),
+                    "a covered range is of one of the sizes",
+                )?;
                 ensure(offset >= 0.0 && (0.0..=high).contains(&low) && high > 0.0, "a covered range ascends from 0")?;
             }
         }

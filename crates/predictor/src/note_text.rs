@@ -24,7 +24,9 @@ impl Prepared {
             Note::SuspectRow => "measured, but far from what the other rows predict",
             Note::SingleValue => "a size that was measured at one value only is scaled by the formula alone",
             Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
-            Note::UntestedDistance if model.calibration.multiplies_distances => &tested_distances(model),
+            Note::UntestedDistance if model.calibration.multiplies_distances => {
+                &tested_distances(model, self.axis(answer).unwrap_or_default())
+            }
             Note::UntestedDistance => &format!(
                 "{} is over {} times past the data, further than the interval was calibrated",
                 self.axis(answer).unwrap_or_default(),
@@ -35,17 +37,20 @@ impl Prepared {
     }
 }
 
-fn tested_distances(model: &Model) -> String {
+fn tested_distances(model: &Model, axis: &str) -> String {
     let mut tested = Vec::new();
     for (range, distance) in model.metadata.sizes.iter().zip(&model.calibration.tested_distances).rev() {
         if *distance > 1.0 {
-            tested.push(format!("{distance} times out in {}", range.column));
+            tested.push(format!("{distance} times in {}", range.column));
         }
     }
     if tested.is_empty() {
         return "the interval was not calibrated outside the data".to_owned();
     }
-    format!("further past the data than the interval was calibrated, which is {}", tested.join(" and "))
+    format!(
+        "it lies outside the data, furthest in {axis}, and the interval was calibrated only up to {}",
+        tested.join(" and ")
+    )
 }
 
 fn unseen_values(model: &Model, specialised: &Specialised) -> String {

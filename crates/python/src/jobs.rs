@@ -4,7 +4,7 @@ use crate::error::{bad_input, exception};
 use crate::frame::{Frame, PyFrame};
 use crate::models::PyModels;
 use crate::threads;
-use kernelcast_api::evaluate::EvaluationOptions;
+use kernelcast_api::evaluate::{EvaluationOptions, Target};
 use kernelcast_api::step::add_kernels;
 use kernelcast_api::tables::{check_units, layout_for, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
@@ -62,6 +62,7 @@ impl Tables<'_> {
             self.device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
         let mut layout = Layout { targets, unit, columns, ignore, set, device, op, source, ..Layout::default() };
         (layout.strict, layout.sheets, layout.formula, layout.unmeasured) = (strict, sheets, formula, self.unmeasured);
+        layout.expects_steps = !self.deployment.is_empty();
         let layout = layout_for(&layout, models);
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
         let settings = self.deployment;
@@ -116,12 +117,13 @@ pub fn evaluate(
     tables: Tables,
     models: Option<&PyModels>,
     donors: Option<&PyModels>,
-    at: Option<(String, f64)>,
+    at: Vec<(String, String)>,
 ) -> PyResult<(String, Vec<String>)> {
     let [models, donors] = [models, donors].map(|models| models.map(|models| &*models.0));
-    let options = EvaluationOptions { models, donors, at, splits: None };
     tables.run(py, [models, donors], |trainer, mut collection, warnings| {
         check_units(&mut collection);
+        let targets = Target::all(&at, &collection.sweeps)?;
+        let options = EvaluationOptions { models, donors, targets, ..EvaluationOptions::default() };
         let evaluated = api::evaluate::evaluate(trainer, &collection.sweeps, &options, |_, _| {})?;
         Ok((evaluated.to_json().to_string(), [collection.report.messages(), warnings, evaluated.messages()].concat()))
     })

@@ -6,7 +6,7 @@ use crate::models::PyModels;
 use crate::sizes::{named_sizes, size_value};
 use crate::threads;
 use kernelcast_api::predict::{PartialQuery, SizeValue};
-use kernelcast_features::MAX_SIZES;
+use kernelcast_features::{MAX_SIZES, step};
 use kernelcast_predictor::{Answer, Prepared};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -84,7 +84,13 @@ impl PyPrepared {
         let count = sizes.len().min(MAX_SIZES);
         let prepared = match self.cached(&addresses[..count]) {
             Some(prepared) => prepared,
-            None => self.prepare(sizes.py(), &sizes.keys().extract::<Vec<String>>()?)?,
+            None => {
+                let names: Vec<String> = sizes.keys().extract()?;
+                if names.iter().any(|name| step::columns::is_list(name)) && self.query.is_of_steps() {
+                    return self.ask_mixed(sizes);
+                }
+                self.prepare(sizes.py(), &names)?
+            }
         };
         let answer = prepared.answer(&values[..count]).map_err(bad_input)?;
         Ok((prepared, answer))

@@ -14,7 +14,7 @@ pub fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyRes
     if let Some(number) = plain_number(value) {
         return Ok(SizeValue::One(number));
     }
-    if value.len().is_ok() && !value.is_instance_of::<PyString>() {
+    if value.len().is_ok() && !value.is_instance_of::<PyString>() && !value.is_instance_of::<PyDict>() {
         let number = |item: Bound<'_, PyAny>| plain_number(&item).map_or_else(|| item.extract(), Ok);
         return value.try_iter()?.map(|item| number(item?)).collect::<PyResult<_>>().map(SizeValue::PerSequence);
     }

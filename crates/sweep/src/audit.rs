@@ -48,7 +48,12 @@ impl Check {
     }
 }
 
-pub fn disagreeing_repeats(sweep: &Sweep, configurations: &[Configuration]) -> Vec<Finding> {
+/// `expected_ms` gives what the rest of the table predicts for a row, if that is known.
+pub fn disagreeing_repeats(
+    sweep: &Sweep,
+    configurations: &[Configuration],
+    expected_ms: impl Fn(usize) -> Option<f64>,
+) -> Vec<Finding> {
     let mut repeated: Vec<(&Configuration, f64)> =
         configurations.iter().filter_map(|c| Some((c, sweep.repeat_range(c)?))).collect();
     repeated.sort_by(|a, b| a.0.latency_ms.total_cmp(&b.0.latency_ms));
@@ -67,8 +72,11 @@ pub fn disagreeing_repeats(sweep: &Sweep, configurations: &[Configuration]) -> V
         }
         let latency = |row: usize| sweep.rows[row].latency_ms;
         match configuration.rows[..] {
-            // Of two, either may be the wrong one.
-            [fast, slow] => findings.extend([(fast, latency(slow)), (slow, latency(fast))]),
+            // Of two, the one further from the rest is wrong. With nothing to go by it is the slower, as disturbances add time.
+            [fast, slow] if expected_ms(fast).is_some_and(|ms| ms * ms > latency(fast) * latency(slow)) => {
+                findings.push((fast, latency(slow)))
+            }
+            [fast, slow] => findings.push((slow, latency(fast))),
             ref rows => {
                 let off =
                     |row: &&usize| (latency(**row) / configuration.latency_ms).ln().abs() >= threshold.ln_1p() / 2.0;
@@ -111,6 +119,12 @@ pub fn suspect_unit(sweep: &Sweep) -> Option<UnitEvidence> {
     /// A wrong unit is a factor of 1000, and real sweeps come far closer to their rooflines than this.
     const MAX_OVER_ROOFLINE: f64 = 100.0;
     const MAX_ROWS: usize = 2000;
+    /// The median step of a log, even of one layer alone, is within these.
+    const STEP_MS: std::ops::Range<f64> = 0.02..2000.0;
+    if sweep.is_of_steps() {
+        let ms = median(sweep.rows.iter().map(|row| row.latency_ms));
+        return (!STEP_MS.contains(&ms)).then_some(UnitEvidence::UnlikeSteps { ms: ms as f32 });
+    }
     let fastest = |values: Vec<f64>| quantile(values, 0.05);
     let floor_ms = fastest(sweep.rows.iter().map(|row| row.latency_ms).filter(|&ms| ms > 0.0).collect());
     let over_roofline = fastest(

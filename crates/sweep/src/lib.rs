@@ -18,7 +18,6 @@
 pub mod audit;
 mod collection;
 mod column;
-pub mod compare;
 mod error;
 mod exclude;
 mod io;

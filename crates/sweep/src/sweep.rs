@@ -205,7 +205,8 @@ impl Sweep {
         self.subset((0..self.rows.len()).filter(|&row| self.rows[row].latency_ms > 0.0))
     }
 
-    pub(crate) fn constant(&self, column: &str) -> Option<&str> {
+    /// The one value of a column that is no part of the configuration.
+    pub fn constant(&self, column: &str) -> Option<&str> {
         self.constants.iter().find(|(own, _)| own == column).map(|(_, value)| value.as_str())
     }
 

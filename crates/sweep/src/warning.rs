@@ -31,6 +31,8 @@ pub enum Warning {
          train on each of its values apart, with --source; --ignore confirms that it doesn't"
     )]
     VariesInLog { file: Arc<str>, column: String },
+    #[error("{file}: no column sum_prefill_kv_tokens, so every prefill is taken to start with an empty cache")]
+    NoCachedPrefixes { file: Arc<str> },
     #[error("{file}: the table has `{column}` in {stated}, but --unit makes it {given}")]
     UnitOverridden { file: Arc<str>, column: String, stated: Unit, given: Unit },
     #[error("{file}: it has a column `{column}` of its own, so {option} fills only the empty cells")]
@@ -84,4 +86,6 @@ pub enum UnitEvidence {
     SlowerThanRoofline { times: f64 },
     #[error("many rows take under a tenth of a microsecond")]
     TooShort,
+    #[error("its steps typically take {ms} ms, which is unlike any engine's")]
+    UnlikeSteps { ms: f32 },
 }

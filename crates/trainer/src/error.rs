@@ -10,6 +10,8 @@ pub enum TrainError {
     TooFew { found: usize, needed: usize },
     #[error("it has {found} steps, and a model needs {needed}, or {with_config} with --config")]
     TooFewSteps { found: usize, needed: usize, with_config: usize },
+    #[error("its steps typically take {ratio:.4} times the sum of their kernels; check --unit, --config and --tp")]
+    UnlikeKernels { ratio: f64 },
     #[error("the fit failed: {0}")]
     Diverged(#[from] FailedCheck),
     #[error("a fit failed: {0}")]

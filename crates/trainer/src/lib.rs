@@ -46,10 +46,12 @@ mod reference;
 mod residual_models;
 pub mod splits;
 mod steps;
+mod suspects;
 mod train;
 mod trainer;
 mod transfer;
 
+pub use audit::Outliers;
 pub use dataset::{Dataset, Points};
 pub use design::Plan;
 pub use error::TrainError;

@@ -8,6 +8,7 @@ use crate::outliers::{self, Screened};
 use crate::params::{Provenance, TrainParams};
 use crate::prior_interval::uncalibrated;
 use crate::residual_models::{self, Effort};
+use crate::suspects::{Expectation, expectations};
 use crate::trainer::Trainer;
 use crate::{formula, grid};
 use kernelcast_features::device::DataSheet;
@@ -83,7 +84,7 @@ impl<'a> FittedPipeline<'a> {
     }
 
     /// Stage 6: the local Gaussian process on what the mean function misses, and the rows as it sees them.
-    pub fn local_gp(&self) -> (LocalGp<'_>, Vec<FeatureRow>) {
+    fn local_gp(&self) -> (LocalGp<'_>, Vec<FeatureRow>) {
         let featuriser = Featuriser::new(&self.mean, &self.data.variants);
         let rows = featuriser.rows(&self.data.points);
         let log_ms: Vec<f32> = (0..rows.len()).map(|row| self.data.log_ms(row) as f32).collect();
@@ -94,8 +95,19 @@ impl<'a> FittedPipeline<'a> {
     /// Stage 7: stores that process's estimates in the grid. The model then answers, though its
     /// metadata is bare and its interval's factors are 0.
     pub fn into_model(self) -> Model {
-        let (params, data) = (self.params, &self.data);
+        self.finish(false).0
+    }
+
+    /// The same, with its suspect rows marked, and with what each row was expected to be.
+    pub fn into_audited_model(self) -> (Model, Vec<Expectation>) {
+        self.finish(true)
+    }
+
+    fn finish(self, marks_suspects: bool) -> (Model, Vec<Expectation>) {
+        let (params, data, is_outlier) = (self.params, &self.data, &self.screened.is_outlier);
         let (gp, rows) = self.local_gp();
+        let expected =
+            if marks_suspects { expectations(&params.audit, data, (&gp, &rows), is_outlier) } else { Vec::new() };
         let mut regimes = vec![0; self.variant_codes.len()];
         for (index, row) in rows.iter().enumerate() {
             regimes[data.points.variant(index)] |= 1 << row.regime;
@@ -105,8 +117,8 @@ impl<'a> FittedPipeline<'a> {
         drop(rows);
         let mut mean = self.mean.clone();
         mean.residual.networks.truncate(params.mlp.networks);
-        let grid = grid::build(params, &gp, &mean, data, &self.screened.is_outlier);
-        Model {
+        let grid = grid::build(params, &gp, &mean, data, is_outlier, &expected);
+        let model = Model {
             metadata: Metadata {
                 categories: data.categories.clone(),
                 sizes: data.points.ranges(&self.mean.workload),
@@ -123,6 +135,7 @@ impl<'a> FittedPipeline<'a> {
             grid,
             calibration,
             steps: None,
-        }
+        };
+        (model, expected)
     }
 }

@@ -1,21 +1,18 @@
 //! Scores a model of engine steps. Steps that follow each other are nearly the same, so a log is split by time.
 
-use super::evaluation::{Evaluation, IN_TRAINING};
-use super::score::by_distance;
+use super::evaluation::{Evaluation, IN_TRAINING, Scored};
 use super::scorer::{ScoredRow, Scorer};
-use super::splits::DISTANCES;
+use super::step_errors::PhaseErrors;
 use crate::error::Error;
 use kernelcast_features::step::Sums;
 use kernelcast_model::Model;
 use kernelcast_model::steps::Landmark;
-use kernelcast_predictor::Models;
 use kernelcast_sweep::Sweep;
-use kernelcast_trainer::random::Stream;
 use kernelcast_trainer::{TrainError, Trainer};
 use std::ops::Range;
 
 /// The splits of a log: its held-out steps with only decodes, and those with a prefill.
-pub const PHASES: [&str; 2] = ["decode", "prefill"];
+const PHASES: [&str; 2] = ["decode", "prefill"];
 
 /// Trains on the earlier half of each phase's steps, and scores on the later. A log's prefills may all come early.
 pub(super) fn on_later_half(trainer: &Trainer, log: &Sweep) -> Result<Evaluation, Error> {
@@ -31,38 +28,30 @@ pub(super) fn on_later_half(trainer: &Trainer, log: &Sweep) -> Result<Evaluation
         Error::Train { model, error: TrainError::TooFewSteps { .. } } => Error::TooFewStepsToSplit { model, found },
         other => other,
     })?;
-    Ok(of_held_out(trainer, log, log.key.id(), scorer.score(later)))
+    Ok(by_phase(&scorer, log.key.id(), scorer.score(later), Vec::new()))
 }
 
-/// Scores one of `models` on a log. The stretch that it was trained on is scored apart.
-pub(super) fn with_step_model(
-    trainer: &Trainer,
-    log: &Sweep,
-    models: &Models,
-    model: &Model,
-) -> Result<Evaluation, Error> {
-    let (scorer, seen) = (Scorer::new(models, model, log)?, trained_on(model, log));
-    let unseen = scorer.score((0..log.rows.len()).filter(|row| !seen.contains(row)));
-    let mut evaluation = of_held_out(trainer, log, model.metadata.key.id(), unseen);
-    evaluation.rows_in_training_data = Some(seen.len());
-    if !seen.is_empty() {
-        evaluation.add_split(IN_TRAINING, log, &scorer.score(seen));
+/// Scores a trained model on a log. The stretch that it was trained on is scored apart.
+pub(super) fn with_step_model(scorer: &Scorer, model: &Model) -> Evaluation {
+    let seen = trained_on(model, scorer.sweep);
+    let unseen = scorer.score((0..scorer.sweep.rows.len()).filter(|row| !seen.contains(row)));
+    Evaluation {
+        rows_in_training_data: Some(seen.len()),
+        ..by_phase(scorer, model.metadata.key.id(), unseen, scorer.score(seen))
     }
-    Ok(evaluation)
 }
 
-fn of_held_out(trainer: &Trainer, log: &Sweep, model_id: String, rows: Vec<ScoredRow>) -> Evaluation {
-    let mut evaluation = Evaluation::new(log, model_id, &[], trainer.params().rng(Stream::Evaluation));
-    evaluation.distances = by_distance(&rows, &DISTANCES);
-    let (decode, prefill): (Vec<_>, Vec<_>) = rows.into_iter().partition(|own| !Sums::has_prefill(log.sizes(own.row)));
-    for (phase, rows) in PHASES.into_iter().zip([decode, prefill]) {
-        if rows.is_empty() {
-            evaluation.untested.push(phase.to_owned());
-        } else {
-            evaluation.add_split(phase, log, &rows);
-        }
-    }
-    evaluation
+fn by_phase(scorer: &Scorer, model_id: String, unseen: Vec<ScoredRow>, seen: Vec<ScoredRow>) -> Evaluation {
+    let log = scorer.sweep;
+    let (decode, prefill) = unseen.into_iter().partition(|own| !Sums::has_prefill(log.sizes(own.row)));
+    let mut splits: Vec<Scored> = PHASES.into_iter().zip([decode, prefill]).collect();
+    let phases = splits
+        .iter()
+        .filter(|(_, rows)| !rows.is_empty())
+        .map(|(phase, rows)| PhaseErrors::new(phase, scorer, rows))
+        .collect();
+    splits.extend((!seen.is_empty()).then_some((IN_TRAINING, seen)));
+    Evaluation { phases, ..Evaluation::new(log, model_id, &splits, |_| true) }
 }
 
 /// The rows from the first of the model's landmarks to the last. Its first and last training steps are landmarks.

@@ -1,20 +1,27 @@
 //! Evaluates many sweeps.
 
 use super::by_time::{on_later_half, with_step_model};
+use super::curves::Measured;
 use super::evaluation::Evaluation;
 use super::learning_curve::learning_curve;
-use super::outlook::{outlook, training_rows};
+use super::outlook;
+use super::scorer::{ScoredRow, Scorer, trained};
 use super::splits::{on_splits, with_model};
+use super::target::Target;
 use crate::donors::donors_for;
 use crate::error::Error;
 use crate::schedule::each_sweep;
-use crate::store::model_for;
-use crate::tables::require_size;
+use crate::store::{self, model_for};
 use crate::warning::Warning;
+use kernelcast_model::Model;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::Trainer;
 use kernelcast_trainer::splits::Split;
+
+pub const FITS_PER_SWEEP: usize = Split::ALL.len();
+/// The measured points of all a report's curves. At about 50 bytes each, a page with hundreds of models still opens at once.
+const POINTS_PER_REPORT: usize = 400_000;
 
 #[derive(Default)]
 pub struct EvaluationOptions<'a> {
@@ -22,9 +29,11 @@ pub struct EvaluationOptions<'a> {
     pub models: Option<&'a Models>,
     /// Adds the learning curve with these.
     pub donors: Option<&'a Models>,
-    /// Adds the outlook at this value of a size.
-    pub at: Option<(String, f64)>,
-    /// All five if `None`.
+    /// Adds the outlook at each.
+    pub targets: Vec<Target>,
+    /// Adds the curves that a report draws.
+    pub draws_curves: bool,
+    /// All seven if `None`.
     pub splits: Option<&'a [Split]>,
 }
 
@@ -48,7 +57,8 @@ pub fn evaluate(
     on_progress: impl Fn(&Sweep, Progress) + Sync,
 ) -> Result<Evaluated, Error> {
     let outcomes = each_sweep(sweeps, |sweep| {
-        let evaluation = evaluate_sweep(trainer, sweep, options, &|| on_progress(sweep, Progress::FitDone));
+        let job = Job { trainer, options, max_points: POINTS_PER_REPORT / sweeps.len() };
+        let evaluation = job.evaluate(&sweep.timed(), &|| on_progress(sweep, Progress::FitDone));
         on_progress(sweep, Progress::SweepDone);
         evaluation
     });
@@ -62,47 +72,78 @@ pub fn evaluate(
     if all.models.is_empty() && !all.skipped.is_empty() { Err(all.skipped.swap_remove(0)) } else { Ok(all) }
 }
 
-fn evaluate_sweep(
-    trainer: &Trainer,
-    sweep: &Sweep,
-    options: &EvaluationOptions,
-    on_fit: &(dyn Fn() + Sync),
-) -> Result<Evaluation, Error> {
-    if sweep.is_of_steps() {
-        return match options.models {
-            Some(models) => with_step_model(trainer, sweep, models, &*model_for(models, &sweep.key)?),
-            None => on_later_half(trainer, sweep),
-        };
-    }
-    let timed = &sweep.timed();
-    let (mut evaluation, model) = match options.models {
-        Some(models) => {
-            let model = model_for(models, &sweep.key)?;
-            (with_model(trainer, timed, models, &model)?, Some(model))
-        }
-        None => (on_splits(trainer, timed, options.splits.unwrap_or(&Split::ALL), on_fit)?, None),
-    };
-    if let Some((column, value)) = &options.at {
-        let gap = evaluation.splits.iter().find(|split| split.split == Split::Gap.name());
-        let (error_inside, rows) = (gap.map(|split| split.score.mean), model.as_deref().map(training_rows));
-        evaluation.at = outlook(rows.as_ref().unwrap_or(sweep), column, *value, error_inside, &evaluation.distances);
-    }
-    let donors = donors_for(trainer, options.donors, &sweep.key)?;
-    if !donors.is_empty() {
-        evaluation.learning_curve = learning_curve(trainer, timed, &donors)?;
-    }
-    Ok(evaluation)
+struct Job<'a> {
+    trainer: &'a Trainer,
+    options: &'a EvaluationOptions<'a>,
+    max_points: usize,
 }
 
-impl EvaluationOptions<'_> {
-    /// Refuses an outlook along a size that no sweep has.
-    pub fn check(&self, sweeps: &[Sweep]) -> Result<(), Error> {
-        let Some((column, _)) = &self.at else { return Ok(()) };
-        let sizes_and_aliases = |sweep: &Sweep| {
-            let sizes = sweep.workload.sizes.iter().map(|size| size.name.clone());
-            sizes.chain(sweep.workload.aliases.iter().map(|alias| alias.name.clone())).collect()
+impl Job<'_> {
+    fn evaluate(&self, sweep: &Sweep, on_fit: &(dyn Fn() + Sync)) -> Result<Evaluation, Error> {
+        let (trainer, options) = (self.trainer, self.options);
+        let (mut evaluation, beyond) = match options.models {
+            Some(models) => {
+                let model = model_for(models, &sweep.key)?;
+                let scorer = Scorer::new(models, &model, sweep)?;
+                let is_log = sweep.is_of_steps();
+                (
+                    if is_log {
+                        with_step_model(&scorer, &model)
+                    } else {
+                        with_model(&scorer, model.metadata.key.id())
+                    },
+                    Vec::new(),
+                )
+            }
+            None if sweep.is_of_steps() => (on_later_half(trainer, sweep)?, Vec::new()),
+            None => on_splits(trainer, sweep, options.splits.unwrap_or(&Split::ALL), on_fit)?,
         };
-        Ok(require_size("--at", column, sweeps, sizes_and_aliases)?)
+        evaluation.conclude();
+        if !options.targets.is_empty() || (options.draws_curves && !sweep.is_of_steps()) {
+            // What is shown is what `train` and `predict` would give: the answers of the model of all rows.
+            let full = if options.models.is_none() { Some(trained(trainer, sweep, &[])?) } else { None };
+            for models in options.models.into_iter().chain(&full) {
+                self.add_answers(&mut evaluation, (models, &*model_for(models, &sweep.key)?), sweep, &beyond)?;
+            }
+        }
+        let donors = donors_for(trainer, options.donors, &sweep.key)?;
+        if !donors.is_empty() {
+            evaluation.learning_curve = learning_curve(trainer, sweep, &donors)?;
+        }
+        Ok(evaluation)
+    }
+
+    fn add_answers(
+        &self,
+        evaluation: &mut Evaluation,
+        (models, model): (&Models, &Model),
+        sweep: &Sweep,
+        beyond: &[ScoredRow],
+    ) -> Result<(), Error> {
+        let mut outlooks = Vec::new();
+        if sweep.is_of_steps() {
+            for target in &self.options.targets {
+                let fixed: Vec<(&str, &str)> = target.0.iter().map(|(column, value)| (&**column, &**value)).collect();
+                let Ok(prepared) = store::prepare(models, &model.metadata.key, &fixed, &[]) else { continue };
+                outlooks.extend(
+                    prepared
+                        .answer(&[])
+                        .map(|answer| outlook::of_step(&prepared, &answer, target, &evaluation.evidence())),
+                );
+            }
+        } else {
+            let measured = Measured::new(models, model, &Scorer::new(models, model, sweep)?, beyond);
+            for target in &self.options.targets {
+                outlooks.extend(outlook::of_kernel(&measured, target, &evaluation.evidence())?);
+            }
+            if self.options.draws_curves {
+                let along_axis = outlooks.iter().filter(|own| own.column == evaluation.size_axis);
+                evaluation.curves =
+                    measured.drawn(&along_axis.map(|own| own.value).collect::<Vec<_>>(), self.max_points)?;
+            }
+        }
+        evaluation.targets = outlooks;
+        Ok(())
     }
 }
 
@@ -110,15 +151,14 @@ impl Evaluated {
     fn add(&mut self, evaluation: Evaluation, options: &EvaluationOptions) {
         let model = || evaluation.model_id.clone();
         if evaluation.is_of_steps {
-            self.warnings
-                .extend((options.at.is_some() || options.splits.is_some()).then(|| Warning::SplitByTime(model())));
-            return self.models.push(evaluation);
-        }
-        if options.donors.is_some() && evaluation.learning_curve.is_empty() {
+            self.warnings.extend(options.splits.map(|_| Warning::SplitByTime(model())));
+        } else if options.donors.is_some() && evaluation.learning_curve.is_empty() {
             self.warnings.push(Warning::NoLearningCurve(model()));
         }
-        if let (Some((column, _)), None) = (&options.at, &evaluation.at) {
-            self.warnings.push(Warning::NoOutlook { model: model(), column: column.clone() });
+        for target in options.targets.iter().map(Target::name) {
+            if evaluation.targets.iter().all(|own| own.target != target) {
+                self.warnings.push(Warning::NoOutlook { model: model(), target });
+            }
         }
         self.models.push(evaluation);
     }
@@ -131,6 +171,13 @@ impl Evaluated {
 
     pub fn to_json(&self) -> serde_json::Value {
         let skipped: Vec<String> = self.skipped.iter().map(Error::to_string).collect();
-        serde_json::json!({ "models": self.models, "skipped": skipped })
+        let of_model = |own: &Evaluation| {
+            let mut json = serde_json::json!(own);
+            if let Some(first) = own.targets.first() {
+                json["at"] = serde_json::json!(first);
+            }
+            json
+        };
+        serde_json::json!({ "models": self.models.iter().map(of_model).collect::<Vec<_>>(), "skipped": skipped })
     }
 }

@@ -1,76 +1,220 @@
-//! What to expect at one size that a user cares about.
+//! The model's answers at a target, each with the error to expect there.
 
-use super::score::DistanceScore;
-use kernelcast_features::{Program, distinct, size_bits};
-use kernelcast_model::Model;
-use kernelcast_sweep::{Row, Sweep};
-use kernelcast_trainer::Dataset;
+use super::curves::{Measured, short};
+use super::score::{DistanceScore, MIN_ROWS_TO_JUDGE};
+use super::target::Target;
+use crate::error::Error;
+use kernelcast_features::size_bits;
+use kernelcast_predictor::{Answer, Basis, Note, Prepared};
 use kernelcast_trainer::splits::DISTANCE_SLACK;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 const MAX_SUGGESTIONS: usize = 5;
-/// Fewer held-out rows than this say nothing of the error.
-const MIN_TESTED_ROWS: usize = 5;
 
 #[derive(Debug, Serialize)]
 pub struct Outlook {
+    /// As it was asked.
+    pub target: String,
+    pub verdict: String,
+    /// The last of the model's sizes that the target has, and its value.
     pub column: String,
     pub value: f64,
+    /// One for each combination of the other columns that was measured.
+    pub answers: Vec<TargetAnswer>,
     /// Nearest first.
     pub groups: Vec<CurveGroup>,
     /// Configurations whose measurement would narrow the interval most cheaply.
     pub measure: Vec<String>,
 }
 
-/// The curves that end at one size.
+/// Its numbers, basis and note are `predict`'s.
+#[derive(Debug, Serialize)]
+pub struct TargetAnswer {
+    pub configuration: String,
+    pub predicted_latency: f64,
+    pub latency_low: f64,
+    pub latency_high: f64,
+    pub basis: &'static str,
+    pub distance: f64,
+    pub note: String,
+    /// In percent. `None` if the answer has a note, or if no held-out rows lay like it.
+    pub expected_error: Option<f64>,
+    pub verdict: String,
+    /// The largest measured value of the outlook's column on its curve.
+    #[serde(skip)]
+    last_measured: f64,
+}
+
+/// The answers that lie equally far out, and have the same verdict.
 #[derive(Debug, Serialize)]
 pub struct CurveGroup {
     pub last_measured: f64,
     pub distance: f64,
     pub curves: Vec<String>,
-    /// In percent. `None` where no held-out row lay this far out.
     pub expected_error: Option<f64>,
+    pub verdict: String,
+    /// The index of its first answer.
+    #[serde(skip)]
+    pub example: usize,
 }
 
-/// The outlook at `value` of a size, along the curves of the training rows. `error_inside` is the error
-/// between the grid's ticks. `None` if there is no such size.
-pub(super) fn outlook(
-    training: &Sweep,
-    column: &str,
-    value: f64,
-    error_inside: Option<f64>,
-    distances: &[DistanceScore],
-) -> Option<Outlook> {
-    let (size, value) = in_terms_of_size(training, column, value)?;
-    let (workload, column) = (&training.workload, &training.workload.sizes[size]);
-    let ends = curve_ends(training, size, value);
-
-    let mut groups = Vec::new();
-    for last_measured in distinct(ends.iter().map(|(_, end)| *end)).into_iter().rev() {
-        let distance = (column.magnitude(value) / column.magnitude(last_measured)).max(1.0);
-        let tested = distances.iter().find(|score| {
-            size == workload.size_axis() && distance <= score.distance * DISTANCE_SLACK && score.rows >= MIN_TESTED_ROWS
-        });
-        let expected_error = if distance == 1.0 { error_inside } else { tested.map(|score| score.mean) };
-        let curves = ends.iter().filter(|(_, end)| *end == last_measured).map(|(curve, _)| curve.clone()).collect();
-        groups.push(CurveGroup { last_measured, distance, curves, expected_error });
-    }
-    Some(Outlook { column: column.name.clone(), value, measure: suggestions(&groups), groups })
+/// The errors of held-out rows.
+pub(super) struct Evidence<'a> {
+    pub is_stale: bool,
+    pub inside: Option<f64>,
+    pub outside: &'a [DistanceScore],
 }
 
-/// Each curve along a size: its configuration at `value`, and the largest value that was measured on it.
-fn curve_ends(sweep: &Sweep, size: usize, value: f64) -> Vec<(String, f64)> {
-    let (points, describe) = (Dataset::of_sweep(sweep).points, sweep.describer());
-    let mut ends: BTreeMap<(usize, Vec<u64>), (String, f64)> = BTreeMap::new();
-    for point in 0..points.count() {
-        let (variant, mut sizes) = (points.variant(point), points.sizes(point).to_vec());
-        let measured = std::mem::replace(&mut sizes[size], value);
-        let curve = (variant, size_bits(&sizes));
-        let (_, end) = ends.entry(curve).or_insert_with(|| (describe(variant, &sizes), measured));
-        *end = end.max(measured);
+impl Evidence<'_> {
+    /// It goes by the size that lies furthest out.
+    fn judge(&self, prepared: &Prepared, answer: &Answer) -> (Option<f64>, String) {
+        if self.is_stale {
+            return (None, "untested (the model is stale)".to_owned());
+        }
+        if let Some(note) = answer.notes().find(|note| *note != Note::DonorCategory) {
+            return (
+                None,
+                if note == Note::SuspectRow {
+                    "measured, but suspect".to_owned()
+                } else {
+                    format!("untested ({})", note.code())
+                },
+            );
+        }
+        let is_like = |own: &&DistanceScore| {
+            let is_as_far = (own.distance / 2.0 * DISTANCE_SLACK..=own.distance * DISTANCE_SLACK)
+                .contains(&answer.distance.max(DISTANCE_SLACK));
+            prepared.axis(answer) == Some(&own.column) && is_as_far && own.rows >= MIN_ROWS_TO_JUDGE
+        };
+        let error =
+            if answer.distance > 1.0 { self.outside.iter().find(is_like).map(|own| own.mean) } else { self.inside };
+        let verdict = match error {
+            _ if answer.basis == Basis::Measured => "measured".to_owned(),
+            Some(error) => format!("about {error:.1}%"),
+            None => "no held-out rows here; go by the interval".to_owned(),
+        };
+        (error, verdict)
     }
-    ends.into_values().collect()
+
+    fn answer(&self, prepared: &Prepared, answer: &Answer, configuration: String, last_measured: f64) -> TargetAnswer {
+        let (expected_error, verdict) = self.judge(prepared, answer);
+        TargetAnswer {
+            configuration,
+            predicted_latency: answer.latency_ms,
+            latency_low: answer.low_ms,
+            latency_high: answer.high_ms,
+            basis: answer.basis.as_str(),
+            distance: answer.distance,
+            note: prepared.note(answer),
+            expected_error,
+            verdict,
+            last_measured,
+        }
+    }
+}
+
+/// `None` if the model lacks one of the target's columns, or can answer nothing there.
+pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidence) -> Result<Option<Outlook>, Error> {
+    let (metadata, workload) = (&measured.model.metadata, measured.model.workload());
+    let mut names: Vec<&str> = metadata.sizes.iter().map(|range| range.column.as_str()).collect();
+    let (mut sizes_asked, mut categories_asked) = (Vec::new(), Vec::new());
+    for (column, value) in &target.0 {
+        match (workload.category_index(column), workload.size_given_by(column).zip(value.parse::<f64>().ok())) {
+            (Some(category), _) => categories_asked.push((category, value)),
+            (None, Some((size, value))) => {
+                names[size] = column;
+                sizes_asked.push((size, value));
+            }
+            (None, None) => return Ok(None),
+        }
+    }
+    let main = sizes_asked.iter().map(|(size, _)| *size).max().unwrap_or(workload.size_axis());
+
+    // Each configuration, with the largest value of that size which was measured beside it.
+    let mut configurations: BTreeMap<(Vec<String>, Vec<u64>), f64> = BTreeMap::new();
+    for ((categories, others), points) in &measured.curves {
+        let mut categories = categories.clone();
+        categories_asked.iter().for_each(|&(category, value)| categories[category].clone_from(value));
+        for point in points {
+            let mut sizes: Vec<f64> = others.iter().copied().map(f64::from_bits).chain([point.size]).collect();
+            let own = sizes[main];
+            sizes_asked.iter().for_each(|&(size, value)| sizes[size] = value);
+            let end = configurations.entry((categories.clone(), size_bits(&sizes))).or_insert(own);
+            *end = end.max(own);
+        }
+    }
+    let (mut prepared, mut answers, mut value) = (HashMap::new(), Vec::new(), 0.0);
+    for ((categories, sizes), &last_measured) in &configurations {
+        if !prepared.contains_key(categories) {
+            prepared.insert(categories, measured.prepare(categories, &names)?);
+        }
+        let (prepared, sizes) = (&prepared[categories], Vec::from_iter(sizes.iter().copied().map(f64::from_bits)));
+        let Ok(answer) = prepared.answer(&sizes) else { continue };
+        value = prepared.resolved(&sizes, &answer).map_or(value, |query| query.sizes[main]);
+        let varying = metadata.categories.iter().zip(categories).filter(|(seen, _)| seen.values.len() > 1);
+        let mut cells: Vec<String> = varying.map(|(seen, value)| format!("{}={value}", seen.column)).collect();
+        let is_shown = |size: &usize| metadata.sizes[*size].varies() || sizes_asked.iter().any(|(own, _)| own == size);
+        cells.extend((0..sizes.len()).filter(is_shown).map(|size| format!("{}={}", names[size], sizes[size])));
+        answers.push(evidence.answer(prepared, &answer, cells.join(" "), last_measured));
+    }
+    Ok((!answers.is_empty()).then(|| Outlook::new(target, (metadata.sizes[main].column.clone(), value), answers)))
+}
+
+/// The target must be a whole step.
+pub(super) fn of_step(prepared: &Prepared, answer: &Answer, target: &Target, evidence: &Evidence) -> Outlook {
+    let (column, value) = &target.0[target.0.len() - 1];
+    let answers = vec![evidence.answer(prepared, answer, target.name(), f64::NAN)];
+    Outlook::new(target, (column.clone(), value.parse().unwrap_or(f64::NAN)), answers)
+}
+
+impl Outlook {
+    fn new(target: &Target, (column, value): (String, f64), answers: Vec<TargetAnswer>) -> Self {
+        let mut groups: Vec<CurveGroup> = Vec::new();
+        for (example, own) in answers.iter().enumerate() {
+            match groups.iter_mut().find(|group| group.distance == own.distance && group.verdict == own.verdict) {
+                Some(group) => {
+                    group.curves.push(own.configuration.clone());
+                    group.last_measured = group.last_measured.max(own.last_measured);
+                }
+                None => groups.push(CurveGroup {
+                    last_measured: own.last_measured,
+                    distance: own.distance,
+                    curves: vec![own.configuration.clone()],
+                    expected_error: own.expected_error,
+                    verdict: own.verdict.clone(),
+                    example,
+                }),
+            }
+        }
+        groups.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        let (target, measure) = (target.name(), suggestions(&groups));
+        Self { verdict: verdict(&target, &answers), target, column, value, answers, groups, measure }
+    }
+}
+
+fn verdict(target: &str, answers: &[TargetAnswer]) -> String {
+    if let [only] = answers {
+        let [ms, low, high] = [only.predicted_latency, only.latency_low, only.latency_high].map(short);
+        let outside =
+            if only.distance > 1.0 { format!(", {} times past the data", only.distance) } else { String::new() };
+        return format!("At {target}: {ms} ms, within {low} to {high}{outside}. Error to expect: {}.", only.verdict);
+    }
+    let measured = answers.iter().filter(|own| own.basis == Basis::Measured.as_str()).count();
+    let others = || answers.iter().filter(|own| own.basis != Basis::Measured.as_str());
+    let errors: Vec<f64> = others().filter_map(|own| own.expected_error).collect();
+    let untested = others().filter(|own| own.verdict.starts_with("untested")).count();
+    let [low, high] = [f64::min, f64::max].map(|pick| errors.iter().copied().reduce(pick).unwrap_or(0.0));
+    let range = if high - low < 0.05 { format!("{high:.1}%") } else { format!("{low:.1}% to {high:.1}%") };
+    let parts = [
+        (measured, "measured".to_owned()),
+        (errors.len(), format!("with errors of about {range}")),
+        (others().count() - errors.len() - untested, "with an interval, but no held-out rows like them".to_owned()),
+        (untested, "untested".to_owned()),
+    ];
+    let parts: Vec<String> =
+        parts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}")).collect();
+    format!("At {target}, of {} configurations: {}.", answers.len(), parts.join("; "))
 }
 
 /// The nearest curves are the cheapest to extend, and one row on each gives the slope that the rest share.
@@ -79,29 +223,4 @@ fn suggestions(groups: &[CurveGroup]) -> Vec<String> {
     let curves: Vec<&String> = nearest.flat_map(|group| &group.curves).collect();
     let count = MAX_SUGGESTIONS.min(curves.len());
     (0..count).map(|pick| curves[pick * (curves.len() - 1) / (count - 1).max(1)].clone()).collect()
-}
-
-/// The size that a column or an alias names, and the value in that size's terms.
-fn in_terms_of_size(sweep: &Sweep, column: &str, value: f64) -> Option<(usize, f64)> {
-    if let Some(size) = sweep.workload.size_index(column) {
-        return Some((size, value));
-    }
-    let alias = sweep.workload.alias(column)?;
-    let mut sizes = sweep.sizes(sweep.rows.len().checked_sub(1)?).to_vec();
-    sizes[usize::from(alias.size)] = value;
-    let program = Program::compile(&sweep.workload.graph, &sweep.keys_of(0), &[alias.value]);
-    Some((alias.size.into(), program.run_one(&sizes)(alias.value)))
-}
-
-/// The configurations that a model keeps, as a sweep.
-pub(super) fn training_rows(model: &Model) -> Sweep {
-    let mut sweep = Sweep::with_columns(model.metadata.key.clone(), model.workload().clone(), None);
-    for variant in 0..model.domain.variants.len() {
-        let row = |latency_ms| Row { variant: variant as u32, file: 0, line: 0, latency_ms };
-        model.for_each_measured(variant, |sizes, latency_ms| sweep.push(row(latency_ms), sizes));
-    }
-    sweep.category_values = model.metadata.categories.iter().map(|category| category.values.clone()).collect();
-    sweep.spellings = model.metadata.categories.iter().map(|category| category.spellings.clone()).collect();
-    sweep.variants = model.domain.variants.clone();
-    sweep
 }

@@ -5,8 +5,13 @@ use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::{mean, quantile};
 use kernelcast_trainer::splits::DISTANCE_SLACK;
 use serde::Serialize;
+use std::collections::BTreeSet;
 
 const WORST_ROWS: usize = 5;
+/// Fewer held-out rows than this say nothing of the error.
+pub(super) const MIN_ROWS_TO_JUDGE: usize = 5;
+/// How many times past the data the errors are given.
+const DISTANCES: [f64; 4] = [2.0, 4.0, 8.0, 16.0];
 
 #[derive(Debug, Serialize)]
 pub struct Score {
@@ -21,6 +26,9 @@ pub struct Score {
     pub width: f64,
     /// The mean error of linear interpolation in the training rows, if they are a table.
     pub interpolation: Option<f64>,
+    /// The model's own, on the rows that interpolation answers.
+    #[serde(skip)]
+    pub mean_beside_interpolation: f64,
     /// That of parts of the model alone.
     pub formula: f64,
     pub trees: f64,
@@ -41,6 +49,8 @@ pub struct WorstRow {
 /// Of the rows that lie over half this many times past the data, up to this many.
 #[derive(Debug, Serialize)]
 pub struct DistanceScore {
+    /// The size along which they lie furthest out.
+    pub column: String,
     pub distance: f64,
     pub rows: usize,
     pub mean: f64,
@@ -58,6 +68,7 @@ pub(super) fn coverage<'a>(rows: impl IntoIterator<Item = &'a ScoredRow>) -> f64
 impl Score {
     pub(super) fn new(sweep: &Sweep, rows: &[ScoredRow]) -> Self {
         let answers = || rows.iter().filter_map(|row| row.answer);
+        let in_table = || rows.iter().filter(|row| row.baselines.interpolation.is_some());
         let baseline =
             |pick: fn(&Baselines) -> Option<f64>| mean(rows.iter().map(|row| row.error_of(pick(&row.baselines))));
         Self {
@@ -68,23 +79,22 @@ impl Score {
             p90: quantile(rows.iter().map(ScoredRow::error), 0.9),
             coverage: coverage(rows),
             width: mean(answers().map(|answer| 50.0 * (answer.high_ms - answer.low_ms) / answer.latency_ms)),
-            interpolation: rows
-                .iter()
-                .any(|row| row.baselines.interpolation.is_some())
-                .then(|| baseline(|ms| ms.interpolation)),
+            interpolation: Some(mean(in_table().map(|row| row.error_of(row.baselines.interpolation))))
+                .filter(|error| error.is_finite()),
+            mean_beside_interpolation: mean_error(in_table()),
             formula: baseline(|ms| ms.formula),
             trees: baseline(|ms| ms.formula_and_trees),
             network: baseline(|ms| ms.formula_and_networks),
-            worst: worst_rows(sweep, rows),
+            worst: worst_rows(sweep, rows, WORST_ROWS),
         }
     }
 }
 
-fn worst_rows(sweep: &Sweep, rows: &[ScoredRow]) -> Vec<WorstRow> {
+pub(super) fn worst_rows(sweep: &Sweep, rows: &[ScoredRow], count: usize) -> Vec<WorstRow> {
     let mut by_error: Vec<&ScoredRow> = rows.iter().collect();
     by_error.sort_by(|a, b| b.error().total_cmp(&a.error()));
     let describe = sweep.describer();
-    let worst = by_error.iter().take(WORST_ROWS).map(|scored| WorstRow {
+    let worst = by_error.iter().take(count).map(|scored| WorstRow {
         location: sweep.location(scored.row).compact(),
         configuration: describe(sweep.rows[scored.row].variant as usize, sweep.sizes(scored.row)),
         measured_ms: scored.measured_ms,
@@ -94,16 +104,25 @@ fn worst_rows(sweep: &Sweep, rows: &[ScoredRow]) -> Vec<WorstRow> {
     worst.collect()
 }
 
-/// A score for each of these distances that some row lies at.
-pub(super) fn by_distance(rows: &[ScoredRow], distances: &[f64]) -> Vec<DistanceScore> {
+/// A score for each size and distance that some row lies at.
+pub(super) fn by_distance(rows: &[ScoredRow]) -> Vec<DistanceScore> {
     let mut scores = Vec::new();
-    for &distance in distances {
-        let (above, up_to) = ((distance / 2.0).max(1.0) * DISTANCE_SLACK, distance * DISTANCE_SLACK);
-        let is_there = |row: &&ScoredRow| row.answer.is_some_and(|own| own.distance > above && own.distance <= up_to);
-        let there = || rows.iter().filter(is_there);
-        if there().next().is_some() {
-            let (mean, coverage) = (mean_error(there()), coverage(there()));
-            scores.push(DistanceScore { distance, rows: there().count(), mean, coverage });
+    for column in rows.iter().filter_map(|row| row.axis.as_deref()).collect::<BTreeSet<_>>() {
+        for distance in DISTANCES {
+            let (above, up_to) = (distance / 2.0 * DISTANCE_SLACK, distance * DISTANCE_SLACK);
+            let is_as_far =
+                |row: &&ScoredRow| row.answer.is_some_and(|own| own.distance > above && own.distance <= up_to);
+            let there = || rows.iter().filter(|row| row.axis.as_deref() == Some(column)).filter(is_as_far);
+            if there().next().is_some() {
+                let (mean, coverage) = (mean_error(there()), coverage(there()));
+                scores.push(DistanceScore {
+                    column: column.to_owned(),
+                    distance,
+                    rows: there().count(),
+                    mean,
+                    coverage,
+                });
+            }
         }
     }
     scores

@@ -4,7 +4,7 @@ use super::interpolation::Interpolation;
 use crate::error::Error;
 use crate::store;
 use kernelcast_features::ColumnMap;
-use kernelcast_model::Model;
+use kernelcast_model::{Explanation, Model, ResolvedQuery};
 use kernelcast_predictor::{Answer, Basis, Models, Prepared};
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::Trainer;
@@ -19,20 +19,29 @@ pub(super) struct Scorer<'a> {
     interpolation: Interpolation,
 }
 
+#[derive(Clone)]
 pub(super) struct ScoredRow {
     pub row: usize,
     pub measured_ms: f64,
     pub answer: Option<Answer>,
+    /// The size along which it lies furthest outside the data, if it does.
+    pub axis: Option<String>,
     pub baselines: Baselines,
 }
 
 /// What simpler predictors give, in milliseconds.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Baselines {
     pub interpolation: Option<f64>,
     pub formula: Option<f64>,
     pub formula_and_trees: Option<f64>,
     pub formula_and_networks: Option<f64>,
+}
+
+/// One model, which answers as its file will.
+pub(super) fn trained(trainer: &Trainer, rows: &Sweep, donors: &[Arc<Model>]) -> Result<Models, Error> {
+    let model = trainer.train(rows, donors).map_err(|error| Error::training(&rows.key, error))?;
+    Ok(store::in_memory(&[model])?)
 }
 
 impl<'a> Scorer<'a> {
@@ -52,14 +61,30 @@ impl<'a> Scorer<'a> {
 
     /// Trains on `rows`, to score on `sweep`.
     pub fn train(trainer: &Trainer, rows: &Sweep, donors: &[Arc<Model>], sweep: &'a Sweep) -> Result<Self, Error> {
-        let model = trainer.train(rows, donors).map_err(|error| Error::training(&sweep.key, error))?;
-        let models = store::in_memory(&[model])?;
+        let models = trained(trainer, rows, donors)?;
         Self::new(&models, &*models.catalog().model(0)?, sweep)
     }
 
-    /// Takes the sweep's variant and sizes.
-    pub fn answer(&self, variant: usize, sizes: &[f64]) -> Option<Answer> {
-        self.prepared[variant].answer(&self.model_sizes(sizes)).ok()
+    fn resolved(&self, row: usize) -> Option<ResolvedQuery<'_>> {
+        let (prepared, sizes) =
+            (&self.prepared[self.sweep.rows[row].variant as usize], self.model_sizes(self.sweep.sizes(row)));
+        prepared.resolved(&sizes, &prepared.answer(&sizes).ok()?).ok()
+    }
+
+    /// A row's value in each of the model's categories, and in each of its sizes.
+    pub fn in_model_columns(&self, row: usize) -> Option<(Vec<String>, Vec<f64>)> {
+        let ResolvedQuery { model, specialised, sizes } = self.resolved(row)?;
+        let mut categories = specialised.categories.keys.clone();
+        for ((value, code), seen) in
+            categories.iter_mut().zip(&specialised.categories.codes).zip(&model.metadata.categories)
+        {
+            code.inspect(|&code| value.clone_from(&seen.values[usize::from(code)].spelling));
+        }
+        Some((categories, sizes))
+    }
+
+    pub fn explain(&self, row: usize) -> Option<Explanation> {
+        Some(self.resolved(row)?.explain())
     }
 
     fn model_sizes(&self, sizes: &[f64]) -> Vec<f64> {
@@ -73,7 +98,8 @@ impl<'a> Scorer<'a> {
             let sizes = self.model_sizes(self.sweep.sizes(row));
             let answer = prepared.answer(&sizes).ok();
             let baselines = answer.and_then(|answer| self.baselines(prepared, &sizes, &answer)).unwrap_or_default();
-            scored.push(ScoredRow { row, measured_ms: self.sweep.rows[row].latency_ms, answer, baselines });
+            let axis = answer.and_then(|answer| prepared.axis(&answer)).map(str::to_owned);
+            scored.push(ScoredRow { row, measured_ms: self.sweep.rows[row].latency_ms, answer, axis, baselines });
         }
         scored
     }

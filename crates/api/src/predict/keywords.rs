@@ -12,8 +12,12 @@ pub enum SizeValue {
 
 pub fn step_of(keywords: &[(String, SizeValue)]) -> Result<Step, Refusal> {
     let value = |column: &str| keywords.iter().find(|(name, _)| name == column).map(|(_, value)| value);
-    let is_by_request =
-        keywords.iter().any(|(name, value)| columns::is_list(name) || matches!(value, SizeValue::PerSequence(_)));
+    let is_misplaced_list =
+        |(name, value): &&(String, SizeValue)| !columns::is_list(name) && matches!(value, SizeValue::PerSequence(_));
+    if let Some((name, _)) = keywords.iter().find(is_misplaced_list) {
+        return Err(Refusal::NotAListOfTheStep(name.clone()));
+    }
+    let is_by_request = keywords.iter().any(|(name, _)| columns::is_list(name));
     let fits = |name: &str| if is_by_request { columns::is_list(name) } else { columns::describes_a_step(name) };
     if let Some((name, _)) = keywords.iter().find(|(name, _)| !fits(name)) {
         return Err(Refusal::NotOfTheStep(name.clone()));

@@ -37,6 +37,10 @@ impl PartialQuery {
         Ok(query)
     }
 
+    pub fn is_of_steps(&self) -> bool {
+        self.model.steps.is_some()
+    }
+
     pub fn prepare(&self, sizes: &[String]) -> Result<Prepared, PrepareError> {
         let sizes: Vec<&str> = sizes.iter().map(String::as_str).collect();
         self.models.prepare(&borrowed(&self.fixed), &sizes)?.with_level(self.level)
@@ -44,7 +48,7 @@ impl PartialQuery {
 
     /// Takes sizes of which some are lists. The batch size may be left out.
     pub fn mixed_batch(&self, mut sizes: Vec<(String, SizeValue)>) -> Result<MixedBatch, Refusal> {
-        if self.model.steps.is_some() {
+        if self.is_of_steps() {
             let queries = step_of(&sizes)?.sums().sizes().into();
             return Ok(MixedBatch { names: SIZES.map(str::to_owned).into(), queries, sequences: 1 });
         }

@@ -12,7 +12,7 @@ use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::{column_name, fold};
 use kernelcast_features::ops::DISTINGUISHING_COLUMNS;
-use kernelcast_features::step::columns::SIZES;
+use kernelcast_features::step::columns::{SIZES, is_a_counter};
 use kernelcast_model::Metadata;
 use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
 use kernelcast_sweep::columns;
@@ -187,6 +187,10 @@ impl<'a> Router<'a> {
             query.overridden.push(pair.clone());
             false
         });
+        let is_in_a_file = model.steps.is_some() && !self.options.refuse_unknown;
+        query
+            .size_columns
+            .retain(|(_, column)| !(is_in_a_file && is_a_counter(column, self.columns.iter().map(String::as_str))));
         let mut is_kept = |column: &str| {
             if model.metadata.columns().any(|own| own == column) || Key::COLUMNS.contains(&column) {
                 return true;

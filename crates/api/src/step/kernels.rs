@@ -31,7 +31,7 @@ pub fn add_kernels(
         let setting = |name: &str| match name {
             "device" => Some(log.key.device.clone()),
             "framework" => given(name).or((has_own_kernels && !framework.is_empty()).then(|| framework.clone())),
-            _ => given(name),
+            _ => given(name).or_else(|| log.constant(name).map(str::to_owned)),
         };
         let mut options = options_of(setting, &[])?;
         options.set_data_sheet(log.sheet);

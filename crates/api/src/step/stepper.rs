@@ -9,8 +9,9 @@ use kernelcast_deployment::{Config, Deployment, DeploymentError, StepAnswer};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::step::columns::{self, Cells};
 use kernelcast_predictor::Models;
+use kernelcast_sweep::columns::is_reserved;
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// Bounds the memory of a table in which every row has new settings.
@@ -21,6 +22,7 @@ pub type StepReply = Result<(Arc<Deployment>, StepAnswer), Refusal>;
 pub struct Stepper<'a> {
     models: &'a Models,
     columns: Vec<(usize, String)>,
+    unused: BTreeSet<String>,
     /// Columns and values for every row, in place of the table's own.
     overrides: Vec<(String, String)>,
     sheets: Vec<(String, DataSheet)>,
@@ -52,8 +54,14 @@ impl<'a> Stepper<'a> {
         if let Some(setting) = ["config", "device"].into_iter().find(|setting| !has(&overrides, setting)) {
             return Err(Usage::NoSetting(setting).into());
         }
-        let columns = columns.iter().cloned().enumerate().collect();
-        Ok(Self { models, columns, overrides, sheets, level, deployments: HashMap::new() })
+        let is_read = |column: &String| {
+            let is_counter =
+                !typed.contains(column) && columns::is_a_counter(column, columns.iter().map(String::as_str));
+            known.contains(&column.as_str()) && !is_counter
+        };
+        let unused = columns.iter().filter(|column| !is_read(column) && !is_reserved(column)).cloned().collect();
+        let columns = columns.iter().cloned().enumerate().filter(|(_, column)| is_read(column)).collect();
+        Ok(Self { models, columns, unused, overrides, sheets, level, deployments: HashMap::new() })
     }
 
     /// Answers the first `rows` rows.
@@ -67,10 +75,12 @@ impl<'a> Stepper<'a> {
         deployments.into_par_iter().enumerate().map(answer).collect()
     }
 
-    /// One for each column of the table that an option took the place of.
+    /// Of the columns that an option took the place of, and of those that were only passed through.
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
         let repeated = self.overrides.iter().filter(|(name, _)| self.columns.iter().any(|(_, own)| own == name));
-        repeated.cloned().map(|(column, value)| Warning::ColumnOverridden { own: column.clone(), column, value })
+        let overridden =
+            repeated.cloned().map(|(column, value)| Warning::ColumnOverridden { own: column.clone(), column, value });
+        overridden.chain((!self.unused.is_empty()).then(|| Warning::UnusedColumns(self.unused.clone())))
     }
 
     fn row<'b, R: Rows>(&'b self, table: &'b R, row: usize) -> NamedRow<'b, R> {

@@ -12,10 +12,11 @@ use kernelcast_sweep::audit::{Check, Finding};
 use kernelcast_sweep::{LeftOut, TableWriter};
 use serde_json::{Value, json};
 
-const MAX_SHOWN: usize = 50;
+/// Of each kind of finding: for one sweep, and for each of several.
+const MAX_SHOWN: [usize; 2] = [50, 3];
 const HEADINGS: [(Check, &str, &str); 3] = [
     (Check::Outlier, "far from what the rest of the table predicts", "expected ms"),
-    (Check::RepeatsDisagree, "repeats that disagree", "others ms"),
+    (Check::RepeatsDisagree, "repeats that disagree with the others of their configuration", "others ms"),
     (
         Check::FasterThanRoofline,
         "faster than the device's roofline (small shapes can be, out of the L2 cache)",
@@ -44,7 +45,7 @@ pub fn run(arguments: &arguments::Audit, context: &Context) -> Result<Done, Fail
         let left_out: Value = collection.report.left_out.iter().map(left_out_to_json).collect();
         print_json(&json!({ "models": audits.iter().map(to_json).collect::<Value>(), "left_out": left_out }))?;
     } else {
-        print(&audits.iter().map(to_text).collect::<Vec<_>>().join("\n"))?;
+        print(&if let [only] = &audits[..] { to_text(only, MAX_SHOWN[0]) } else { of_several(&audits) })?;
     }
     Ok(Done::wholly_if(collection.report.is_complete()))
 }
@@ -80,19 +81,26 @@ fn to_json(audit: &Audit) -> Value {
     })
 }
 
-fn to_text(audit: &Audit) -> String {
+fn of_several(audits: &[Audit]) -> String {
+    let line = |audit: &Audit| {
+        row![audit.sweep.key, audit.sweep.rows.len(), audit.by_row().count(), audit.holes.len(), audit.sweep.files[0]]
+    };
+    let lines = table("", row!["model", "rows", "suspect", "holes", "table"], audits.iter().map(line));
+    let with_findings = audits.iter().filter(|audit| !audit.findings.is_empty() || !audit.holes.is_empty());
+    with_findings.fold(lines, |text, audit| text + "\n" + &to_text(audit, MAX_SHOWN[1]))
+}
+
+fn to_text(audit: &Audit, most: usize) -> String {
     let (sweep, describe) = (audit.sweep, audit.sweep.describer());
-    let mut text = format!(
-        "{}: {} of {} rows look suspect, and the grid has {} holes\n",
-        sweep.key,
-        audit.by_row().count(),
-        sweep.rows.len(),
-        audit.holes.len()
-    );
-    text.extend(
-        (!audit.is_checked_against_roofline())
-            .then_some("  not checked against a roofline, for want of a data sheet or of FLOP and byte counts\n"),
-    );
+    let mut text = format!("{}: {} of {} rows look suspect", sweep.key, audit.by_row().count(), sweep.rows.len());
+    text += &if sweep.is_of_steps() {
+        "\n".to_owned()
+    } else {
+        format!(", and the grid has {} holes\n", audit.holes.len())
+    };
+    if sweep.sheet.is_none() && sweep.workload.terms.iter().any(|term| term.essential) {
+        text += "  not checked against the GPU's peak rates: give its data sheet with --device-file\n";
+    }
     for (check, heading, expected) in HEADINGS {
         let off = |finding: &Finding| sweep.rows[finding.row].latency_ms / finding.expected_ms;
         let mut findings: Vec<&Finding> = audit.findings.iter().filter(|finding| finding.check == check).collect();
@@ -108,21 +116,26 @@ fn to_text(audit: &Audit) -> String {
                 configuration
             ]
         });
-        text += &section(heading, row!["file:line", "measured ms", expected, "ratio"], rows);
+        text += &section(heading, row!["file:line", "measured ms", expected, "ratio"], rows, most);
     }
     let holes = audit
         .holes
         .iter()
         .map(|hole| row![sweep.location(hole.after_row).compact(), describe(hole.variant, &hole.sizes)]);
-    text + &section("holes in the grid", row!["the row before", "missing"], holes)
+    text + &section("holes in the grid", row!["the row before", "missing"], holes, most)
 }
 
-fn section(heading: &str, header: Vec<String>, rows: impl ExactSizeIterator<Item = Vec<String>>) -> String {
+fn section(
+    heading: &str,
+    header: Vec<String>,
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    most: usize,
+) -> String {
     let count = rows.len();
-    let table = table("    ", header, rows.take(MAX_SHOWN));
+    let table = table("    ", header, rows.take(most));
     match count {
         0 => String::new(),
-        1..=MAX_SHOWN => format!("\n  {heading}: {count}\n{table}"),
-        _ => format!("\n  {heading}: {count}\n{table}    and {} more, which --json lists\n", count - MAX_SHOWN),
+        _ if count <= most => format!("\n  {heading}: {count}\n{table}"),
+        _ => format!("\n  {heading}: {count}\n{table}    and {} more, which --json lists\n", count - most),
     }
 }

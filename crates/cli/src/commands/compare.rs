@@ -1,106 +1,140 @@
 //! `kernelcast compare`
 
 use crate::arguments::Compare;
+use crate::context::Context;
 use crate::exit::{Done, Failure};
-use crate::terminal::{print, print_json, warn_of};
-use crate::text::{aligned, rounded, row, table};
-use kernelcast_api::compare::compare;
-use kernelcast_api::tables::read_sweeps;
-use kernelcast_features::KERNEL;
-use kernelcast_sweep::compare::{Comparison, Pair, Pairing, Summary};
+use crate::report;
+use crate::terminal::{fail, print, print_json, tell, warn_of};
+use crate::text::{rounded, row, table};
+use kernelcast_api::compare::{Compared, Comparison, Kind, Side, Summary, compare, in_words};
+use kernelcast_api::tables::{protect_inputs, read_sweeps};
+use kernelcast_sweep::{Output, TableWriter};
 use std::slice;
 
-/// Of the pairs at each end of the ranking: without `--at`, and with it.
-const EXTREMES_SHOWN: usize = 4;
-const ASKED_SHOWN: usize = 30;
+/// Of each kind, over all the tables.
+const FINDINGS_SHOWN: [(Kind, usize); 3] = [(Kind::Slower, 4), (Kind::LoneSpike, 1), (Kind::Faster, 2)];
+/// Up to this many pairs are listed one by one.
+const PAIRS_SHOWN: usize = 30;
+const FAILURES_SHOWN: usize = 3;
 
-pub fn run(arguments: &Compare) -> Result<Done, Failure> {
-    let layout = arguments.layout.layout()?;
-    let first = read_sweeps(slice::from_ref(&arguments.first), &layout)?;
-    let second = read_sweeps(slice::from_ref(&arguments.second), &layout)?;
-    warn_of(&first.report);
-    warn_of(&second.report);
-
-    let comparisons = compare(&first.sweeps, &second.sweeps, &arguments.at)?;
-    if arguments.json {
-        print_json(&serde_json::json!({ "comparisons": comparisons }))?;
-    } else {
-        let texts = comparisons.iter().map(|comparison| to_text(comparison, !arguments.at.is_empty()));
-        print(&texts.collect::<Vec<_>>().join("\n"))?;
+pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
+    let (layout, paths) = (arguments.layout.layout()?, [arguments.first.clone(), arguments.second.clone()]);
+    for output in [&arguments.output, &arguments.report] {
+        protect_inputs(output.as_deref(), &paths)?;
     }
-    Ok(Done::wholly_if(first.report.is_complete() && second.report.is_complete()))
-}
+    let read = |index: usize| read_sweeps(slice::from_ref(&paths[index]), &layout);
+    let (first, second) = rayon::join(|| read(0), || read(1));
+    let collections = [first?, second?];
+    collections.iter().for_each(|own| warn_of(&own.report));
 
-fn to_text(comparison: &Comparison, asked: bool) -> String {
-    let mut text = format!("first:  {}\nsecond: {}\n\nWhat differs\n", comparison.first, comparison.second);
-    text.extend(comparison.differences.iter().map(|difference| format!("  {difference}\n")));
-    text.extend(comparison.differences.is_empty().then_some("  nothing but the latencies\n"));
-    let origin = if comparison.noise_is_measured { "going by the repeats" } else { "assumed, for want of repeats" };
-    text +=
-        &format!("\nDifferences under {:.1}% count as noise ({origin}).\n", 100.0 * (comparison.noise_factor - 1.0));
-    for (heading, pairing) in [
-        ("On the kernels that both ran", &comparison.same_kernel),
-        ("Each side's best kernel", &comparison.best_kernel),
-    ] {
-        text.extend(pairing.as_ref().map(|pairing| format!("\n{heading}\n{}", section(pairing, asked))));
+    let compared =
+        compare([0, 1].map(|index| Side { path: &paths[index], sweeps: &collections[index].sweeps }), &arguments.at)?;
+    if let Some(path) = &arguments.output {
+        let (headers, rows) = compared.table();
+        TableWriter::save(Some(path), &headers, &rows)?;
+        tell(format_args!("wrote {} pairs to {}", rows.len(), path.display()));
     }
-    let none = comparison.same_kernel.is_none() && comparison.best_kernel.is_none();
-    text + if none { "\nNo configuration is in both tables.\n" } else { "" }
+    if let Some(path) = &arguments.report {
+        let messages: Vec<String> = collections.iter().flat_map(|own| own.report.messages()).collect();
+        Output::save(Some(path), report::of_comparison(&compared, &messages, &context.command).as_bytes())?;
+        tell(format_args!("wrote {}", path.display()));
+    }
+    // A reader that has seen enough must not turn a failed gate into a pass.
+    let printed =
+        if arguments.json { print_json(&compared.to_json()).map(drop) } else { print(&to_text(&compared)).map(drop) };
+    if let Some(limit) = arguments.fail_if_slower {
+        let slower = compared.slower_than(limit)?;
+        for group in slower.iter().take(FAILURES_SHOWN) {
+            fail(&format_args!(
+                "{}, {}: {} over {} pairs, and the limit is {limit}",
+                group.op,
+                group.name,
+                in_words(group.ratio),
+                group.pairs
+            ));
+        }
+        if !slower.is_empty() {
+            return Ok(Done::Slower);
+        }
+    }
+    printed?;
+    Ok(Done::wholly_if(collections.iter().all(|own| own.report.is_complete())))
 }
 
-/// How the second compares with the first.
-fn verdict(ratio: f64) -> String {
-    if ratio < 1.0 { format!("{:.2}x faster", 1.0 / ratio) } else { format!("{ratio:.2}x slower") }
-}
-
-fn section(pairing: &Pairing, asked: bool) -> String {
-    let line = |name: String, summary: &Summary| {
-        row![
-            name,
-            summary.configurations,
-            verdict(summary.ratio),
-            summary.second_faster,
-            summary.within_noise,
-            summary.first_faster
-        ]
+fn to_text(compared: &Compared) -> String {
+    let (mut text, findings) = (compared.verdict() + "\n", compared.findings());
+    for (kind, most) in FINDINGS_SHOWN {
+        let own: Vec<_> = findings.iter().filter(|(_, finding)| finding.kind == kind).collect();
+        if kind == Kind::Faster && !own.is_empty() {
+            text += "Its largest gains:\n";
+        }
+        for (comparison, finding) in own.iter().take(most) {
+            let place = if compared.comparisons.len() > 1 { format!(" ({})", comparison.name) } else { String::new() };
+            text += &format!("  {}{place}\n      {}\n", finding.headline(), finding.details());
+        }
+        if kind == Kind::Slower && own.len() > most {
+            text += &format!("  and {} more, which --report and --json list\n", own.len() - most);
+        }
+    }
+    text += "\n";
+    text += &match &compared.comparisons[..] {
+        [only] => details(only),
+        all => table("", row!["table", "the second is", "apart from its slowdowns"], all.iter().map(line)),
     };
-    let mut rows = vec![
-        row!["", "configurations", "the second is", "faster in", "tied in", "slower in"],
-        line("all".to_owned(), &pairing.overall),
-    ];
-    for breakdown in pairing.by_column.iter().filter(|_| !asked) {
-        rows.extend(
-            breakdown.values.iter().map(|(value, summary)| line(format!("{}={value}", breakdown.column), summary)),
-        );
+    for (side, names) in ["first", "second"].into_iter().zip(&compared.alone) {
+        text.extend(names.iter().map(|name| format!("only in the {side}: {name}\n")));
     }
-    let unmatched = format!(
-        "  {} configurations are only in the first, and {} only in the second\n",
-        pairing.only_in_first, pairing.only_in_second
-    );
+    text
+}
 
-    let mut pairs: Vec<&Pair> = pairing.pairs.iter().collect();
-    pairs.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
-    let each_end = if asked { ASKED_SHOWN } else { EXTREMES_SHOWN };
-    if pairs.len() > 2 * each_end {
-        pairs.drain(each_end..pairs.len() - each_end);
+fn line(comparison: &Comparison) -> Vec<String> {
+    let rest = comparison.rest();
+    let has_slowdown = (1..comparison.pairs.all.len()).contains(&rest.configurations);
+    row![comparison.name, comparison.verdict(), if has_slowdown { in_words(rest.ratio) } else { String::new() }]
+}
+
+fn details(comparison: &Comparison) -> String {
+    let ([first, second], pairs) = (comparison.sweeps, &comparison.pairs);
+    let mut text = format!("first:  {}\nsecond: {}\n", first.key, second.key);
+    text.extend(comparison.differences().iter().map(|difference| format!("  {difference}\n")));
+    if pairs.all.is_empty() {
+        return text;
     }
-    let shown = pairs.iter().map(|pair| {
-        let shape = pair
-            .configuration
-            .iter()
-            .filter(|(column, _)| *column != KERNEL)
-            .map(|(column, value)| format!("{column}={value}"));
-        row![
-            shape.collect::<Vec<_>>().join(" "),
-            pair.first_kernel,
-            rounded(pair.first_ms),
-            pair.second_kernel,
-            rounded(pair.second_ms),
-            verdict(pair.ratio)
-        ]
+    let shared = pairs.all.iter().filter(|pair| pair.is_best).count();
+    let origin = if comparison.noise_is_measured { "going by the repeats" } else { "assumed, for want of repeats" };
+    text += &format!(
+        "  {} shapes are only in the first, and {} only in the second\n",
+        pairs.shapes[0] - shared,
+        pairs.shapes[1] - shared
+    );
+    text +=
+        &format!("  differences under {:.1}% count as ties ({origin})\n\n", 100.0 * (comparison.noise_factor - 1.0));
+
+    let mut groups: Vec<(String, Summary)> = vec![("all pairs".to_owned(), comparison.summary(&pairs.all))];
+    groups.push(("all but the slowdowns".to_owned(), comparison.rest()));
+    groups.push((
+        "each side's fastest kernel".to_owned(),
+        comparison.summary(pairs.all.iter().filter(|pair| pair.is_best)),
+    ));
+    groups.extend(comparison.by_category().into_iter().map(|(name, own)| (name, comparison.summary(own))));
+    let is_a_part = |summary: &Summary| (1..pairs.all.len()).contains(&summary.configurations);
+    let shown = groups.iter().enumerate().filter(|(index, (_, summary))| *index == 0 || is_a_part(summary));
+    let rows = shown.map(|(_, (name, own))| {
+        row![own.configurations, in_words(own.ratio), own.second_faster, own.within_noise, own.first_faster, name]
     });
-    let header = row![if asked { "as asked" } else { "the extremes" }, "first", "ms", "second", "ms", "the second is"];
-    let shown =
-        if pairs.is_empty() { "  no such configuration is in both\n".to_owned() } else { table("  ", header, shown) };
-    aligned("  ", &rows) + &unmatched + "\n" + &shown
+    text += &table("", row!["pairs", "the second is", "faster in", "tied in", "slower in", ""], rows);
+
+    if pairs.all.len() <= PAIRS_SHOWN {
+        let rows = pairs.all.iter().map(|pair| {
+            row![
+                pairs.describe(pair),
+                pairs.kernel_of(pair),
+                rounded(pair.ms[0]),
+                rounded(pair.ms[1]),
+                in_words(pair.ratio())
+            ]
+        });
+        text += &format!("\n{}", table("", row!["pair", "kernel", "first ms", "second ms", "the second is"], rows));
+    }
+    text
 }

@@ -6,27 +6,40 @@ use crate::exit::{Done, Failure};
 use crate::roles;
 use crate::terminal::{print, print_json, tell, warn};
 use crate::text::{aligned, percent, row, table};
-use kernelcast_api::Warning;
+use kernelcast_api::list::matching;
 use kernelcast_api::public::CREDIT;
+use kernelcast_api::queries::as_pair;
+use kernelcast_api::{Usage, Warning};
 use kernelcast_features::names::listed;
 use kernelcast_model::Metadata;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// More models than this get only their one line each.
+const MAX_IN_FULL: usize = 8;
+
 pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
-    let models = context.models_or_builtin(arguments.models.as_deref())?;
-    let catalog = models.catalog();
+    let (mut folder, mut filters) = (arguments.models.clone(), Vec::new());
+    for argument in &arguments.filters {
+        match as_pair(argument) {
+            Some((column, value)) => filters.push((column, value.to_owned())),
+            None if folder.replace(argument.into()).is_some() => return Err(Usage::SecondFolder.into()),
+            None => {}
+        }
+    }
+    let models = context.models_or_builtin(folder.as_deref())?;
+    let (catalog, all) = (models.catalog(), Vec::from_iter(models.catalog().metadata()));
+    let chosen = matching(&all, &filters)?;
     if catalog.is_made_on_demand() {
-        return list_public(&catalog.metadata().collect::<Vec<_>>(), arguments.json);
+        return list_public(&chosen.iter().map(|&index| all[index]).collect::<Vec<_>>(), arguments.json);
     }
     // A damaged file should not be listed as if it could answer.
-    let checks: Vec<_> =
-        (0..catalog.ids().len()).into_par_iter().map(|index| catalog.decode(index).map(drop)).collect();
+    let checks: Vec<_> = chosen.par_iter().map(|&index| catalog.decode(index).map(|_| all[index])).collect();
     let (mut whole, mut errors) = (Vec::new(), Vec::new());
-    for (metadata, check) in catalog.metadata().zip(checks) {
+    for check in checks {
         match check {
-            Ok(()) => whole.push(metadata),
+            Ok(metadata) => whole.push(metadata),
             Err(error) => errors.push(error),
         }
     }
@@ -37,9 +50,28 @@ pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
     if arguments.json {
         print_json(&json!({ "models": whole.into_iter().map(to_json).collect::<Vec<_>>() }))?;
     } else {
-        print(&whole.into_iter().map(to_text).collect::<Vec<_>>().join("\n"))?;
+        print_models(&whole)?;
     }
     Ok(Done::wholly_if(errors.is_empty() && catalog.unreadable().is_empty()))
+}
+
+fn print_models(models: &[&Metadata]) -> Result<(), Failure> {
+    let line = |model: &&Metadata| {
+        let axis = model.sizes.last().map(|range| format!("{} {} to {}", range.column, range.low, range.high));
+        row![model.key, model.rows, axis.unwrap_or_default()]
+    };
+    let mut sections = Vec::from_iter(
+        (models.len() > 1).then(|| table("", row!["model", "rows", "measured along"], models.iter().map(line))),
+    );
+    sections.extend(models.iter().filter(|_| models.len() <= MAX_IN_FULL).map(|model| to_text(model)));
+    print(&sections.join("\n"))?;
+    if models.len() > MAX_IN_FULL {
+        tell(format_args!(
+            "{} models; filters such as op=gemm show up to {MAX_IN_FULL} in full, and --json all",
+            models.len()
+        ));
+    }
+    Ok(())
 }
 
 /// There are over a thousand, so a person gets one line for each device, op and framework.
@@ -49,13 +81,16 @@ fn list_public(models: &[&Metadata], as_json: bool) -> Result<Done, Failure> {
         print_json(&json!({ "models": models.iter().copied().map(to_json).collect::<Vec<_>>() }))?;
         return Ok(Done::Wholly);
     }
+    if models.len() <= MAX_IN_FULL {
+        return print_models(models).map(|()| Done::Wholly);
+    }
     let mut versions: BTreeMap<[&String; 3], BTreeSet<&String>> = BTreeMap::new();
     for Metadata { key, .. } in models {
         versions.entry([&key.device, &key.op, &key.framework]).or_default().insert(&key.version);
     }
     let rows = versions.iter().map(|([device, op, framework], versions)| row![device, op, framework, listed(versions)]);
     print(&table("", row!["device", "op", "framework", "versions"], rows))?;
-    tell("--json adds each model's categories and sizes");
+    tell("filters such as device=H100 op=gemm, or --json, show each model's categories and sizes");
     Ok(Done::Wholly)
 }
 

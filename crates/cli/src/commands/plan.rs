@@ -19,7 +19,8 @@ pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
     protect_inputs(arguments.output.as_deref(), queries.file.as_slice())?;
     let (donors, models) = (context.optional_models(&arguments.donors)?, context.optional_models(&arguments.models)?);
     let table = Table::read(queries.reader()?)?;
-    let layout = Layout { unmeasured: true, ..layout_for(&arguments.layout.layout()?, models.as_ref()) };
+    let layout =
+        Layout { unmeasured: true, ..layout_for(&arguments.deployment.layout(&arguments.layout)?, models.as_ref()) };
     let mut candidates = sweeps_of(std::slice::from_ref(&table), &layout)?;
     warn_of(&candidates.report);
     add_kernels(&mut candidates.sweeps, &arguments.deployment.settings(), donors.as_ref())?.iter().for_each(warn);

@@ -17,7 +17,8 @@ use kernelcast_model::Metadata;
 use kernelcast_sweep::{Sweep, Table};
 
 pub fn run(arguments: &Train, context: &Context) -> Result<Done, Failure> {
-    let (layout, donors) = (arguments.layout.layout()?, context.optional_models(&arguments.donors)?);
+    let (layout, donors) =
+        (arguments.deployment.layout(&arguments.layout)?, context.optional_models(&arguments.donors)?);
     if let (Some(donors), []) = (&donors, &arguments.tables[..]) {
         let on_done = |model: &Metadata| tell(format_args!("{}: {}", model.key, summary(model)));
         ZeroShot::new(&layout, donors)?.save(&context.trainer, &open_folder(arguments)?, on_done)?;

@@ -1,74 +1,103 @@
-//! The page that `evaluate --report` writes: its data as JSON, and a script that draws it.
+//! The pages of `evaluate --report` and `compare --report`: their data as JSON, and scripts that draw it with uPlot.
 
-use crate::text::percent;
-use kernelcast_api::evaluate::{Evaluation, IN_TRAINING, Score};
+use kernelcast_api::compare::{Compared, Comparison, Finding, Pair, in_words};
+use kernelcast_api::evaluate::Evaluation;
 use serde_json::{Value, json};
+use std::iter::once;
 
-/// Below this, the 90% interval is called out as too narrow.
-const POOR_COVERAGE: f64 = 80.0;
+/// A comparison's chart shows about this many pairs of each finding, and of the rest.
+const PAIRS_DRAWN: usize = 1500;
 
-pub fn page(evaluations: &[Evaluation]) -> String {
-    let model = |own: &Evaluation| json!({ "scores": own, "verdict": verdict(own), "pictures": own.pictures });
-    let models: Vec<_> = evaluations.iter().map(model).collect();
-    // Single precision keeps the numbers short. With no `<`, no text from a table can end the script.
-    let data = shortened(models.into()).to_string().replace('<', "\\u003c");
-    let (style, script) = (include_str!("page.css"), [include_str!("chart.js"), include_str!("page.js")].concat());
-    include_str!("page.html").replace("/*STYLE*/", style).replace("/*SCRIPT*/", &script).replace("/*DATA*/", &data)
+/// Each model's details are a block of their own, which the page parses only when it is chosen.
+pub fn of_evaluation(evaluations: &[Evaluation], messages: &[String], command: &str) -> String {
+    let (mut models, mut blocks) = (Vec::new(), Vec::new());
+    for own in evaluations {
+        let Evaluation { model_id, tables, device, op, verdict, is_stale, .. } = own;
+        let splits = own
+            .splits
+            .iter()
+            .map(|split| json!({ "split": split.split, "mean": split.score.mean, "coverage": split.score.coverage }));
+        models.push(json!({
+            "model_id": model_id, "tables": tables, "device": device, "op": op, "verdict": verdict, "is_stale": is_stale,
+            "splits": splits.collect::<Value>(),
+        }));
+        blocks.push(json!({ "scores": own, "curves": own.curves }));
+    }
+    let scripts = [include_str!("curve.js"), include_str!("errors.js"), include_str!("evaluation.js")];
+    page("evaluation", json!({ "command": command, "messages": messages, "entries": models }), blocks, &scripts)
 }
 
+pub fn of_comparison(compared: &Compared, messages: &[String], command: &str) -> String {
+    let finding = |own: &Finding| json!({ "kind": own.kind, "headline": own.headline(), "details": own.details() });
+    let placed =
+        |(comparison, own): (&Comparison, &Finding)| json!({ "place": comparison.name, "finding": finding(own) });
+    let entry = |own: &Comparison| json!({ "name": own.name, "verdict": own.verdict() });
+    let data = json!({
+        "command": command,
+        "messages": messages,
+        "verdict": compared.verdict(),
+        "findings": compared.findings().into_iter().map(placed).collect::<Value>(),
+        "alone": compared.alone,
+        "entries": compared.comparisons.iter().map(entry).collect::<Value>(),
+    });
+    page(
+        "comparison",
+        data,
+        compared.comparisons.iter().map(comparison_block).collect(),
+        &[include_str!("comparison.js")],
+    )
+}
+
+fn comparison_block(own: &Comparison) -> Value {
+    let (all, mut is_explained) = (&own.pairs.all, vec![false; own.pairs.all.len()]);
+    let series = |name: String, members: &[usize]| {
+        let point = |pair: &Pair| json!([pair.ms[0], pair.ms[1], own.pairs.describe(pair), own.pairs.kernel_of(pair)]);
+        let drawn = members.iter().step_by(members.len().div_ceil(PAIRS_DRAWN).max(1));
+        json!({ "name": name, "pairs": members.len(), "points": drawn.map(|&index| point(&all[index])).collect::<Value>() })
+    };
+    own.findings.iter().flat_map(|finding| &finding.members).for_each(|&index| is_explained[index] = true);
+    let rest: Vec<usize> = (0..all.len()).filter(|&index| !is_explained[index]).collect();
+    let findings = own.findings.iter().map(|finding| series(finding.headline(), &finding.members));
+    let groups = [("all pairs".to_owned(), all.iter().collect())].into_iter().chain(own.by_category());
+    let groups = groups.map(|(name, pairs): (String, Vec<&Pair>)| (name, own.summary(pairs)));
+    json!({
+        "ids": own.sweeps.map(|sweep| sweep.key.id()),
+        "differences": own.differences(),
+        "noise_factor": own.noise_factor,
+        "series": once(series("the other pairs".to_owned(), &rest)).chain(findings).collect::<Value>(),
+        "groups": groups.map(|(name, summary)| json!({ "name": name, "words": in_words(summary.ratio), "summary": summary })).collect::<Value>(),
+    })
+}
+
+fn page(title: &str, data: Value, blocks: Vec<Value>, scripts: &[&str]) -> String {
+    // With no `<`, no text from a table can end its element.
+    let element = |id: &str, value: Value| {
+        format!(
+            "<script type=\"application/json\" id=\"{id}\">{}</script>\n",
+            shortened(value).to_string().replace('<', "\\u003c")
+        )
+    };
+    let mut elements = element("data", data);
+    elements.extend(blocks.into_iter().enumerate().map(|(index, block)| element(&format!("data-{index}"), block)));
+    let library = format!("/*!\n{}*/\n{}", include_str!("uplot/LICENSE"), include_str!("uplot/uPlot.iife.min.js"));
+    let script = [&library, include_str!("page.js"), include_str!("chart.js"), &scripts.concat()].concat();
+    let style = [include_str!("uplot/uPlot.min.css"), include_str!("page.css")].join("\n");
+    // The data goes in last, so that nothing in it is taken for a placeholder.
+    let page =
+        include_str!("page.html").replace("TITLE", title).replace("/*STYLE*/", &style).replace("/*SCRIPT*/", &script);
+    page.replace("<!--DATA-->", &elements)
+}
+
+/// Single precision keeps the numbers short. Whole numbers, which may be sizes, stay exact.
 fn shortened(value: Value) -> Value {
     use Value::{Array, Number, Object};
     match value {
-        Number(number) if number.is_f64() => {
-            number.as_f64().and_then(|number| (number as f32).to_string().parse::<f64>().ok()).into()
-        }
+        Number(number) if number.is_f64() => match number.as_f64().unwrap_or_default() {
+            whole if whole.fract() == 0.0 && whole.abs() < 1e15 => (whole as i64).into(),
+            other => (other as f32).to_string().parse::<f64>().ok().into(),
+        },
         Array(items) => items.into_iter().map(shortened).collect(),
         Object(fields) => Object(fields.into_iter().map(|(name, value)| (name, shortened(value))).collect()),
         other => other,
     }
-}
-
-/// What the scores mean, in a few plain sentences.
-pub fn verdict(evaluation: &Evaluation) -> Vec<String> {
-    let held_out = || evaluation.splits.iter().filter(|split| split.split != IN_TRAINING);
-    let axis = &evaluation.size_axis;
-    let region = |split: &str| match split {
-        "scatter" => "in holes of the grid (scatter)".to_owned(),
-        "gap" => "between measured sizes (gap)".to_owned(),
-        "beyond" => format!("up to 4 times past the largest {axis} (beyond)"),
-        "shape" => "at unseen shapes (shape)".to_owned(),
-        "sparse" => "from a tenth of the rows (sparse)".to_owned(),
-        "far" => format!("from 4 to 16 times past the largest {axis} (far)"),
-        "batch" => "up to 4 times past the largest batch (batch)".to_owned(),
-        "decode" => "on held-out steps of decodes alone".to_owned(),
-        "prefill" => "on those with a prefill".to_owned(),
-        _ => "on the rows that it was not trained on".to_owned(),
-    };
-    let errors: Vec<String> =
-        held_out().map(|split| format!("{} {}", percent(split.score.mean), region(split.split))).collect();
-    if errors.is_empty() {
-        return vec![
-            "Untested: every row was in the training data, so these scores say nothing of new shapes.".to_owned(),
-        ];
-    }
-    let named = |is: fn(&Score) -> bool| {
-        held_out().filter(|split| is(&split.score)).map(|split| split.split).collect::<Vec<_>>().join(", ")
-    };
-    let (beaten, narrow) = (
-        named(|score| score.interpolation.is_some_and(|own| own <= score.mean)),
-        named(|score| score.coverage < POOR_COVERAGE),
-    );
-    let coverage = held_out().map(|split| split.score.coverage).sum::<f64>() / errors.len() as f64;
-    vec![
-        format!("Expect errors of {}.", errors.join(", ")),
-        if held_out().all(|split| split.score.interpolation.is_none()) {
-            "There is no table to interpolate in.".to_owned()
-        } else if beaten.is_empty() {
-            format!("It beats table interpolation {}.", if errors.len() > 1 { "on every split" } else { "there" })
-        } else {
-            format!("Table interpolation is as good or better on: {beaten}.")
-        },
-        format!("The 90% interval holds {coverage:.0}% of held-out rows")
-            + &if narrow.is_empty() { ".".to_owned() } else { format!(", and is too narrow on: {narrow}.") },
-    ]
 }

@@ -25,7 +25,14 @@ pub(super) fn add(list: &mut KernelList, layers: u64, own: Grouped) {
     let window = Attention::Grouped(own).window();
     let waves_per_request = kv_heads as f64 / list.chooser.sheet.multiprocessors;
     let decodes = Load::Decodes { column: "step", offset: 0.0, window, waves_per_request };
-    list.kernels.push(attend(PrefillAttention, "attention_prefill", Load::Prompts { window }).sizes([("step", 0)]));
+    list.kernels.push(
+        attend(
+            PrefillAttention,
+            "attention_prefill",
+            Load::Prompts { window, heads_per_key: heads as f64 / kv_heads as f64 },
+        )
+        .sizes([("step", 0)]),
+    );
     list.kernels.push(attend(DecodeAttention, "attention_decode", decodes).sizes([("isl", 1)]));
 
     // The rotary embedding, the write to the cache, and the norms of queries and keys.

@@ -25,8 +25,11 @@ pub(super) fn add(list: &mut KernelList, layers: u64, own: Latent) {
     let [prefill, decode] = choose_ops(list, own);
     let waves_per_request = (own.heads / list.layout.tp).div_ceil(64) as f64 / list.chooser.sheet.multiprocessors;
     let decodes = |column, offset| Load::Decodes { column, offset, window: f64::INFINITY, waves_per_request };
-    let prefill_load =
-        if prefill == "mla_prefill" { Load::Prompts { window: f64::INFINITY } } else { Load::PromptModules };
+    let prefill_load = if prefill == "mla_prefill" {
+        Load::Prompts { window: f64::INFINITY, heads_per_key: 1.0 }
+    } else {
+        Load::PromptModules
+    };
     let decode_load = match decode {
         "wideep_mla_decode" => decodes("isl", 0.0),
         "mla_module_decode" => decodes("step", 1.0),

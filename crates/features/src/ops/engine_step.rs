@@ -42,6 +42,8 @@ pub enum Certainty {
 /// A count of which a log's steps cover a range.
 pub struct Range {
     pub size: &'static str,
+    /// The count of requests that it is divided by, for a mean length.
+    pub per: Option<&'static str>,
     /// Added before a ratio is taken, so that a few cached tokens are not many times more than none.
     pub offset: f64,
     /// Whether a step with less than the log's least is outside it too.
@@ -51,15 +53,19 @@ pub struct Range {
 /// For steps with only decodes, and for the others.
 pub const RANGES: [&[Range]; 2] = [
     &[
-        Range { size: DECODES, offset: 0.0, has_lower_end: true },
-        Range { size: DECODE_CACHED, offset: 1024.0, has_lower_end: false },
+        Range { size: DECODES, per: None, offset: 0.0, has_lower_end: true },
+        Range { size: DECODE_CACHED, per: None, offset: 1024.0, has_lower_end: false },
+        Range { size: DECODE_CACHED, per: Some(DECODES), offset: 256.0, has_lower_end: false },
     ],
     &[
-        Range { size: PREFILLS, offset: 0.0, has_lower_end: false },
-        Range { size: PREFILL_CACHED, offset: 1024.0, has_lower_end: false },
-        Range { size: DECODES, offset: 8.0, has_lower_end: false },
-        Range { size: DECODE_CACHED, offset: 16384.0, has_lower_end: false },
-        Range { size: PREFILL_TOKENS, offset: 16.0, has_lower_end: true },
+        Range { size: PREFILLS, per: None, offset: 0.0, has_lower_end: false },
+        Range { size: PREFILL_CACHED, per: None, offset: 1024.0, has_lower_end: false },
+        Range { size: DECODES, per: None, offset: 8.0, has_lower_end: false },
+        Range { size: DECODE_CACHED, per: None, offset: 16384.0, has_lower_end: false },
+        Range { size: DECODE_CACHED, per: Some(DECODES), offset: 4096.0, has_lower_end: false },
+        Range { size: PREFILL_CACHED, per: Some(PREFILLS), offset: 1024.0, has_lower_end: false },
+        Range { size: PREFILL_TOKENS, per: Some(PREFILLS), offset: 16.0, has_lower_end: false },
+        Range { size: PREFILL_TOKENS, per: None, offset: 16.0, has_lower_end: true },
     ],
 ];
 

@@ -75,6 +75,11 @@ pub fn is_of_a_log(column: &str) -> bool {
     BY_SUMS.contains(&column) || is_list(column)
 }
 
+/// Whether a file with these columns has this one only to number its rows, as many logs have `step`.
+pub fn is_a_counter<'a>(column: &str, mut all: impl Iterator<Item = &'a str>) -> bool {
+    column == CACHED && all.any(is_of_a_log)
+}
+
 /// Whether these are the sizes of a step model.
 pub fn are_sizes<'a>(names: impl IntoIterator<Item = &'a String>) -> bool {
     names.into_iter().eq(SIZES)
@@ -112,24 +117,20 @@ impl Sums {
 impl Sums {
     /// Allocates nothing for a valid row that has no lists.
     pub fn read(row: &impl Cells) -> Result<Self, StepError> {
-        match Step::read_lists(row)? {
-            Some(step) => Ok(step.sums()),
-            None => read_numbers(row),
-        }
+        let sums = Step::read_lists(row)?.map_or_else(|| read_numbers(row), |step| Ok(step.sums()))?;
+        check_batch_size(row, sums.prefills + sums.decodes).map(|()| sums)
     }
 }
 
 impl Step {
     pub fn read(row: &impl Cells) -> Result<Self, StepError> {
-        match Self::read_lists(row)? {
-            Some(step) => Ok(step),
-            None => Ok(Self::with_sums(&read_numbers(row)?)),
-        }
+        let step = Self::read_lists(row)?.map_or_else(|| read_numbers(row).map(|sums| Self::with_sums(&sums)), Ok)?;
+        check_batch_size(row, step.prefills.iter().chain(&step.decodes).map(|own| own.count).sum()).map(|()| step)
     }
 
     /// Lists of requests say the most, so they are taken where a row has sums too.
     fn read_lists(row: &impl Cells) -> Result<Option<Self>, StepError> {
-        if let (Some(column), Some(beside)) = (first_of(row, &[KV_LEN, NEW]), first_of_a_log(row)) {
+        if let (Some(column), Some(beside)) = (first_of(row, &[KV_LEN, NEW, CACHED]), first_of_a_log(row)) {
             return Err(StepError::Conflict { column, beside });
         }
         let [new, cached] = [list(row, EXTEND_LENGTHS)?, list(row, PAST_KV_LENGTHS)?];
@@ -152,6 +153,14 @@ impl Step {
             step.push(Requests { count: 1.0, new, cached });
         }
         if new.is_empty() { Err(StepError::Empty) } else { Ok(step) }
+    }
+}
+
+/// A log may have it beside its lists or sums.
+fn check_batch_size(row: &impl Cells, requests: f64) -> Result<(), StepError> {
+    match number(row, BATCH_SIZE)? {
+        Some(given) if given != requests => Err(StepError::bad(BATCH_SIZE, given, "the number of the step's requests")),
+        _ => Ok(()),
     }
 }
 
@@ -179,7 +188,7 @@ fn by_sums(row: &impl Cells) -> Result<Sums, StepError> {
         value if (-1e-3..=MAX_TOKENS * MAX_TOKENS).contains(&value) => Ok(value.max(0.0)),
         value => Err(StepError::bad(column, value, "a variance")),
     };
-    let sums = Sums {
+    let mut sums = Sums {
         prefills: count(PREFILLS)?,
         prefill_tokens: sum(PREFILL_TOKENS)?,
         prefill_cached: sum(PREFILL_CACHED)?,
@@ -193,6 +202,9 @@ fn by_sums(row: &impl Cells) -> Result<Sums, StepError> {
     if sums.decodes > 0.0 && !row.has(DECODE_CACHED) {
         return Err(StepError::Missing { column: DECODE_CACHED, beside: DECODES });
     }
+    // No lengths vary more than when one request has them all.
+    let most_variance = (sums.decode_cached / sums.decodes.max(1.0)).powi(2) * (sums.decodes - 1.0).max(0.0);
+    sums.decode_variance = sums.decode_variance.min(most_variance);
     let most_pairs = sums.prefill_tokens * (sums.prefill_tokens + sums.prefill_cached);
     match number(row, PREFILL_PAIRS)? {
         None => Ok(sums.with_estimated_pairs()),
@@ -313,6 +325,8 @@ mod tests {
             ("sum_prefill_tokens=9", "num_prefill_requests is `0`"),
             ("num_decode_requests=0", "no request"),
             ("m=3", "a step needs"),
+            ("num_prefill_requests=1;sum_prefill_tokens=9;step=70", "step cannot stand beside"),
+            ("extend_lengths=1;past_kv_lengths=5;batch_size=8", "batch_size is `8`"),
         ] {
             let message = read(row).unwrap_err().to_string();
             assert!(message.contains(words), "{row}: {message}");

@@ -20,10 +20,10 @@ Configuration = dict[str, Any]
 def configurations(candidates: Any) -> list[Configuration]:
     """The rows of a frame or of a list of dicts, or every combination of a dict's values."""
     if isinstance(candidates, Mapping):
-        lists = [_values(values) for values in candidates.values()]
+        lists = [values(own) for own in candidates.values()]
         if math.prod(map(len, lists)) > MAX_COMBINATIONS:
             raise KernelcastError(f"these lists make over {MAX_COMBINATIONS} combinations; give a frame of fewer")
-        rows = [dict(zip(candidates, values)) for values in itertools.product(*lists)]
+        rows = [dict(zip(candidates, row)) for row in itertools.product(*lists)]
     elif _frames.is_frame(candidates):
         rows = candidates.to_dicts() if hasattr(candidates, "to_dicts") else candidates.to_dict("records")
     else:
@@ -35,8 +35,9 @@ def configurations(candidates: Any) -> list[Configuration]:
     return [{str(name): _plain(value) for name, value in row.items() if name not in results} for row in rows]
 
 
-def _values(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, (str, bytes)) else [values]
+def values(given: Any) -> list[Any]:
+    """A list of values, or one alone."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, (str, bytes)) else [given]
 
 
 def _plain(value: Any) -> Any:

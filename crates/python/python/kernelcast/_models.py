@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar, Union, cast
 
-from . import _frames, _native
+from . import _candidates, _frames, _native
 
 Path = Union[str, "os.PathLike[str]"]
 Frame = TypeVar("Frame")
@@ -115,11 +115,16 @@ def evaluate(
     models: Models | Path | None = None,
     *,
     donors: Models | Path | None = None,
-    at: tuple[str, float] | None = None,
+    at: tuple[str, float] | Mapping[str, object] | None = None,
     **layout: object,
 ) -> dict[str, Any]:
-    """Scores `models` on the tables' rows, or else trains on seven splits. Returns what `evaluate --json` prints."""
-    text, messages = _native.evaluate(_tables(tables, layout), _opened(models), _opened(donors), at)
+    """Scores `models` on the tables' rows, or else trains on seven splits. Returns what `evaluate --json` prints.
+
+    `at` is a size and its value, or a dict of columns, each with a value or a list of them.
+    """
+    asked = {} if at is None else at if isinstance(at, Mapping) else {at[0]: at[1]}
+    pairs = [(column, _frames.text(one)) for column, values in asked.items() for one in _candidates.values(values)]
+    text, messages = _native.evaluate(_tables(tables, layout), _opened(models), _opened(donors), pairs)
     _warn(messages)
     return cast("dict[str, Any]", json.loads(text))
 

@@ -21,6 +21,8 @@ pub struct Layout {
     pub op: Option<String>,
     /// Labels the models, and pools the tables that then share a key.
     pub source: Option<String>,
+    /// Whether a table that names no op is of engine steps, as it is when a config is given.
+    pub expects_steps: bool,
     /// Makes a bad row an error.
     pub strict: bool,
     /// The rows are candidates, with no latency to read. Each is given 1 ms.

@@ -26,7 +26,7 @@ pub(crate) fn complete<'a>(
     }
     if layout.op.is_none() && table.first_of(&columns::OP).is_none() {
         fill_from_path(&mut table);
-        if table.column_names().any(step::columns::is_of_a_log) {
+        if layout.expects_steps || table.column_names().any(step::columns::is_of_a_log) {
             table.to_mut().fill(columns::OP[0], ops::engine_step::NAME);
         }
     }

@@ -12,12 +12,16 @@ use crate::report::Report;
 use crate::sweep::{Row, Sweep};
 use crate::warning::Warning;
 use kernelcast_features::ops::engine_step;
-use kernelcast_features::step::columns::{Cells, SIZES, describes_a_step, is_variance};
+use kernelcast_features::step::columns::{
+    Cells, PAST_KV_LENGTHS, PREFILL_CACHED, PREFILL_TOKENS, SIZES, describes_a_step, is_a_counter, is_variance,
+};
 use kernelcast_features::step::{StepError, Sums};
 use kernelcast_features::{Observed, Role};
 
 /// A column with no more values than this may be a setting of the engine, and no counter or time stamp.
 const MAX_VALUES_OF_A_SETTING: usize = 16;
+
+const LAYOUT: [&str; 2] = ["tp", "ep"];
 
 struct StepRow<'a> {
     columns: &'a [&'a Column],
@@ -48,16 +52,31 @@ impl Schema<'_> {
             let role = match self.fixed_role(column) {
                 Some(role) => role,
                 None if self.layout.leaves_out(&column.name).is_some() => Role::LeftOut,
+                None if is_a_counter(&column.name, table.column_names()) => Role::Bookkeeping,
                 None if is_input => Role::Size,
+                None if may_be_a_setting(column, &group.rows) => {
+                    report
+                        .warnings
+                        .push(Warning::VariesInLog { file: table.name.clone(), column: column.name.clone() });
+                    Role::LeftOut
+                }
+                // A query that gives another layout must not pass for the log's.
+                None if LAYOUT.contains(&column.name.as_str()) => {
+                    sweep
+                        .constants
+                        .extend(group.rows.first().map(|&row| (column.name.clone(), column.cell(row).to_owned())));
+                    Role::LeftOut
+                }
                 None => Role::Bookkeeping,
             };
             inputs.extend((role == Role::Size).then_some(column));
-            if role == Role::Bookkeeping && may_be_a_setting(column, &group.rows) {
-                report.warnings.push(Warning::VariesInLog { file: table.name.clone(), column: column.name.clone() });
-            }
             sweep.roles.columns.push((column.name.clone(), role));
         }
         sweep.roles.columns.sort();
+        let has = |name: &str| inputs.iter().any(|column| column.name == name);
+        if has(PREFILL_TOKENS) && !has(PREFILL_CACHED) && !has(PAST_KV_LENGTHS) {
+            report.warnings.push(Warning::NoCachedPrefixes { file: table.name.clone() });
+        }
 
         let mut idle = Vec::new();
         // Rows of several spellings of one key come kind after kind.

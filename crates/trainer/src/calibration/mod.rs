@@ -11,6 +11,7 @@ use crate::error::TrainError;
 use crate::params::{BlendParams, Provenance};
 use crate::pipeline::FittedPipeline;
 use crate::residual_models::Effort;
+use crate::suspects::Expectation;
 use crate::trainer::Trainer;
 use cross_validation::{CalibrationSample, cross_validate};
 use kernelcast_model::Model;
@@ -20,6 +21,15 @@ use kernelcast_sweep::stats::mean;
 
 /// Fits `sweep`, and cross-validates on `measured`: the same sweep, less any pseudo-labels.
 pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep) -> Result<Model, TrainError> {
+    Ok(fit_with_expectations(trainer, sweep, measured)?.0)
+}
+
+/// The same, with what each configuration was expected to be.
+pub(crate) fn fit_with_expectations(
+    trainer: &Trainer,
+    sweep: &Sweep,
+    measured: &Sweep,
+) -> Result<(Model, Vec<Expectation>), TrainError> {
     let params = trainer.params();
 
     // 1. Fit all the rows, and beside that each fold, for the errors on its held-out rows.
@@ -29,7 +39,7 @@ pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep)
 
     // 2. Blend the residual models by those errors, and build the grid on that blend.
     pipeline.mean.residual.tree_weight = tree_weight(&params.blend, &samples);
-    let mut model = pipeline.into_model();
+    let (mut model, expectations) = pipeline.into_audited_model();
 
     // 3. Scale the interval to cover them.
     conformal::calibrate(&params.calibration, Provenance::of(sweep), &samples, &mut model.calibration);
@@ -37,7 +47,7 @@ pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep)
         *tested = tested_distance(&samples, size, params.cross_validation.min_tested_rows);
     }
     model.metadata.cross_validation_errors = errors_by_kind(&samples);
-    Ok(model)
+    Ok((model, expectations))
 }
 
 /// The weight from 0 to 1, in tenths, at which a blend has the lowest error.

@@ -34,6 +34,8 @@ settings! {
         max_capture_tokens: f64 = 16384.0 in 512.0..=1e6,
         /// Another size than the usual 512 must raise the log evidence by this much.
         other_capture_penalty: f64 = 4.0 in 0.0..=1000.0,
+        /// A log that is typically this many times off its kernels is in another unit, or of another model.
+        max_kernel_ratio: f64 = 20.0 in 1.5..=1e9,
         /// A step that is this many times off is a stall: no part of the interval, and named by `audit`.
         stall_ratio: f64 = 2.5 in 1.1..=100.0,
     }

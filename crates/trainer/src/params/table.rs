@@ -32,7 +32,7 @@ settings! {
 }
 
 settings! {
-    /// What `audit` calls an outlier.
+    /// What `audit` calls an outlier, and an answer a `suspect_row`.
     AuditParams {
         /// A lone row must be this far from the others' prediction in log latency: about 25%.
         min_error: f32 = 0.22 in 0.0..=5.0,

@@ -44,7 +44,11 @@ impl<'a> Form<'a> {
 
     /// The kernels' time for the smallest step.
     pub fn single_decode_ms(&self) -> f64 {
-        let step = self.at(&Sums { decodes: 1.0, ..Sums::default() }.sizes());
+        self.kernels_ms(&Sums { decodes: 1.0, ..Sums::default() }.sizes())
+    }
+
+    pub fn kernels_ms(&self, sizes: &[f64]) -> f64 {
+        let step = self.at(sizes);
         let terms = step.prior_ms.iter().zip(&self.certainties);
         terms.filter(|(_, certainty)| **certainty != Certainty::Fixed).map(|(ms, _)| ms).sum()
     }

@@ -80,12 +80,17 @@ fn formula(params: &TrainParams, terms: usize, parameters: &[f64]) -> Formula {
 fn covered_ranges(workload: &Workload, sweep: &Sweep, steps: &[Observation], phase: usize) -> Vec<CoveredRange> {
     let mut covered = Vec::new();
     for range in RANGES[phase] {
-        let Some(size) = workload.size_index(range.size) else { continue };
-        let values =
-            steps.iter().filter(|step| step.phase() == phase).map(|step| sweep.sizes(step.row)[size] + range.offset);
+        let index = |name: &str| workload.size_index(name).unwrap_or(0) as u16;
+        let own = CoveredRange {
+            size: index(range.size),
+            per: range.per.map(index),
+            offset: range.offset,
+            low: 0.0,
+            high: 0.0,
+        };
+        let values = steps.iter().filter(|step| step.phase() == phase).map(|step| own.value(sweep.sizes(step.row)));
         if let Some([low, high]) = extremes(values) {
-            let low = if range.has_lower_end { low } else { 0.0 };
-            covered.push(CoveredRange { size: size as u16, offset: range.offset, low, high });
+            covered.push(CoveredRange { low: if range.has_lower_end { low } else { 0.0 }, high, ..own });
         }
     }
     covered

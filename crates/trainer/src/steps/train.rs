@@ -10,6 +10,7 @@ use kernelcast_features::step::DEFAULT_CAPTURE_TOKENS;
 use kernelcast_model::Model;
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::audit::{Check, Finding};
+use kernelcast_sweep::stats::median;
 use rayon::prelude::*;
 
 /// Its metadata has only the sizes and the errors.
@@ -22,6 +23,14 @@ pub(crate) fn train(trainer: &Trainer, sweep: &Sweep) -> Result<Model, TrainErro
 
     // 1. Weigh the steps, so that a long run of like ones doesn't outvote the rest.
     let rows = weighted(own, sweep, 0..found);
+
+    if let Some(kernels) = &sweep.kernels {
+        let form = Form::new(DEFAULT_CAPTURE_TOKENS, Some(kernels));
+        let ratio = median(rows.iter().map(|&(row, _)| sweep.rows[row].latency_ms / form.kernels_ms(sweep.sizes(row))));
+        if ratio.ln().abs() > own.max_kernel_ratio.ln() {
+            return Err(TrainError::UnlikeKernels { ratio });
+        }
+    }
 
     // 2. Fit the formula for each size of the largest CUDA graph, and take the one with the most evidence.
     let doublings = std::iter::successors(Some(own.min_capture_tokens), |tokens| Some(2.0 * tokens));

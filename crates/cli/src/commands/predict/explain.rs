@@ -4,7 +4,7 @@ use crate::text::{aligned, percent, rounded, row, table};
 use kernelcast_api::Refusal;
 use kernelcast_api::predict::{Description, Records, Reply, Route};
 use kernelcast_features::Unit;
-use kernelcast_model::{Explanation, NearRow, ResolvedQuery};
+use kernelcast_model::{Explanation, NearRow, ResolvedQuery, TermCost};
 use kernelcast_predictor::{Answer, Prepared};
 use kernelcast_sweep::Reader;
 
@@ -23,23 +23,28 @@ fn reasons(block: &Records, row: usize, route: &Route, reply: &Reply) -> Result<
     let explanation = query.explain();
     Ok(overview(prepared, &answer, &query, &explanation)
         + "\n"
-        + &terms(&explanation)
+        + &terms(&query, &explanation)
         + &nearest(&query.nearest_rows()))
 }
 
 fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explanation: &Explanation) -> String {
-    let total = |units: &[Unit]| {
-        explanation
-            .terms
-            .iter()
-            .filter(|term| term.essential && units.contains(&term.unit))
-            .fold(0.0, |sum, term| sum + term.count)
-    };
-    let rate = |count: f64, name: &str| {
+    // Where a kernel can avoid every term of a unit, the largest is the best estimate of that work.
+    let rate = |unit: Unit, name: &str, scale: f64| {
+        let counts = |essential: bool| {
+            explanation
+                .terms
+                .iter()
+                .filter(move |term| term.unit == unit && term.essential == essential)
+                .map(|term| term.count)
+        };
+        let (count, about) = match counts(true).reduce(|a, b| a + b) {
+            Some(count) => (count, ""),
+            None => (counts(false).fold(0.0, f64::max), "about "),
+        };
         if count > 0.0 {
-            format!("{count:.3e}, so {} {name}/s", rounded(count / answer.latency_ms / 1e9))
+            format!("{about}{count:.3e}, so {} {name}/s", rounded(1e3 * count / answer.latency_ms / scale))
         } else {
-            "not counted".to_owned()
+            String::new()
         }
     };
     let largest = explanation
@@ -47,8 +52,7 @@ fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explana
         .iter()
         .max_by(|a, b| a.share.total_cmp(&b.share))
         .filter(|term| term.share > explanation.fixed_share);
-    let (limit, share) =
-        largest.map_or(("launch overhead and fixed cost", explanation.fixed_share), |term| (&term.name, term.share));
+    let (limit, share) = largest.map_or((fixed_name(query), explanation.fixed_share), |term| (&term.name, term.share));
     let outside =
         prepared.axis(answer).map(|axis| format!(", {} times past the data, furthest along {axis}", answer.distance));
     let Description { model_id, note, filled_in, .. } = Description::of_answer(prepared, answer);
@@ -68,11 +72,26 @@ fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explana
         row!["model", model_id],
         row!["filled in", filled_in],
         row!["regime", explanation.regime.as_deref().unwrap_or_default()],
-        row!["FLOPs", rate(total(&[Unit::Flops]), "TFLOP")],
-        row!["bytes", rate(total(&[Unit::Bytes, Unit::LinkBytes, Unit::NetworkBytes]), "TB")],
-        row!["limiting term", format!("{limit} ({} of the formula)", percent(100.0 * share))],
-        row!["formula alone", format!("{} ms", rounded(explanation.formula_ms))],
-        row!["roofline", explanation.roofline_ms.map(|ms| format!("{} ms", rounded(ms))).unwrap_or_default()],
+        row!["FLOPs", rate(Unit::Flops, "TFLOP", 1e12)],
+        row!["bytes of memory", rate(Unit::Bytes, "TB", 1e12)],
+        row!["bytes between GPUs", rate(Unit::LinkBytes, "GB", 1e9)],
+        row!["bytes between nodes", rate(Unit::NetworkBytes, "GB", 1e9)],
+        row!["limiting term", format!("{limit} ({} of the time)", percent(100.0 * share))],
+        row![
+            "work terms alone",
+            if query.model.steps.is_some() {
+                String::new()
+            } else {
+                format!("{} ms, before the corrections from nearby rows", rounded(explanation.formula_ms))
+            }
+        ],
+        row![
+            "roofline",
+            explanation
+                .roofline_ms
+                .map(|ms| format!("{} ms, at the data sheet's peak rates", rounded(ms)))
+                .unwrap_or_default()
+        ],
     ];
     aligned("  ", &rows.into_iter().filter(|row| !row[1].is_empty()).collect::<Vec<_>>())
 }
@@ -90,18 +109,34 @@ fn sizes_outside(query: &ResolvedQuery) -> String {
     outside.join(", ")
 }
 
-fn terms(explanation: &Explanation) -> String {
-    let unit = |unit| match unit {
+fn fixed_name(query: &ResolvedQuery) -> &'static str {
+    if query.model.steps.is_some() { "the host" } else { "launch overhead and fixed cost" }
+}
+
+fn terms(query: &ResolvedQuery, explanation: &Explanation) -> String {
+    let mut shares: Vec<_> = explanation
+        .terms
+        .iter()
+        .filter(|term| term.count > 0.0)
+        .map(|term| (&*term.name, work(term), term.share))
+        .collect();
+    shares.push((fixed_name(query), String::new(), explanation.fixed_share));
+    let rows = shares
+        .into_iter()
+        .map(|(name, work, share)| row![name, percent(100.0 * share), rounded(share * explanation.formula_ms), work]);
+    table("  ", row!["work term", "share", "ms", "work"], rows)
+}
+
+/// A count of steps has no unit that would tell a reader anything.
+fn work(term: &TermCost) -> String {
+    let unit = match term.unit {
         Unit::Flops => "FLOPs",
-        Unit::Bytes | Unit::LinkBytes | Unit::NetworkBytes => "bytes",
-        Unit::Steps => "steps",
+        Unit::Bytes => "bytes of memory",
+        Unit::LinkBytes => "bytes between GPUs",
+        Unit::NetworkBytes => "bytes between nodes",
+        Unit::Steps => return String::new(),
     };
-    let rows = explanation.terms.iter().map(|term| {
-        let remark = if term.essential || term.unit == Unit::Steps { "" } else { "avoidable, so not in the totals" };
-        row![term.name, format!("{:.0}", term.count), unit(term.unit), percent(100.0 * term.share), remark]
-    });
-    let fixed = row!["launch and fixed cost", "", "", percent(100.0 * explanation.fixed_share)];
-    table("  ", row!["work term", "count", "", "share"], rows.chain([fixed]))
+    format!("{:.0} {unit}{}", term.count, if term.essential { "" } else { ", or fewer in a clever kernel" })
 }
 
 fn nearest(rows: &[NearRow]) -> String {

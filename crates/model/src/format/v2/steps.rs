@@ -18,4 +18,4 @@ wire_struct!(RegimeFit for steps::RegimeFit {
     noise_above: f32,
     ranges: Vec<CoveredRange>,
 });
-wire_struct!(CoveredRange for steps::CoveredRange { size: u16, offset: f64, low: f64, high: f64 });
+wire_struct!(CoveredRange for steps::CoveredRange { size: u16, per: Option<u16>, offset: f64, low: f64, high: f64 });

@@ -1,0 +1,165 @@
+//! Two sweeps of one op, side by side.
+
+use super::findings::{self, Finding, Kind};
+use super::pairs::{Pair, Pairs, columns_of, values_of};
+use kernelcast_features::KERNEL;
+use kernelcast_features::names::listed;
+use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::mean;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Run-to-run noise where a sweep has no repeats to show its own: the high end of the public sweeps'.
+const ASSUMED_NOISE: f64 = 0.02;
+const MIN_NOISE: f64 = 0.005;
+
+pub struct Comparison<'a> {
+    pub sweeps: [&'a Sweep; 2],
+    /// Tells it from the other comparisons of a job.
+    pub name: String,
+    /// A ratio counts as a tie within this factor of 1.
+    pub noise_factor: f64,
+    pub noise_is_measured: bool,
+    pub pairs: Pairs,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub configurations: usize,
+    /// The geometric mean.
+    pub ratio: f64,
+    pub first_faster: usize,
+    pub second_faster: usize,
+    pub within_noise: usize,
+}
+
+/// How the second compares with the first.
+pub fn in_words(ratio: f64) -> String {
+    match ratio {
+        0.995..1.005 => "as fast".to_owned(),
+        ..1.0 => format!("{:.2}x faster", 1.0 / ratio),
+        _ => format!("{ratio:.2}x slower"),
+    }
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn new(name: String, sweeps: [&'a Sweep; 2], rows: [&[usize]; 2]) -> Self {
+        let noise = sweeps.map(|sweep| sweep.noise(&sweep.configurations()));
+        // A median range is about one standard deviation of a single row, and a ratio has two rows' noise.
+        let [first, second] = noise.map(|noise| noise.unwrap_or(ASSUMED_NOISE));
+        let (noise_factor, pairs) = (1.0 + 2.0 * first.hypot(second).max(MIN_NOISE), Pairs::new(sweeps, rows));
+        let findings = findings::find(&pairs, noise_factor);
+        Self { sweeps, name, noise_factor, noise_is_measured: noise.iter().all(Option::is_some), pairs, findings }
+    }
+
+    /// Whether every pair has the same latency to the last digit, which two runs never do.
+    pub fn is_copy(&self) -> bool {
+        !self.pairs.all.is_empty() && self.pairs.all.iter().all(|pair| pair.ms[0] == pair.ms[1])
+    }
+
+    pub fn summary<'b>(&self, pairs: impl IntoIterator<Item = &'b Pair>) -> Summary {
+        let ratios: Vec<f64> = pairs.into_iter().map(Pair::ratio).collect();
+        let first_faster = ratios.iter().filter(|&&ratio| ratio > self.noise_factor).count();
+        let second_faster = ratios.iter().filter(|&&ratio| ratio < 1.0 / self.noise_factor).count();
+        Summary {
+            configurations: ratios.len(),
+            ratio: mean(ratios.iter().map(|ratio| ratio.ln())).exp(),
+            first_faster,
+            second_faster,
+            within_noise: ratios.len() - first_faster - second_faster,
+        }
+    }
+
+    /// Of the pairs that are in no finding of a slowdown.
+    pub fn rest(&self) -> Summary {
+        let slower = self.findings.iter().filter(|finding| finding.kind != Kind::Faster);
+        let members: BTreeSet<usize> = slower.flat_map(|finding| finding.members.iter().copied()).collect();
+        self.summary(
+            self.pairs.all.iter().enumerate().filter(|(index, _)| !members.contains(index)).map(|(_, pair)| pair),
+        )
+    }
+
+    /// The pairs with each value of each category, by `column=value`.
+    pub fn by_category(&self) -> BTreeMap<String, Vec<&Pair>> {
+        let mut groups: BTreeMap<(usize, [u32; 2]), Vec<&Pair>> = BTreeMap::new();
+        let columns = &self.pairs.columns;
+        for pair in &self.pairs.all {
+            for index in (0..columns.len()).filter(|&index| !columns[index].is_size) {
+                groups.entry((index, [pair.shape[index]; 2])).or_default().push(pair);
+            }
+            if self.pairs.kernels.len() > 1 {
+                groups.entry((columns.len(), pair.kernels)).or_default().push(pair);
+            }
+        }
+        let name = |index: usize, pair: &Pair| match self.pairs.cells(pair).nth(index) {
+            Some((column, value)) => format!("{column}={value}"),
+            None => format!("{KERNEL}={}", self.pairs.kernel_of(pair)),
+        };
+        groups.into_iter().map(|((index, _), pairs)| (name(index, pairs[0]), pairs)).collect()
+    }
+
+    /// One line on the whole.
+    pub fn verdict(&self) -> String {
+        let overall = self.summary(&self.pairs.all);
+        match overall.configurations {
+            0 => "no configuration is in both".to_owned(),
+            count if self.is_copy() => format!("copies: all {count} pairs have the same latency"),
+            count => format!("{} over {count} pairs", in_words(overall.ratio)),
+        }
+    }
+
+    /// What differs besides the latencies.
+    pub fn differences(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        for column in ["device", "framework", "version"] {
+            let [first, second] = self.sweeps.map(|sweep| sweep.key.part(column));
+            found.extend((!first.eq_ignore_ascii_case(second)).then(|| format!("{column}: {first} against {second}")));
+        }
+        for column in self.sweeps.into_iter().flat_map(columns_of).collect::<BTreeSet<_>>() {
+            let (values, mut sides) = (self.sweeps.map(|sweep| values_of(sweep, column)), Vec::new());
+            for (own, other, name) in [(&values[0], &values[1], "first"), (&values[1], &values[0], "second")] {
+                let others: BTreeSet<&String> = other.iter().flatten().collect();
+                let unshared: Vec<&String> = own.iter().flatten().filter(|value| !others.contains(value)).collect();
+                let what =
+                    if other.is_some() { listed(&unshared) } else { format!("this column ({})", listed(&unshared)) };
+                sides.extend((!unshared.is_empty()).then(|| format!("only the {name} has {what}")));
+            }
+            found.extend((!sides.is_empty()).then(|| format!("{column}: {}", sides.join("; "))));
+        }
+        found
+    }
+}
+
+impl Finding {
+    /// Its ratio and its condition.
+    pub fn headline(&self) -> String {
+        let condition = if self.condition.is_empty() { "across the table" } else { &self.condition };
+        let spike = if self.kind == Kind::LoneSpike { ", a lone spike" } else { "" };
+        format!("{}{spike}: {condition}", in_words(self.ratio))
+    }
+
+    /// Its counts, and any change of kernel.
+    pub fn details(&self) -> String {
+        let [low, high] = self.range;
+        let mut parts = vec![match self.kind {
+            Kind::LoneSpike if self.other_spikes == 0 => "1 pair; measure it again".to_owned(),
+            Kind::LoneSpike => {
+                format!("{} more scattered pairs are over {:.2}x slower", self.other_spikes, self.threshold)
+            }
+            Kind::Slower => format!("{} of its {} pairs are {low:.2}x to {high:.2}x slower", self.changed, self.pairs),
+            Kind::Faster => format!(
+                "{} of its {} pairs are {:.2}x to {:.2}x faster",
+                self.changed,
+                self.pairs,
+                1.0 / high,
+                1.0 / low
+            ),
+        }];
+        parts.extend((!self.in_common.is_empty()).then(|| format!("all have {}", self.in_common)));
+        parts.extend(
+            self.kernel_change.as_ref().map(|[first, second]| format!("the kernel changed from {first} to {second}")),
+        );
+        parts.join("; ")
+    }
+}

@@ -1,0 +1,21 @@
+//! Compares two sets of sweeps: what got slower, and by how much. A ratio is the second's latency over the first's.
+//!
+//! `matching` finds the sweeps that belong together, `pairs` their configurations, and `subgroups` the conditions under
+//! which pairs are slow.
+
+mod comparison;
+mod findings;
+mod gate;
+mod job;
+mod json;
+mod matching;
+mod pairs;
+mod slice;
+mod subgroups;
+
+pub use comparison::{Comparison, Summary, in_words};
+pub use findings::{Finding, Kind};
+pub use gate::Group;
+pub use job::{Compared, compare};
+pub use matching::Side;
+pub use pairs::{Pair, Pairs};

@@ -1,0 +1,119 @@
+//! What an evaluation's scores mean, in a few plain sentences. The terminal, the page and the JSON all show these.
+
+use super::evaluation::{Evaluation, IN_TRAINING, SplitScore};
+use super::score::{MIN_ROWS_TO_JUDGE, Score};
+
+/// Below this, the 90% interval is called too narrow.
+const POOR_COVERAGE: f64 = 80.0;
+/// A model is stale if it misses its own training configurations by this much, and its interval holds under half.
+const MIN_STALE_ERROR: f64 = 2.0;
+const MAX_STALE_COVERAGE: f64 = 50.0;
+/// A value is named if it has this share of the worst rows, and this many times its share of all rows.
+const MIN_SHARE_OF_WORST: f64 = 0.7;
+const MIN_LIFT: f64 = 1.5;
+
+impl Evaluation {
+    pub(super) fn conclude(&mut self) {
+        let known = self.splits.iter().find(|split| split.split == IN_TRAINING).map(|split| &split.score);
+        let stale = known.filter(|score| score.mean > MIN_STALE_ERROR && score.coverage < MAX_STALE_COVERAGE);
+        let mut verdict = Vec::from_iter(stale.map(staleness));
+        let held_out: Vec<&SplitScore> = self.splits.iter().filter(|split| split.split != IN_TRAINING).collect();
+        match held_out.iter().map(|split| split.score.rows).sum::<usize>() {
+            0 if stale.is_some() => {}
+            0 => verdict.push(
+                "Untested: every row was in the training data, so these scores say nothing of new shapes.".to_owned(),
+            ),
+            rows if rows < MIN_ROWS_TO_JUDGE => {
+                let error = weighted(&held_out, |score| score.mean);
+                verdict.push(format!(
+                    "Only {rows} of the rows are held out, too few to judge by; they are {error:.1}% off."
+                ));
+            }
+            _ => {
+                let start = if stale.is_some() { "Its errors are" } else { "Expect errors of" };
+                let errors: Vec<String> =
+                    held_out.iter().map(|own| format!("{:.1}% {}", own.score.mean, self.region(own.split))).collect();
+                verdict.extend([format!("{start} {}.", errors.join(", ")), honesty(&held_out)]);
+                verdict.extend(self.concentration());
+                verdict.extend((!self.is_of_steps).then(|| against_interpolation(&held_out)));
+            }
+        }
+        (self.is_stale, self.verdict) = (stale.is_some(), verdict);
+    }
+
+    fn region(&self, split: &str) -> String {
+        let axis = &self.size_axis;
+        match split {
+            "scatter" => "in holes of the grid (scatter)".to_owned(),
+            "gap" => "between measured sizes (gap)".to_owned(),
+            "beyond" => format!("up to 4 times past the largest {axis} (beyond)"),
+            "shape" => "at unseen shapes (shape)".to_owned(),
+            "sparse" => "from a tenth of the rows (sparse)".to_owned(),
+            "far" => format!("from 4 to 16 times past the largest {axis} (far)"),
+            "batch" => "up to 4 times past the largest batch (batch)".to_owned(),
+            "decode" => "on held-out steps of decodes alone".to_owned(),
+            "prefill" => "on held-out steps with a prefill".to_owned(),
+            _ => "on the rows that it was not trained on".to_owned(),
+        }
+    }
+
+    /// The values that most of the worst rows have, though most rows don't.
+    fn concentration(&self) -> Option<String> {
+        let (worst, mut parts) = (self.errors.worst.len(), Vec::new());
+        for column in self.errors.by_column.iter().filter(|_| worst >= MIN_ROWS_TO_JUDGE) {
+            let rows: usize = column.values.iter().map(|own| own.rows).sum();
+            for own in &column.values {
+                let (share, of_all) = (own.worst as f64 / worst as f64, own.rows as f64 / rows as f64);
+                if share >= MIN_SHARE_OF_WORST && share >= MIN_LIFT * of_all {
+                    let count = if own.worst == worst { "all".to_owned() } else { own.worst.to_string() };
+                    parts.push(format!(
+                        "{count} have {}={} (its mean error is {:.1}%)",
+                        column.column, own.value, own.mean
+                    ));
+                }
+            }
+        }
+        (!parts.is_empty()).then(|| format!("Of the {worst} worst rows, {}.", parts.join(", and ")))
+    }
+}
+
+fn staleness(score: &Score) -> String {
+    let held = if score.coverage == 0.0 {
+        "no row is".to_owned()
+    } else {
+        format!("{:.0}% of those rows are", score.coverage)
+    };
+    format!(
+        "The model is stale: it is {:.0}% off on configurations that it was trained on, and {held} in its interval. Train it again.",
+        score.mean
+    )
+}
+
+/// Each row counts once, whatever its split.
+fn weighted(splits: &[&SplitScore], figure: fn(&Score) -> f64) -> f64 {
+    let sum =
+        |value: &dyn Fn(&Score) -> f64| splits.iter().map(|own| own.score.rows as f64 * value(&own.score)).sum::<f64>();
+    sum(&figure) / sum(&|_| 1.0)
+}
+
+fn named(splits: &[&SplitScore], is: fn(&Score) -> bool) -> String {
+    splits.iter().filter(|own| is(&own.score)).map(|own| own.split).collect::<Vec<_>>().join(", ")
+}
+
+fn honesty(splits: &[&SplitScore]) -> String {
+    let narrow = named(splits, |score| score.coverage < POOR_COVERAGE);
+    let end = if narrow.is_empty() { String::new() } else { format!(", and is too narrow on: {narrow}") };
+    format!("The 90% interval holds {:.0}% of held-out rows{end}.", weighted(splits, |score| score.coverage))
+}
+
+fn against_interpolation(splits: &[&SplitScore]) -> String {
+    let beaten =
+        named(splits, |score| score.interpolation.is_some_and(|error| error <= score.mean_beside_interpolation));
+    match (splits.iter().any(|own| own.score.interpolation.is_some()), beaten.is_empty()) {
+        (false, _) => "The model has no rows of its own, so there is no table to interpolate in.".to_owned(),
+        (true, true) => {
+            format!("It beats table interpolation {}.", if splits.len() > 1 { "on every split" } else { "there" })
+        }
+        (true, false) => format!("Table interpolation is as good or better on: {beaten}."),
+    }
+}

@@ -1,0 +1,6 @@
+//! `kernelcast evaluate`
+
+mod run;
+mod text;
+
+pub use run::run;
