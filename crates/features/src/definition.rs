@@ -58,17 +58,17 @@ impl Op {
     }
 
     pub fn has_category(&self, column: &str) -> bool {
-        (self.define)(&Observed::default()).categories.iter().any(|category| category.name == column)
+        (self.define)(&Observed::no_table()).categories.iter().any(|category| category.name == column)
     }
 
     /// The columns that it expects to change nothing.
     pub fn labels(&self) -> Vec<&'static str> {
-        (self.define)(&Observed::default()).labels
+        (self.define)(&Observed::no_table()).labels
     }
 
     /// Whether a table that lacks one of its columns is refused. Otherwise it gets the generic op, and a warning.
     pub fn is_strict(&self) -> bool {
-        (self.define)(&Observed::default()).strict
+        (self.define)(&Observed::no_table()).strict
     }
 }
 

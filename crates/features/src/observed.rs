@@ -14,9 +14,16 @@ pub struct Observed {
     pub sheet: Option<DataSheet>,
     /// Folded.
     pub framework: String,
+    /// Whether only the workload's columns are wanted. It then skips the simulations that its counts need.
+    pub columns_only: bool,
 }
 
 impl Observed {
+    /// For an op's own columns, without a table.
+    pub fn no_table() -> Self {
+        Self { columns_only: true, ..Self::default() }
+    }
+
     pub(crate) fn multiprocessors(&self) -> f64 {
         self.sheet.unwrap_or(DataSheet::TYPICAL).multiprocessors
     }

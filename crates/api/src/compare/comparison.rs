@@ -145,7 +145,11 @@ impl Finding {
         let mut parts = vec![match self.kind {
             Kind::LoneSpike if self.other_spikes == 0 => "1 pair; measure it again".to_owned(),
             Kind::LoneSpike => {
-                format!("{} more scattered pairs are over {:.2}x slower", self.other_spikes, self.threshold)
+                format!(
+                    "the worst of {} scattered pairs that are over {:.2}x slower",
+                    self.other_spikes + 1,
+                    self.threshold
+                )
             }
             Kind::Slower => format!("{} of its {} pairs are {low:.2}x to {high:.2}x slower", self.changed, self.pairs),
             Kind::Faster => format!(

@@ -112,7 +112,7 @@ fn of_rule(pairs: &Pairs, conditions: &Conditions, rule: &Rule, marked: &Set, ki
     let members: Vec<usize> = (0..pairs.all.len()).filter(|&index| rule.covered.has(index)).collect();
     let changed: Vec<&Pair> =
         members.iter().filter(|&&index| marked.has(index)).map(|&index| &pairs.all[index]).collect();
-    let words: Vec<String> = rule
+    let mut words: Vec<String> = rule
         .conditions
         .iter()
         .map(|&index| &conditions.words[index])
@@ -124,7 +124,9 @@ fn of_rule(pairs: &Pairs, conditions: &Conditions, rule: &Rule, marked: &Set, ki
         let is_shared = |pair: &Pair| pair.shape[index] == changed[0].shape[index];
         let cell = format!("{column}={value}");
         if changed.iter().all(|pair| is_shared(pair)) && !pairs.all.iter().all(is_shared) && !words.contains(&cell) {
-            in_common.push(cell);
+            // A category that the whole group has belongs in its name, though no pair needs it to be told apart.
+            let is_of_group = !pairs.columns[index].is_size && members.iter().all(|&own| is_shared(&pairs.all[own]));
+            if is_of_group { words.insert(0, cell) } else { in_common.push(cell) }
         }
     }
     let ratios = || changed.iter().map(|pair| pair.ratio());
@@ -160,7 +162,14 @@ fn worst_spike(pairs: &Pairs, conditions: &Conditions, open: &Set, threshold: f6
         let Some(rule) = best_rule(&conditions.sets, &open, &marked) else { break };
         open.remove(&rule.covered);
     }
-    let spikes: Vec<usize> = (0..count).filter(|&index| open.has(index) && marked.has(index)).collect();
+    // A pair next to a finding on its curve is that finding's edge. Pairs are sorted along their curves.
+    let is_at_an_edge = |index: usize| {
+        let curve = |own: usize| pairs.all[own].shape.split_last().map(|(_, curve)| curve);
+        let near = index.saturating_sub(1)..count.min(index + 2);
+        near.into_iter().any(|other| !open.has(other) && marked.has(other) && curve(other) == curve(index))
+    };
+    let spikes: Vec<usize> =
+        (0..count).filter(|&index| open.has(index) && marked.has(index) && !is_at_an_edge(index)).collect();
     let worst = *spikes.iter().max_by(|&&a, &&b| pairs.all[a].ratio().total_cmp(&pairs.all[b].ratio()))?;
     let (pair, ratio) = (&pairs.all[worst], pairs.all[worst].ratio());
     let kernel =

@@ -27,7 +27,12 @@ pub fn compare<'a>(sides: [Side<'a>; 2], at: &[(String, String)]) -> Result<Comp
     let of_match = |sweeps: &[&'a Sweep; 2]| {
         let rows = sweeps.map(|sweep| slice.rows(sweep));
         let names = [0, 1].map(|index| name_of(sides[index], sweeps[index]));
-        let name = if names[0] == names[1] { names[0].clone() } else { names.join(" against ") };
+        let name = match [0, 1].map(|index| sides[index].sweeps.len() > 1) {
+            [true, false] => names[0].clone(),
+            [false, true] => names[1].clone(),
+            _ if names[1].starts_with(&names[0]) => names[1].clone(),
+            _ => names.join(" against "),
+        };
         let takes_part = rows.iter().any(|rows| !rows.is_empty()) || matching.matched.len() == 1;
         takes_part.then(|| Comparison::new(name, *sweeps, [&rows[0], &rows[1]]))
     };

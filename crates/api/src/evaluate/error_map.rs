@@ -10,6 +10,8 @@ use std::collections::BTreeSet;
 const WORST_ROWS: usize = 25;
 /// A size with more values is shown in this many bands.
 const MAX_BANDS: usize = 16;
+/// A log's counts take any value, so its bands would be thin.
+const MAX_BANDS_OF_STEPS: usize = 6;
 
 #[derive(Debug, Default, Serialize)]
 pub struct ErrorMap {
@@ -83,7 +85,7 @@ fn category_bands(sweep: &Sweep, rows: &[ScoredRow], category: usize) -> Bands {
 
 fn size_bands(sweep: &Sweep, rows: &[ScoredRow], size: usize) -> Bands {
     let values = distinct(rows.iter().map(|own| sweep.sizes(own.row)[size]));
-    let width = values.len().div_ceil(MAX_BANDS).max(1);
+    let width = values.len().div_ceil(if sweep.is_of_steps() { MAX_BANDS_OF_STEPS } else { MAX_BANDS }).max(1);
     let label =
         |band: &[f64]| if let [first, .., last] = band { format!("{first}-{last}") } else { band[0].to_string() };
     Bands {

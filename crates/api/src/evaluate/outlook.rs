@@ -70,17 +70,15 @@ impl Evidence<'_> {
     /// It goes by the size that lies furthest out.
     fn judge(&self, prepared: &Prepared, answer: &Answer) -> (Option<f64>, String) {
         if self.is_stale {
-            return (None, "untested (the model is stale)".to_owned());
+            return (None, "untested: the model is stale".to_owned());
         }
         if let Some(note) = answer.notes().find(|note| *note != Note::DonorCategory) {
-            return (
-                None,
-                if note == Note::SuspectRow {
-                    "measured, but suspect".to_owned()
-                } else {
-                    format!("untested ({})", note.code())
-                },
-            );
+            let words = match note {
+                Note::SuspectRow => "measured, but suspect".to_owned(),
+                Note::UntestedDistance => "untested: too far out".to_owned(),
+                _ => format!("untested: {}", note.code()),
+            };
+            return (None, words);
         }
         let is_like = |own: &&DistanceScore| {
             let is_as_far = (own.distance / 2.0 * DISTANCE_SLACK..=own.distance * DISTANCE_SLACK)

@@ -8,7 +8,7 @@ use crate::terminal::{fail, print, print_json, tell, warn_of};
 use crate::text::{rounded, row, table};
 use kernelcast_api::compare::{Compared, Comparison, Kind, Side, Summary, compare, in_words};
 use kernelcast_api::tables::{protect_inputs, read_sweeps};
-use kernelcast_sweep::{Output, TableWriter};
+use kernelcast_sweep::{Layout, Output, TableWriter};
 use std::slice;
 
 /// Of each kind, over all the tables.
@@ -18,7 +18,8 @@ const PAIRS_SHOWN: usize = 30;
 const FAILURES_SHOWN: usize = 3;
 
 pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
-    let (layout, paths) = (arguments.layout.layout()?, [arguments.first.clone(), arguments.second.clone()]);
+    let layout = Layout { columns_only: true, ..arguments.layout.layout()? };
+    let paths = [arguments.first.clone(), arguments.second.clone()];
     for output in [&arguments.output, &arguments.report] {
         protect_inputs(output.as_deref(), &paths)?;
     }

@@ -26,6 +26,15 @@ function logTicks(plot, _, low, high) {
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
+/** Powers of two, as many as have room. */
+function sizeTicks(plot, _, low, high) {
+  const [first, last, ticks] = [Math.ceil(Math.log2(low)), Math.floor(Math.log2(high)), []];
+  const stride = Math.ceil(((last - first + 1) * 46) / Math.max(plot.width - 90, 1));
+  for (let power = last; power >= first; power -= stride) ticks.unshift(2 ** power);
+  return ticks;
+}
+
+const sizeAxisOf = (label) => axis(label, sizeLabel, { splits: sizeTicks, filter: (_, ticks) => ticks, size: 34 });
 const logAxis = (label, format) => axis(label, format, { splits: logTicks, filter: (_, ticks) => ticks, size: 56 });
 
 /** `readout` puts the point of an index into words. `show` takes new data, and the index to start on. */

@@ -14,7 +14,7 @@ function targetPanel(target, index) {
     ["Past the data", (own) => (own.distance > 1 ? `${own.distance}×` : "inside")],
     ["Error to expect", (own) => html("span", { title: own.note }, own.verdict), "text"],
   ];
-  const filter = html("input", { type: "search", placeholder: "Find, as in: fa3 batch_size=16", "aria-label": `Find a configuration at ${target.target}` });
+  const filter = html("input", { type: "search", placeholder: `Find, as in: ${target.answers.at(-1).configuration.split(" ")[0]}`, "aria-label": `Find a configuration at ${target.target}` });
   const list = () => {
     // A word with an equals sign must match whole, or batch_size=1 would find batch_size=16.
     const has = (own, word) => (word.includes("=") ? `${own.configuration} `.includes(`${word} `) : own.configuration.includes(word));
@@ -25,8 +25,8 @@ function targetPanel(target, index) {
   };
   filter.addEventListener("input", list);
   list();
-  const measure = target.measure.length > 0 && html("details", {}, html("summary", {}, "To be sure, measure these"), bullets(target.measure));
-  return panel(`target-${index}`, `At ${target.target}`, html("p", {}, target.verdict), target.answers.length > 8 && filter, place, measure);
+  const measure = target.answers.length > 1 && target.measure.length > 0 && html("details", {}, html("summary", {}, "To be sure, measure these"), bullets(target.measure));
+  return panel(`target-${index}`, "At your size", html("p", {}, target.verdict), target.answers.length > 8 && filter, place, measure);
 }
 
 function curvePanel(scores, { columns, curves, notes }) {
@@ -47,7 +47,7 @@ function curvePanel(scores, { columns, curves, notes }) {
     line(known(scores.rows_in_training_data) ? "the model" : "the model of all rows", "blue"),
     { ...edge, label: "90% interval", hue: "blue", mark: "band" },
     edge,
-    line(hasFits && "held-out fit, trained without the last 4×", "amber", { dash: [6, 4], points: { show: true, size: 5, fill: colour("amber") } }),
+    line(hasFits && "held-out fit, trained without the last 4×", "amber", { dash: [6, 4], points: { show: true, size: 12, width: 2, fill: "transparent" } }),
     dots("measured", "ink"),
     dots(targets.length > 0 && "target", "red", 11),
   ];
@@ -55,7 +55,7 @@ function curvePanel(scores, { columns, curves, notes }) {
     series,
     bands: [{ series: [2, 3], fill: colour("blue", "33") }],
     scales: { x: logScale(2), y: logScale(10) },
-    axes: [axis(sizeAxis, sizeLabel, { space: 44 }), logAxis("Latency (ms)")],
+    axes: [sizeAxisOf(sizeAxis), logAxis("Latency (ms)")],
   };
   const plot = chart(`Latency against ${sizeAxis}`, options, readout);
   const numbers = html("div", {});

@@ -15,7 +15,7 @@ const HELD_OUT = {
 };
 
 /** A map's colour is full at this error, in percent. */
-const FULL_ERROR = 25;
+const FULL_ERROR = 15;
 
 function splitsPanel({ splits, untested }) {
   const percents = (name, field) => [name, (split) => percent(split[field])];

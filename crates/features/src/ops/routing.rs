@@ -51,6 +51,9 @@ pub(crate) fn busiest_rank(observed: &Observed, leftover: Leftover) -> Load {
 
 /// Two tables: the rank's rows over its fair share, and the share of its experts that are active.
 fn tabulate(observed: &Observed, leftover: Leftover) -> [LookupTable; 2] {
+    if observed.columns_only {
+        return [0, 1].map(|_| LookupTable { log_axes: vec![vec![0.0]; 5], log_values: vec![0.0] });
+    }
     let distributions = observed.categories.get("distribution").into_iter().flatten();
     let exponents =
         distributions.filter_map(|name| name.strip_prefix(PREFIX)?.split('_').find_map(|part| part.parse().ok()));

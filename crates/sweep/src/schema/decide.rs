@@ -46,7 +46,7 @@ impl Schema<'_> {
         let in_file = |problem: Problem| problem.in_file(&self.table.name);
         let op = group.op.filter(|_| self.layout.formula.is_none());
         let mut columns = self.decide(group, op)?;
-        let missing = op.and_then(|op| first_missing(&op.workload(&Observed::default()), &columns.observed));
+        let missing = op.and_then(|op| first_missing(&op.workload(&Observed::no_table()), &columns.observed));
         let (workload, summary) = match (op, missing) {
             (Some(op), None) => (op.workload(&columns.observed), op.summary),
             (Some(op), Some(column)) if op.is_strict() && self.layout.columns.is_none() => {
@@ -71,7 +71,7 @@ impl Schema<'_> {
 
     fn decide(&self, group: &Group, op: Option<&Op>) -> Result<Decided, TableError> {
         let (table, layout) = (self.table, self.layout);
-        let declared = op.map(|op| op.workload(&Observed::default()));
+        let declared = op.map(|op| op.workload(&Observed::no_table()));
         let labels = op.map(Op::labels).unwrap_or_default();
         let known = Known { layout, declared: declared.as_ref(), labels, settled: layout.settled.get(&group.key.op) };
         let observations = Observations::new(&group.rows, &self.targets);
@@ -188,6 +188,7 @@ impl Schema<'_> {
     /// Adds what comes from the targets and the key.
     fn finish(&self, group: &Group, decided: &mut Decided) {
         decided.observed.sheet = self.layout.sheet(&group.key.device);
+        decided.observed.columns_only = self.layout.columns_only;
         decided.observed.framework = fold(&group.key.framework);
         let (mut units, mut spellings) = (Vec::new(), Spellings::default());
         for target in &self.targets {

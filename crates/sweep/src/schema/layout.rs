@@ -23,6 +23,8 @@ pub struct Layout {
     pub source: Option<String>,
     /// Whether a table that names no op is of engine steps, as it is when a config is given.
     pub expects_steps: bool,
+    /// Nothing will be fitted, so the workloads' counts need not be right.
+    pub columns_only: bool,
     /// Makes a bad row an error.
     pub strict: bool,
     /// The rows are candidates, with no latency to read. Each is given 1 ms.
