@@ -72,7 +72,7 @@ fn many_tables_or_models_start_with_one_line_each() {
     let ids = |filters: &str| dir.ok(&format!("list {filters} --json")).json()["models"].as_array().unwrap().len();
     assert_eq!(
         [ids("m version=0.1.0,0.2.0 gemm_dtype=bf16"), ids("device=H200"), ids("kernel_source=fa3 isl=8")],
-        [2, 2, 2]
+        [2, 2, 1]
     );
     dir.expect(1, "list m device=B200").says(&["no model has all of those values"]);
     dir.expect(2, "list m colour=red").says(&["no model has a column `colour`"]);

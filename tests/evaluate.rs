@@ -68,9 +68,9 @@ fn verdict(json: &serde_json::Value) -> String {
 #[test]
 fn targets_come_first_with_the_answer_and_the_verdict_of_predict() {
     let dir = Dir::with("t.csv", data("mla-decode-h200"));
-    let command = format!("evaluate t.csv {} --at isl=32768 --at isl=131072", at(CURVE));
+    let command = format!("evaluate t.csv {} --at isl=32768 --at isl=524288", at(CURVE));
     let json = dir.ok(&format!("{command} --json")).json();
-    let predicted = dir.ok(&format!("predict device=H200 op=wideep_mla_decode {CURVE} isl=32768,131072")).rows();
+    let predicted = dir.ok(&format!("predict device=H200 op=wideep_mla_decode {CURVE} isl=32768,524288")).rows();
     for (target, row) in json["models"][0]["targets"].as_array().unwrap().iter().zip(&predicted) {
         let [answer] = &target["answers"].as_array().unwrap()[..] else { panic!("{target}") };
         for column in ["predicted_latency", "latency_low", "latency_high", "distance"] {
@@ -141,7 +141,7 @@ fn a_transferred_model_has_predicts_distance_and_no_made_up_baseline() {
     let table = data("mla-decode-gb200");
     let dir = Dir::with("all.csv", &table);
     dir.write("donor.csv", data("mla-decode-h200"));
-    dir.write("few.csv", filtered(&table, |row| number(row, "isl") == 1.0));
+    dir.write("few.csv", filtered(&table, |row| number(row, "isl") <= 4.0 && row["num_heads"] == "128"));
     dir.ok("train donor.csv -o donors");
     dir.ok("train few.csv --donors donors -o m");
     let json = dir

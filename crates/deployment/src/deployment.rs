@@ -84,6 +84,13 @@ impl Deployment {
         })
     }
 
+    /// The same deployment, with each kernel's model [tabulated](kernelcast_predictor::Prepared::tabulated).
+    pub fn tabulated(&self) -> Result<Self, DeploymentError> {
+        let mut tabulated = self.clone();
+        tabulated.kernels.iter_mut().try_for_each(|(_, estimator)| estimator.tabulate())?;
+        Ok(tabulated)
+    }
+
     /// Predicts a step from each request's new tokens and its cached ones. A request with one new token is a decode.
     pub fn answer(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<StepAnswer, DeploymentError> {
         self.answer_step(&Step::of_lengths(extend_lengths, past_kv_lengths)?)

@@ -4,6 +4,7 @@ use crate::choice::{Chooser, Fit};
 use crate::error::DeploymentError;
 use crate::kernel::Kernel;
 use crate::sheet_formula::SheetFormula;
+use kernelcast_features::fast_math::ln_f64;
 use kernelcast_features::{KERNEL, device};
 use kernelcast_model::Model;
 use kernelcast_predictor::{Answer, Basis, Models, PrepareError, Prepared, QueryError};
@@ -62,6 +63,13 @@ impl Estimator {
         }
     }
 
+    pub fn tabulate(&mut self) -> Result<(), PrepareError> {
+        if let Self::Model { prepared, .. } | Self::Donor { prepared, .. } = self {
+            **prepared = prepared.tabulated()?;
+        }
+        Ok(())
+    }
+
     pub fn is_own(&self) -> bool {
         matches!(self, Self::Model { fit: Fit::Own, .. })
     }
@@ -83,7 +91,7 @@ impl Estimator {
         let ratios = [answer.latency_ms / answer.low_ms, answer.high_ms / answer.latency_ms];
         Ok(Estimate {
             ms: scale * answer.latency_ms,
-            widths: ratios.map(|ratio| (ratio.ln().powi(2) + added_width * added_width).sqrt()),
+            widths: ratios.map(|ratio| (f64::from(ln_f64(ratio)).powi(2) + added_width * added_width).sqrt()),
             basis: Some(if self.is_own() { answer.basis } else { Basis::Transferred }),
             answer,
         })

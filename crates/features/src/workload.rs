@@ -2,7 +2,8 @@
 
 use crate::columns::{Category, MAX_SIZE, Size, Zero};
 use crate::device::{DataSheet, Peak};
-use crate::graph::{Graph, NodeId};
+use crate::expr::Operator;
+use crate::graph::{Graph, Node, NodeId};
 use crate::names::value_key;
 use crate::program::Program;
 use crate::validation::{FailedCheck, ensure};
@@ -130,6 +131,21 @@ impl Workload {
     /// Whether some work term depends on this size.
     pub fn has_term_in(&self, size: usize) -> bool {
         self.graph.reads_size(self.terms.iter().map(|term| term.count), size)
+    }
+
+    /// The widths of the tiles that its counts round a size up to.
+    pub fn tile_widths(&self, size: usize) -> Vec<f64> {
+        let mut widths = Vec::from_iter((size == self.size_axis() && self.tile > 0.0).then_some(self.tile));
+        let node = |id: &NodeId| &self.graph.nodes[usize::from(*id)];
+        for own in &self.graph.nodes {
+            if let Node::Apply(Operator::DivCeil, a, b) = own
+                && let (&Node::Size(divided), &Node::Constant(width)) = (node(a), node(b))
+                && usize::from(divided) == size
+            {
+                widths.push(width);
+            }
+        }
+        widths
     }
 
     /// The program for the terms, the derived features and the regime, given each category's key.

@@ -14,6 +14,7 @@ pub(crate) struct Location {
     pub grid: GridLookup,
     pub uncertainty: Uncertainty,
     notes: Notes,
+    regime: u8,
     /// Whether the anchor differs from the query in any other way than by being at the end of its curve.
     pub is_off_grid: bool,
 }
@@ -54,7 +55,7 @@ impl Location {
             end_slope: grid.growth[0].formula * std::f32::consts::LOG2_E,
             ..Uncertainty::default()
         };
-        let mut location = Self { grid, uncertainty, notes: specialised.notes, is_off_grid: false };
+        let mut location = Self { grid, uncertainty, notes: specialised.notes, regime: 0, is_off_grid: false };
 
         for (index, (column, range)) in workload.sizes.iter().zip(&specialised.sizes).enumerate() {
             let (asked, anchor) = (column.magnitude(sizes[index][lane]), magnitudes[index]);
@@ -93,6 +94,7 @@ impl Location {
     /// Widens the interval if the query's knots, or all rows, ran another algorithm than that of its regime.
     #[inline(always)]
     pub fn check_regime(&mut self, model: &Model, specialised: &Specialised, regime: usize) {
+        self.regime = regime as u8;
         self.uncertainty.other_regime = 1.0 - self.grid.regime_weights[regime % MAX_REGIMES];
         if specialised.measured_regimes >> regime & 1 == 0 {
             self.notes |= Notes::UNSEEN_REGIME;
@@ -149,6 +151,7 @@ impl Location {
             distance,
             distance_size: outside.size as u8,
             notes,
+            regime: self.regime,
             uncertainty: self.uncertainty,
         }
     }

@@ -36,6 +36,7 @@ impl Model {
             distance,
             distance_size: size as u8,
             notes,
+            regime: point.regime as u8,
             ..Prediction::default()
         }
     }

@@ -18,6 +18,7 @@ pub struct Prediction {
     /// The size that `distance` is along.
     pub distance_size: u8,
     pub notes: Notes,
+    pub regime: u8,
     pub uncertainty: Uncertainty,
 }
 

@@ -18,6 +18,7 @@ pub struct Answer {
     pub distance: f64,
     pub(crate) distance_size: u8,
     notes: Notes,
+    pub(crate) regime: u8,
     /// Which of the prepared query's kernels answered.
     pub(crate) kernel: u16,
 }
@@ -35,8 +36,8 @@ pub struct AnswerKind {
 impl Answer {
     #[inline(always)]
     pub(crate) fn new(prediction: &Prediction, kernel: usize) -> Self {
-        let Prediction { latency_ms, low_ms, high_ms, basis, distance, distance_size, notes, .. } = *prediction;
-        Self { latency_ms, low_ms, high_ms, basis, distance, distance_size, notes, kernel: kernel as u16 }
+        let Prediction { latency_ms, low_ms, high_ms, basis, distance, distance_size, notes, regime, .. } = *prediction;
+        Self { latency_ms, low_ms, high_ms, basis, distance, distance_size, notes, regime, kernel: kernel as u16 }
     }
 
     /// Whether it comes with a warning.

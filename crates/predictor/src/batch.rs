@@ -5,12 +5,13 @@ use crate::error::QueryError;
 use crate::prepared::Prepared;
 use kernelcast_features::MAX_SIZES;
 use kernelcast_model::simd::Simd;
-use kernelcast_model::{Scratch, Specialised};
+use kernelcast_model::Scratch;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 /// Queries that a batch computes side by side.
 const LANES: usize = 16;
+const MAX_KERNELS_IN_LANES: usize = 8;
 /// Threads take this many rows at a time.
 const ROWS_PER_TASK: usize = 4096;
 
@@ -55,11 +56,13 @@ impl Prepared {
     }
 
     /// Fills `answers` from the first rows of `sizes`.
-    fn answer_rows(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) {
-        if let [only] = &self.kernels[..] {
-            return only.simd.run(
+    pub(crate) fn answer_rows(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) {
+        // Without `best` each query runs one kernel, so running them all would be the slower way.
+        let runs_every_kernel = self.kernels.len() == 1 || (self.wants_fastest && self.kernels.len() <= MAX_KERNELS_IN_LANES);
+        if runs_every_kernel && self.table.is_none() {
+            return self.kernels[0].simd.run(
                 #[inline(always)]
-                |simd| self.answer_in_lanes(only, sizes, answers, simd),
+                |simd| self.answer_in_lanes(sizes, answers, simd),
             );
         }
         for (row, answer) in answers.iter_mut().enumerate() {
@@ -68,13 +71,8 @@ impl Prepared {
     }
 
     #[inline(always)]
-    fn answer_in_lanes(
-        &self,
-        specialised: &Specialised,
-        sizes: &[f64],
-        answers: &mut [Result<Answer, QueryError>],
-        simd: Simd,
-    ) {
+    fn answer_in_lanes(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>], simd: Simd) {
+        let mut by_kernel = [[Answer::default(); LANES]; MAX_KERNELS_IN_LANES];
         let mut scratch = Scratch::default();
         // Lanes with no valid query keep these sizes, or an earlier query's.
         let mut columns = [[1.0; LANES]; MAX_SIZES];
@@ -89,11 +87,17 @@ impl Prepared {
                     Err(error) => *answer = Err(error),
                 }
             }
-            let predictions = self.model.predict_lanes(specialised, columns, &mut scratch, simd);
-            for (answer, prediction) in answers.iter_mut().zip(&predictions) {
-                if let Ok(answer) = answer {
-                    *answer = Answer::new(prediction, 0);
-                }
+            for (index, (kernel, own)) in self.kernels.iter().zip(&mut by_kernel).enumerate() {
+                let predictions = self.model.predict_lanes(kernel, columns, &mut scratch, simd);
+                own.iter_mut().zip(&predictions).for_each(|(answer, prediction)| *answer = Answer::new(prediction, index));
+            }
+            for (lane, answer) in answers.iter_mut().enumerate().filter(|(_, answer)| answer.is_ok()) {
+                *answer = if self.kernels.len() == 1 {
+                    Ok(by_kernel[0][lane])
+                } else {
+                    let own: [f64; MAX_SIZES] = std::array::from_fn(|size| columns.get(size).map_or(0.0, |column| column[lane]));
+                    self.choose_kernel(&own[..columns.len()], |index| by_kernel[index][lane])
+                };
             }
         }
     }

@@ -28,6 +28,8 @@ mod query;
 mod resolve;
 mod select;
 mod step_columns;
+mod table;
+mod tabulated;
 
 pub use answer::{Answer, AnswerKind};
 pub use error::{PrepareError, QueryError};

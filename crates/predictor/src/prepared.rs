@@ -5,6 +5,7 @@ use crate::error::{PrepareError, QueryError};
 use crate::query::Query;
 use crate::resolve::resolve;
 use crate::step_columns::{StepColumns, sizes_of};
+use crate::table::Table;
 use kernelcast_features::names::listed;
 use kernelcast_features::step::Step;
 use kernelcast_features::{Alias, KERNEL, MAX_SIZES, Program};
@@ -22,9 +23,11 @@ pub struct Prepared {
     /// The index of each free size, or `None` for a label.
     pub(crate) free: Vec<Option<usize>>,
     id: String,
-    wants_fastest: bool,
-    fixed_sizes: [f64; MAX_SIZES],
-    aliases: Vec<(Alias, Program)>,
+    pub(crate) wants_fastest: bool,
+    pub(crate) free_names: Vec<String>,
+    pub(crate) table: Option<Arc<Table>>,
+    pub(crate) fixed_sizes: [f64; MAX_SIZES],
+    pub(crate) aliases: Vec<(Alias, Program)>,
     step_columns: Option<StepColumns>,
     filled_in: Vec<(String, String)>,
     // Errors share these, so that making one allocates nothing.
@@ -50,6 +53,8 @@ impl Prepared {
         Ok(Self {
             kernels,
             free: resolved.free,
+            free_names: query.free.clone(),
+            table: None,
             id: model.metadata.key.id(),
             wants_fastest: resolved.wants_fastest,
             fixed_sizes: resolved.sizes,
@@ -74,7 +79,8 @@ impl Prepared {
         for kernel in &mut self.kernels {
             kernel.level_factor = self.model.calibration.level_factor(level);
         }
-        Ok(self)
+        // A table holds the interval of the level that it was built for.
+        if self.table.is_some() { self.tabulated() } else { Ok(self) }
     }
 
     /// Uses the code that runs on every processor, in place of this one's widest vector instructions.
@@ -87,18 +93,32 @@ impl Prepared {
     }
 
     /// Answers for these sizes, which come in the order that they were named in.
+    #[inline]
     pub fn answer(&self, sizes: &[f64]) -> Result<Answer, QueryError> {
+        match self.table.as_ref().and_then(|table| table.answer(sizes)) {
+            Some(answer) => Ok(answer),
+            None => self.exact_answer(sizes),
+        }
+    }
+
+    fn exact_answer(&self, sizes: &[f64]) -> Result<Answer, QueryError> {
         let sizes = &self.complete(sizes)?[..self.size_names.len()];
         if let [only] = &self.kernels[..] {
             return Ok(Answer::new(&self.model.predict(only, sizes), 0));
         }
+        self.choose_kernel(sizes, |index| Answer::new(&self.model.predict(&self.kernels[index], sizes), index))
+    }
+
+    /// The answer of the kernel that the sweep ran for such sizes, or of the fastest if that was asked for.
+    #[inline(always)]
+    pub(crate) fn choose_kernel(&self, sizes: &[f64], answer_of: impl Fn(usize) -> Answer) -> Result<Answer, QueryError> {
         let ambiguous = || QueryError::AmbiguousKernel { choices: self.kernel_names.clone() };
         let mut fastest: Option<Answer> = None;
         for index in self.model.kernels_for(&self.kernels, sizes) {
             if fastest.is_some() && !self.wants_fastest {
                 return Err(ambiguous());
             }
-            let answer = Answer::new(&self.model.predict(&self.kernels[index], sizes), index);
+            let answer = answer_of(index);
             if fastest.is_none_or(|fastest| answer.latency_ms < fastest.latency_ms) {
                 fastest = Some(answer);
             }

@@ -23,6 +23,7 @@ type Arguments = (Vec<(String, String)>, Option<String>, Vec<PathBuf>, f64);
 pub struct PyDeployment {
     models: Py<PyModels>,
     arguments: Arguments,
+    is_tabulated: bool,
     deployment: Deployment,
     /// The codes of the notes that a plain call has warned of.
     warned: Mutex<BTreeSet<&'static str>>,
@@ -41,7 +42,8 @@ pub struct PyStepAnswer {
 #[pymethods]
 impl PyDeployment {
     #[new]
-    fn new(py: Python<'_>, models: Py<PyModels>, arguments: Arguments) -> PyResult<Self> {
+    #[pyo3(signature = (models, arguments, is_tabulated = false))]
+    fn new(py: Python<'_>, models: Py<PyModels>, arguments: Arguments, is_tabulated: bool) -> PyResult<Self> {
         let (settings, json, device_files, level) = &arguments;
         let setting = |name: &str| settings.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone());
         let sheets: Vec<_> =
@@ -54,16 +56,22 @@ impl PyDeployment {
             };
             let mut options = options_of(setting, &sheets)?;
             options.level = *level;
-            Deployment::new(&own, &config, &options)
+            let deployment = Deployment::new(&own, &config, &options)?;
+            if is_tabulated { deployment.tabulated() } else { Ok(deployment) }
         };
         // A public model may have to be trained first.
         let pool = threads::pool(py)?;
         let deployment = py.detach(|| pool.install(make)).map_err(exception)?;
-        Ok(Self { models, arguments, deployment, warned: Mutex::default() })
+        Ok(Self { models, arguments, is_tabulated, deployment, warned: Mutex::default() })
     }
 
-    fn __getnewargs__(&self, py: Python<'_>) -> (Py<PyModels>, Arguments) {
-        (self.models.clone_ref(py), self.arguments.clone())
+    fn __getnewargs__(&self, py: Python<'_>) -> (Py<PyModels>, Arguments, bool) {
+        (self.models.clone_ref(py), self.arguments.clone(), self.is_tabulated)
+    }
+
+    /// The same deployment, with each kernel answered from a table.
+    fn tabulated(&self, py: Python<'_>) -> PyResult<Self> {
+        Self::new(py, self.models.clone_ref(py), self.arguments.clone(), true)
     }
 
     #[pyo3(signature = (**step))]

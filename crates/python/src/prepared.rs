@@ -37,15 +37,22 @@ struct Cached {
 #[pymethods]
 impl PyPrepared {
     #[new]
-    fn new(py: Python<'_>, models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64) -> PyResult<Self> {
+    #[pyo3(signature = (models, fixed, level, is_tabulated = false))]
+    fn new(py: Python<'_>, models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64, is_tabulated: bool) -> PyResult<Self> {
         // A public model may have to be trained first.
         let (own, pool) = (models.get().0.clone(), threads::pool(py)?);
-        let query = py.detach(|| pool.install(|| PartialQuery::new(own, fixed, level))).map_err(exception)?;
+        let mut query = py.detach(|| pool.install(|| PartialQuery::new(own, fixed, level))).map_err(exception)?;
+        query.is_tabulated = is_tabulated;
         Ok(Self { models, query, cache: Default::default(), warned: 0.into() })
     }
 
-    fn __getnewargs__(&self, py: Python<'_>) -> (Py<PyModels>, Vec<(String, String)>, f64) {
-        (self.models.clone_ref(py), self.query.fixed.clone(), self.query.level)
+    fn __getnewargs__(&self, py: Python<'_>) -> (Py<PyModels>, Vec<(String, String)>, f64, bool) {
+        (self.models.clone_ref(py), self.query.fixed.clone(), self.query.level, self.query.is_tabulated)
+    }
+
+    /// The same query, answered from a table. The first call with each set of one to three keywords builds it.
+    fn tabulated(&self, py: Python<'_>) -> PyResult<Self> {
+        Self::new(py, self.models.clone_ref(py), self.query.fixed.clone(), self.query.level, true)
     }
 
     // With just this signature, PyO3 passes Python's own dictionary on, and makes no copy.

@@ -14,6 +14,7 @@ pub struct PartialQuery {
     pub models: Arc<Models>,
     pub fixed: Vec<(String, String)>,
     pub level: f64,
+    pub is_tabulated: bool,
     model: Arc<Model>,
 }
 
@@ -29,7 +30,7 @@ pub struct MixedBatch {
 impl PartialQuery {
     pub fn new(models: Arc<Models>, fixed: Vec<(String, String)>, level: f64) -> Result<Self, PrepareError> {
         let model = models.catalog().model(models.select(&borrowed(&fixed))?)?;
-        let query = Self { models, fixed, level, model };
+        let query = Self { models, fixed, level, is_tabulated: false, model };
         // A wrong category should fail here, not at the first call.
         let sizes = query.model.workload().sizes.iter().enumerate();
         let open = sizes.filter(|(index, _)| query.fixed_value(*index).is_none());
@@ -43,7 +44,9 @@ impl PartialQuery {
 
     pub fn prepare(&self, sizes: &[String]) -> Result<Prepared, PrepareError> {
         let sizes: Vec<&str> = sizes.iter().map(String::as_str).collect();
-        self.models.prepare(&borrowed(&self.fixed), &sizes)?.with_level(self.level)
+        let prepared = self.models.prepare(&borrowed(&self.fixed), &sizes)?.with_level(self.level)?;
+        // A step by request has more sums than a table has axes.
+        if self.is_tabulated && sizes != SIZES { prepared.tabulated() } else { Ok(prepared) }
     }
 
     /// Takes sizes of which some are lists. The batch size may be left out.

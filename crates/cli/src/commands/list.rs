@@ -32,7 +32,7 @@ pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
     let (catalog, all) = (models.catalog(), Vec::from_iter(models.catalog().metadata()));
     let chosen = matching(&all, &filters)?;
     if catalog.is_made_on_demand() {
-        return list_public(&chosen.iter().map(|&index| all[index]).collect::<Vec<_>>(), arguments.json);
+        return list_public(&chosen.iter().map(|&index| all[index]).collect::<Vec<_>>(), arguments.json, !filters.is_empty());
     }
     // A damaged file should not be listed as if it could answer.
     let checks: Vec<_> = chosen.par_iter().map(|&index| catalog.decode(index).map(|_| all[index])).collect();
@@ -75,13 +75,13 @@ fn print_models(models: &[&Metadata]) -> Result<(), Failure> {
 }
 
 /// There are over a thousand, so a person gets one line for each device, op and framework.
-fn list_public(models: &[&Metadata], as_json: bool) -> Result<Done, Failure> {
+fn list_public(models: &[&Metadata], as_json: bool, is_filtered: bool) -> Result<Done, Failure> {
     tell(CREDIT);
     if as_json {
         print_json(&json!({ "models": models.iter().copied().map(to_json).collect::<Vec<_>>() }))?;
         return Ok(Done::Wholly);
     }
-    if models.len() <= MAX_IN_FULL {
+    if is_filtered && models.len() <= MAX_IN_FULL {
         return print_models(models).map(|()| Done::Wholly);
     }
     let mut versions: BTreeMap<[&String; 3], BTreeSet<&String>> = BTreeMap::new();

@@ -85,6 +85,11 @@ pub fn are_sizes<'a>(names: impl IntoIterator<Item = &'a String>) -> bool {
     names.into_iter().eq(SIZES)
 }
 
+/// Whether a column counts a step's new tokens, which a CUDA graph pads.
+pub fn counts_tokens(column: &str) -> bool {
+    [BATCH_SIZE, NEW, DECODES, PREFILL_TOKENS].contains(&column)
+}
+
 pub fn is_variance(column: &str) -> bool {
     [PREFILL_VARIANCE, DECODE_VARIANCE].contains(&column)
 }

@@ -129,7 +129,7 @@ fn every_instruction_set_agrees_with_a_plain_forward_pass() {
         let expected = 0.5 + second.iter().zip(&network.output_weights).map(|(a, b)| a * b).sum::<f32>();
 
         let rows = [std::array::from_fn(|index| scaled.get(index).copied().unwrap_or(9.0)); 2];
-        for (simd, count) in [(Simd::Portable, 1), (Simd::Portable, 2), (Simd::best(), 1), (Simd::best(), 2)] {
+        for (simd, count) in Simd::available().flat_map(|simd| [(simd, 1), (simd, 2)]) {
             let mut sums = vec![0.0; count];
             simd.run(|simd| network.compile(&one_hot).add_to(&mut sums, 1.0, &rows[..count], simd));
             // The sums run in another order, and FMA rounds once where the plain pass rounds twice.

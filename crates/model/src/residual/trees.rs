@@ -66,7 +66,7 @@ fn every_instruction_set_reaches_the_leaves_of_a_plain_walk() {
             let right = (0..DEPTH).filter(|&d| bins[block.features[d][slot] as usize] > block.thresholds[d][slot]);
             expected += i32::from(trees.leaves[tree * LEAVES + right.map(|d| LEAVES >> (d + 1)).sum::<usize>()]);
         }
-        for simd in [Simd::Portable, Simd::best()] {
+        for simd in Simd::available() {
             assert_eq!(simd.run(|simd| trees.predict(&bins, simd)), expected as f32);
         }
     }

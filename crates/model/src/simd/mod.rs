@@ -2,8 +2,12 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod dispatch;
 pub(crate) mod kernels;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 
 pub use dispatch::Simd;

@@ -1,4 +1,4 @@
-//! Plain loops, which the compiler turns into SSE2 or NEON.
+//! Plain loops, which the compiler vectorises as far as it can.
 
 use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
 use kernelcast_features::fast_math::max;
