@@ -5,22 +5,14 @@ from __future__ import annotations
 import shutil
 import tempfile
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from peer_engine import Peer, write_root
 from peer_ops import Query, Row, kind_of
 
 ROUNDS = 5
-
-
-@dataclass(frozen=True)
-class QueryTime:
-    fresh_ns: float
-    repeated_ns: float  # the engine remembers the answers of some ops
 
 
 def _query(row: Row) -> Query:
@@ -37,10 +29,11 @@ def _step_seconds(engine: Any, queries: list[Query]) -> float:
     return (time.perf_counter() - start) / len(calls)
 
 
-def query_time(table: pd.DataFrame, fixed: Row, shapes: pd.DataFrame, sizes: pd.DataFrame) -> QueryTime:
+def query_ns(table: pd.DataFrame, fixed: Row, shapes: pd.DataFrame, sizes: pd.DataFrame) -> float:
     """One call runs an op for every shape, inside Rust. The time of a call with no ops is subtracted.
 
-    The sizes must all differ. Each round takes its own share of them, and the fastest round counts.
+    The engine remembers some answers, so the sizes must all differ.
+    Each round takes its own share of them, and the fastest round counts.
     """
     base = {**table.head(1).to_dict("records")[0], **fixed}
     ops = [_query({**base, **shape}).op for shape in shapes.to_dict("records")]
@@ -52,10 +45,8 @@ def query_time(table: pd.DataFrame, fixed: Row, shapes: pd.DataFrame, sizes: pd.
         _step_seconds(full, queries[:1])  # loads the table
         rounds = [queries[1 + at :: ROUNDS] for at in range(ROUNDS)]
         fresh = min(_step_seconds(full, share) for share in rounds)
-        repeated = min(_step_seconds(full, share[:1] * len(share)) for share in rounds)
         overhead = min(_step_seconds(empty, share) for share in rounds)
-    fresh_ns, repeated_ns = 1e9 * (np.array([fresh, repeated]) - overhead) / len(ops)
-    return QueryTime(float(fresh_ns), float(repeated_ns))
+    return 1e9 * (fresh - overhead) / len(ops)
 
 
 def load_seconds(table: pd.DataFrame, shipped: Path) -> float:

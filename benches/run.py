@@ -16,6 +16,7 @@ BENCHMARKS = {
     "no-measurements": "error on a new GPU from its data sheet",
     "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",
     "step-breakdown": "the parts of an engine step, beside AISimulate's",
+    "step-speed": "the time that an engine step takes to predict, beside AISimulate",
     "speed": "time and memory, beside AISimulate, LightGBM and XGBoost",
     "release": "time, beside an earlier release",
 }

@@ -3,10 +3,12 @@
 //!     cargo bench --bench speed -- MODELS QUERIES.csv COLUMN=VALUE...
 //!
 //! The table has the free sizes, and the pairs fix the rest. With no arguments it asks the embedded
-//! MLA decode model for random shapes inside its grid.
+//! MLA decode model for random shapes inside its grid. With `COLUMN=*` for the table's first columns, it prepares a
+//! query for each of their values, as a simulator would, and times those exact and tabulated.
 
 use kernelcast::{Answer, Models, Prepared};
 use rand::{Rng, SeedableRng};
+use std::collections::HashMap;
 use std::error::Error;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
@@ -41,6 +43,50 @@ fn random_queries() -> (Vec<String>, Vec<f64>) {
     (vec!["batch_size".to_owned(), "isl".to_owned()], (0..1_000_000).flat_map(query).collect())
 }
 
+/// The first `width` sizes of each row are its shape.
+fn time_by_shape(
+    models: &Models,
+    fixed: &[(&str, &str)],
+    names: &[&str],
+    sizes: &[f64],
+    width: usize,
+) -> Result<serde_json::Value, Box<dyn Error>> {
+    let (mut indices, mut queries) = (HashMap::new(), Vec::new());
+    let (mut exact, mut tabulated, mut build_ms) = (Vec::new(), Vec::new(), Vec::new());
+    for row in sizes.chunks(names.len()) {
+        let shape: Vec<String> = row[..width].iter().map(f64::to_string).collect();
+        if !indices.contains_key(&shape) {
+            let pairs = fixed.iter().copied().chain(names.iter().copied().zip(shape.iter().map(String::as_str)));
+            let prepared = models.prepare(&pairs.collect::<Vec<_>>(), &names[width..])?;
+            let start = Instant::now();
+            tabulated.push(prepared.tabulated()?);
+            build_ms.push(1e3 * start.elapsed().as_secs_f64());
+            indices.insert(shape.clone(), exact.len());
+            exact.push(prepared);
+        }
+        queries.push((indices[&shape], &row[width..]));
+    }
+    let mut deviations = Vec::new();
+    for &(shape, sizes) in &queries {
+        deviations
+            .push((tabulated[shape].answer(sizes)?.latency_ms / exact[shape].answer(sizes)?.latency_ms - 1.0).abs());
+    }
+    deviations.sort_by(f64::total_cmp);
+    build_ms.sort_by(f64::total_cmp);
+    let single_ns = |all: &[Prepared]| {
+        let one_by_one =
+            || queries.iter().for_each(|&(shape, sizes)| drop(black_box(all[shape].answer(black_box(sizes)))));
+        1e9 * min_seconds(one_by_one) / queries.len() as f64
+    };
+    Ok(serde_json::json!({
+        "single_ns": single_ns(&exact),
+        "tabulated_ns": single_ns(&tabulated),
+        "build_ms": build_ms[build_ms.len() / 2],
+        "mean_deviation": deviations.iter().sum::<f64>() / deviations.len() as f64,
+        "p99_deviation": deviations[deviations.len() * 99 / 100],
+    }))
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let (folder, (names, sizes), fixed) = match &arguments[..] {
@@ -54,6 +100,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         ),
     };
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let (shape, fixed): (Vec<_>, Vec<_>) = fixed.into_iter().partition(|(_, value)| *value == "*");
+    if !shape.is_empty() {
+        println!("{}", time_by_shape(&Models::open(folder)?, &fixed, &names, &sizes, shape.len())?);
+        return Ok(());
+    }
     let load = || -> Result<Prepared, Box<dyn Error>> { Ok(Models::open(folder)?.prepare(&fixed, &names)?) };
     let prepared = load()?;
     let rows = sizes.len() / names.len();

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from speed_subject import THREADS, Subject, best_seconds, train
 
 SHAPES = 64
 SIZES = 1000
-PYTHON_TURNS = 3
+TURNS = 3
 PEER_SHARE = 50  # the tree libraries are timed on one row in this many
 
 
@@ -38,20 +38,33 @@ def _cost(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.peak_mb:,.0f} MB"
 
 
+def _spread(values: Iterable[float], digits: int = 0) -> str:
+    low, middle, high = np.quantile(list(values), [0, 0.5, 1])
+    return f"{middle:,.{digits}f} ({low:,.{digits}f}-{high:,.{digits}f})"
+
+
 def single(gemm: Subject, mla: Subject) -> None:
-    """One prepared query, from Rust. Both answer the same unmeasured queries; kernelcast gets them shuffled, and adds
-    an interval. The peer answers 64 shapes in each call to its Rust engine; the time of an empty call is
-    subtracted, and its fastest round of five counts. It remembers GEMM answers: the last column repeats one call."""
-    print_header(["query", "kernelcast", NAME, "speed-up", f"{NAME}, repeated"])
+    """One prepared query, from Rust. Both answer the same unmeasured sizes for each of 64 shapes, and kernelcast adds
+    an interval. The peer answers all shapes in each call to its Rust engine; the time of an empty call is subtracted.
+    The sides take three turns, in each of which the fastest round of five counts. Cells have the median turn and the
+    range. The last three columns are of one shape's table."""
+    ratios = [f"{path} / {NAME}" for path in ("exact", "tabulated")]
+    print_header(["query", "exact, ns", "tabulated, ns", f"{NAME}, ns", *ratios, "mean deviation", "p99", "build, ms"])
     for subject in gemm, mla:
         for region in subject.sweep.inside, subject.sweep.outside:
             random = np.random.default_rng(1)
             shapes = region.shapes(subject.table, random, SHAPES)
             sizes = region.sizes(subject.table, random, 4 * SIZES).drop_duplicates().head(SIZES)
-            ours = subject.time_in_rust(shapes.merge(sizes, how="cross").sample(frac=1, random_state=random))
-            theirs = peer_timing.query_time(subject.table, subject.sweep.fixed, shapes, sizes)
-            figures = _ns(ours["single_ns"]), _ns(theirs.fresh_ns), _times(theirs.fresh_ns, ours["single_ns"])
-            print_row([f"{subject.sweep.name}, {region.name}", *figures, _ns(theirs.repeated_ns)])
+            queries = sizes.merge(shapes, how="cross")[[*shapes, *sizes]]
+            turns = []
+            for _ in range(TURNS):
+                ours = subject.time_in_rust(queries, list(shapes))
+                turns.append(ours | {"peer": peer_timing.query_ns(subject.table, subject.sweep.fixed, shapes, sizes)})
+            times = pd.DataFrame(turns)
+            cells = [_spread(times[column]) for column in ("single_ns", "tabulated_ns", "peer")]
+            cells += [_spread(times[column] / times["peer"], 3) for column in ("single_ns", "tabulated_ns")]
+            cells += [f"{ours['mean_deviation']:.3%}", f"{ours['p99_deviation']:.2%}", _spread(times["build_ms"])]
+            print_row([f"{subject.sweep.name}, {region.name}", *cells])
 
 
 def _fit_xgboost(table: pd.DataFrame) -> xgboost.Booster:
@@ -91,17 +104,20 @@ def _write_copies(source: Path, copies: int, target: Path) -> None:
 
 def files(gemm: Subject, mla: Subject) -> None:
     """From a CSV file to a CSV file: wall time and peak memory of the whole process. kernelcast also writes the
-    interval, basis, distance and model. The longer file holds the shorter one's rows ten times."""
+    interval, basis, distance and model. It runs before the peer and after. The longer file holds the shorter one's
+    rows ten times."""
     print_header(["table", "rows", "kernelcast predict", "pandas + LightGBM", "speed-up"])
     for subject in gemm, mla:
         queries, long, answers, trees = (subject.folder / name for name in ("q.csv", "long.csv", "a.csv", "trees.json"))
         subject.batch.to_csv(queries, index=False)
         subject.lightgbm_fit[0].save(trees)
         options = "--models", subject.models, "-o", answers
-        ours = cost_of(BINARY, "predict", queries, *options)
+        before = cost_of(BINARY, "predict", queries, *options)
         theirs = cost_of(sys.executable, BENCHES / "lightgbm_peer.py", trees, queries, answers)
+        after = cost_of(BINARY, "predict", queries, *options)
         name = subject.sweep.name
-        print_row([name, f"{subject.rows:,}", _cost(ours), _cost(theirs), _times(theirs.seconds, ours.seconds)])
+        for ours in before, after:
+            print_row([name, f"{subject.rows:,}", _cost(ours), _cost(theirs), _times(theirs.seconds, ours.seconds)])
         _write_copies(queries, 10, long)
         print_row([name, f"{10 * subject.rows:,}", _cost(cost_of(BINARY, "predict", long, *options)), "", ""])
         for large in long, answers:
@@ -174,7 +190,7 @@ def python(gemm: Subject, mla: Subject) -> None:
         sizes = subject.batch_sizes.head(subject.rows // 5)
         call, frame = calls(models.prepare(**subject.sweep.fixed), sizes), partial(models.predict, subject.batch)
         turns = []
-        for _ in range(PYTHON_TURNS):
+        for _ in range(TURNS):
             rust_ns = subject.time_in_rust(subject.batch_sizes)
             call_ns, frame_ns = 1e9 * best_seconds(call, 5) / len(sizes), 1e9 * best_seconds(frame, 5) / subject.rows
             turns.append([call_ns, rust_ns["single_ns"], frame_ns, rust_ns["batch_two_threads_ns"]])

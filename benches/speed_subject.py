@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -65,10 +65,11 @@ class Subject:
     def batch_in_rust(self) -> dict[str, float]:
         return self.time_in_rust(self.batch_sizes)
 
-    def time_in_rust(self, sizes: pd.DataFrame) -> dict[str, float]:
-        """The figures of benches/speed.rs for these queries."""
+    def time_in_rust(self, sizes: pd.DataFrame, shape: Sequence[str] = ()) -> dict[str, float]:
+        """The figures of benches/speed.rs for these queries. `shape` names their first columns, to prepare by."""
         path = self.folder / "sizes.csv"
         sizes.to_csv(path, index=False)
         pairs = [f"{column}={value}" for column, value in self.sweep.fixed.items()]
+        pairs += [f"{column}=*" for column in shape]
         figures: dict[str, float] = json.loads(run(*SPEED_BENCH, self.models, path, *pairs))
         return figures

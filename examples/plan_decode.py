@@ -58,7 +58,9 @@ def main() -> dict[str, Curve]:
 
     models, curves = kernelcast.load(args.models), {}
     for device in args.devices:
-        curves[device] = decode_curve(models.deployment(args.config, device=device, tp=args.tp, ep=args.ep), args.context)
+        curves[device] = decode_curve(
+            models.deployment(args.config, device=device, tp=args.tp, ep=args.ep), args.context
+        )
         if not curves[device]:
             print(f"{device}: the model does not fit; raise --tp or --ep")
         for size, answer in curves[device].items():

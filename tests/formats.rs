@@ -54,7 +54,7 @@ fn assert_same(answer: &Row, pinned: &Row) {
 fn old_files_keep_their_answers() {
     for version in 1..=Version::ALL.len() {
         let compared = check_pins(&folder(version), &folder(version));
-        assert!(compared > if version == 1 { 2000 } else { 100 }, "format {version}: {compared}");
+        assert!(compared > 2000, "format {version}: {compared}");
     }
 }
 

@@ -60,3 +60,41 @@ fn bad_sizes_are_errors() {
         assert!(matches!(answer, Err(QueryError::BadSize { column, .. }) if &*column == "batch_size"));
     }
 }
+
+#[test]
+fn a_table_stays_near_the_exact_answers_and_keeps_their_words() {
+    for (prepared, sizes) in queries() {
+        let (tabulated, mut deviations) = (prepared.tabulated().unwrap(), Vec::new());
+        // Two thirds of each size lie between the table's ticks.
+        for query in sizes.chunks(2).flat_map(|own| [[own[0], own[1]], [own[0], (own[1] / 1.5).floor()]]) {
+            let (Ok(exact), Ok(near)) = (prepared.answer(&query), tabulated.answer(&query)) else {
+                assert_eq!(prepared.answer(&query), tabulated.answer(&query));
+                continue;
+            };
+            assert_eq!((near.basis, tabulated.note(&near)), (exact.basis, prepared.note(&exact)), "{query:?}");
+            assert!((near.high_ms / exact.high_ms - 1.0).abs() < 0.1, "{query:?}");
+            deviations.push((near.latency_ms / exact.latency_ms - 1.0).abs());
+        }
+        deviations.sort_by(f64::total_cmp);
+        let (mean, p99) =
+            (deviations.iter().sum::<f64>() / deviations.len() as f64, deviations[deviations.len() * 99 / 100]);
+        assert!(mean > 0.0 && mean < 0.002 && p99 < 0.01, "{}: {mean} {p99}", prepared.model_id());
+        assert_eq!(tabulated.answer(&[8.0, 1e9]), prepared.answer(&[8.0, 1e9]));
+    }
+}
+
+#[test]
+fn fixing_a_size_changes_no_answer() {
+    let (models, mut random) = (kernelcast::builtin().unwrap(), seeded(2));
+    let fixed = [("op", "dsa_prefill"), ("model", "zai-org/GLM-5"), ("kv_cache_dtype", "fp8")];
+    let names = ["num_heads", "batch_size", "isl"];
+    let free = models.prepare(&fixed, &names).unwrap();
+    for _ in 0..300 {
+        let sizes = [9.0, 11.0, 19.0].map(|doublings: f64| random.gen_range(0.0..doublings).exp2().round());
+        let (cells, first_free) = (sizes.map(|size| size.to_string()), random.gen_range(1..=3));
+        let given = names.into_iter().zip(cells.iter().map(String::as_str)).take(first_free);
+        let prepared =
+            models.prepare(&fixed.into_iter().chain(given).collect::<Vec<_>>(), &names[first_free..]).unwrap();
+        assert_eq!(prepared.answer(&sizes[first_free..]), free.answer(&sizes), "{sizes:?}");
+    }
+}

@@ -101,6 +101,19 @@ def scattered_generic():
     return rows
 
 
+def steps():
+    """A log of decodes and prefills, with a host's floor under the eager ones, and a stall."""
+    rows = []
+    for index in range(120):
+        batch, isl, step = (
+            (1, RNG.randint(20, 8000), 0) if index % 3 == 0 else (RNG.randint(1, 40), 1, RNG.randint(99, 9000))
+        )
+        latency = max(4 + 0.01 * batch * isl + 3e-5 * batch * step, 25 * (isl > 512)) * RNG.lognormvariate(0, 0.02)
+        row = {"device": "H200", "op": "engine_step", "batch_size": batch, "isl": isl, "step": step}
+        rows.append({**row, "latency": round(latency * (9 if index == 50 else 1), 5)})
+    return rows
+
+
 def read(path):
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
@@ -138,9 +151,9 @@ def main():
         done = subprocess.run([arguments.binary, *words], capture_output=True, text=True, check=False)
         assert done.returncode in (0, 3), done.stderr
 
-    def pin(name, rows, sizes, changes, train=True):
+    def pin(name, rows, sizes, changes, train=True, options=()):
         if train:
-            run("train", write(scratch / "rows.csv", rows), "-o", folder)
+            run("train", write(scratch / "rows.csv", rows), "-o", folder, *options)
         for level, count in (0.9, arguments.queries), (RNG.choice([0.5, 0.8, 0.97, 0.999]), arguments.queries // 8):
             asked = write(scratch / "queries.csv", list(queries(rows, count, sizes.split(), changes)))
             run("predict", asked, "--models", folder, f"--level={level}", "-o", folder / f"pinned-{name}-{level}.csv")
@@ -153,6 +166,15 @@ def main():
     kernels = [{"kernel_source": kernel} for kernel in ("", "best", "radix", "merge")]
     pin("kernels", generic_with_kernel_choice(), "batch_size length", kernels)
     pin("scattered", scattered_generic(), "a b c d share", [{"share": 0.3}])
+
+    swept = {"dtype": ["bfloat16", "fp8"], "rows": doublings(12), "cols": [512, 2048, 8192]}
+    norm = made_up({"device": "A10G", "op": "norm"}, swept, lambda row: 0.004 + row["rows"] * row["cols"] / 1e8)
+    formula = "--flops=8*rows*cols", "--bytes=4*rows*cols + 2*cols"
+    pin("formula", norm, "rows cols", [{"dtype": "int8"}], options=formula)
+    pin("steps", steps(), "batch_size isl step", [{"isl": 1}])
+    prior = "--config", DATA.parent / "examples/configs/deepseek-v3.json", "--ep=32", "--donors=builtin"
+    log = [row | {"device": "GB200", "latency": 4 * row["latency"]} for row in steps()[:30]]
+    pin("steps-prior", log, "batch_size isl step", [{"isl": 1}], options=prior)
 
     dense = [row for row in read(DATA / "dsa-prefill-h100.csv") if int(row["isl"]) <= 2048 and "GLM" in row["model"]]
     dense = [row | {"device": "X5"} for row in dense if row["num_heads"] == "32"]

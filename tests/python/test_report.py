@@ -167,8 +167,14 @@ def test_two_tables_for_one_model_are_two_entries_and_a_stale_one_says_so(browse
 
 
 def test_what_was_left_out_is_on_the_page_and_users_text_stays_text(browser, tmp_path):
-    rows = [(kernel, 2**power, 0.01 + 2**power * ms) for kernel, ms in [(CATEGORY, 1e-5), ("b", 2e-5)] for power in range(14)]
-    frame = pd.DataFrame([*rows, ("b", 3, "broken")], columns=["kernel", "isl", "latency"]).assign(device=DEVICE, op="toy")
+    rows = [
+        (kernel, 2**power, 0.01 + 2**power * ms)
+        for kernel, ms in [(CATEGORY, 1e-5), ("b", 2e-5)]
+        for power in range(14)
+    ]
+    frame = pd.DataFrame([*rows, ("b", 3, "broken")], columns=["kernel", "isl", "latency"]).assign(
+        device=DEVICE, op="toy"
+    )
     (tmp_path / "empty.csv").write_text("")
     tables = table(tmp_path, "toy.csv", frame), tmp_path / "empty.csv"
     page = browser.open(report(tmp_path, "evaluate", *tables, "--donors", "builtin", status=3))

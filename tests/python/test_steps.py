@@ -46,7 +46,11 @@ def test_a_deployment_answers_in_every_form_and_pickles():
     decode = deployment.answer(extend_lengths=np.ones(4, int), past_kv_lengths=(99,) * 4).predicted_latency
     for other in (from_dict, pickle.loads(pickle.dumps(deployment))):
         assert other.answer(batch_size=4, kv_len=100).predicted_latency == decode
-    for step, words in [({"batchsize": 1}, "batchsize"), ({"extend_lengths": [1]}, "past_kv_lengths"), ({}, "a step needs")]:
+    for step, words in [
+        ({"batchsize": 1}, "batchsize"),
+        ({"extend_lengths": [1]}, "past_kv_lengths"),
+        ({}, "a step needs"),
+    ]:
         with pytest.raises(KernelcastError, match=words):
             deployment(**step)
 
@@ -68,7 +72,9 @@ def test_measure_plans_steps_with_the_kernels_as_prior(tmp_path):
         rows = kernelcast.measure(engine_ms, decodes + prefills, budget=40, out=tmp_path / "s.csv", **options)
     assert len(rows["latency"]) == 40
     step = kernelcast.train(tmp_path / "s.csv").prepare()
-    assert np.mean([abs(step.answer(**own).predicted_latency / engine_ms(**own) - 1) for own in decodes + prefills]) < 0.03
+    assert (
+        np.mean([abs(step.answer(**own).predicted_latency / engine_ms(**own) - 1) for own in decodes + prefills]) < 0.03
+    )
 
 
 def test_the_planners_example(tmp_path, monkeypatch):
@@ -89,3 +95,13 @@ def test_the_simulators_example():
     # Each of the 200 output tokens takes a step, and no step is shorter than a single decode.
     shortest_ms = example["StepTimer"]().deployment.answer(batch_size=1, kv_len=500).predicted_latency
     assert 0.2 * shortest_ms < example["seconds"] < 2 * shortest_ms
+
+
+@pytest.mark.filterwarnings("ignore::kernelcast.KernelcastWarning")
+def test_tabulated_deployments_and_step_models_stay_near_the_exact_ones():
+    deployment = kernelcast.load().deployment(DEEPSEEK, device="H200", framework="sglang", ep=32)
+    for exact in (deployment, kernelcast.train(log(), device="H200").prepare()):
+        for near in (exact.tabulated(), pickle.loads(pickle.dumps(exact.tabulated()))):
+            steps = [{"batch_size": batch, "kv_len": 37 * batch + 1000} for batch in range(1, 300, 7)]
+            deviations = [abs(near(**step) / exact(**step) - 1) for step in steps]
+            assert 0 < max(deviations) < 0.01

@@ -6,12 +6,17 @@ use kernelcast_api::predict::{Records, Summary};
 use kernelcast_features::step::columns::is_list;
 use kernelcast_sweep::ColumnType::{Float, Text};
 use kernelcast_sweep::{ColumnType, Format, Numbers, Reader, Record, TableError, TableWriter, columns};
+use rayon::prelude::*;
 use std::borrow::Cow;
 use std::io::IsTerminal;
+use std::ops::Range;
 use std::path::Path;
 
 /// Of `columns::ANSWER`.
 const ANSWER_TYPES: [ColumnType; 9] = [Float, Float, Float, Text, Float, Text, Text, Text, Text];
+
+/// Enough to make a task cheap to start, and few enough to share a block between many cores.
+const ROWS_PER_TASK: usize = 1024;
 
 /// What the user asked of the output.
 pub struct Destination<'a> {
@@ -92,6 +97,32 @@ impl Sink {
         Ok(())
     }
 
+    /// Writes a block of queries, on all cores where the format allows. `add` takes a range of them, and passes each
+    /// one's added cells to its second argument, in order.
+    pub fn write_block(
+        &mut self,
+        queries: &[Record],
+        add: impl Fn(Range<usize>, &mut dyn FnMut(&[&str])) + Sync,
+    ) -> Result<(), TableError> {
+        let chunks = queries.chunks(ROWS_PER_TASK).enumerate();
+        let encoders: Option<Vec<_>> =
+            chunks.map(|(task, chunk)| Some((task * ROWS_PER_TASK, chunk, self.table.as_ref()?.encoder()?))).collect();
+        let (Some(encoders), Some(table)) = (encoders, &mut self.table) else {
+            return each_row(queries, 0, &add, |query, added| self.write(query, added));
+        };
+        let passed = &self.passed;
+        let encoded = encoders.into_par_iter().map(|(first, chunk, mut encoder)| {
+            let mut own = Vec::new();
+            each_row(chunk, first, &add, |query, added| {
+                own.clear();
+                own.extend(passed.iter().map(|column| column.spell(&query.cells[column.index])));
+                encoder.write(own.iter().map(AsRef::as_ref).chain(added.iter().copied()))
+            })?;
+            Ok(encoder)
+        });
+        encoded.collect::<Vec<_>>().into_iter().try_for_each(|chunk| table.append(chunk))
+    }
+
     /// Whether further answers would go anywhere.
     pub fn is_open(&self) -> bool {
         self.table.is_some() || self.screen.is_some()
@@ -103,6 +134,22 @@ impl Sink {
         }
         self.screen.map_or(Ok(()), |screen| print(&screen.text()).map(drop))
     }
+}
+
+/// Calls `write` with each of the queries from `first` on and its added cells, until that fails.
+fn each_row<'a, E>(
+    queries: &'a [Record],
+    first: usize,
+    add: &impl Fn(Range<usize>, &mut dyn FnMut(&[&str])),
+    mut write: impl FnMut(&'a Record, &[&str]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut left, mut outcome) = (queries.iter(), Ok(()));
+    add(first..first + queries.len(), &mut |added| {
+        if let (Ok(()), Some(query)) = (&outcome, left.next()) {
+            outcome = write(query, added);
+        }
+    });
+    outcome
 }
 
 impl PassedColumn {

@@ -38,9 +38,23 @@ enum Step {
 impl Program {
     /// Compiles what `outputs` need of a valid graph. `keys` has the key of each category's value.
     pub fn compile(graph: &Graph, keys: &[impl AsRef<str>], outputs: &[NodeId]) -> Self {
+        Self::compile_for_sizes(graph, keys, &[], outputs)
+    }
+
+    /// The same, for queries in which some sizes always have these values.
+    pub fn compile_for_sizes(
+        graph: &Graph,
+        keys: &[impl AsRef<str>],
+        fixed: &[Option<f64>],
+        outputs: &[NodeId],
+    ) -> Self {
         let mut known: Vec<Option<f64>> = Vec::with_capacity(graph.nodes.len());
-        for node in &graph.nodes {
-            known.push(constant_value(node, keys, &known));
+        // For each node, the first one that is certain to have the same value.
+        let mut source: Vec<NodeId> = Vec::with_capacity(graph.nodes.len());
+        for (index, node) in graph.nodes.iter().enumerate() {
+            known.push(constant_value(node, keys, fixed, &known));
+            source
+                .push(unchanged_operand(node, &known).map_or(index as NodeId, |operand| source[usize::from(operand)]));
         }
         let mut needed = vec![false; graph.nodes.len()];
         for &output in outputs {
@@ -57,7 +71,10 @@ impl Program {
                 }
                 (_, _, Node::Size(size)) => program.sizes.push((to, usize::from(*size))),
                 (_, _, &Node::Apply(operator, a, b)) => {
+                    let [a, b] = [a, b].map(|operand| source[usize::from(operand)]);
                     program.steps.push(Step::Apply { operator, a: a as u8, b: b as u8, to });
+                    (needed[usize::from(a)], needed[usize::from(b)]) = (true, true);
+                    continue;
                 }
                 (_, _, Node::LookUp(table, operands)) => {
                     program.steps.push(Step::LookUp { index: program.look_ups.len() as u8, to });
@@ -127,8 +144,18 @@ fn lane_by_lane<const N: usize>(operator: Operator, a: &[f64; N], b: &[f64; N]) 
     result
 }
 
-/// Constant folding: a node's value, if the categories alone decide it.
-fn constant_value(node: &Node, keys: &[impl AsRef<str>], known: &[Option<f64>]) -> Option<f64> {
+/// The operand of a node that only multiplies by 1 or adds 0, as what is left of a choice does.
+fn unchanged_operand(node: &Node, known: &[Option<f64>]) -> Option<NodeId> {
+    let &Node::Apply(operator, a, b) = node else { return None };
+    match (operator, known[usize::from(a)], known[usize::from(b)]) {
+        (Operator::Mul, _, Some(1.0)) | (Operator::Add | Operator::Sub, _, Some(0.0)) => Some(a),
+        (Operator::Mul, Some(1.0), _) | (Operator::Add, Some(0.0), _) => Some(b),
+        _ => None,
+    }
+}
+
+/// Constant folding: a node's value, if the categories and the fixed sizes decide it.
+fn constant_value(node: &Node, keys: &[impl AsRef<str>], fixed: &[Option<f64>], known: &[Option<f64>]) -> Option<f64> {
     let key = |category: &u16| keys.get(usize::from(*category)).map_or("", AsRef::as_ref);
     match node {
         Node::Constant(value) => Some(*value),
@@ -146,6 +173,7 @@ fn constant_value(node: &Node, keys: &[impl AsRef<str>], known: &[Option<f64>]) 
             (Operator::Mul, Some(0.0), _) | (Operator::Mul, _, Some(0.0)) => Some(0.0),
             _ => None,
         },
-        Node::Size(_) | Node::LookUp(..) => None,
+        Node::Size(size) => fixed.get(usize::from(*size)).copied().flatten(),
+        Node::LookUp(..) => None,
     }
 }

@@ -150,10 +150,15 @@ impl Workload {
 
     /// The program for the terms, the derived features and the regime, given each category's key.
     pub fn program(&self, keys: &[impl AsRef<str>]) -> Program {
+        self.program_for_sizes(keys, &[])
+    }
+
+    /// The same, for queries in which some sizes always have these values.
+    pub fn program_for_sizes(&self, keys: &[impl AsRef<str>], fixed: &[Option<f64>]) -> Program {
         let mut outputs: Vec<NodeId> = self.terms.iter().map(|term| term.count).collect();
         outputs.extend(&self.derived_features);
         outputs.push(self.regime);
-        Program::compile(&self.graph, keys, &outputs)
+        Program::compile_for_sizes(&self.graph, keys, fixed, &outputs)
     }
 
     /// For each term, milliseconds for one unit of its work at the sheet's peak, if it has one.

@@ -10,8 +10,9 @@
 
 use crate::categories::EncodedCategories;
 use crate::simd::lanes;
+use crate::stages::{GpuTime, Stages};
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::fast_math::{exp, ln, ln_f64, max, min};
+use kernelcast_features::fast_math::{exp, ln, max, min};
 use kernelcast_features::{FailedCheck, MAX_REGIMES, MAX_TERMS, Registers, Workload, ensure};
 use std::ops::Range;
 
@@ -23,9 +24,6 @@ pub const STAGE_EXPONENT: usize = 2;
 /// `ln(q - 1)`
 pub const LAUNCH_EXPONENT: usize = 3;
 pub const GLOBAL_PARAMETERS: usize = 4;
-
-/// Anything smaller is nothing beside the largest part, and would lead to slow subnormal numbers.
-const NEGLIGIBLE_LOG: f32 = -20.0;
 
 /// A query's parameter vector is `shared` plus the offsets that apply to it. An empty offset is 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,8 +53,7 @@ pub struct CompiledFormula {
     /// By regime. See [`Formula::covariance`].
     covariance: Vec<[[f32; MAX_TERMS]; MAX_TERMS]>,
     last_regime: usize,
-    /// The terms of each stage.
-    stages: Vec<Range<usize>>,
+    stages: Stages,
 }
 
 /// The formula's result for `N` queries.
@@ -113,8 +110,11 @@ impl Formula {
 
     pub fn compile(&self, workload: &Workload, sheet: &DataSheet, categories: &EncodedCategories) -> CompiledFormula {
         let prior_ms = workload.prior_ms_per_unit(sheet, &categories.keys);
-        let mut compiled =
-            CompiledFormula { last_regime: workload.regimes.len() - 1, stages: stages(workload), ..Default::default() };
+        let mut compiled = CompiledFormula {
+            last_regime: workload.regimes.len() - 1,
+            stages: Stages::new(stages(workload)),
+            ..Default::default()
+        };
         for regime in 0..workload.regimes.len() {
             let parameters = self.parameters(categories, regime);
             let (log_weights, global) = parameters.split_at(prior_ms.len());
@@ -155,22 +155,8 @@ impl CompiledFormula {
             let (count, ms) = (registers.get(term.count), self.in_regime(ms_per_unit, &regime));
             *time = lanes!(i => count[i] * ms[i]);
         }
-        let log_times = map_terms(
-            &times,
-            terms,
-            #[inline(always)]
-            |ms| ln_f64(min(max(ms, 1e-30), 1e300)),
-        );
-
-        // The GPU's time is computed relative to its largest part, so that no size can overflow.
-        let log_floor = self.in_regime(&self.log_floor, &regime);
-        let mut log_largest = log_floor;
-        for log_time in &log_times[..terms] {
-            log_largest = lanes!(i => max(log_time[i], log_largest[i]));
-        }
-        let mut total: [f32; N] = lanes!(i => exp(log_floor[i] - log_largest[i]));
-        let p = self.in_regime(&self.stage_exponent, &regime);
-        let mut shares = self.add_stages(&log_times, terms, &log_largest, &p, &mut total);
+        let (log_floor, p) = (self.in_regime(&self.log_floor, &regime), self.in_regime(&self.stage_exponent, &regime));
+        let GpuTime { log_largest, total, parts: mut shares } = self.stages.add_up(&times, &log_floor, &p);
 
         let log_overhead = self.in_regime(&self.log_overhead, &regime);
         let q = self.in_regime(&self.launch_exponent, &regime);
@@ -201,81 +187,8 @@ impl CompiledFormula {
         max(product.iter().zip(change).map(|(product, change)| product * change).sum(), 0.0)
     }
 
-    /// Adds each stage's p-norm to `total`, and returns each term's part of that. Times are in units of
-    /// `exp(log_unit)`.
-    #[inline(always)]
-    fn add_stages<const N: usize>(
-        &self,
-        log_times: &[[f32; N]; MAX_TERMS],
-        terms: usize,
-        log_unit: &[f32; N],
-        p: &[f32; N],
-        total: &mut [f32; N],
-    ) -> [[f32; N]; MAX_TERMS] {
-        let (mut log_powers, mut log_tops) = ([[0f32; N]; MAX_TERMS], [[f32::MIN; N]; MAX_TERMS]);
-        for (stage, log_top) in self.stages.iter().zip(&mut log_tops) {
-            for log_time in &log_times[stage.clone()] {
-                *log_top = lanes!(i => max(log_time[i], log_top[i]));
-            }
-            for term in stage.clone() {
-                log_powers[term] = if stage.len() == 1 {
-                    lanes!(i => log_top[i] - log_unit[i])
-                } else {
-                    lanes!(i => p[i] * (log_times[term][i] - log_top[i]))
-                };
-            }
-        }
-        let mut parts = map_terms(
-            &log_powers,
-            terms,
-            #[inline(always)]
-            |log_power| exp(max(log_power, NEGLIGIBLE_LOG)),
-        );
-        for (stage, log_top) in self.stages.iter().zip(&log_tops) {
-            let log_top: [f32; N] = lanes!(i => log_top[i] - log_unit[i]);
-            let time = p_norm(&mut parts[stage.clone()], &log_top, p);
-            *total = lanes!(i => total[i] + time[i]);
-        }
-        parts
-    }
-
     #[inline(always)]
     fn in_regime<T: Copy + Default, const N: usize>(&self, values: &[T; MAX_REGIMES], regime: &[usize; N]) -> [T; N] {
         if self.last_regime == 0 { [values[0]; N] } else { lanes!(i => values[regime[i] % MAX_REGIMES]) }
     }
-}
-
-/// Applies a function to the first `count` terms. For a single query it takes all the slots, since
-/// one vector of terms costs less than a few terms one by one.
-#[inline(always)]
-fn map_terms<T: Copy, const N: usize>(
-    terms: &[[T; N]; MAX_TERMS],
-    count: usize,
-    function: impl Fn(T) -> f32,
-) -> [[f32; N]; MAX_TERMS] {
-    let mut results = [[0f32; N]; MAX_TERMS];
-    let count = if N == 1 { MAX_TERMS } else { count };
-    for (result, &term) in results[..count].as_flattened_mut().iter_mut().zip(terms.as_flattened()) {
-        *result = function(term);
-    }
-    results
-}
-
-/// Returns a stage's time, and turns its terms from `(t_i / top)^p` into their parts of that time.
-/// The only term of a stage holds its time already.
-#[inline(always)]
-fn p_norm<const N: usize>(terms: &mut [[f32; N]], log_top: &[f32; N], p: &[f32; N]) -> [f32; N] {
-    if let [only] = terms {
-        return *only;
-    }
-    let mut sum = [0f32; N];
-    for term in terms.iter() {
-        sum = lanes!(i => sum[i] + term[i]);
-    }
-    let time: [f32; N] = lanes!(i => exp(max(log_top[i], NEGLIGIBLE_LOG) + ln(sum[i]) / p[i]));
-    let scale: [f32; N] = lanes!(i => time[i] / sum[i]);
-    for term in terms {
-        *term = lanes!(i => term[i] * scale[i]);
-    }
-    time
 }

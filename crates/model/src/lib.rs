@@ -25,6 +25,7 @@ mod prediction;
 pub mod residual;
 pub mod simd;
 mod specialised;
+mod stages;
 pub mod steps;
 
 pub use catalog::{Catalog, LoadError, Unreadable, read_metadata};

@@ -11,6 +11,7 @@ use crate::simd::{Simd, lanes};
 use crate::specialised::Specialised;
 use kernelcast_features::fast_math::{exp, ln_f64, max, min};
 use kernelcast_features::{MAX_SIZES, Registers};
+use std::cell::RefCell;
 
 /// Working memory for `N` queries.
 #[derive(Default)]
@@ -97,9 +98,15 @@ impl Model {
 
     /// Predicts one query whose sizes are valid.
     pub fn predict(&self, specialised: &Specialised, sizes: &[f64]) -> Prediction {
-        specialised.simd.run(
-            #[inline(always)]
-            |simd| self.predict_lanes::<1>(specialised, sizes.as_chunks().0, &mut Scratch::default(), simd)[0],
-        )
+        thread_local! {
+            // Clearing it for each query would take a twentieth of the time.
+            static SCRATCH: RefCell<Scratch<1>> = RefCell::default();
+        }
+        SCRATCH.with_borrow_mut(|scratch| {
+            specialised.simd.run(
+                #[inline(always)]
+                |simd| self.predict_lanes::<1>(specialised, sizes.as_chunks().0, scratch, simd)[0],
+            )
+        })
     }
 }

@@ -78,6 +78,21 @@ impl Model {
         }
     }
 
+    /// As [`specialise`](Self::specialise), for queries in which some sizes always have these values.
+    pub fn specialise_to_sizes(&self, categories: EncodedCategories, fixed: &[Option<f64>]) -> Specialised {
+        let (mut specialised, workload) = (self.specialise(categories), self.workload());
+        // The formula also runs at the anchor, so only a size that the anchor always shares is a constant.
+        let mut constants = Vec::new();
+        for ((value, size), axis) in fixed.iter().zip(&workload.sizes[..workload.size_axis()]).zip(&self.grid.axes) {
+            let ticks = axis.ticks[0]..=axis.ticks[axis.ticks.len() - 1];
+            constants.push(value.filter(|&value| ticks.contains(&size.magnitude(value))));
+        }
+        let nearest = specialised.uses_grid_residuals.then(|| self.variant(specialised.variant));
+        let keys = &nearest.as_ref().unwrap_or(&specialised.categories).keys;
+        specialised.mean.program = workload.program_for_sizes(keys, &constants);
+        specialised
+    }
+
     /// The spelling of a specialised model's kernel. Empty if it has none that the model saw.
     pub fn kernel_name(&self, specialised: &Specialised) -> &str {
         let Some(category) = self.workload().category_index(KERNEL) else { return "" };

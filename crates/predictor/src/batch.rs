@@ -4,8 +4,8 @@ use crate::answer::Answer;
 use crate::error::QueryError;
 use crate::prepared::Prepared;
 use kernelcast_features::MAX_SIZES;
-use kernelcast_model::simd::Simd;
 use kernelcast_model::Scratch;
+use kernelcast_model::simd::Simd;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
@@ -58,7 +58,8 @@ impl Prepared {
     /// Fills `answers` from the first rows of `sizes`.
     pub(crate) fn answer_rows(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) {
         // Without `best` each query runs one kernel, so running them all would be the slower way.
-        let runs_every_kernel = self.kernels.len() == 1 || (self.wants_fastest && self.kernels.len() <= MAX_KERNELS_IN_LANES);
+        let runs_every_kernel =
+            self.kernels.len() == 1 || (self.wants_fastest && self.kernels.len() <= MAX_KERNELS_IN_LANES);
         if runs_every_kernel && self.table.is_none() {
             return self.kernels[0].simd.run(
                 #[inline(always)]
@@ -89,13 +90,16 @@ impl Prepared {
             }
             for (index, (kernel, own)) in self.kernels.iter().zip(&mut by_kernel).enumerate() {
                 let predictions = self.model.predict_lanes(kernel, columns, &mut scratch, simd);
-                own.iter_mut().zip(&predictions).for_each(|(answer, prediction)| *answer = Answer::new(prediction, index));
+                own.iter_mut()
+                    .zip(&predictions)
+                    .for_each(|(answer, prediction)| *answer = Answer::new(prediction, index));
             }
             for (lane, answer) in answers.iter_mut().enumerate().filter(|(_, answer)| answer.is_ok()) {
                 *answer = if self.kernels.len() == 1 {
                     Ok(by_kernel[0][lane])
                 } else {
-                    let own: [f64; MAX_SIZES] = std::array::from_fn(|size| columns.get(size).map_or(0.0, |column| column[lane]));
+                    let own: [f64; MAX_SIZES] =
+                        std::array::from_fn(|size| columns.get(size).map_or(0.0, |column| column[lane]));
                     self.choose_kernel(&own[..columns.len()], |index| by_kernel[index][lane])
                 };
             }

@@ -44,7 +44,14 @@ impl Prepared {
             let program = Program::compile(&workload.graph, &resolved.kernels[0].keys, &[alias.value]);
             aliases.push((alias, program));
         }
-        let kernels: Vec<Specialised> = resolved.kernels.into_iter().map(|kernel| model.specialise(kernel)).collect();
+        let is_fixed = |size: usize| {
+            let is_aliased = aliases.iter().any(|(alias, _)| usize::from(alias.size) == size);
+            model.steps.is_none() && !is_aliased && !resolved.free.contains(&Some(size))
+        };
+        let fixed: Vec<_> =
+            (0..workload.sizes.len()).map(|size| is_fixed(size).then_some(resolved.sizes[size])).collect();
+        let kernels: Vec<Specialised> =
+            resolved.kernels.into_iter().map(|kernel| model.specialise_to_sizes(kernel, &fixed)).collect();
         let mut names: Vec<String> = kernels.iter().map(|kernel| model.kernel_name(kernel).to_owned()).collect();
         if kernels.len() > 1 && !resolved.wants_fastest && !model.domain.kernels.has_splits() {
             names.push("or best".to_owned());
@@ -111,7 +118,11 @@ impl Prepared {
 
     /// The answer of the kernel that the sweep ran for such sizes, or of the fastest if that was asked for.
     #[inline(always)]
-    pub(crate) fn choose_kernel(&self, sizes: &[f64], answer_of: impl Fn(usize) -> Answer) -> Result<Answer, QueryError> {
+    pub(crate) fn choose_kernel(
+        &self,
+        sizes: &[f64],
+        answer_of: impl Fn(usize) -> Answer,
+    ) -> Result<Answer, QueryError> {
         let ambiguous = || QueryError::AmbiguousKernel { choices: self.kernel_names.clone() };
         let mut fastest: Option<Answer> = None;
         for index in self.model.kernels_for(&self.kernels, sizes) {

@@ -6,7 +6,8 @@ use crate::table::{self, MAX_AXES};
 use std::sync::Arc;
 
 impl Prepared {
-    /// The same query, several times faster, for one to three free sizes. It takes up to 20 ms for two.
+    /// The same query, several times faster, for one to three free sizes. Building it takes some milliseconds for
+    /// one or two, and most of a second for three.
     ///
     /// It interpolates between exact answers, with ticks on both sides of every tile's edge and measured value, and
     /// checks itself as it is built. Its latencies are within about 0.1% of the exact ones on average, and 1% at the
@@ -15,12 +16,19 @@ impl Prepared {
         let has_label = self.model.steps.is_none() && self.free.contains(&None);
         if !(1..=MAX_AXES).contains(&self.free.len()) || has_label {
             let (column, value) = ("sizes".to_owned(), self.free_names.join(", "));
-            return Err(PrepareError::BadValue { column, value, expected: "one to three of the model's sizes, for a table" });
+            return Err(PrepareError::BadValue {
+                column,
+                value,
+                expected: "one to three of the model's sizes, for a table",
+            });
         }
         let mut exact = self.clone();
         exact.table = None;
         let free = self.free_names.iter().zip(&self.free);
-        let spans = table::spans(&self.model, free.map(|(name, size)| (name.as_str(), size.map(|size| (size, self.to_query(size))))));
+        let spans = table::spans(
+            &self.model,
+            free.map(|(name, size)| (name.as_str(), size.map(|size| (size, self.to_query(size))))),
+        );
         let table = table::build(&spans, &|sizes, answers| exact.answer_rows(sizes, answers));
         exact.table = Some(Arc::new(table));
         Ok(exact)

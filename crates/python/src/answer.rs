@@ -70,7 +70,7 @@ impl PyAnswerColumns {
         numbers.set_item("distance", columns.distance.into_pyarray(py))?;
 
         let texts = PyDict::new(py);
-        let values = |pick: fn(&Description) -> &str| columns.descriptions.iter().map(pick).collect::<Vec<_>>();
+        let values = |pick: fn(&Description) -> &str| columns.descriptions.all.iter().map(pick).collect::<Vec<_>>();
         texts.set_item("basis", values(|text| text.basis))?;
         texts.set_item("model_id", values(|text| &text.model_id))?;
         texts.set_item("note", values(|text| &text.note))?;

@@ -38,7 +38,13 @@ struct Cached {
 impl PyPrepared {
     #[new]
     #[pyo3(signature = (models, fixed, level, is_tabulated = false))]
-    fn new(py: Python<'_>, models: Py<PyModels>, fixed: Vec<(String, String)>, level: f64, is_tabulated: bool) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        models: Py<PyModels>,
+        fixed: Vec<(String, String)>,
+        level: f64,
+        is_tabulated: bool,
+    ) -> PyResult<Self> {
         // A public model may have to be trained first.
         let (own, pool) = (models.get().0.clone(), threads::pool(py)?);
         let mut query = py.detach(|| pool.install(|| PartialQuery::new(own, fixed, level))).map_err(exception)?;

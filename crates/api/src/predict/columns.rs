@@ -1,13 +1,10 @@
 //! All the answers to a table in memory, column by column.
 
 use super::answerer::{Answerer, Replies};
-use super::description::Description;
-use super::route::{Reply, Route};
+use super::description::Descriptions;
 use super::rows::Rows;
 use super::summary::Summary;
 use crate::error::Error;
-use kernelcast_predictor::AnswerKind;
-use std::collections::HashMap;
 
 const ROWS_PER_BLOCK: usize = 1 << 15;
 
@@ -18,19 +15,11 @@ pub struct AnswerColumns {
     pub low_ms: Vec<f64>,
     pub high_ms: Vec<f64>,
     pub distance: Vec<f64>,
-    /// Each row's index into `descriptions`.
+    /// Each row's index into `descriptions.all`.
     pub codes: Vec<u32>,
-    pub descriptions: Vec<Description>,
+    pub descriptions: Descriptions,
     /// Its lines count the rows from 0.
     pub summary: Summary,
-    code_of: HashMap<TextKey, u32>,
-}
-
-/// Rows with the same key have the same description.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct TextKey {
-    route: usize,
-    reply: Result<AnswerKind, String>,
 }
 
 impl AnswerColumns {
@@ -51,7 +40,6 @@ impl AnswerColumns {
     }
 
     fn append(&mut self, replies: &Replies) {
-        let (mut last_key, mut code) = (None, 0);
         for (route, reply) in replies.iter() {
             self.summary.count(self.summary.rows, route, reply);
             let [latency_ms, low_ms, high_ms, distance] = match reply {
@@ -62,23 +50,7 @@ impl AnswerColumns {
             self.low_ms.push(low_ms);
             self.high_ms.push(high_ms);
             self.distance.push(distance);
-
-            let kind = reply.as_ref().map(|answer| answer.kind()).map_err(|refusal| refusal.to_string());
-            let key = TextKey { route: route.id, reply: kind };
-            if last_key.as_ref() != Some(&key) {
-                code = self.encode(&key, route, reply);
-                last_key = Some(key);
-            }
-            self.codes.push(code);
+            self.codes.push(self.descriptions.code(route, reply));
         }
-    }
-
-    fn encode(&mut self, key: &TextKey, route: &Route, reply: &Reply) -> u32 {
-        *self.code_of.entry(key.clone()).or_insert_with(|| {
-            let mut description = Description::default();
-            description.set(route, reply);
-            self.descriptions.push(description);
-            self.descriptions.len() as u32 - 1
-        })
     }
 }

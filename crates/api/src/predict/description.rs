@@ -2,7 +2,8 @@
 
 use super::route::{Reply, Route};
 use kernelcast_deployment::{Deployment, StepAnswer};
-use kernelcast_predictor::{Answer, Prepared};
+use kernelcast_predictor::{Answer, AnswerKind, Prepared};
+use std::collections::HashMap;
 
 /// A row with no answer has only its `note`, which says why, and perhaps its `model_id`.
 #[derive(Clone, Default)]
@@ -13,6 +14,44 @@ pub struct Description {
     pub distance_axis: String,
     /// As `column=value; column=value`.
     pub filled_in: String,
+}
+
+/// Describes rows, each kind of them once.
+#[derive(Default)]
+pub struct Descriptions {
+    pub all: Vec<Description>,
+    codes: HashMap<TextKey, u32>,
+    /// Most rows are of the kind of the row before.
+    last: Option<(TextKey, u32)>,
+}
+
+/// Rows with the same key have the same description.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct TextKey {
+    route: usize,
+    reply: Result<AnswerKind, String>,
+}
+
+impl Descriptions {
+    /// The index of a row's description in `all`.
+    pub fn code(&mut self, route: &Route, reply: &Reply) -> u32 {
+        let kind = reply.as_ref().map(Answer::kind).map_err(|refusal| refusal.to_string());
+        let key = TextKey { route: route.id, reply: kind };
+        if let Some((_, code)) = self.last.as_ref().filter(|(last, _)| *last == key) {
+            return *code;
+        }
+        let code = *self.codes.entry(key.clone()).or_insert_with(|| {
+            self.all.push(Description::of_reply(route, reply));
+            self.all.len() as u32 - 1
+        });
+        self.last = Some((key, code));
+        code
+    }
+
+    pub fn of(&mut self, route: &Route, reply: &Reply) -> &Description {
+        let code = self.code(route, reply);
+        &self.all[code as usize]
+    }
 }
 
 impl Description {
@@ -34,21 +73,18 @@ impl Description {
         description
     }
 
-    /// Describes another row, in the same buffers.
-    pub fn set(&mut self, route: &Route, reply: &Reply) {
-        self.basis = "";
-        for text in [&mut self.model_id, &mut self.note, &mut self.distance_axis, &mut self.filled_in] {
-            text.clear();
-        }
+    pub fn of_reply(route: &Route, reply: &Reply) -> Self {
+        let mut description = Self::default();
         if let Ok(prepared) = &route.prepared {
-            self.model_id.push_str(prepared.model_id());
+            description.model_id.push_str(prepared.model_id());
             if let Ok(answer) = reply {
-                self.add(prepared, answer, route.filled_in(answer));
+                description.add(prepared, answer, route.filled_in(answer));
             }
         }
         if let Err(refusal) = reply {
-            self.note = refusal.to_string();
+            description.note = refusal.to_string();
         }
+        description
     }
 
     fn add<'a>(&mut self, prepared: &Prepared, answer: &Answer, filled_in: impl Iterator<Item = (&'a str, &'a str)>) {

@@ -18,7 +18,7 @@ mod zero_shot;
 
 pub use answerer::{Answerer, Replies};
 pub use columns::AnswerColumns;
-pub use description::Description;
+pub use description::{Description, Descriptions};
 pub use keywords::{SizeValue, step_of};
 pub use partial::{MixedBatch, PartialQuery};
 pub use records::Records;

@@ -46,7 +46,7 @@ pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
     if let Some(limit) = arguments.fail_if_slower {
         let slower = compared.slower_than(limit)?;
         for group in slower.iter().take(FAILURES_SHOWN) {
-            fail(&format_args!(
+            fail(format_args!(
                 "{}, {}: {} over {} pairs, and the limit is {limit}",
                 group.op,
                 group.name,

@@ -32,7 +32,11 @@ pub fn run(arguments: &List, context: &Context) -> Result<Done, Failure> {
     let (catalog, all) = (models.catalog(), Vec::from_iter(models.catalog().metadata()));
     let chosen = matching(&all, &filters)?;
     if catalog.is_made_on_demand() {
-        return list_public(&chosen.iter().map(|&index| all[index]).collect::<Vec<_>>(), arguments.json, !filters.is_empty());
+        return list_public(
+            &chosen.iter().map(|&index| all[index]).collect::<Vec<_>>(),
+            arguments.json,
+            !filters.is_empty(),
+        );
     }
     // A damaged file should not be listed as if it could answer.
     let checks: Vec<_> = chosen.par_iter().map(|&index| catalog.decode(index).map(|_| all[index])).collect();

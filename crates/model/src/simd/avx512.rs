@@ -62,7 +62,11 @@ impl Kernels for Avx512 {
     }
 
     #[inline(always)]
-    fn dense<const C: usize, const R: usize>(self, rows: [&[f32]; R], weights: &[[Chunk; C]]) -> [[[f32; CHUNK]; C]; R] {
+    fn dense<const C: usize, const R: usize>(
+        self,
+        rows: [&[f32]; R],
+        weights: &[[Chunk; C]],
+    ) -> [[[f32; CHUNK]; C]; R] {
         let (bias, weights) = (&weights[0], &weights[1..]);
         let rows: [&[f32]; R] = std::array::from_fn(|row| &rows[row][..weights.len()]);
         // Eight sums must be under way to hide a multiply-add's latency, so even and odd inputs get their own.

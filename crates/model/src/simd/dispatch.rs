@@ -80,7 +80,11 @@ impl Kernels for Simd {
     }
 
     #[inline(always)]
-    fn dense<const C: usize, const R: usize>(self, rows: [&[f32]; R], weights: &[[Chunk; C]]) -> [[[f32; CHUNK]; C]; R] {
+    fn dense<const C: usize, const R: usize>(
+        self,
+        rows: [&[f32]; R],
+        weights: &[[Chunk; C]],
+    ) -> [[[f32; CHUNK]; C]; R] {
         dispatch!(self.dense(rows, weights))
     }
 

@@ -29,7 +29,11 @@ impl Kernels for pulp::aarch64::Neon {
     }
 
     #[inline(always)]
-    fn dense<const C: usize, const R: usize>(self, rows: [&[f32]; R], weights: &[[Chunk; C]]) -> [[[f32; CHUNK]; C]; R] {
+    fn dense<const C: usize, const R: usize>(
+        self,
+        rows: [&[f32]; R],
+        weights: &[[Chunk; C]],
+    ) -> [[[f32; CHUNK]; C]; R] {
         let mut outputs = [[[0.0; CHUNK]; C]; R];
         for (outputs, row) in outputs.iter_mut().zip(rows) {
             let mut sums: [[f32x4; 4]; C] = weights[0].map(|bias| cast(bias.0));

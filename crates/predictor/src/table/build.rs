@@ -44,7 +44,8 @@ struct Kinds(Vec<Answer>);
 /// `exact` answers a batch of queries.
 pub(crate) fn build(spans: &[Span], exact: Exact) -> Table {
     let (budget, mut kinds) = (BUDGETS[spans.len() - 1], Kinds::default());
-    let mut axes: Vec<Ticks> = spans.iter().map(|span| Ticks::new(span.ticks(TICKS_PER_DOUBLING), span.is_whole)).collect();
+    let mut axes: Vec<Ticks> =
+        spans.iter().map(|span| Ticks::new(span.ticks(TICKS_PER_DOUBLING), span.is_whole)).collect();
     // No known step may be left out, so it is the range that gives way.
     while node_count(&axes) > budget
         && let Some(longest) = axes.iter_mut().max_by_key(|axis| axis.fine.len())
@@ -93,7 +94,10 @@ impl Kinds {
             self.0.push(*answer);
         }
         let kind = u16::try_from(kind).unwrap_or(Node::NO_KIND);
-        Node { numbers: [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance].map(|own| own as f32), kind }
+        Node {
+            numbers: [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance].map(|own| own as f32),
+            kind,
+        }
     }
 }
 
@@ -104,7 +108,14 @@ impl Grid {
         // For each tick, its offset among the earlier nodes.
         let mut offsets: Vec<Vec<Option<usize>>> = Vec::new();
         for (index, axis) in grid.axes.iter().enumerate() {
-            let find = |tick: &f64| earlier.and_then(|own| Some(own.axes[index].fine.binary_search_by(|other| other.total_cmp(tick)).ok()? * own.strides()[index]));
+            let find = |tick: &f64| {
+                earlier.and_then(|own| {
+                    Some(
+                        own.axes[index].fine.binary_search_by(|other| other.total_cmp(tick)).ok()?
+                            * own.strides()[index],
+                    )
+                })
+            };
             offsets.push(axis.fine.iter().map(find).collect());
         }
         let (mut missing, mut sizes) = (Vec::new(), Vec::new());
@@ -131,7 +142,8 @@ impl Grid {
 
     /// Each node's tick on each axis.
     fn positions(&self) -> impl Iterator<Item = [usize; MAX_AXES]> + use<> {
-        let [x, y, z]: [usize; MAX_AXES] = std::array::from_fn(|axis| self.axes.get(axis).map_or(1, |own| own.fine.len()));
+        let [x, y, z]: [usize; MAX_AXES] =
+            std::array::from_fn(|axis| self.axes.get(axis).map_or(1, |own| own.fine.len()));
         (0..x).flat_map(move |a| (0..y).flat_map(move |b| (0..z).map(move |c| [a, b, c])))
     }
 
@@ -142,7 +154,9 @@ impl Grid {
             return f32::INFINITY;
         }
         let share = ((ticks[1] - ticks[0]) / (ticks[2] - ticks[0])) as f32;
-        let off = |index: usize| ((below.numbers[index] * (1.0 - share) + above.numbers[index] * share) / own.numbers[index] - 1.0).abs();
+        let off = |index: usize| {
+            ((below.numbers[index] * (1.0 - share) + above.numbers[index] * share) / own.numbers[index] - 1.0).abs()
+        };
         off(0).max(off(1).max(off(2)).max(off(3)) / SLACK_OF_OTHERS)
     }
 
@@ -150,7 +164,9 @@ impl Grid {
     fn each_check(&self, mut visit: impl FnMut(usize, usize, usize, f32)) {
         let strides = self.strides();
         for (node, ticks) in self.positions().enumerate() {
-            for (axis, (own, tick)) in self.axes.iter().zip(ticks).enumerate().filter(|(_, (own, tick))| own.is_halfway[*tick]) {
+            for (axis, (own, tick)) in
+                self.axes.iter().zip(ticks).enumerate().filter(|(_, (own, tick))| own.is_halfway[*tick])
+            {
                 visit(node, axis, tick, self.deviation(node, strides[axis], &own.fine[tick - 1..]));
             }
         }
@@ -163,7 +179,9 @@ impl Grid {
         let mut wanted = Vec::new();
         for (axis, sums) in sums.iter().enumerate() {
             let means = sums.iter().map(|sum| sum * sums.len() as f32 / self.nodes.len() as f32);
-            wanted.extend(means.enumerate().filter(|(_, mean)| *mean > WANTED_DEVIATION).map(|(tick, mean)| (mean, axis, tick)));
+            wanted.extend(
+                means.enumerate().filter(|(_, mean)| *mean > WANTED_DEVIATION).map(|(tick, mean)| (mean, axis, tick)),
+            );
         }
         wanted.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (mut axes, mut lengths) = (self.axes.clone(), Vec::from_iter(self.axes.iter().map(|axis| axis.fine.len())));

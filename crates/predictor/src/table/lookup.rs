@@ -76,7 +76,8 @@ impl Table {
             (&[a, b, c], [x, y, z]) => self.interpolate([(x, a), (y, b), (z, c)]),
             _ => None,
         }?;
-        let ([latency_ms, low_ms, high_ms, distance], mut answer) = (node.numbers.map(f64::from), *self.kinds.get(usize::from(node.kind))?);
+        let ([latency_ms, low_ms, high_ms, distance], mut answer) =
+            (node.numbers.map(f64::from), *self.kinds.get(usize::from(node.kind))?);
         (answer.latency_ms, answer.low_ms, answer.high_ms) = (latency_ms, low_ms, high_ms);
         // Three decimals, as an exact answer has.
         answer.distance = ((distance * 1e3 + 0.5) as i64) as f64 / 1e3;

@@ -27,7 +27,8 @@ pub(crate) struct Span {
 
 /// `free` has each size's name, and for a kernel its index and the map from its values in the model to the query's.
 pub(crate) fn spans<'a>(model: &Model, free: impl Iterator<Item = (&'a str, Option<(usize, [f64; 2])>)>) -> Vec<Span> {
-    free.map(|(name, size)| size.map_or_else(|| Span::of_step(name), |(size, map)| Span::of_kernel(model, size, map))).collect()
+    free.map(|(name, size)| size.map_or_else(|| Span::of_step(name), |(size, map)| Span::of_kernel(model, size, map)))
+        .collect()
 }
 
 impl Span {
@@ -42,7 +43,8 @@ impl Span {
         let mut points = if measured.len() <= MAX_MEASURED_TICKS { measured } else { Vec::new() };
         let mut edges = Vec::new();
         for width in workload.tile_widths(index).into_iter().filter(|&width| width >= 2.0) {
-            let multiples = |most: f64| (1..=(high / width).min(most) as u32).map(move |count| width * f64::from(count));
+            let multiples =
+                |most: f64| (1..=(high / width).min(most) as u32).map(move |count| width * f64::from(count));
             // Where the kernel itself changes at each edge, that never fades, and a whole tile differs from the rest.
             if is_axis && workload.tile > 0.0 {
                 points.extend(multiples(MAX_LASTING_TILES));

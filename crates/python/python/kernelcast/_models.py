@@ -82,7 +82,9 @@ class Models:
         """Finds the kernels of a Hugging Face config, given as a path or a dict. Call the result with a step."""
         settings = {"device": device, "framework": framework, "version": version, "tp": tp, "ep": ep}
         dtypes = {"weight_dtype": weight_dtype, "expert_dtype": expert_dtype, "kv_cache_dtype": kv_cache_dtype}
-        path, text = (None, json.dumps(dict(config))) if isinstance(config, Mapping) else (os.path.abspath(config), None)
+        path, text = (
+            (None, json.dumps(dict(config))) if isinstance(config, Mapping) else (os.path.abspath(config), None)
+        )
         given = _given({**settings, **dtypes, "config": path})
         return _native.Deployment(self._native, (given, text, [os.path.abspath(own) for own in device_files], level))
 

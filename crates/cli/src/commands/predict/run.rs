@@ -1,4 +1,4 @@
-//! Reads, answers and writes a block of rows at a time.
+//! Reads and answers a block of rows while the block before it is written.
 
 use super::explain;
 use crate::arguments::Predict;
@@ -6,11 +6,11 @@ use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::sink::{Destination, Sink, warn_of_rows};
 use crate::terminal::{print, warn};
-use kernelcast_api::Refusal;
-use kernelcast_api::predict::{Answerer, Description, Options, Records, Replies, Reply, Summary};
+use kernelcast_api::predict::{Answerer, Description, Descriptions, Options, Records, Replies, Reply, Summary};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::store::BUILTIN;
 use kernelcast_api::tables::protect_inputs;
+use kernelcast_api::{Error, Refusal};
 use kernelcast_predictor::{Basis, Models};
 use kernelcast_sweep::{TableError, read_device_file};
 
@@ -34,21 +34,22 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     let (path, mut explains) = (arguments.output.as_deref(), arguments.explain);
     let destination = Destination { path, format: arguments.format, is_few: is_typed && !more, is_quiet: explains };
     let mut sink = Sink::open(&destination, &reader, &answerer.renamed, &block, Vec::new())?;
-    let (mut text, mut digits) = (Description::default(), Digits::default());
+    let mut next = Records::new(&reader);
     loop {
         for (row, (record, (route, reply))) in block.rows().iter().zip(replies.iter()).enumerate() {
             summary.count(record.line, route, reply);
-            text.set(route, reply);
-            let [latency, low, high, distance] = digits.spell(reply);
-            let Description { basis, model_id, note, distance_axis, filled_in } = &text;
-            sink.write(record, &[latency, low, high, basis, distance, model_id, note, distance_axis, filled_in])?;
             explains = explains && print(&explain::text(&reader, &block, row, route, reply))?;
         }
-        if !(more && (sink.is_open() || explains)) {
-            break;
-        }
-        more = block.refill(&mut reader)?;
-        replies = answerer.answer(&block, 0..block.rows().len())?;
+        let goes_on = more && (sink.is_open() || explains);
+        let mut answer_next = || -> Result<_, Error> {
+            more = next.refill(&mut reader)?;
+            answerer.answer(&next, 0..next.rows().len())
+        };
+        let (answered, written) = rayon::join(|| goes_on.then(&mut answer_next), || write(&mut sink, &block, &replies));
+        written?;
+        let Some(answered) = answered else { break };
+        replies = answered?;
+        std::mem::swap(&mut block, &mut next);
     }
     sink.finish()?;
 
@@ -58,6 +59,18 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     }
     warn_of_rows(&summary, &reader);
     Ok(Done::wholly_if(summary.unanswered == 0))
+}
+
+fn write(sink: &mut Sink, block: &Records, replies: &Replies) -> Result<(), TableError> {
+    let replies: Vec<_> = replies.iter().collect();
+    sink.write_block(block.rows(), |rows, emit| {
+        let (mut descriptions, mut digits) = (Descriptions::default(), Digits::default());
+        for &(route, reply) in &replies[rows] {
+            let [latency, low, high, distance] = digits.spell(reply);
+            let Description { basis, model_id, note, distance_axis, filled_in } = descriptions.of(route, reply);
+            emit(&[latency, low, high, basis, distance, model_id, note, distance_axis, filled_in]);
+        }
+    })
 }
 
 fn options<'a>(

@@ -1,6 +1,7 @@
 //! Writes tables as CSV, TSV, JSON Lines or Parquet.
 
 mod column_type;
+mod encoder;
 mod output;
 mod parquet;
 mod writer;

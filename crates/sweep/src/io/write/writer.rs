@@ -1,12 +1,17 @@
 //! One writer for every format.
 
 use super::column_type::ColumnType;
+use super::encoder::Encoder;
 use super::output::Output;
 use super::parquet::ParquetWriter;
 use crate::error::{Problem, TableError};
 use std::io::{self, Write};
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
+
+/// Enough to make a new encoder cheap, and few enough to hold in memory.
+const MAX_PENDING_ROWS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -18,13 +23,18 @@ pub enum Format {
 
 pub struct TableWriter {
     name: String,
-    columns: Vec<(String, ColumnType)>,
+    format: Format,
+    columns: Arc<[(String, ColumnType)]>,
     sink: Sink,
 }
 
 enum Sink {
-    Separated(Box<csv::Writer<Output>>),
-    JsonLines(Output),
+    /// `pending` holds this many rows that `output` has not had yet.
+    Text {
+        output: Box<Output>,
+        pending: Encoder,
+        rows: usize,
+    },
     Parquet(Box<ParquetWriter>),
 }
 
@@ -55,19 +65,15 @@ impl TableWriter {
     pub fn create(path: Option<&Path>, format: Format, columns: Vec<(String, ColumnType)>) -> Result<Self, TableError> {
         let output = Output::create(path)?;
         let name = output.name().to_owned();
-        let separated = |separator, output| {
-            Sink::Separated(Box::new(csv::WriterBuilder::new().delimiter(separator).from_writer(output)))
-        };
-        let sink = match format {
-            Format::Csv => separated(b',', output),
-            Format::Tsv => separated(b'\t', output),
-            Format::JsonLines => Sink::JsonLines(output),
-            Format::Parquet => {
+        let columns: Arc<[_]> = columns.into();
+        let sink = match Encoder::new(format, &columns) {
+            Some(pending) => Sink::Text { output: Box::new(output), pending, rows: 0 },
+            None => {
                 Sink::Parquet(Box::new(ParquetWriter::new(output, &columns).map_err(|problem| problem.in_file(&name))?))
             }
         };
-        let mut writer = Self { name, columns, sink };
-        if matches!(writer.sink, Sink::Separated(_)) {
+        let mut writer = Self { name, format, columns, sink };
+        if matches!(format, Format::Csv | Format::Tsv) {
             let header: Vec<String> = writer.columns.iter().map(|(name, _)| name.clone()).collect();
             writer.write(header.iter().map(String::as_str))?;
         }
@@ -87,56 +93,45 @@ impl TableWriter {
     /// Writes a row, with one cell for each column.
     pub fn write<'a>(&mut self, cells: impl IntoIterator<Item = &'a str>) -> Result<(), TableError> {
         let written = match &mut self.sink {
-            Sink::Separated(writer) => write_separated(writer, cells).map_err(Problem::Unwritable),
-            Sink::JsonLines(output) => write_json(output, &self.columns, cells).map_err(Problem::Unwritable),
+            Sink::Text { pending, rows, .. } => {
+                *rows += 1;
+                pending.write(cells).map_err(Problem::Unwritable)
+            }
             Sink::Parquet(writer) => writer.write(&self.columns, cells),
         };
-        written.map_err(|problem| problem.in_file(&self.name))
+        written.map_err(|problem| problem.in_file(&self.name))?;
+        if matches!(self.sink, Sink::Text { rows: MAX_PENDING_ROWS.., .. }) { self.flush() } else { Ok(()) }
     }
 
-    pub fn finish(self) -> Result<(), TableError> {
-        let output = match self.sink {
-            Sink::Separated(writer) => writer.into_inner().map_err(|error| Problem::Unwritable(error.into_error())),
-            Sink::JsonLines(output) => Ok(output),
-            Sink::Parquet(writer) => writer.finish(),
-        };
-        output.map_err(|problem| problem.in_file(&self.name))?.finish()
+    /// For rows that another thread spells. `None` if the format is not text.
+    pub fn encoder(&self) -> Option<Encoder> {
+        Encoder::new(self.format, &self.columns)
     }
-}
 
-fn write_separated<'a>(writer: &mut csv::Writer<Output>, cells: impl IntoIterator<Item = &'a str>) -> io::Result<()> {
-    let plain = |error: csv::Error| match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    };
-    for cell in cells {
-        // A spreadsheet would run this as a formula. The reader takes the guard off again.
-        if matches!(cell.as_bytes().first(), Some(b'=' | b'+' | b'-' | b'@'))
-            && cell.len() > 1
-            && cell.parse::<f64>().is_err()
-        {
-            writer.write_field(format!("'{cell}")).map_err(plain)?;
-        } else {
-            writer.write_field(cell).map_err(plain)?;
+    /// Writes the rows of one of this table's encoders, or passes on its failure.
+    pub fn append(&mut self, encoded: io::Result<Encoder>) -> Result<(), TableError> {
+        self.flush()?;
+        self.put(encoded)
+    }
+
+    pub fn finish(mut self) -> Result<(), TableError> {
+        self.flush()?;
+        match self.sink {
+            Sink::Text { output, .. } => output.finish(),
+            Sink::Parquet(writer) => writer.finish().map_err(|problem| problem.in_file(&self.name))?.finish(),
         }
     }
-    writer.write_record(None::<&str>).map_err(plain)
-}
 
-fn write_json<'a>(
-    output: &mut Output,
-    columns: &[(String, ColumnType)],
-    cells: impl IntoIterator<Item = &'a str>,
-) -> io::Result<()> {
-    let typed = |kind: ColumnType, cell: &str| match kind {
-        _ if cell.is_empty() && kind != ColumnType::Text => serde_json::Value::Null,
-        ColumnType::Integer if kind.holds(cell) => cell.parse::<i64>().ok().into(),
-        ColumnType::Integer | ColumnType::Float if ColumnType::Float.holds(cell) => cell.parse::<f64>().ok().into(),
-        ColumnType::Boolean if kind.holds(cell) => cell.eq_ignore_ascii_case("true").into(),
-        _ => cell.into(),
-    };
-    let row: serde_json::Map<_, _> =
-        columns.iter().zip(cells).map(|((name, kind), cell)| (name.clone(), typed(*kind, cell))).collect();
-    serde_json::to_writer(&mut *output, &row)?;
-    output.write_all(b"\n")
+    fn flush(&mut self) -> Result<(), TableError> {
+        let (Some(empty), Sink::Text { pending, rows, .. }) = (self.encoder(), &mut self.sink) else { return Ok(()) };
+        *rows = 0;
+        let full = std::mem::replace(pending, empty);
+        self.put(Ok(full))
+    }
+
+    fn put(&mut self, encoded: io::Result<Encoder>) -> Result<(), TableError> {
+        let Sink::Text { output, .. } = &mut self.sink else { return Ok(()) };
+        let written = encoded.and_then(Encoder::into_bytes).and_then(|bytes| output.write_all(&bytes));
+        written.map_err(|error| Problem::Unwritable(error).in_file(&self.name))
+    }
 }

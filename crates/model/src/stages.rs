@@ -1,0 +1,127 @@
+//! The formula's GPU time: the floor, plus each stage's p-norm of its terms.
+//!
+//! A batch fills a vector with queries, and a single query fills one with its terms. Both give the same bits.
+
+use crate::simd::lanes;
+use kernelcast_features::MAX_TERMS;
+use kernelcast_features::fast_math::{exp, ln, ln_f64, max, min};
+use std::ops::Range;
+
+/// Anything smaller is nothing beside the largest part, and would lead to slow subnormal numbers.
+const NEGLIGIBLE_LOG: f32 = -20.0;
+/// The terms, padded to whole vectors.
+const SLOTS: usize = MAX_TERMS.next_power_of_two();
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stages {
+    terms: Vec<Range<usize>>,
+    /// For each term, 1 at the terms of its stage and 0 at the others.
+    members: Vec<[f32; SLOTS]>,
+}
+
+/// Times are relative to the largest part, so that no size can overflow.
+pub(crate) struct GpuTime<const N: usize> {
+    pub log_largest: [f32; N],
+    pub total: [f32; N],
+    /// Each term's part of the total.
+    pub parts: [[f32; N]; MAX_TERMS],
+}
+
+#[inline(always)]
+fn log_time(ms: f64) -> f32 {
+    ln_f64(min(max(ms, 1e-30), 1e300))
+}
+
+/// `(t_i / top)^p`, where `top` is the longest term of the stage.
+#[inline(always)]
+fn power(log_time: f32, log_top: f32, p: f32) -> f32 {
+    exp(max(p * (log_time - log_top), NEGLIGIBLE_LOG))
+}
+
+/// A stage's time, from the sum of its terms' powers.
+#[inline(always)]
+fn p_norm(sum: f32, log_top: f32, p: f32) -> f32 {
+    exp(max(log_top, NEGLIGIBLE_LOG) + ln(sum) / p)
+}
+
+impl Stages {
+    pub fn new(terms: Vec<Range<usize>>) -> Self {
+        let members_of = |stage: &Range<usize>| std::array::from_fn(|term| f32::from(u8::from(stage.contains(&term))));
+        let members = terms.iter().flat_map(|stage| std::iter::repeat_n(members_of(stage), stage.len())).collect();
+        Self { terms, members }
+    }
+
+    #[inline(always)]
+    pub fn add_up<const N: usize>(
+        &self,
+        times: &[[f64; N]; MAX_TERMS],
+        log_floor: &[f32; N],
+        p: &[f32; N],
+    ) -> GpuTime<N> {
+        if N > 1 {
+            return self.add_up_by_query(times, log_floor, p);
+        }
+        let mut own = [0.0; SLOTS];
+        own[..MAX_TERMS].copy_from_slice(times.as_flattened());
+        let (log_largest, total, own) = self.add_up_by_term::<SLOTS>(&own, log_floor[0], p[0]);
+        let mut parts = [[0.0; N]; MAX_TERMS];
+        parts.as_flattened_mut()[..self.members.len()].copy_from_slice(&own[..self.members.len()]);
+        GpuTime { log_largest: [log_largest; N], total: [total; N], parts }
+    }
+
+    #[inline(always)]
+    fn add_up_by_query<const N: usize>(
+        &self,
+        times: &[[f64; N]; MAX_TERMS],
+        log_floor: &[f32; N],
+        p: &[f32; N],
+    ) -> GpuTime<N> {
+        let (mut log_times, mut log_largest) = ([[0f32; N]; MAX_TERMS], *log_floor);
+        for (own, time) in log_times.iter_mut().zip(&times[..self.members.len()]) {
+            *own = lanes!(i => log_time(time[i]));
+            log_largest = lanes!(i => max(own[i], log_largest[i]));
+        }
+        let mut total: [f32; N] = lanes!(i => exp(log_floor[i] - log_largest[i]));
+        let mut parts = [[0f32; N]; MAX_TERMS];
+        for stage in &self.terms {
+            let (mut log_top, mut sum) = ([f32::MIN; N], [0f32; N]);
+            for own in &log_times[stage.clone()] {
+                log_top = lanes!(i => max(own[i], log_top[i]));
+            }
+            for term in stage.clone() {
+                parts[term] = lanes!(i => power(log_times[term][i], log_top[i], p[i]));
+                sum = lanes!(i => sum[i] + parts[term][i]);
+            }
+            let time: [f32; N] = lanes!(i => p_norm(sum[i], log_top[i] - log_largest[i], p[i]));
+            for part in &mut parts[stage.clone()] {
+                *part = lanes!(i => part[i] * (time[i] / sum[i]));
+            }
+            total = lanes!(i => total[i] + time[i]);
+        }
+        GpuTime { log_largest, total, parts }
+    }
+
+    /// Each lane is a term, and works out the whole of its stage. Returns the fields of a [`GpuTime`].
+    #[inline(always)]
+    fn add_up_by_term<const N: usize>(&self, times: &[f64; N], log_floor: f32, p: f32) -> (f32, f32, [f32; N]) {
+        let log_times: [f32; N] = lanes!(i => log_time(times[i]));
+        let (mut log_top, mut log_largest) = (log_times, log_floor);
+        for (members, &other) in self.members.iter().zip(&log_times) {
+            log_top = lanes!(i => max(if members[i] > 0.0 { other } else { f32::MIN }, log_top[i]));
+            log_largest = max(other, log_largest);
+        }
+        let powers: [f32; N] = lanes!(i => power(log_times[i], log_top[i], p));
+        let mut sums = [0f32; N];
+        for (members, &other) in self.members.iter().zip(&powers) {
+            sums = lanes!(i => sums[i] + members[i] * other);
+        }
+        // This changes only the padding: a stage's longest term has a power of 1.
+        sums = lanes!(i => max(sums[i], 1.0));
+        let stage_times: [f32; N] = lanes!(i => p_norm(sums[i], log_top[i] - log_largest, p));
+        let mut total = exp(log_floor - log_largest);
+        for stage in &self.terms {
+            total += stage_times[stage.start];
+        }
+        (log_largest, total, lanes!(i => powers[i] * (stage_times[i] / sums[i])))
+    }
+}
