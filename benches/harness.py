@@ -17,7 +17,7 @@ BENCHES = Path(__file__).resolve().parent
 REPOSITORY = BENCHES.parent
 DATA = REPOSITORY / "data"
 BINARY = Path(os.environ.get("KERNELCAST", REPOSITORY / "target/release/kernelcast"))
-SPEED_BENCH = "cargo", "bench", "--manifest-path", REPOSITORY / "Cargo.toml", "--bench", "speed", "--"
+SPEED_BENCH = "cargo", "bench", "--manifest-path", REPOSITORY / "Cargo.toml", "--workspace", "--bench", "speed", "--"
 
 PARTLY_DONE = 3  # kernelcast's exit status when it left out some rows
 

@@ -3,7 +3,6 @@
 import io
 import os
 import pickle
-import runpy
 import signal
 import subprocess
 import sys
@@ -165,9 +164,6 @@ def test_the_estimator_works_in_a_grid_search_and_extrapolates():
     search.fit(tokens, 0.02 + 1e-3 * tokens["num_tokens"])
     assert search.best_score_ > 0.999
     assert pickle.loads(pickle.dumps(search.best_estimator_)).predict([[8000]]) == pytest.approx([8.02], rel=0.03)
-
-
-@pytest.mark.filterwarnings("ignore:some rows have a note
 
 
 FORKING = """
