@@ -141,13 +141,21 @@ fn a_transferred_model_has_predicts_distance_and_no_made_up_baseline() {
     let table = data("mla-decode-gb200");
     let dir = Dir::with("all.csv", &table);
     dir.write("donor.csv", data("mla-decode-h200"));
-    dir.write("few.csv", filtered(&table, |row| number(row, "isl") <= 4.0 && row["num_heads"] == "128"));
+    dir.write(
+        "few.csv",
+        filtered(&table, |row| {
+            row["num_heads"] == "128" && (number(row, "batch_size") * number(row, "isl")).log2() % 3.0 == 0.0
+        }),
+    );
     dir.ok("train donor.csv -o donors");
     dir.ok("train few.csv --donors donors -o m");
-    let json = dir
-        .ok(&format!("evaluate all.csv --models m --json {}", at("kernel_source=flashinfer batch_size=16 isl=4096")))
-        .json();
-    assert_eq!(json["models"][0]["at"]["groups"][0]["distance"], 1.0);
+    let asked = "kernel_source=flashinfer batch_size=16 isl=4096";
+    let json = dir.ok(&format!("evaluate all.csv --models m --json {}", at(asked))).json();
+    let groups = json["models"][0]["at"]["groups"].as_array().unwrap();
+    // The model's rows have one head count and the table four, which the names must tell apart.
+    let whole = serde_json::json!("kernel_source=flashinfer num_heads=128 batch_size=16 isl=4096");
+    let group = groups.iter().find(|group| group["curves"].as_array().unwrap().contains(&whole)).unwrap();
+    assert_eq!(group["distance"], 1.0);
 
     dir.ok("train --donors donors --device GB200 -o none");
     dir.write("bare.csv", table.replace("0.5.8.post1", ""));

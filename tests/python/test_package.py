@@ -37,7 +37,7 @@ def test_frames_get_the_commands_columns_and_numbers(models, make):
     printed = command("predict", "-", stdin=pd.DataFrame(QUERIES).to_csv(index=False)).stdout
     expected = pd.read_csv(io.StringIO(printed), keep_default_na=False)
     queries = make(QUERIES)
-    with pytest.warns(kernelcast.KernelcastWarning, match="untested_distance: .* out in isl"):
+    with pytest.warns(kernelcast.KernelcastWarning, match="untested_distance: .* furthest in isl"):
         answers = models.predict(queries)
     assert type(answers) is type(queries)
     assert list(answers if isinstance(answers, dict) else answers.columns) == list(expected)

@@ -143,6 +143,17 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
         }
     }
     let (mut prepared, mut answers, mut value) = (HashMap::new(), Vec::new(), 0.0);
+    // The table may vary in a column that the model's own rows don't.
+    let (mut category_differs, mut size_differs) = (vec![false; metadata.categories.len()], vec![false; names.len()]);
+    for ((categories, sizes), (next_categories, next_sizes)) in configurations.keys().zip(configurations.keys().skip(1))
+    {
+        for (differs, (own, next)) in category_differs.iter_mut().zip(categories.iter().zip(next_categories)) {
+            *differs |= own != next;
+        }
+        for (differs, (own, next)) in size_differs.iter_mut().zip(sizes.iter().zip(next_sizes)) {
+            *differs |= own != next;
+        }
+    }
     for ((categories, sizes), &last_measured) in &configurations {
         if !prepared.contains_key(categories) {
             prepared.insert(categories, measured.prepare(categories, &names)?);
@@ -150,9 +161,12 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
         let (prepared, sizes) = (&prepared[categories], Vec::from_iter(sizes.iter().copied().map(f64::from_bits)));
         let Ok(answer) = prepared.answer(&sizes) else { continue };
         value = prepared.resolved(&sizes, &answer).map_or(value, |query| query.sizes[main]);
-        let varying = metadata.categories.iter().zip(categories).filter(|(seen, _)| seen.values.len() > 1);
+        let varying = metadata.categories.iter().zip(categories).zip(&category_differs);
+        let varying = varying.filter(|((seen, _), differs)| **differs || seen.values.len() > 1).map(|(cell, _)| cell);
         let mut cells: Vec<String> = varying.map(|(seen, value)| format!("{}={value}", seen.column)).collect();
-        let is_shown = |size: &usize| metadata.sizes[*size].varies() || sizes_asked.iter().any(|(own, _)| own == size);
+        let is_shown = |size: &usize| {
+            size_differs[*size] || metadata.sizes[*size].varies() || sizes_asked.iter().any(|(own, _)| own == size)
+        };
         cells.extend((0..sizes.len()).filter(is_shown).map(|size| format!("{}={}", names[size], sizes[size])));
         answers.push(evidence.answer(prepared, &answer, cells.join(" "), last_measured));
     }

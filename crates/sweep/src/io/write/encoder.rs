@@ -1,7 +1,7 @@
 //! Spells rows as text in memory, so that several threads can each spell a part of one table.
 
 use super::column_type::ColumnType;
-use super::writer::Format;
+use super::format::Format;
 use std::io::{self, Write};
 use std::sync::Arc;
 

@@ -2,10 +2,12 @@
 
 mod column_type;
 mod encoder;
+mod format;
 mod output;
 mod parquet;
 mod writer;
 
 pub use column_type::ColumnType;
+pub use format::Format;
 pub use output::Output;
-pub use writer::{Format, TableWriter};
+pub use writer::TableWriter;

@@ -2,24 +2,16 @@
 
 use super::column_type::ColumnType;
 use super::encoder::Encoder;
+use super::format::Format;
 use super::output::Output;
 use super::parquet::ParquetWriter;
 use crate::error::{Problem, TableError};
 use std::io::{self, Write};
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
 /// Enough to make a new encoder cheap, and few enough to hold in memory.
 const MAX_PENDING_ROWS: usize = 256;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
-    Csv,
-    Tsv,
-    JsonLines,
-    Parquet,
-}
 
 pub struct TableWriter {
     name: String,
@@ -36,28 +28,6 @@ enum Sink {
         rows: usize,
     },
     Parquet(Box<ParquetWriter>),
-}
-
-impl FromStr for Format {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_lowercase().as_str() {
-            "csv" => Ok(Self::Csv),
-            "tsv" => Ok(Self::Tsv),
-            "jsonl" | "ndjson" => Ok(Self::JsonLines),
-            "parquet" | "pq" => Ok(Self::Parquet),
-            _ => Err("expected csv, tsv, jsonl or parquet"),
-        }
-    }
-}
-
-impl Format {
-    /// The format that a file's name asks for. CSV if it asks for none.
-    pub fn of_path(path: Option<&Path>) -> Self {
-        let name = path.map(|path| path.to_string_lossy()).unwrap_or_default();
-        name.trim_end_matches(".gz").rsplit_once('.').and_then(|(_, ending)| ending.parse().ok()).unwrap_or(Self::Csv)
-    }
 }
 
 impl TableWriter {
