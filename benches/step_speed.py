@@ -48,8 +48,8 @@ def main() -> None:
         config = shutil.copy(CONFIGS / f"{MODEL}_config.json", Path(folder, "config.json"))
         peer = step_model(folder, TP, 1)
         exact = kernelcast.load("public").deployment(config, device=DEVICE, tp=TP, framework=FRAMEWORK, version=VERSION)
-    start = time.perf_counter()
-    tabulated = exact.tabulated()
+        start = time.perf_counter()
+        tabulated = exact.tabulated()
     print(f"{MODEL} on {DEVICE}, tp={TP}. Tabulating took {time.perf_counter() - start:.1f} s.\n")
 
     random, turns = np.random.default_rng(0), []
