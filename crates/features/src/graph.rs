@@ -94,6 +94,15 @@ impl Graph {
         Ok(())
     }
 
+    /// The width of the tiles, if a node counts those of this size.
+    pub(crate) fn tile_width(&self, node: &Node, size: usize) -> Option<f64> {
+        let &Node::Apply(Operator::DivCeil, a, b) = node else { return None };
+        match (&self.nodes[usize::from(a)], &self.nodes[usize::from(b)]) {
+            (&Node::Size(divided), &Node::Constant(width)) if usize::from(divided) == size => Some(width),
+            _ => None,
+        }
+    }
+
     /// Whether any of `outputs` depends on a size.
     pub(crate) fn reads_size(&self, outputs: impl IntoIterator<Item = NodeId>, size: usize) -> bool {
         let mut needed = vec![false; self.nodes.len()];

@@ -90,6 +90,11 @@ impl Program {
         program
     }
 
+    /// An output's value, if no query changes it.
+    pub fn constant(&self, output: NodeId) -> Option<f64> {
+        self.constants.iter().find(|(node, _)| NodeId::from(*node) == output).map(|&(_, value)| value)
+    }
+
     /// Fills the registers of the outputs. `sizes` has one entry for each size column.
     #[inline(always)]
     pub fn run<const N: usize>(&self, sizes: &[[f64; N]], registers: &mut Registers<N>) {

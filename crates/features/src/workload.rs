@@ -133,19 +133,24 @@ impl Workload {
         self.graph.reads_size(self.terms.iter().map(|term| term.count), size)
     }
 
-    /// The widths of the tiles that its counts round a size up to.
+    /// The widths of the tiles that its counts round a size up to, but for its [alignment](Self::alignment).
     pub fn tile_widths(&self, size: usize) -> Vec<f64> {
-        let mut widths = Vec::from_iter((size == self.size_axis() && self.tile > 0.0).then_some(self.tile));
-        let node = |id: &NodeId| &self.graph.nodes[usize::from(*id)];
-        for own in &self.graph.nodes {
-            if let Node::Apply(Operator::DivCeil, a, b) = own
-                && let (&Node::Size(divided), &Node::Constant(width)) = (node(a), node(b))
-                && usize::from(divided) == size
-            {
-                widths.push(width);
+        let widths = self.graph.nodes.iter().filter_map(|node| self.graph.tile_width(node, size));
+        widths.filter(|&width| Some(width) != self.alignment(size)).collect()
+    }
+
+    /// The number that an expression tests a size to be a multiple of, as `size.padded(8).above(size)` does.
+    pub fn alignment(&self, size: usize) -> Option<f64> {
+        let node = |id: NodeId| &self.graph.nodes[usize::from(id)];
+        self.graph.nodes.iter().find_map(|own| match *own {
+            Node::Apply(Operator::Above, padded, plain) if *node(plain) == Node::Size(size as u16) => {
+                match *node(padded) {
+                    Node::Apply(Operator::Mul, tiles, _) => self.graph.tile_width(node(tiles), size),
+                    _ => None,
+                }
             }
-        }
-        widths
+            _ => None,
+        })
     }
 
     /// The program for the terms, the derived features and the regime, given each category's key.

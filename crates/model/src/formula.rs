@@ -166,7 +166,8 @@ impl CompiledFormula {
 
         let to_share: [f32; N] =
             lanes!(i => (if log_ratio[i] > 0.0 { 1.0 } else { lesser[i] }) / ((1.0 + lesser[i]) * total[i]));
-        for share in &mut shares[..terms] {
+        // A single query does them all as one vector.
+        for share in &mut shares[..if N == 1 { MAX_TERMS } else { terms }] {
             *share = lanes!(i => share[i] * to_share[i]);
         }
         Cost { log_ms, shares, regime }

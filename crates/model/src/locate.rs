@@ -4,6 +4,7 @@
 use crate::grid::{Corners, GridLookup, KnotKind};
 use crate::interval::{BySide, Uncertainty};
 use crate::model::Model;
+use crate::predict::sizes_in_lane;
 use crate::prediction::{Basis, Notes, Prediction};
 use crate::specialised::Specialised;
 use kernelcast_features::fast_math::{exp, ln_f64, max, min};
@@ -20,30 +21,33 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    /// Locates the query in one lane of `sizes`, and writes its anchor into that lane of `anchors`.
+    /// Locates the query in one lane of `sizes`, and moves that lane of `anchors` from there to its anchor.
+    /// `self` must be the default.
     #[inline(always)]
     pub fn find<const N: usize>(
+        &mut self,
         model: &Model,
         specialised: &Specialised,
         sizes: &[[f64; N]],
         lane: usize,
         anchors: &mut [[f64; N]],
         corners: &mut Corners,
-    ) -> Self {
-        let workload = model.workload();
+    ) {
+        let (workload, start) = (model.workload(), &specialised.grid_start);
         let mut magnitudes = [0.0; MAX_SIZES];
         let magnitudes = &mut magnitudes[..sizes.len()];
-        for ((magnitude, column), size) in magnitudes.iter_mut().zip(&workload.sizes).zip(sizes) {
-            *magnitude = column.magnitude(size[lane]);
+        for index in start.sizes..sizes.len() {
+            magnitudes[index] = workload.sizes[index].magnitude(sizes[index][lane]);
         }
-        let mut grid = model.grid.look_up(specialised.variant, workload.tile, magnitudes, corners);
+        let grid = &mut self.grid;
+        model.grid.look_up(start, workload.tile, magnitudes, corners, grid);
         if specialised.categories.variant.is_none() {
             // The rows are another variant's.
             grid.kind = KnotKind::Filled;
             grid.residual *= f32::from(u8::from(specialised.uses_grid_residuals));
         }
         let widths = &model.calibration.prior_widths;
-        let uncertainty = Uncertainty {
+        self.uncertainty = Uncertainty {
             error_scale: grid.error_scale,
             repeat_spread: grid.repeat_spread,
             variance_along: grid.variance_along,
@@ -55,40 +59,39 @@ impl Location {
             end_slope: grid.growth[0].formula * std::f32::consts::LOG2_E,
             ..Uncertainty::default()
         };
-        let mut location = Self { grid, uncertainty, notes: specialised.notes, regime: 0, is_off_grid: false };
+        self.notes = specialised.notes;
 
-        for (index, (column, range)) in workload.sizes.iter().zip(&specialised.sizes).enumerate() {
+        for index in start.sizes..sizes.len() {
+            let (column, range) = (&workload.sizes[index], &specialised.sizes[index]);
             let (asked, anchor) = (column.magnitude(sizes[index][lane]), magnitudes[index]);
             if asked < range.low || asked > range.high {
                 let distance = max(range.low / asked, asked / range.high);
-                location.grid.outside.extend_to(max(ln_f64(distance), 1e-7), index);
+                self.grid.outside.extend_to(max(ln_f64(distance), 1e-7), index);
                 if distance > 1.001 * f64::from(model.calibration.tested_distances[index]) {
-                    location.notes |= Notes::UNTESTED_DISTANCE;
+                    self.notes |= Notes::UNTESTED_DISTANCE;
                 }
             }
             if asked == anchor {
-                anchors[index][lane] = sizes[index][lane];
                 continue;
             }
             anchors[index][lane] = column.value(anchor);
             let log_distance = ln_f64(asked / anchor).abs();
-            let is_past_end = index + 1 == sizes.len() && location.grid.past_end > 0.0;
+            let is_past_end = index + 1 == sizes.len() && self.grid.past_end > 0.0;
             if !is_past_end {
-                location.is_off_grid = true;
-                location.uncertainty.off_grid += log_distance;
+                self.is_off_grid = true;
+                self.uncertainty.off_grid += log_distance;
                 if column.kind == SizeKind::Batch && asked > anchor {
-                    location.uncertainty.larger_batch += log_distance;
+                    self.uncertainty.larger_batch += log_distance;
                 }
             }
             if !is_past_end || !range.notes.is_empty() {
-                location.uncertainty.prior_width += min(range.prior_width * log_distance, range.max_prior_width);
-                location.notes |= range.notes;
+                self.uncertainty.prior_width += min(range.prior_width * log_distance, range.max_prior_width);
+                self.notes |= range.notes;
             }
         }
         if !model.domain.no_cost.nodes.is_empty() && costs_nothing(model, specialised, sizes, lane) {
-            location.notes |= Notes::NO_COST;
+            self.notes |= Notes::NO_COST;
         }
-        location
     }
 
     /// Widens the interval if the query's knots, or all rows, ran another algorithm than that of its regime.
@@ -160,9 +163,5 @@ impl Location {
 /// Whether the rows around the query in this lane were exactly zero.
 #[cold]
 fn costs_nothing<const N: usize>(model: &Model, specialised: &Specialised, sizes: &[[f64; N]], lane: usize) -> bool {
-    let mut own = [0.0; MAX_SIZES];
-    for (own, size) in own.iter_mut().zip(sizes) {
-        *own = size[lane];
-    }
-    model.domain.no_cost.labels(&specialised.categories.codes, &own) == [1]
+    model.domain.no_cost.labels(&specialised.categories.codes, &sizes_in_lane(sizes, lane)) == [1]
 }

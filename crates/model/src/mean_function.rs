@@ -39,12 +39,18 @@ pub struct CompiledMean {
 
 impl MeanFunction {
     pub fn compile(&self, categories: &EncodedCategories) -> CompiledMean {
+        self.compile_for_sizes(categories, &[])
+    }
+
+    /// The same, for queries in which some sizes always have these values.
+    pub(crate) fn compile_for_sizes(&self, categories: &EncodedCategories, fixed: &[Option<f64>]) -> CompiledMean {
+        let program = self.workload.program_for_sizes(&categories.keys, fixed);
         let known_sheet = (self.sheet_source != SheetSource::Guessed).then_some(&self.sheet);
         CompiledMean {
-            program: self.workload.program(&categories.keys),
             formula: self.formula.compile(&self.workload, &self.sheet, categories),
             roofline_weights: self.workload.roofline_weights(known_sheet, &categories.keys),
-            residual: self.residual.compile(categories),
+            residual: self.residual.compile(categories, &self.workload, &program, fixed),
+            program,
         }
     }
 

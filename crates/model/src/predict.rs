@@ -14,10 +14,22 @@ use kernelcast_features::{MAX_SIZES, Registers};
 use std::cell::RefCell;
 
 /// Working memory for `N` queries.
-#[derive(Default)]
 pub struct Scratch<const N: usize> {
     registers: Registers<N>,
     corners: Corners,
+    anchors: [[f64; N]; MAX_SIZES],
+}
+
+impl<const N: usize> Default for Scratch<N> {
+    fn default() -> Self {
+        Self { registers: Registers::default(), corners: Corners::default(), anchors: [[0.0; N]; MAX_SIZES] }
+    }
+}
+
+/// One query's sizes, and then zeros.
+#[inline(always)]
+pub fn sizes_in_lane<const N: usize>(sizes: &[[f64; N]], lane: usize) -> [f64; MAX_SIZES] {
+    std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
 }
 
 impl Model {
@@ -31,18 +43,18 @@ impl Model {
         simd: Simd,
     ) -> [Prediction; N] {
         if let Some(log) = &self.steps {
-            let of_lane = |lane: usize| -> [f64; MAX_SIZES] {
-                std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
-            };
-            return std::array::from_fn(|lane| self.predict_step(log, specialised, &of_lane(lane)));
+            return std::array::from_fn(|lane| self.predict_step(log, specialised, &sizes_in_lane(sizes, lane)));
         }
         let (mean, compiled) = (&self.mean, &specialised.mean);
-        let Scratch { registers, corners } = scratch;
+        let Scratch { registers, corners, anchors } = scratch;
 
         // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there.
-        let mut anchors = [[0.0; N]; MAX_SIZES];
         let anchors = &mut anchors[..sizes.len()];
-        let mut at: [Location; N] = lanes!(i => Location::find(self, specialised, sizes, i, anchors, corners));
+        anchors.copy_from_slice(sizes);
+        let mut at = [Location::default(); N];
+        for (lane, query) in at.iter_mut().enumerate() {
+            query.find(self, specialised, sizes, lane, anchors, corners);
+        }
 
         // 2. At the anchor, add up the formula, the residual models and the grid's residual.
         let at_anchor = mean.cost(compiled, anchors, registers);

@@ -2,6 +2,7 @@
 
 use crate::categories::EncodedCategories;
 use crate::domain::Support;
+use crate::grid::GridStart;
 use crate::mean_function::CompiledMean;
 use crate::model::Model;
 use crate::prediction::Notes;
@@ -17,6 +18,7 @@ pub struct Specialised {
     pub simd: Simd,
     /// See [`Calibration::level_factor`](crate::interval::Calibration::level_factor).
     pub level_factor: f32,
+    pub(crate) grid_start: GridStart,
     /// Whether that variant's grid residuals apply.
     pub(crate) uses_grid_residuals: bool,
     pub(crate) is_transferred: bool,
@@ -41,6 +43,11 @@ pub(crate) struct MeasuredRange {
 
 impl Model {
     pub fn specialise(&self, categories: EncodedCategories) -> Specialised {
+        self.specialise_to_sizes(categories, &[])
+    }
+
+    /// As [`specialise`](Self::specialise), for queries in which some sizes always have these values.
+    pub fn specialise_to_sizes(&self, categories: EncodedCategories, fixed: &[Option<f64>]) -> Specialised {
         let (domain, widths) = (&self.domain, &self.calibration.prior_widths);
         let closest = match categories.variant {
             Some(variant) => vec![variant],
@@ -61,7 +68,11 @@ impl Model {
         // Donors run other kernels than this device does, so their rows stand for any kernel.
         let uses_grid_residuals =
             categories.variant.is_some() || (is_transferred && self.differ_only_in_kernel(&categories, &nearest));
-        let mut mean = self.mean.compile(if uses_grid_residuals { &nearest } else { &categories });
+        let constants = self.constant_sizes(fixed);
+        let mut mean =
+            self.mean.compile_for_sizes(if uses_grid_residuals { &nearest } else { &categories }, &constants);
+        let leading =
+            self.workload().sizes.iter().zip(&constants).map_while(|(size, value)| Some(size.magnitude((*value)?)));
         self.mean.formula.attach_covariance(&mut mean.formula, closest[0], self.workload().terms.len());
         Specialised {
             mean,
@@ -69,6 +80,7 @@ impl Model {
             variant: closest[0],
             simd: Simd::best(),
             level_factor: 1.0,
+            grid_start: self.grid.start(closest[0], &Vec::from_iter(leading)),
             uses_grid_residuals,
             is_transferred,
             notes,
@@ -78,19 +90,15 @@ impl Model {
         }
     }
 
-    /// As [`specialise`](Self::specialise), for queries in which some sizes always have these values.
-    pub fn specialise_to_sizes(&self, categories: EncodedCategories, fixed: &[Option<f64>]) -> Specialised {
-        let (mut specialised, workload) = (self.specialise(categories), self.workload());
-        // The formula also runs at the anchor, so only a size that the anchor always shares is a constant.
-        let mut constants = Vec::new();
-        for ((value, size), axis) in fixed.iter().zip(&workload.sizes[..workload.size_axis()]).zip(&self.grid.axes) {
-            let ticks = axis.ticks[0]..=axis.ticks[axis.ticks.len() - 1];
-            constants.push(value.filter(|&value| ticks.contains(&size.magnitude(value))));
+    /// The formula also runs at the anchor, so only a fixed size that the anchor always shares is a constant.
+    fn constant_sizes(&self, fixed: &[Option<f64>]) -> Vec<Option<f64>> {
+        let (workload, mut constants) = (self.workload(), Vec::new());
+        for (index, (value, axis)) in fixed.iter().zip(&self.grid.axes).enumerate().take(workload.size_axis()) {
+            let (measured, ticks) = (self.measured_range(index), &axis.ticks);
+            let inside = measured.low.max(ticks[0])..=measured.high.min(ticks[ticks.len() - 1]);
+            constants.push(value.filter(|&value| inside.contains(&workload.sizes[index].magnitude(value))));
         }
-        let nearest = specialised.uses_grid_residuals.then(|| self.variant(specialised.variant));
-        let keys = &nearest.as_ref().unwrap_or(&specialised.categories).keys;
-        specialised.mean.program = workload.program_for_sizes(keys, &constants);
-        specialised
+        constants
     }
 
     /// The spelling of a specialised model's kernel. Empty if it has none that the model saw.

@@ -15,8 +15,20 @@ const SLOTS: usize = MAX_TERMS.next_power_of_two();
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stages {
     terms: Vec<Range<usize>>,
-    /// For each term, 1 at the terms of its stage and 0 at the others.
-    members: Vec<[f32; SLOTS]>,
+    term_count: usize,
+    /// 1 at each term, and 0 in the padding.
+    is_term: [f32; SLOTS],
+    shared: Vec<SharedStage>,
+}
+
+/// A stage of several terms. Its masks take the place of branches.
+#[derive(Clone, Debug)]
+struct SharedStage {
+    terms: Range<usize>,
+    /// 1 at its terms, and 0 at the others.
+    members: [f32; SLOTS],
+    /// 0 at its terms, and the lowest number at the others.
+    exclusion: [f32; SLOTS],
 }
 
 /// Times are relative to the largest part, so that no size can overflow.
@@ -46,9 +58,19 @@ fn p_norm(sum: f32, log_top: f32, p: f32) -> f32 {
 
 impl Stages {
     pub fn new(terms: Vec<Range<usize>>) -> Self {
-        let members_of = |stage: &Range<usize>| std::array::from_fn(|term| f32::from(u8::from(stage.contains(&term))));
-        let members = terms.iter().flat_map(|stage| std::iter::repeat_n(members_of(stage), stage.len())).collect();
-        Self { terms, members }
+        let mask = |terms: &Range<usize>, inside: f32, outside: f32| {
+            std::array::from_fn(|term| if terms.contains(&term) { inside } else { outside })
+        };
+        let mut shared = Vec::new();
+        for own in terms.iter().filter(|stage| stage.len() > 1) {
+            shared.push(SharedStage {
+                terms: own.clone(),
+                members: mask(own, 1.0, 0.0),
+                exclusion: mask(own, 0.0, f32::MIN),
+            });
+        }
+        let term_count = terms.last().map_or(0, |stage| stage.end);
+        Self { is_term: mask(&(0..term_count), 1.0, 0.0), term_count, terms, shared }
     }
 
     #[inline(always)]
@@ -65,7 +87,7 @@ impl Stages {
         own[..MAX_TERMS].copy_from_slice(times.as_flattened());
         let (log_largest, total, own) = self.add_up_by_term::<SLOTS>(&own, log_floor[0], p[0]);
         let mut parts = [[0.0; N]; MAX_TERMS];
-        parts.as_flattened_mut()[..self.members.len()].copy_from_slice(&own[..self.members.len()]);
+        parts.as_flattened_mut().copy_from_slice(&own[..MAX_TERMS]);
         GpuTime { log_largest: [log_largest; N], total: [total; N], parts }
     }
 
@@ -77,7 +99,7 @@ impl Stages {
         p: &[f32; N],
     ) -> GpuTime<N> {
         let (mut log_times, mut log_largest) = ([[0f32; N]; MAX_TERMS], *log_floor);
-        for (own, time) in log_times.iter_mut().zip(&times[..self.members.len()]) {
+        for (own, time) in log_times.iter_mut().zip(&times[..self.term_count]) {
             *own = lanes!(i => log_time(time[i]));
             log_largest = lanes!(i => max(own[i], log_largest[i]));
         }
@@ -106,22 +128,26 @@ impl Stages {
     fn add_up_by_term<const N: usize>(&self, times: &[f64; N], log_floor: f32, p: f32) -> (f32, f32, [f32; N]) {
         let log_times: [f32; N] = lanes!(i => log_time(times[i]));
         let (mut log_top, mut log_largest) = (log_times, log_floor);
-        for (members, &other) in self.members.iter().zip(&log_times) {
-            log_top = lanes!(i => max(if members[i] > 0.0 { other } else { f32::MIN }, log_top[i]));
-            log_largest = max(other, log_largest);
+        for stage in &self.shared {
+            let top = stage.terms.clone().fold(f32::MIN, |top, term| max(log_times[term % N], top));
+            log_top = lanes!(i => max(top + stage.exclusion[i], log_top[i]));
+        }
+        for &own in log_times.iter().take(self.term_count) {
+            log_largest = max(own, log_largest);
         }
         let powers: [f32; N] = lanes!(i => power(log_times[i], log_top[i], p));
         let mut sums = [0f32; N];
-        for (members, &other) in self.members.iter().zip(&powers) {
-            sums = lanes!(i => sums[i] + members[i] * other);
+        for stage in &self.shared {
+            let sum = stage.terms.clone().fold(0.0, |sum, term| sum + powers[term % N]);
+            sums = lanes!(i => sums[i] + stage.members[i] * sum);
         }
-        // This changes only the padding: a stage's longest term has a power of 1.
+        // A stage's longest term has a power of 1, so this changes only the terms that are alone in theirs.
         sums = lanes!(i => max(sums[i], 1.0));
         let stage_times: [f32; N] = lanes!(i => p_norm(sums[i], log_top[i] - log_largest, p));
         let mut total = exp(log_floor - log_largest);
         for stage in &self.terms {
             total += stage_times[stage.start];
         }
-        (log_largest, total, lanes!(i => powers[i] * (stage_times[i] / sums[i])))
+        (log_largest, total, lanes!(i => self.is_term[i] * powers[i] * (stage_times[i] / sums[i])))
     }
 }

@@ -4,8 +4,8 @@ use crate::answer::Answer;
 use crate::error::QueryError;
 use crate::prepared::Prepared;
 use kernelcast_features::MAX_SIZES;
-use kernelcast_model::Scratch;
 use kernelcast_model::simd::Simd;
+use kernelcast_model::{Scratch, sizes_in_lane};
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
@@ -90,17 +90,14 @@ impl Prepared {
             }
             for (index, (kernel, own)) in self.kernels.iter().zip(&mut by_kernel).enumerate() {
                 let predictions = self.model.predict_lanes(kernel, columns, &mut scratch, simd);
-                own.iter_mut()
-                    .zip(&predictions)
-                    .for_each(|(answer, prediction)| *answer = Answer::new(prediction, index));
+                for (answer, prediction) in own.iter_mut().zip(&predictions) {
+                    *answer = Answer::new(prediction, index);
+                }
             }
             for (lane, answer) in answers.iter_mut().enumerate().filter(|(_, answer)| answer.is_ok()) {
-                *answer = if self.kernels.len() == 1 {
-                    Ok(by_kernel[0][lane])
-                } else {
-                    let own: [f64; MAX_SIZES] =
-                        std::array::from_fn(|size| columns.get(size).map_or(0.0, |column| column[lane]));
-                    self.choose_kernel(&own[..columns.len()], |index| by_kernel[index][lane])
+                *answer = match self.kernels.len() {
+                    1 => Ok(by_kernel[0][lane]),
+                    _ => self.choose_kernel(&sizes_in_lane(columns, lane), |index| by_kernel[index][lane]),
                 };
             }
         }

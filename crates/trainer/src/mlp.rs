@@ -113,12 +113,12 @@ impl Mlp<'_> {
             }
         }
         Some(Network {
-            one_hot_weights: first.split_off(self.scaled_features * self.width),
-            scaled_weights: first,
-            first_bias,
-            hidden_weights: weights(&layers.second)?,
-            second_bias: bias(&layers.second)?,
-            output_weights: weights(&layers.output)?.iter().map(|weight| weight * target_scale).collect(),
+            one_hot_weights: first.split_off(self.scaled_features * self.width).into(),
+            scaled_weights: first.into(),
+            first_bias: first_bias.into(),
+            hidden_weights: weights(&layers.second)?.into(),
+            second_bias: bias(&layers.second)?.into(),
+            output_weights: Vec::from_iter(weights(&layers.output)?.iter().map(|weight| weight * target_scale)).into(),
             output_bias: bias(&layers.output)?.first()? * target_scale,
         })
     }

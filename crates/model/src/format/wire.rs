@@ -4,6 +4,8 @@
 //! and converts it. If the runtime type then changes, the macro stops compiling. Leave the wire type
 //! as it is, and write its [`Wire`] by hand.
 
+use crate::residual::Weights;
+
 /// A type as a file holds it.
 pub trait Wire: Sized {
     type Runtime;
@@ -113,5 +115,22 @@ impl<A: Wire, B: Wire> Wire for (A, B) {
 
     fn decode(self) -> Self::Runtime {
         (self.0.decode(), self.1.decode())
+    }
+}
+
+/// A list of numbers that the runtime model aligns for vector loads.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Aligned<T>(T);
+
+impl<T: Wire<Runtime = Vec<f32>>> Wire for Aligned<T> {
+    type Runtime = Weights;
+
+    fn encode(runtime: &Weights) -> Self {
+        Self(T::encode(&runtime.values().collect()))
+    }
+
+    fn decode(self) -> Weights {
+        self.0.decode().into()
     }
 }

@@ -47,7 +47,7 @@ pub struct Outside {
 }
 
 /// A node next to the query, and how much it counts.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Corner {
     node: u32,
     /// The linear weights, which sum to 1.
@@ -62,6 +62,19 @@ struct Corner {
 pub struct Corners {
     slots: [Corner; MAX_CORNERS],
     count: usize,
+}
+
+/// The walk down the index through the first sizes, which a prepared query fixes.
+#[derive(Clone, Debug)]
+pub struct GridStart {
+    /// How many sizes those are.
+    pub sizes: usize,
+    corners: Vec<Corner>,
+    is_exact: bool,
+    // These are the lookup's so far.
+    variance_across: f32,
+    outside: Outside,
+    outside_curves: f32,
 }
 
 /// The magnitudes `(start, end]` that share a query's tile.
@@ -101,30 +114,48 @@ impl Tile {
 }
 
 impl ResidualGrid {
-    /// Looks up a query of a variant, and moves its `magnitudes` to its anchor. `tile_width` is the workload's.
+    /// Walks a variant's index through the `magnitudes` of its first sizes, which lie within their axes' ticks.
+    pub fn start(&self, variant: usize, magnitudes: &[f64]) -> GridStart {
+        let (mut corners, mut found, mut is_exact) = (Corners::default(), GridLookup::default(), true);
+        corners.slots[0] = Corner { node: variant as u32, weight: 1.0, residual_weight: 1.0, nugget_weight: 1.0 };
+        corners.count = 1;
+        for (size, &magnitude) in magnitudes.iter().enumerate() {
+            is_exact &= self.descend(size, magnitude, &mut corners, &mut found);
+        }
+        let GridLookup { variance_across, outside, outside_curves, .. } = found;
+        let corners = corners.slots[..corners.count].to_vec();
+        GridStart { sizes: magnitudes.len(), corners, is_exact, variance_across, outside, outside_curves }
+    }
+
+    /// Looks a query up into a default `found`, and moves its `magnitudes` to its anchor. It reads none of those that
+    /// `start` has. `tile_width` is the workload's.
     #[inline(always)]
     pub fn look_up(
         &self,
-        variant: usize,
+        start: &GridStart,
         tile_width: f64,
         magnitudes: &mut [f64],
         corners: &mut Corners,
-    ) -> GridLookup {
-        let mut found = GridLookup::default();
-        let Some((size_axis, outer_axes)) = self.axes.split_last() else { return found };
-        corners.slots[0] = Corner { node: variant as u32, weight: 1.0, residual_weight: 1.0, nugget_weight: 1.0 };
-        corners.count = 1;
+        found: &mut GridLookup,
+    ) {
+        let Some((size_axis, outer_axes)) = self.axes.split_last() else { return };
+        (found.variance_across, found.outside_curves) = (start.variance_across, start.outside_curves);
+        found.outside = start.outside;
+        // Most queries start from one corner, for which a call to `memcpy` would be the slower way.
+        match start.corners[..] {
+            [only] => corners.slots[0] = only,
+            ref all => corners.slots[..all.len()].copy_from_slice(all),
+        }
+        corners.count = start.corners.len();
 
         // Find the curves around the query.
-        let mut is_exact = true;
-        for (size, (axis, magnitude)) in outer_axes.iter().zip(magnitudes.iter_mut()).enumerate() {
+        let mut is_exact = start.is_exact;
+        for size in start.sizes..outer_axes.len() {
+            let (axis, magnitude) = (&outer_axes[size], &mut magnitudes[size]);
             let asked = *magnitude;
             *magnitude = min(max(asked, axis.ticks[0]), axis.ticks[axis.ticks.len() - 1]);
             is_exact &= asked == *magnitude;
-            // With one tick, each parent has one child, of its own index.
-            if axis.ticks.len() > 1 {
-                is_exact &= self.descend(size, axis.position(*magnitude), corners, &mut found);
-            }
+            is_exact &= self.descend(size, *magnitude, corners, found);
         }
         let curves = &corners.slots[..corners.count];
 
@@ -133,11 +164,11 @@ impl ResidualGrid {
         is_exact &= *magnitude >= size_axis.ticks[0];
         *magnitude = max(*magnitude, size_axis.ticks[0]);
         let mut position = size_axis.position(*magnitude);
-        self.measure_outside(curves, position.log, &mut found);
+        self.measure_outside(curves, position.log, found);
         let (end, log_end) = end_of(size_axis, curves);
         if *magnitude > end {
             found.past_end = max(position.log - log_end, 1e-7);
-            self.interpolate_growth(curves, &mut found);
+            self.interpolate_growth(curves, found);
             *magnitude = end;
             position = size_axis.position(end);
             is_exact = false;
@@ -145,15 +176,19 @@ impl ResidualGrid {
 
         let tile = Tile::around(*magnitude, tile_width);
         for &curve in curves {
-            self.read_curve(size_axis, curve, position, tile, is_exact, &mut found);
+            self.read_curve(size_axis, curve, position, tile, is_exact, found);
         }
-        found
     }
 
     /// Moves every corner down one axis of the index. Returns whether each found a node at exactly this position.
     #[inline(always)]
-    fn descend(&self, size: usize, position: AxisPosition, corners: &mut Corners, found: &mut GridLookup) -> bool {
+    fn descend(&self, size: usize, magnitude: f64, corners: &mut Corners, found: &mut GridLookup) -> bool {
         let axis = &self.axes[size];
+        // With one tick, each parent has one child, of its own index.
+        if axis.ticks.len() == 1 {
+            return true;
+        }
+        let position = axis.position(magnitude);
         let max_corners = MAX_CORNERS.min(self.interpolation.max_corners as usize);
         let (mut is_exact, mut outside) = (true, 0.0);
         for index in 0..corners.count {

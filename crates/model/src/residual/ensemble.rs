@@ -5,12 +5,14 @@
 //! ```
 
 use super::features::{FeatureContext, MAX_SCALED_FEATURES, OneHot, ScaledFeature};
-use super::network::{CompiledNetwork, Network};
+use super::inputs::Inputs;
+use super::network::Network;
 use super::trees::{ObliviousEnsemble, bin};
+use super::weights::Weights;
 use crate::categories::EncodedCategories;
 use crate::simd::kernels::MAX_TREE_FEATURES;
 use crate::simd::{Simd, lanes};
-use kernelcast_features::{FailedCheck, Workload, ensure};
+use kernelcast_features::{FailedCheck, Program, Workload, ensure};
 
 /// The default has no models, and predicts 0.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,12 +25,14 @@ pub struct ResidualModels {
     pub tree_weight: f32,
 }
 
-/// The residual models for one choice of categories.
+/// The residual models for one choice of categories and fixed sizes.
 #[derive(Clone, Debug)]
 pub struct CompiledResidual {
-    /// The trees' row, with the one-hot features filled in and the scaled ones at 0.
-    one_hot_bins: [i8; MAX_TREE_FEATURES],
-    networks: Vec<CompiledNetwork>,
+    inputs: Inputs,
+    /// The trees' row, with the varying features at 0.
+    constant_bins: [i8; MAX_TREE_FEATURES],
+    /// Each network's first bias, with the other features folded in.
+    biases: Vec<Weights>,
 }
 
 /// The log residual that each kind of model predicts.
@@ -50,14 +54,23 @@ impl ResidualModels {
         self.one_hot_features.iter().map(|feature| feature.value(categories)).collect()
     }
 
-    pub(crate) fn compile(&self, categories: &EncodedCategories) -> CompiledResidual {
-        let one_hot = self.one_hot(categories);
-        let mut one_hot_bins = [bin(0.0); MAX_TREE_FEATURES];
-        for (slot, &value) in one_hot_bins[self.scaled_features.len()..].iter_mut().zip(&one_hot) {
+    /// `program` was compiled for these categories and `fixed` sizes.
+    pub(crate) fn compile(
+        &self,
+        categories: &EncodedCategories,
+        workload: &Workload,
+        program: &Program,
+        fixed: &[Option<f64>],
+    ) -> CompiledResidual {
+        let (inputs, one_hot) =
+            (Inputs::new(&self.scaled_features, workload, program, fixed), self.one_hot(categories));
+        let scaled = &inputs.constants[..self.scaled_features.len()];
+        let mut constant_bins = [bin(0.0); MAX_TREE_FEATURES];
+        for (slot, &value) in constant_bins.iter_mut().zip(scaled.iter().chain(&one_hot)) {
             *slot = bin(value);
         }
-        let networks = self.networks.iter().map(|network| network.compile(&one_hot)).collect();
-        CompiledResidual { one_hot_bins, networks }
+        let biases = self.networks.iter().map(|network| network.folded_bias(&one_hot, scaled)).collect();
+        CompiledResidual { inputs, constant_bins, biases }
     }
 
     #[inline(always)]
@@ -67,24 +80,21 @@ impl ResidualModels {
         context: &FeatureContext<N>,
         simd: Simd,
     ) -> [ResidualPrediction; N] {
-        let mut rows = [[0f32; MAX_SCALED_FEATURES]; N];
-        for (index, feature) in self.scaled_features.iter().enumerate().take(MAX_SCALED_FEATURES) {
-            let raw = feature.feature.read(context);
-            let scaled: [f32; N] = lanes!(i => feature.scaled(raw[i]));
-            for (row, value) in rows.iter_mut().zip(scaled) {
-                row[index] = value;
+        let values = compiled.inputs.read(context);
+        // One model takes all the queries before the next starts, so that its weights stay in the cache.
+        let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
+        for (network, bias) in self.networks.iter().zip(&compiled.biases) {
+            for (lane, sum) in networks.iter_mut().enumerate() {
+                let indices = compiled.inputs.varying.iter().map(|&index| usize::from(index) % MAX_SCALED_FEATURES);
+                let inputs = indices.map(|index| (index, values[index][lane]));
+                *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, inputs, simd);
             }
         }
-        // One model takes all the rows before the next starts, so that its weights stay in the cache.
-        let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
-        for network in &compiled.networks {
-            network.add_to(&mut networks, 1.0 / compiled.networks.len() as f32, &rows, simd);
-        }
-        for (row, trees) in rows.iter().zip(&mut trees) {
-            let mut bins = compiled.one_hot_bins;
+        for (lane, trees) in trees.iter_mut().enumerate() {
+            let mut bins = compiled.constant_bins;
             for index in 0..MAX_SCALED_FEATURES {
-                // A slot is either scaled or one-hot, and the other row holds the bin of 0 there.
-                bins[index] ^= bin(row[index]) ^ bin(0.0);
+                // A feature is either constant or varying, and the other row holds the bin of 0 there.
+                bins[index] ^= bin(values[index][lane]) ^ bin(0.0);
             }
             *trees = self.trees.predict(&bins, simd);
         }

@@ -49,6 +49,16 @@ pub struct FeatureContext<'a, const N: usize> {
     pub cost: &'a Cost<N>,
 }
 
+#[inline(always)]
+pub(super) fn log_feature(value: f64) -> f32 {
+    ln_f64(max(value, 1e-30))
+}
+
+#[inline(always)]
+pub(super) fn scaled(raw: f32, low: f32, scale: f32) -> f32 {
+    min(max((raw - low) * scale, 0.0), 1.0)
+}
+
 impl Feature {
     #[inline(always)]
     pub fn read<const N: usize>(self, context: &FeatureContext<N>) -> [f32; N] {
@@ -56,11 +66,11 @@ impl Feature {
         match self {
             Self::LogSize(size) => {
                 let (column, values) = (&workload.sizes[usize::from(size)], &sizes[usize::from(size)]);
-                lanes!(i => ln_f64(max(column.magnitude(values[i]), 1e-30)))
+                lanes!(i => log_feature(column.magnitude(values[i])))
             }
             Self::LogDerived(index) => {
                 let values = registers.get(workload.derived_features[usize::from(index)]);
-                lanes!(i => ln_f64(max(values[i], 1e-30)))
+                lanes!(i => log_feature(values[i]))
             }
             Self::Share(term) => cost.shares[usize::from(term)],
             Self::FixedShare => {
@@ -85,7 +95,7 @@ impl ScaledFeature {
     /// From 0 to 1.
     #[inline(always)]
     pub fn scaled(&self, raw: f32) -> f32 {
-        min(max((raw - self.low) * self.scale, 0.0), 1.0)
+        scaled(raw, self.low, self.scale)
     }
 
     pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {

@@ -1,8 +1,8 @@
 //! A multilayer perceptron with two hidden ReLU layers and one output.
 
-use super::features::MAX_SCALED_FEATURES;
-use crate::simd::Simd;
+use super::weights::Weights;
 use crate::simd::kernels::{CHUNK, Chunk, Kernels};
+use crate::simd::{Simd, with_kernels};
 use kernelcast_features::{FailedCheck, ensure};
 
 /// The two widths of a hidden layer that have kernels.
@@ -12,45 +12,72 @@ pub const WIDE: usize = 64;
 /// Matrices are row-major, with one row for each value that enters the layer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Network {
-    pub scaled_weights: Vec<f32>,
-    pub one_hot_weights: Vec<f32>,
-    pub first_bias: Vec<f32>,
-    pub hidden_weights: Vec<f32>,
-    pub second_bias: Vec<f32>,
-    pub output_weights: Vec<f32>,
+    pub scaled_weights: Weights,
+    pub one_hot_weights: Weights,
+    pub first_bias: Weights,
+    pub hidden_weights: Weights,
+    pub second_bias: Weights,
+    pub output_weights: Weights,
     pub output_bias: f32,
 }
 
-/// A network for one choice of categories: the one-hot features are folded into its first bias.
-#[derive(Clone, Debug)]
-pub(crate) struct CompiledNetwork {
-    /// The first bias and matrix, the second bias and matrix, and the output's weights.
-    chunks: Vec<Chunk>,
-    scaled_features: usize,
-    is_narrow: bool,
-    output_bias: f32,
-}
-
 impl Network {
-    pub(crate) fn compile(&self, one_hot: &[f32]) -> CompiledNetwork {
-        let width = self.first_bias.len();
-        let mut bias = self.first_bias.clone();
-        for (weights, value) in self.one_hot_weights.chunks(width).zip(one_hot) {
-            for (bias, weight) in bias.iter_mut().zip(weights) {
-                *bias += value * weight;
+    /// The first bias, with the features that no size changes folded in. The other scaled features must be 0.
+    pub(crate) fn folded_bias(&self, one_hot: &[f32], scaled: &[f32]) -> Weights {
+        let mut bias: Vec<f32> = self.first_bias.values().collect();
+        for (weights, values) in [(&self.one_hot_weights, one_hot), (&self.scaled_weights, scaled)] {
+            let weights: Vec<f32> = weights.values().collect();
+            for (row, value) in weights.chunks(bias.len()).zip(values) {
+                for (bias, weight) in bias.iter_mut().zip(row) {
+                    *bias += value * weight;
+                }
             }
         }
-        let parts = [&bias, &self.scaled_weights, &self.second_bias, &self.hidden_weights, &self.output_weights];
-        CompiledNetwork {
-            chunks: parts.into_iter().flat_map(|part| part.as_chunks().0).map(|&chunk| Chunk(chunk)).collect(),
-            scaled_features: self.scaled_weights.len() / width,
-            is_narrow: width == NARROW,
-            output_bias: self.output_bias,
+        bias.into()
+    }
+
+    /// The output for one query. `inputs` has the index and value of each scaled feature that is not in `folded_bias`.
+    #[inline(always)]
+    pub(crate) fn predict(&self, folded_bias: &Weights, inputs: impl Iterator<Item = (usize, f32)>, simd: Simd) -> f32 {
+        if self.output_weights.rows::<{ WIDE / CHUNK }>().is_empty() {
+            with_kernels!(simd, own => self.forward::<{ NARROW / CHUNK }, _>(folded_bias, inputs, own))
+        } else {
+            with_kernels!(simd, own => self.forward::<{ WIDE / CHUNK }, _>(folded_bias, inputs, own))
         }
     }
 
+    /// For a network that is `C` chunks wide.
+    #[inline(always)]
+    fn forward<const C: usize, K: Kernels>(
+        &self,
+        folded_bias: &Weights,
+        inputs: impl Iterator<Item = (usize, f32)>,
+        simd: K,
+    ) -> f32 {
+        let first: [Chunk; C] = dense(inputs, self.scaled_weights.rows(), &folded_bias.rows()[0], simd);
+
+        // Most units are at 0, and their rows of weights need not be read.
+        let mut active = 0u64;
+        for (index, chunk) in first.iter().enumerate() {
+            active |= u64::from(simd.positive(chunk)) << (index * CHUNK);
+        }
+        let active_units = std::iter::from_fn(|| {
+            let unit = (active != 0).then_some(active.trailing_zeros() as usize % (C * CHUNK))?;
+            active &= active - 1;
+            Some((unit, first[unit / CHUNK].0[unit % CHUNK]))
+        });
+        let weights = &self.hidden_weights.rows()[..C * CHUNK];
+        let second: [Chunk; C] = dense(active_units, weights, &self.second_bias.rows()[0], simd);
+
+        let mut sums = simd.splat(0.0);
+        for (values, weights) in second.iter().zip(&self.output_weights.rows::<C>()[0]) {
+            sums = simd.multiply_add(simd.load(values), simd.load(weights), sums);
+        }
+        self.output_bias + simd.sum(sums)
+    }
+
     pub(crate) fn validate(&self, scaled_features: usize, one_hot_features: usize) -> Result<(), FailedCheck> {
-        let width = self.output_weights.len();
+        let width = self.output_weights.values().count();
         ensure(matches!(width, NARROW | WIDE), "a network is 32 or 64 wide")?;
         let parts = [
             (&self.scaled_weights, scaled_features),
@@ -60,46 +87,45 @@ impl Network {
             (&self.second_bias, 1),
             (&self.output_weights, 1),
         ];
-        for (values, rows) in parts {
-            ensure(values.len() == rows * width, "a network's layers fit together")?;
-            ensure(values.iter().all(|value| value.is_finite()), "a network's weights are finite")?;
+        for (weights, rows) in parts {
+            ensure(weights.values().count() == rows * width, "a network's layers fit together")?;
+            ensure(weights.values().all(f32::is_finite), "a network's weights are finite")?;
         }
         ensure(self.output_bias.is_finite(), "a network's output bias is finite")
     }
 }
 
-impl CompiledNetwork {
-    /// Adds `weight` times the network's output for each row of features to that row's sum.
-    #[inline(always)]
-    pub fn add_to(&self, sums: &mut [f32], weight: f32, rows: &[[f32; MAX_SCALED_FEATURES]], simd: Simd) {
-        if !self.is_narrow {
-            self.forward::<{ WIDE / CHUNK }, 1>(sums, weight, rows, simd);
-        } else if rows.len().is_multiple_of(2) {
-            // Two narrow rows at once share each load of a weight, and fill the registers.
-            self.forward::<{ NARROW / CHUNK }, 2>(sums, weight, rows, simd);
-        } else {
-            self.forward::<{ NARROW / CHUNK }, 1>(sums, weight, rows, simd);
+/// A dense ReLU layer. `inputs` has the index and value of those inputs that may differ from 0.
+#[inline(always)]
+fn dense<const C: usize, K: Kernels>(
+    mut inputs: impl Iterator<Item = (usize, f32)>,
+    weights: &[[Chunk; C]],
+    bias: &[Chunk; C],
+    simd: K,
+) -> [Chunk; C] {
+    let (mut sums, mut other_sums) = ([simd.splat(0.0); C], [simd.splat(0.0); C]);
+    for chunk in 0..C {
+        sums[chunk] = simd.load(&bias[chunk]);
+    }
+    while let Some((index, value)) = inputs.next() {
+        add_row(&mut sums, value, &weights[index], simd);
+        // Two sets of sums take turns, so that neither waits for its last multiply-add.
+        if K::HAS_SPARE_REGISTERS {
+            let Some((index, value)) = inputs.next() else { break };
+            add_row(&mut other_sums, value, &weights[index], simd);
         }
     }
+    let mut outputs = [Chunk::default(); C];
+    for chunk in 0..C {
+        outputs[chunk] = simd.relu(simd.multiply_add(other_sums[chunk], simd.splat(1.0), sums[chunk]));
+    }
+    outputs
+}
 
-    /// For a network that is `C` chunks wide, `R` rows at a time.
-    #[inline(always)]
-    fn forward<const C: usize, const R: usize>(
-        &self,
-        sums: &mut [f32],
-        weight: f32,
-        rows: &[[f32; MAX_SCALED_FEATURES]],
-        simd: Simd,
-    ) {
-        let (first, rest) = self.chunks.as_chunks::<C>().0.split_at(1 + self.scaled_features);
-        let (second, output) = rest.split_at(1 + C * CHUNK);
-        for (rows, sums) in rows.as_chunks::<R>().0.iter().zip(sums.as_chunks_mut::<R>().0) {
-            let hidden = simd.dense::<C, R>(std::array::from_fn(|row| rows[row].as_slice()), first);
-            let hidden = simd.dense::<C, R>(std::array::from_fn(|row| hidden[row].as_flattened()), second);
-            for (values, sum) in hidden.iter().zip(sums) {
-                *sum += weight * (self.output_bias + simd.dot(values, &output[0]));
-            }
-        }
+#[inline(always)]
+fn add_row<const C: usize, K: Kernels>(sums: &mut [K::Vector; C], value: f32, row: &[Chunk; C], simd: K) {
+    for chunk in 0..C {
+        sums[chunk] = simd.multiply_add(simd.splat(value), simd.load(&row[chunk]), sums[chunk]);
     }
 }
 
@@ -107,33 +133,32 @@ impl CompiledNetwork {
 fn every_instruction_set_agrees_with_a_plain_forward_pass() {
     use rand::{Rng, SeedableRng};
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(4);
-    for width in [NARROW, WIDE] {
+    for width in [NARROW, WIDE].repeat(10) {
         let mut draw = |count: usize| (0..count).map(|_| rng.gen_range(-0.35..0.35)).collect::<Vec<f32>>();
         let network = Network {
-            scaled_weights: draw(5 * width),
-            one_hot_weights: draw(2 * width),
-            first_bias: draw(width),
-            hidden_weights: draw(width * width),
-            second_bias: draw(width),
-            output_weights: draw(width),
+            scaled_weights: draw(5 * width).into(),
+            one_hot_weights: draw(2 * width).into(),
+            first_bias: draw(width).into(),
+            hidden_weights: draw(width * width).into(),
+            second_bias: draw(width).into(),
+            output_weights: draw(width).into(),
             output_bias: 0.5,
         };
-        let layer = |values: &[f32], matrix: &[f32], bias: &[f32]| -> Vec<f32> {
+        let layer = |values: &[f32], matrix: Vec<f32>, bias: &Weights| -> Vec<f32> {
             let unit = |unit: usize| (0..values.len()).map(|i| values[i] * matrix[i * width + unit]).sum::<f32>();
-            (0..width).map(|index| (bias[index] + unit(index)).max(0.0)).collect()
+            bias.values().enumerate().map(|(index, bias)| (bias + unit(index)).max(0.0)).collect()
         };
         let (scaled, one_hot) = (draw(5), vec![1.0, 0.25]);
-        let first_matrix = [network.scaled_weights.as_slice(), &network.one_hot_weights].concat();
-        let first = layer(&[scaled.as_slice(), &one_hot].concat(), &first_matrix, &network.first_bias);
-        let second = layer(&first, &network.hidden_weights, &network.second_bias);
-        let expected = 0.5 + second.iter().zip(&network.output_weights).map(|(a, b)| a * b).sum::<f32>();
+        let first_matrix = network.scaled_weights.values().chain(network.one_hot_weights.values()).collect();
+        let first = layer(&[scaled.as_slice(), &one_hot].concat(), first_matrix, &network.first_bias);
+        let second = layer(&first, network.hidden_weights.values().collect(), &network.second_bias);
+        let expected = 0.5 + second.iter().zip(network.output_weights.values()).map(|(a, b)| a * b).sum::<f32>();
 
-        let rows = [std::array::from_fn(|index| scaled.get(index).copied().unwrap_or(9.0)); 2];
-        for (simd, count) in Simd::available().flat_map(|simd| [(simd, 1), (simd, 2)]) {
-            let mut sums = vec![0.0; count];
-            simd.run(|simd| network.compile(&one_hot).add_to(&mut sums, 1.0, &rows[..count], simd));
+        for (simd, folded) in Simd::available().flat_map(|simd| [(simd, 0), (simd, 1), (simd, 5)]) {
+            let bias = network.folded_bias(&one_hot, &scaled[..folded]);
+            let got = simd.run(|simd| network.predict(&bias, scaled.iter().copied().enumerate().skip(folded), simd));
             // The sums run in another order, and FMA rounds once where the plain pass rounds twice.
-            assert!(sums.iter().all(|got| (got - expected).abs() < 1e-5), "{sums:?} {expected}");
+            assert!((got - expected).abs() < 1e-5, "{got} {expected}");
         }
     }
 }

@@ -2,11 +2,9 @@
 //! split, so a vector of bytes walks 32 trees at once. Leaves are integers, so that their sum is the
 //! same on every instruction set.
 
-use crate::simd::Simd;
-use crate::simd::kernels::{DEPTH, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use crate::simd::kernels::{Kernels, LEAVES, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use crate::simd::{Simd, with_kernels};
 use kernelcast_features::{FailedCheck, ensure};
-
-pub const LEAVES: usize = 1 << DEPTH;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ObliviousEnsemble {
@@ -31,11 +29,7 @@ impl ObliviousEnsemble {
         let by_block = self.leaves.as_chunks::<LEAVES>().0.as_chunks::<TREES_PER_BLOCK>().0;
         let mut sum = 0i32;
         for (block, trees) in self.blocks.iter().zip(by_block) {
-            let reached = simd.leaves(block, bins);
-            // Kept in memory: reading bytes back is faster than the extracts the compiler would choose.
-            for (leaves, &leaf) in trees.iter().zip(std::hint::black_box(&reached)) {
-                sum = sum.wrapping_add(leaves[usize::from(leaf) % LEAVES].into());
-            }
+            sum = sum.wrapping_add(with_kernels!(simd, own => own.add_leaves(trees, own.leaves(block, bins))));
         }
         sum as f32 * self.leaf_scale
     }
@@ -50,6 +44,7 @@ impl ObliviousEnsemble {
 
 #[test]
 fn every_instruction_set_reaches_the_leaves_of_a_plain_walk() {
+    use crate::simd::kernels::DEPTH;
     use rand::{Rng, RngCore, SeedableRng};
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(3);
     let leaves = (0..2 * TREES_PER_BLOCK * LEAVES).map(|_| rng.next_u32() as i16).collect();

@@ -1,9 +1,11 @@
 //! AVX2 and FMA, through pulp's safe wrappers.
 
-use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use super::kernels::{Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
 use pulp::{Simd, cast, f32x8};
 
 impl Kernels for pulp::x86::V3 {
+    type Vector = [f32x8; 2];
+
     #[inline(always)]
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
         let avx2 = self.avx2;
@@ -25,44 +27,36 @@ impl Kernels for pulp::x86::V3 {
     }
 
     #[inline(always)]
-    fn dense<const C: usize, const R: usize>(
-        self,
-        rows: [&[f32]; R],
-        weights: &[[Chunk; C]],
-    ) -> [[[f32; CHUNK]; C]; R] {
-        let zero = self.splat_f32x8(0.0);
-        let mut sums = [[[zero; 2]; C]; R];
-        for sums in &mut sums {
-            for (sum, bias) in sums.iter_mut().zip(&weights[0]) {
-                *sum = cast(bias.0);
-            }
-        }
-        let weights = &weights[1..];
-        let rows: [&[f32]; R] = std::array::from_fn(|row| &rows[row][..weights.len()]);
-        for (index, chunks) in weights.iter().enumerate() {
-            for (sums, row) in sums.iter_mut().zip(rows) {
-                let value = self.splat_f32x8(row[index]);
-                for (sum, chunk) in sums.iter_mut().zip(chunks) {
-                    let [low, high]: [f32x8; 2] = cast(chunk.0);
-                    *sum = [self.mul_add_f32x8(value, low, sum[0]), self.mul_add_f32x8(value, high, sum[1])];
-                }
-            }
-        }
-        let mut outputs = [[[0.0; CHUNK]; C]; R];
-        for (output, sum) in outputs.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
-            *output = cast([self.max_f32x8(sum[0], zero), self.max_f32x8(sum[1], zero)]);
-        }
-        outputs
+    fn load(self, chunk: &Chunk) -> Self::Vector {
+        cast(chunk.0)
     }
 
     #[inline(always)]
-    fn dot<const C: usize>(self, values: &[[f32; CHUNK]; C], weights: &[Chunk; C]) -> f32 {
-        let mut sums = [self.splat_f32x8(0.0); 2];
-        for (&values, weights) in values.iter().zip(weights) {
-            let (values, weights): ([f32x8; 2], [f32x8; 2]) = (cast(values), cast(weights.0));
-            sums[0] = self.mul_add_f32x8(values[0], weights[0], sums[0]);
-            sums[1] = self.mul_add_f32x8(values[1], weights[1], sums[1]);
-        }
-        self.reduce_sum_f32s(self.add_f32x8(sums[0], sums[1]))
+    fn splat(self, value: f32) -> Self::Vector {
+        [self.splat_f32x8(value); 2]
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+        [self.mul_add_f32x8(a[0], b[0], c[0]), self.mul_add_f32x8(a[1], b[1], c[1])]
+    }
+
+    #[inline(always)]
+    fn relu(self, [low, high]: Self::Vector) -> Chunk {
+        let zero = self.splat_f32x8(0.0);
+        Chunk(cast([self.max_f32x8(low, zero), self.max_f32x8(high, zero)]))
+    }
+
+    #[inline(always)]
+    fn sum(self, [low, high]: Self::Vector) -> f32 {
+        self.reduce_sum_f32s(self.add_f32x8(low, high))
+    }
+
+    #[inline(always)]
+    fn positive(self, chunk: &Chunk) -> u16 {
+        let ([low, high], zero) = (self.load(chunk), self.splat_f32x8(0.0));
+        let low = self.avx._mm256_movemask_ps(cast(self.cmp_gt_f32x8(low, zero)));
+        let high = self.avx._mm256_movemask_ps(cast(self.cmp_gt_f32x8(high, zero)));
+        (low | high << 8) as u16
     }
 }

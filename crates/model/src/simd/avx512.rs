@@ -1,9 +1,9 @@
 //! AVX-512. pulp has it only behind a feature that would make burn build twice, so this uses the intrinsics.
 #![allow(unsafe_code)]
 
-use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use super::kernels::{CHUNK, Chunk, Kernels, LEAVES, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
 use pulp::x86::V3;
-use std::arch::x86_64::{__m512, _mm512_fmadd_ps, _mm512_max_ps, _mm512_reduce_add_ps, _mm512_set1_ps};
+use std::arch::x86_64::*;
 use std::mem::transmute;
 
 /// One exists only on a processor that has the features of `run`.
@@ -28,17 +28,43 @@ impl Avx512 {
         // SAFETY: `try_new` found the last four features, and `V3` proves the others.
         unsafe { with_features(work) }
     }
+}
 
+impl Kernels for Avx512 {
+    type Vector = __m512;
+    const HAS_SPARE_REGISTERS: bool = true;
+
+    /// A block's 32 bytes fill an AVX2 register.
     #[inline(always)]
-    fn vector(self, values: [f32; CHUNK]) -> __m512 {
-        // SAFETY: both are 16 floats, and any bits are valid for either.
-        unsafe { transmute(values) }
+    fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
+        self.0.leaves(block, bins)
+    }
+
+    /// A gather reads 32 bits, so it fetches the pair that a leaf is in, and a shift picks the leaf.
+    #[inline(always)]
+    fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], reached: [u8; TREES_PER_BLOCK]) -> i32 {
+        const PAIRS: i32 = LEAVES as i32 / 2;
+        // SAFETY: `self` proves AVX-512F, and the transmutes are between integers of the same size. Each gather reads
+        // one of the 32 pairs of each of the 16 trees in `half`, since the pair's index is masked.
+        unsafe {
+            let starts = transmute::<[i32; 16], __m512i>(std::array::from_fn(|tree| PAIRS * tree as i32));
+            let mut sums = _mm512_setzero_si512();
+            for (half, &reached) in trees.as_chunks::<16>().0.iter().zip(reached.as_chunks::<16>().0) {
+                let leaves = _mm512_cvtepu8_epi32(transmute::<[u8; 16], __m128i>(reached));
+                let indices = _mm512_and_si512(_mm512_srli_epi32::<1>(leaves), _mm512_set1_epi32(PAIRS - 1));
+                let pairs = _mm512_i32gather_epi32::<4>(_mm512_add_epi32(starts, indices), half.as_ptr().cast());
+                let is_first = _mm512_testn_epi32_mask(leaves, _mm512_set1_epi32(1));
+                let in_high_half = _mm512_mask_slli_epi32::<16>(pairs, is_first, pairs);
+                sums = _mm512_add_epi32(sums, _mm512_srai_epi32::<16>(in_high_half));
+            }
+            _mm512_reduce_add_epi32(sums)
+        }
     }
 
     #[inline(always)]
-    fn multiply_add(self, a: __m512, b: __m512, sum: __m512) -> __m512 {
-        // SAFETY: `self` proves AVX-512F.
-        unsafe { _mm512_fmadd_ps(a, b, sum) }
+    fn load(self, chunk: &Chunk) -> __m512 {
+        // SAFETY: both are 16 floats, and any bits are valid for either.
+        unsafe { transmute::<[f32; CHUNK], __m512>(chunk.0) }
     }
 
     #[inline(always)]
@@ -48,64 +74,26 @@ impl Avx512 {
     }
 
     #[inline(always)]
-    fn relu(self, values: __m512) -> [f32; CHUNK] {
-        // SAFETY: `self` proves AVX-512F, and both types are 16 floats.
-        unsafe { transmute(_mm512_max_ps(values, self.splat(0.0))) }
-    }
-}
-
-impl Kernels for Avx512 {
-    /// A block's 32 bytes fill an AVX2 register.
-    #[inline(always)]
-    fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
-        self.0.leaves(block, bins)
-    }
-
-    #[inline(always)]
-    fn dense<const C: usize, const R: usize>(
-        self,
-        rows: [&[f32]; R],
-        weights: &[[Chunk; C]],
-    ) -> [[[f32; CHUNK]; C]; R] {
-        let (bias, weights) = (&weights[0], &weights[1..]);
-        let rows: [&[f32]; R] = std::array::from_fn(|row| &rows[row][..weights.len()]);
-        // Eight sums must be under way to hide a multiply-add's latency, so even and odd inputs get their own.
-        let (mut even, mut odd) = ([[self.splat(0.0); C]; R], [[self.splat(0.0); C]; R]);
-        for sums in &mut even {
-            for (sum, bias) in sums.iter_mut().zip(bias) {
-                *sum = self.vector(bias.0);
-            }
-        }
-        let (pairs, last) = weights.as_chunks::<2>();
-        for (index, [first, second]) in pairs.iter().enumerate() {
-            for row in 0..R {
-                let (a, b) = (self.splat(rows[row][2 * index]), self.splat(rows[row][2 * index + 1]));
-                for chunk in 0..C {
-                    even[row][chunk] = self.multiply_add(a, self.vector(first[chunk].0), even[row][chunk]);
-                    odd[row][chunk] = self.multiply_add(b, self.vector(second[chunk].0), odd[row][chunk]);
-                }
-            }
-        }
-        let mut outputs = [[[0.0; CHUNK]; C]; R];
-        for row in 0..R {
-            for chunk in 0..C {
-                let mut sum = self.multiply_add(odd[row][chunk], self.splat(1.0), even[row][chunk]);
-                if let [chunks] = last {
-                    sum = self.multiply_add(self.splat(rows[row][2 * pairs.len()]), self.vector(chunks[chunk].0), sum);
-                }
-                outputs[row][chunk] = self.relu(sum);
-            }
-        }
-        outputs
-    }
-
-    #[inline(always)]
-    fn dot<const C: usize>(self, values: &[[f32; CHUNK]; C], weights: &[Chunk; C]) -> f32 {
-        let mut sum = self.splat(0.0);
-        for (&values, weights) in values.iter().zip(weights) {
-            sum = self.multiply_add(self.vector(values), self.vector(weights.0), sum);
-        }
+    fn multiply_add(self, a: __m512, b: __m512, c: __m512) -> __m512 {
         // SAFETY: `self` proves AVX-512F.
-        unsafe { _mm512_reduce_add_ps(sum) }
+        unsafe { _mm512_fmadd_ps(a, b, c) }
+    }
+
+    #[inline(always)]
+    fn relu(self, values: __m512) -> Chunk {
+        // SAFETY: `self` proves AVX-512F, and both types are 16 floats.
+        Chunk(unsafe { transmute::<__m512, [f32; CHUNK]>(_mm512_max_ps(values, self.splat(0.0))) })
+    }
+
+    #[inline(always)]
+    fn sum(self, values: __m512) -> f32 {
+        // SAFETY: `self` proves AVX-512F.
+        unsafe { _mm512_reduce_add_ps(values) }
+    }
+
+    #[inline(always)]
+    fn positive(self, chunk: &Chunk) -> u16 {
+        // SAFETY: `self` proves AVX-512F.
+        unsafe { _mm512_cmp_ps_mask::<_CMP_GT_OQ>(self.load(chunk), self.splat(0.0)) }
     }
 }

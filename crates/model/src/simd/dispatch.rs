@@ -2,8 +2,6 @@
 
 #[cfg(target_arch = "x86_64")]
 use super::avx512::Avx512;
-use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
-use super::portable::Portable;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Simd {
@@ -58,38 +56,22 @@ impl Simd {
     }
 }
 
-/// Inside `run` the variant is a constant, so this match costs nothing.
-macro_rules! dispatch {
-    ($simd:ident.$method:ident($($argument:ident),*)) => {
+/// Evaluates `$body` with `$own` as the instruction set's [`Kernels`](super::kernels::Kernels). Inside `run` the
+/// variant is a constant, so this match costs nothing.
+macro_rules! with_kernels {
+    ($simd:expr, $own:ident => $body:expr) => {
         match $simd {
-            Simd::Portable => Portable.$method($($argument),*),
+            Simd::Portable => {
+                let $own = $crate::simd::Portable;
+                $body
+            }
             #[cfg(target_arch = "x86_64")]
-            Simd::Avx2(own) => own.$method($($argument),*),
+            Simd::Avx2($own) => $body,
             #[cfg(target_arch = "x86_64")]
-            Simd::Avx512(own) => own.$method($($argument),*),
+            Simd::Avx512($own) => $body,
             #[cfg(target_arch = "aarch64")]
-            Simd::Neon(own) => own.$method($($argument),*),
+            Simd::Neon($own) => $body,
         }
     };
 }
-
-impl Kernels for Simd {
-    #[inline(always)]
-    fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
-        dispatch!(self.leaves(block, bins))
-    }
-
-    #[inline(always)]
-    fn dense<const C: usize, const R: usize>(
-        self,
-        rows: [&[f32]; R],
-        weights: &[[Chunk; C]],
-    ) -> [[[f32; CHUNK]; C]; R] {
-        dispatch!(self.dense(rows, weights))
-    }
-
-    #[inline(always)]
-    fn dot<const C: usize>(self, values: &[[f32; CHUNK]; C], weights: &[Chunk; C]) -> f32 {
-        dispatch!(self.dot(values, weights))
-    }
-}
+pub(crate) use with_kernels;

@@ -2,6 +2,7 @@
 
 /// The depth of every oblivious tree.
 pub const DEPTH: usize = 6;
+pub const LEAVES: usize = 1 << DEPTH;
 /// One 32-byte vector walks this many trees at once.
 pub const TREES_PER_BLOCK: usize = 32;
 /// The trees see this many features at most: three 16-byte shuffles' worth.
@@ -17,18 +18,49 @@ pub struct TreeBlock {
     pub thresholds: [[i8; TREES_PER_BLOCK]; DEPTH],
 }
 
-/// A part of a row of weights, aligned to a cache line.
-#[derive(Clone, Copy, Debug)]
+/// A part of a layer's values or of a row of its weights, aligned to a cache line.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(align(64))]
 pub struct Chunk(pub [f32; CHUNK]);
 
 pub trait Kernels: Copy {
+    /// A chunk in registers.
+    type Vector: Copy;
+    /// Whether there are registers for a second set of a layer's sums.
+    const HAS_SPARE_REGISTERS: bool = false;
+
     /// The leaf that each tree of a block reaches. The first split gives the highest bit.
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK];
 
-    /// A dense ReLU layer that is `C` chunks wide, for `R` rows at once. `weights` starts with the bias.
-    fn dense<const C: usize, const R: usize>(self, rows: [&[f32]; R], weights: &[[Chunk; C]])
-    -> [[[f32; CHUNK]; C]; R];
+    /// The sum of each tree's value at the leaf that it `reached`.
+    #[inline(always)]
+    fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], reached: [u8; TREES_PER_BLOCK]) -> i32 {
+        let mut sum = 0;
+        // Kept in memory: reading bytes back is faster than the extracts the compiler would choose.
+        for (leaves, &leaf) in trees.iter().zip(std::hint::black_box(&reached)) {
+            sum += i32::from(leaves[usize::from(leaf) % LEAVES]);
+        }
+        sum
+    }
 
-    fn dot<const C: usize>(self, values: &[[f32; CHUNK]; C], weights: &[Chunk; C]) -> f32;
+    fn load(self, chunk: &Chunk) -> Self::Vector;
+
+    fn splat(self, value: f32) -> Self::Vector;
+
+    /// `a * b + c`
+    fn multiply_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
+
+    fn relu(self, values: Self::Vector) -> Chunk;
+
+    fn sum(self, values: Self::Vector) -> f32;
+
+    /// A bit for each value above 0.
+    #[inline(always)]
+    fn positive(self, chunk: &Chunk) -> u16 {
+        let mut bits = 0;
+        for (index, &value) in chunk.0.iter().enumerate() {
+            bits |= u16::from(value > 0.0) << index;
+        }
+        bits
+    }
 }

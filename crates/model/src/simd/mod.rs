@@ -11,6 +11,8 @@ mod neon;
 mod portable;
 
 pub use dispatch::Simd;
+pub(crate) use dispatch::with_kernels;
+pub(crate) use portable::Portable;
 
 /// Builds an array of `N` lanes, one for each query, in a loop that is certain to be inlined and so vectorised.
 macro_rules! lanes {

@@ -1,10 +1,12 @@
 //! NEON, through pulp's safe wrappers.
 
-use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use super::kernels::{Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
 use pulp::{Simd, cast, f32x4};
 use std::arch::aarch64::{int8x16_t, uint8x16_t};
 
 impl Kernels for pulp::aarch64::Neon {
+    type Vector = [f32x4; 4];
+
     #[inline(always)]
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
         let (neon, [first, second, third]): (_, [[i8; 16]; 3]) = (self.neon, cast(*bins));
@@ -29,34 +31,27 @@ impl Kernels for pulp::aarch64::Neon {
     }
 
     #[inline(always)]
-    fn dense<const C: usize, const R: usize>(
-        self,
-        rows: [&[f32]; R],
-        weights: &[[Chunk; C]],
-    ) -> [[[f32; CHUNK]; C]; R] {
-        let mut outputs = [[[0.0; CHUNK]; C]; R];
-        for (outputs, row) in outputs.iter_mut().zip(rows) {
-            let mut sums: [[f32x4; 4]; C] = weights[0].map(|bias| cast(bias.0));
-            for (&value, chunks) in row.iter().zip(&weights[1..]) {
-                for (sums, chunk) in sums.iter_mut().zip(chunks) {
-                    for (sum, weight) in sums.iter_mut().zip(cast::<_, [f32x4; 4]>(chunk.0)) {
-                        *sum = self.mul_add_f32s(self.splat_f32s(value), weight, *sum);
-                    }
-                }
-            }
-            *outputs = sums.map(|own| cast(own.map(|sum| self.max_f32s(sum, self.splat_f32s(0.0)))));
-        }
-        outputs
+    fn load(self, chunk: &Chunk) -> Self::Vector {
+        cast(chunk.0)
     }
 
     #[inline(always)]
-    fn dot<const C: usize>(self, values: &[[f32; CHUNK]; C], weights: &[Chunk; C]) -> f32 {
-        let mut sum = self.splat_f32s(0.0);
-        for (&values, weights) in values.iter().zip(weights) {
-            for (value, weight) in cast::<_, [f32x4; 4]>(values).into_iter().zip(cast::<_, [f32x4; 4]>(weights.0)) {
-                sum = self.mul_add_f32s(value, weight, sum);
-            }
-        }
-        self.reduce_sum_f32s(sum)
+    fn splat(self, value: f32) -> Self::Vector {
+        [self.splat_f32s(value); 4]
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
+        std::array::from_fn(|part| self.mul_add_f32s(a[part], b[part], c[part]))
+    }
+
+    #[inline(always)]
+    fn relu(self, values: Self::Vector) -> Chunk {
+        Chunk(cast(values.map(|part| self.max_f32s(part, self.splat_f32s(0.0)))))
+    }
+
+    #[inline(always)]
+    fn sum(self, [a, b, c, d]: Self::Vector) -> f32 {
+        self.reduce_sum_f32s(self.add_f32s(self.add_f32s(a, b), self.add_f32s(c, d)))
     }
 }

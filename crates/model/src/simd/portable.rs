@@ -7,6 +7,8 @@ use kernelcast_features::fast_math::max;
 pub struct Portable;
 
 impl Kernels for Portable {
+    type Vector = [f32; CHUNK];
+
     #[inline(always)]
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
         let mut leaves = [0u8; TREES_PER_BLOCK];
@@ -19,35 +21,30 @@ impl Kernels for Portable {
     }
 
     #[inline(always)]
-    fn dense<const C: usize, const R: usize>(
-        self,
-        rows: [&[f32]; R],
-        weights: &[[Chunk; C]],
-    ) -> [[[f32; CHUNK]; C]; R] {
-        let mut outputs = [weights[0].map(|bias| bias.0); R];
-        // A chunk at a time, since SSE2 has too few registers for more.
-        for (output, row) in outputs.iter_mut().zip(rows) {
-            for (chunk, output) in output.iter_mut().enumerate() {
-                let mut sums = *output;
-                for (value, weights) in row.iter().zip(&weights[1..]) {
-                    for (sum, weight) in sums.iter_mut().zip(weights[chunk].0) {
-                        *sum += value * weight;
-                    }
-                }
-                *output = sums.map(|sum| max(sum, 0.0));
-            }
-        }
-        outputs
+    fn load(self, chunk: &Chunk) -> Self::Vector {
+        chunk.0
     }
 
     #[inline(always)]
-    fn dot<const C: usize>(self, values: &[[f32; CHUNK]; C], weights: &[Chunk; C]) -> f32 {
-        let mut sums = [0f32; CHUNK];
-        for (values, weights) in values.iter().zip(weights) {
-            for lane in 0..CHUNK {
-                sums[lane] += values[lane] * weights.0[lane];
-            }
+    fn splat(self, value: f32) -> Self::Vector {
+        [value; CHUNK]
+    }
+
+    #[inline(always)]
+    fn multiply_add(self, a: Self::Vector, b: Self::Vector, mut c: Self::Vector) -> Self::Vector {
+        for lane in 0..CHUNK {
+            c[lane] += a[lane] * b[lane];
         }
-        sums.iter().sum()
+        c
+    }
+
+    #[inline(always)]
+    fn relu(self, values: Self::Vector) -> Chunk {
+        Chunk(values.map(|value| max(value, 0.0)))
+    }
+
+    #[inline(always)]
+    fn sum(self, values: Self::Vector) -> f32 {
+        values.iter().sum()
     }
 }

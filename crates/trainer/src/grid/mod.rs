@@ -13,7 +13,7 @@ use crate::suspects::Expectation;
 use kernelcast_features::Workload;
 use kernelcast_features::fast_math::ln_f64;
 use kernelcast_model::MeanFunction;
-use kernelcast_model::grid::{Corners, Curve, Knot, KnotKind, ResidualGrid, brownian_bridge_variance};
+use kernelcast_model::grid::{Corners, Curve, GridLookup, Knot, KnotKind, ResidualGrid, brownian_bridge_variance};
 use kernelcast_sweep::stats::mean;
 use knots::KnotLayout;
 use rayon::prelude::*;
@@ -91,9 +91,12 @@ fn relate_to_measured_rows(
         curve.log_first = ln_f64(magnitudes(first)[axis]);
     } else {
         // A filled curve is as far outside as a query at its ends would be, among the measured rows.
-        let variant = layout.knots.variant(knots.start);
-        let outside =
-            |knot: usize| measured.look_up(variant, 0.0, &mut magnitudes(knot), &mut Corners::default()).outside;
+        let root = measured.start(layout.knots.variant(knots.start), &[]);
+        let outside = |knot: usize| {
+            let mut found = GridLookup::default();
+            measured.look_up(&root, 0.0, &mut magnitudes(knot), &mut Corners::default(), &mut found);
+            found.outside
+        };
         let (start, end) = (outside(knots.start), outside(knots.end - 1));
         if usize::from(start.size) == axis {
             curve.log_first += start.log_distance;

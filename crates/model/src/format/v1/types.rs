@@ -3,7 +3,7 @@
 use crate::format::common::{
     Alias, Category, CategoryValue, DecisionTree, Key, Node, OneHot, Rule, ScaledFeature, SizeRange, Support, Term,
 };
-use crate::format::wire::{Wire, wire_enum, wire_struct};
+use crate::format::wire::{Aligned, Wire, wire_enum, wire_struct};
 use crate::{grid, residual};
 use serde::Deserialize;
 
@@ -101,12 +101,12 @@ pub struct TreeBlock {
 }
 
 wire_struct!(Network for residual::Network {
-    scaled_weights: Vec<f32>,
-    one_hot_weights: Vec<f32>,
-    first_bias: Vec<f32>,
-    hidden_weights: Vec<f32>,
-    second_bias: Vec<f32>,
-    output_weights: Vec<f32>,
+    scaled_weights: Aligned<Vec<f32>>,
+    one_hot_weights: Aligned<Vec<f32>>,
+    first_bias: Aligned<Vec<f32>>,
+    hidden_weights: Aligned<Vec<f32>>,
+    second_bias: Aligned<Vec<f32>>,
+    output_weights: Aligned<Vec<f32>>,
     output_bias: f32,
 });
 

@@ -2,7 +2,7 @@
 
 use crate::format::common::{Alias, Category, Node, OneHot, Rule, ScaledFeature, Term};
 use crate::format::packed::Packed;
-use crate::format::wire::{Wire, wire_enum, wire_struct};
+use crate::format::wire::{Aligned, Wire, wire_enum, wire_struct};
 use crate::{formula, mean_function, residual};
 use kernelcast_features as features;
 use serde::{Deserialize, Serialize};
@@ -90,12 +90,12 @@ wire_struct!(ResidualModels for residual::ResidualModels {
     tree_weight: f32,
 });
 wire_struct!(Network for residual::Network {
-    scaled_weights: Packed<f32>,
-    one_hot_weights: Packed<f32>,
-    first_bias: Packed<f32>,
-    hidden_weights: Packed<f32>,
-    second_bias: Packed<f32>,
-    output_weights: Packed<f32>,
+    scaled_weights: Aligned<Packed<f32>>,
+    one_hot_weights: Aligned<Packed<f32>>,
+    first_bias: Aligned<Packed<f32>>,
+    hidden_weights: Aligned<Packed<f32>>,
+    second_bias: Aligned<Packed<f32>>,
+    output_weights: Aligned<Packed<f32>>,
     output_bias: f32,
 });
 
