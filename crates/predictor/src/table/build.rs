@@ -4,14 +4,15 @@
 //! that is off, the halfway point becomes a tick, for as long as the budget lasts. What stays off is left to the exact
 //! path. The table keeps the halfway answers too, so it is twice as fine as the one that was checked.
 
-use super::lookup::{Axis, MAX_AXES, Node, Table};
-use super::ticks::Span;
+use super::lookup::{Axis, MAX_AXES, Node, Part, Table};
+use super::ticks::{Span, parts};
+use super::values::Values;
 use crate::answer::Answer;
 use crate::error::QueryError;
 use kernelcast_features::distinct;
 
-/// The most exact answers for one, two and three sizes. Each takes about half a microsecond.
-const BUDGETS: [usize; MAX_AXES] = [20_000, 16_000, 300_000];
+/// The most exact answers for one, two and three sizes. Each takes about a microsecond.
+const BUDGETS: [usize; MAX_AXES] = [14_000, 14_000, 300_000];
 const TICKS_PER_DOUBLING: f64 = 2.0;
 const MAX_ROUNDS: usize = 4;
 /// An interval is split if its halfway answers are this far off on average.
@@ -29,7 +30,7 @@ struct Ticks {
     coarse: Vec<f64>,
     fine: Vec<f64>,
     is_halfway: Vec<bool>,
-    is_whole: bool,
+    values: Values,
 }
 
 struct Grid {
@@ -43,26 +44,32 @@ struct Kinds(Vec<Answer>);
 
 /// `exact` answers a batch of queries.
 pub(crate) fn build(spans: &[Span], exact: Exact) -> Table {
-    let (budget, mut kinds) = (BUDGETS[spans.len() - 1], Kinds::default());
+    let (parts, mut kinds) = (parts(spans), Kinds::default());
+    let budget = BUDGETS[spans.len() - 1] / parts.len();
+    let parts = parts.iter().map(|spans| build_part(spans, budget, exact, &mut kinds)).collect();
+    Table { parts, kinds: kinds.0 }
+}
+
+fn build_part(spans: &[Span], budget: usize, exact: Exact, kinds: &mut Kinds) -> Part {
     let mut axes: Vec<Ticks> =
-        spans.iter().map(|span| Ticks::new(span.ticks(TICKS_PER_DOUBLING), span.is_whole)).collect();
+        spans.iter().map(|span| Ticks::new(span.ticks(TICKS_PER_DOUBLING), span.values)).collect();
     // No known step may be left out, so it is the range that gives way.
     while node_count(&axes) > budget
         && let Some(longest) = axes.iter_mut().max_by_key(|axis| axis.fine.len())
     {
-        *longest = Ticks::new(longest.coarse[..longest.coarse.len() * 15 / 16].to_vec(), longest.is_whole);
+        *longest = Ticks::new(longest.coarse[..longest.coarse.len() * 15 / 16].to_vec(), longest.values);
     }
-    let mut grid = Grid::new(axes, None, exact, &mut kinds);
+    let mut grid = Grid::new(axes, None, exact, kinds);
     for _ in 0..MAX_ROUNDS {
         let Some(finer) = grid.refined(budget) else { break };
-        grid = Grid::new(finer, Some(&grid), exact, &mut kinds);
+        grid = Grid::new(finer, Some(&grid), exact, kinds);
     }
     let mut rough = Vec::new();
     grid.each_check(|node, _, _, deviation| rough.extend((deviation > MAX_DEVIATION).then_some(node)));
     rough.into_iter().for_each(|node| grid.nodes[node].kind = Node::NO_KIND);
     let strides = grid.strides();
-    let axes = grid.axes.into_iter().zip(strides).map(|(ticks, stride)| Axis::new(ticks.fine, ticks.is_whole, stride));
-    Table { axes: axes.collect(), nodes: grid.nodes, kinds: kinds.0 }
+    let axes = grid.axes.into_iter().zip(strides).map(|(ticks, stride)| Axis::new(ticks.fine, ticks.values, stride));
+    Part { axes: axes.collect(), nodes: grid.nodes }
 }
 
 fn node_count(axes: &[Ticks]) -> usize {
@@ -70,10 +77,10 @@ fn node_count(axes: &[Ticks]) -> usize {
 }
 
 impl Ticks {
-    fn new(coarse: Vec<f64>, is_whole: bool) -> Self {
+    fn new(coarse: Vec<f64>, values: Values) -> Self {
         let (mut fine, mut is_halfway) = (vec![coarse[0]], vec![false]);
         for ends in coarse.windows(2) {
-            let middle = if is_whole { ends[0].midpoint(ends[1]).floor() } else { ends[0].midpoint(ends[1]) };
+            let middle = values.floor(ends[0].midpoint(ends[1]));
             if middle > ends[0] {
                 fine.push(middle);
                 is_halfway.push(true);
@@ -81,7 +88,7 @@ impl Ticks {
             fine.push(ends[1]);
             is_halfway.push(false);
         }
-        Self { coarse, fine, is_halfway, is_whole }
+        Self { coarse, fine, is_halfway, values }
     }
 }
 
@@ -193,7 +200,7 @@ impl Grid {
             }
             axes[axis].coarse.push(self.axes[axis].fine[tick]);
         }
-        let axes: Vec<Ticks> = axes.into_iter().map(|axis| Ticks::new(distinct(axis.coarse), axis.is_whole)).collect();
+        let axes: Vec<Ticks> = axes.into_iter().map(|axis| Ticks::new(distinct(axis.coarse), axis.values)).collect();
         (node_count(&axes) > self.nodes.len()).then_some(axes)
     }
 }

@@ -1,18 +1,25 @@
 //! Multilinear interpolation between exact answers. It is in plain sizes and milliseconds, so it takes no logarithm.
 
+use super::values::Values;
 use crate::answer::Answer;
 
 pub(crate) const MAX_AXES: usize = 3;
 /// A size's bucket is its exponent and this many bits of its mantissa. Few ticks share a bucket.
-const BUCKET_BITS: u32 = 7;
+const BUCKET_BITS: u32 = 6;
 
 #[derive(Debug)]
 pub(crate) struct Table {
-    pub(super) axes: Vec<Axis>,
-    /// Row-major.
-    pub(super) nodes: Vec<Node>,
+    /// No two hold the same [`Values`].
+    pub(super) parts: Vec<Part>,
     /// One answer of each kind.
     pub(super) kinds: Vec<Answer>,
+}
+
+#[derive(Debug)]
+pub(super) struct Part {
+    pub axes: Vec<Axis>,
+    /// Row-major.
+    pub nodes: Vec<Node>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,8 +32,11 @@ pub(super) struct Node {
 
 #[derive(Debug)]
 pub(super) struct Axis {
-    pub ticks: Vec<f64>,
-    is_whole: bool,
+    ticks: Vec<f64>,
+    /// The first and last of those, which would take two more cache lines to read.
+    low: f64,
+    high: f64,
+    values: Values,
     stride: usize,
     /// For each bucket from that of the first tick on, the last tick that is not above any of its sizes.
     first_ticks: Vec<u32>,
@@ -44,20 +54,20 @@ fn bucket(size: f64) -> usize {
 }
 
 impl Axis {
-    pub fn new(ticks: Vec<f64>, is_whole: bool, stride: usize) -> Self {
-        let buckets = bucket(ticks[0])..=bucket(ticks[ticks.len() - 1]);
+    pub fn new(ticks: Vec<f64>, values: Values, stride: usize) -> Self {
+        let (low, high) = (ticks[0], ticks[ticks.len() - 1]);
         let first_tick = |own: usize| ticks.partition_point(|&tick| bucket(tick) < own).saturating_sub(1) as u32;
-        Self { first_ticks: buckets.map(first_tick).collect(), ticks, is_whole, stride }
+        Self { first_ticks: (bucket(low)..=bucket(high)).map(first_tick).collect(), ticks, low, high, values, stride }
     }
 
     /// The tick at or below a size, and the share of the way to the next.
     #[inline(always)]
     fn locate(&self, size: f64) -> Option<(usize, f32)> {
         let ticks = &self.ticks[..];
-        if !(size >= ticks[0] && size <= ticks[ticks.len() - 1]) || (self.is_whole && size != (size as i64) as f64) {
+        if !(self.values.contains(size) && (self.low..=self.high).contains(&size)) {
             return None;
         }
-        let mut tick = self.first_ticks[bucket(size) - bucket(ticks[0])] as usize;
+        let mut tick = self.first_ticks[bucket(size) - bucket(self.low)] as usize;
         while ticks.get(tick + 1).is_some_and(|&next| next <= size) {
             tick += 1;
         }
@@ -70,18 +80,25 @@ impl Table {
     /// `None` outside its range, and where the nodes around the query are not all of one kind.
     #[inline]
     pub fn answer(&self, sizes: &[f64]) -> Option<Answer> {
-        let node = match (sizes, &self.axes[..]) {
-            (&[a], [x]) => self.interpolate([(x, a)]),
-            (&[a, b], [x, y]) => self.interpolate([(x, a), (y, b)]),
-            (&[a, b, c], [x, y, z]) => self.interpolate([(x, a), (y, b), (z, c)]),
-            _ => None,
-        }?;
+        let node = self.parts.iter().find_map(|part| part.node(sizes))?;
         let ([latency_ms, low_ms, high_ms, distance], mut answer) =
             (node.numbers.map(f64::from), *self.kinds.get(usize::from(node.kind))?);
         (answer.latency_ms, answer.low_ms, answer.high_ms) = (latency_ms, low_ms, high_ms);
         // Three decimals, as an exact answer has.
         answer.distance = ((distance * 1e3 + 0.5) as i64) as f64 / 1e3;
         Some(answer)
+    }
+}
+
+impl Part {
+    #[inline(always)]
+    fn node(&self, sizes: &[f64]) -> Option<Node> {
+        match (sizes, &self.axes[..]) {
+            (&[a], [x]) => self.interpolate([(x, a)]),
+            (&[a, b], [x, y]) => self.interpolate([(x, a), (y, b)]),
+            (&[a, b, c], [x, y, z]) => self.interpolate([(x, a), (y, b), (z, c)]),
+            _ => None,
+        }
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 mod build;
 mod lookup;
 mod ticks;
+mod values;
 
 pub(crate) use build::build;
 pub(crate) use lookup::{MAX_AXES, Table};
