@@ -50,15 +50,20 @@ impl<'a> Featuriser<'a> {
     }
 
     pub fn row(&self, variant: usize, sizes: &[f64]) -> FeatureRow {
+        Simd::best().run(
+            #[inline(always)]
+            |simd| self.row_with(simd, variant, sizes),
+        )
+    }
+
+    #[inline(always)]
+    fn row_with(&self, simd: Simd, variant: usize, sizes: &[f64]) -> FeatureRow {
         let (mean, compiled, sizes) = (self.mean, &self.compiled[variant], sizes.as_chunks().0);
         let mut registers = Registers::<1>::default();
         let cost = mean.cost(compiled, sizes, &mut registers);
         let context = FeatureContext { workload: &mean.workload, sizes, registers: &registers, cost: &cost };
         let scaled = mean.residual.scaled_features.iter().map(|own| own.scaled(own.feature.read(&context)[0]));
-        let [residuals] = Simd::best().run(
-            #[inline(always)]
-            |simd| mean.residuals(compiled, sizes, &registers, &cost, simd),
-        );
+        let [residuals] = mean.residuals(compiled, sizes, &registers, &cost, simd);
         FeatureRow {
             features: scaled.chain(self.one_hot[variant].iter().copied()).collect(),
             log_formula: cost.log_ms[0],

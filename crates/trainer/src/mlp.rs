@@ -47,6 +47,7 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for Mlp<'_> {
         let (rows, features) = dataset.records.dim();
         let centres = dataset.records.mean_axis(Axis(0)).ok_or(linfa::Error::NotEnoughSamples)?;
         let records = (&dataset.records - &centres) * ndarray::aview1(self.feature_scales);
+        let records: Vec<f32> = records.into_iter().collect();
         // Targets are scaled to a mean size of a half.
         let target_scale =
             (2.0 * dataset.targets.iter().map(|target| target.abs()).sum::<f32>() / rows as f32).max(1e-6);
@@ -70,7 +71,11 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for Mlp<'_> {
                 order.shuffle(&mut rng);
             }
             let batch = &order[step_in_epoch * batch_size..][..batch_size];
-            let x = matrix(batch.iter().flat_map(|&row| records.row(row)).copied().collect(), features, &device);
+            let mut x = Vec::with_capacity(batch_size * features);
+            for &row in batch {
+                x.extend_from_slice(&records[row * features..][..features]);
+            }
+            let x = matrix(x, features, &device);
             let y = matrix(batch.iter().map(|&row| dataset.targets[row] / target_scale).collect(), 1, &device);
             let predicted = layers.output.forward(relu(layers.second.forward(relu(layers.first.forward(x)))));
             // This product has the gradient of Huber's loss, in fewer operations.

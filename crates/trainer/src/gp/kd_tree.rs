@@ -54,7 +54,9 @@ impl KdTree {
         }
         let feature = self.widest_feature(rows);
         let value = |row: u32| self.points[[row as usize, feature]];
-        rows.sort_unstable_by(|&a, &b| value(a).total_cmp(&value(b)).then(a.cmp(&b)));
+        let mut sorted: Vec<(f32, u32)> = rows.iter().map(|&row| (value(row), row)).collect();
+        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        rows.iter_mut().zip(sorted).for_each(|(row, (_, sorted))| *row = sorted);
 
         // Grids repeat their values, and a cut between two of them separates far better than one at the
         // median, as long as it leaves each side a sixteenth.
@@ -114,25 +116,25 @@ impl KdTree {
     fn search(&self, point: &[f32], except: u32) -> Neighbours {
         let mut found = Neighbours { rows: [0; NEIGHBOURS], distances: [f32::MAX; NEIGHBOURS], count: 0 };
         // Distances are not negative, so their bits sort as they do.
+        let entry = |to_cuts: f32, node: usize| Reverse(u64::from(to_cuts.to_bits()) << 32 | node as u64);
         let mut waiting = BinaryHeap::with_capacity(128);
-        waiting.push(Reverse((0u32, 0usize)));
+        waiting.push(entry(0.0, 0));
         for _ in 0..self.max_leaves {
-            let Some(Reverse((bits, mut node))) = waiting.pop() else { break };
-            let to_cuts = f32::from_bits(bits);
+            let Some(Reverse(nearest)) = waiting.pop() else { break };
+            let (to_cuts, mut node) = (f32::from_bits((nearest >> 32) as u32), nearest as u32 as usize);
             if to_cuts > found.furthest() {
                 break;
             }
             while let Node::Split { feature, threshold, upper } = self.nodes[node] {
                 let (near, far) = if point[feature] < threshold { (node + 1, upper) } else { (upper, node + 1) };
-                waiting.push(Reverse(((to_cuts + (point[feature] - threshold).abs()).to_bits(), far)));
+                let to_far = to_cuts + (point[feature] - threshold).abs();
+                if to_far <= found.furthest() {
+                    waiting.push(entry(to_far, far));
+                }
                 node = near;
             }
             if let Node::Leaf { rows, features } = &self.nodes[node] {
-                for (&row, distance) in rows.iter().zip(distances(features, point.iter().copied())) {
-                    if distance < found.furthest() && row != except {
-                        found.insert(row, distance);
-                    }
-                }
+                found.add(rows, &distances(features, point.iter().copied()), except);
             }
         }
         found
@@ -165,17 +167,35 @@ impl Neighbours {
         self.distances[NEIGHBOURS - 1]
     }
 
+    /// Takes in those of a leaf's rows that are among the nearest. Branches on distances are guessed badly, so it
+    /// compares whole vectors.
+    #[inline(always)]
+    fn add(&mut self, rows: &[u32], distances: &[f32; NEIGHBOURS], except: u32) {
+        let mut nearer = 0u32;
+        for (slot, &distance) in distances.iter().enumerate() {
+            nearer |= u32::from(distance < self.furthest()) << slot;
+        }
+        while nearer != 0 {
+            let slot = nearer.trailing_zeros() as usize;
+            nearer &= nearer - 1;
+            if let Some(&row) = rows.get(slot).filter(|&&row| row != except) {
+                self.insert(row, distances[slot]);
+            }
+        }
+    }
+
+    /// The rows that are further away move up by one, and the last drops out.
     #[inline(always)]
     fn insert(&mut self, row: u32, distance: f32) {
-        let mut slot = self.count.min(NEIGHBOURS - 1);
-        self.count = slot + 1;
-        while slot > 0 && self.distances[slot - 1] > distance {
-            self.rows[slot] = self.rows[slot - 1];
-            self.distances[slot] = self.distances[slot - 1];
-            slot -= 1;
+        let Self { rows, distances, count } = *self;
+        for slot in 0..NEIGHBOURS {
+            let (row_before, before) = if slot == 0 { (0, f32::MIN) } else { (rows[slot - 1], distances[slot - 1]) };
+            let (new_row, new_distance) = if before > distance { (row_before, before) } else { (row, distance) };
+            let stays = distances[slot] <= distance;
+            self.rows[slot] = if stays { rows[slot] } else { new_row };
+            self.distances[slot] = if stays { distances[slot] } else { new_distance };
         }
-        self.rows[slot] = row;
-        self.distances[slot] = distance;
+        self.count = NEIGHBOURS.min(count + 1);
     }
 }
 
