@@ -71,7 +71,9 @@ impl PyDeployment {
 
     /// The same deployment, with each kernel answered from a table.
     fn tabulated(&self, py: Python<'_>) -> PyResult<Self> {
-        Self::new(py, self.models.clone_ref(py), self.arguments.clone(), true)
+        let deployment = py.detach(|| self.deployment.tabulated()).map_err(exception)?;
+        let (models, arguments) = (self.models.clone_ref(py), self.arguments.clone());
+        Ok(Self { models, arguments, is_tabulated: true, deployment, warned: Mutex::default() })
     }
 
     #[pyo3(signature = (**step))]
