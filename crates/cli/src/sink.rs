@@ -86,7 +86,7 @@ impl Sink {
 
     /// Writes a query, and a cell for each column that is added to it.
     pub fn write(&mut self, query: &Record, added: &[&str]) -> Result<(), TableError> {
-        let own: Vec<Cow<str>> = self.passed.iter().map(|column| column.spell(&query.cells[column.index])).collect();
+        let own: Vec<Cow<str>> = passed_cells(&self.passed, query).collect();
         let cells = || own.iter().map(AsRef::as_ref).chain(added.iter().copied());
         if let Some(table) = &mut self.table {
             table.write(cells())?;
@@ -104,6 +104,9 @@ impl Sink {
         queries: &[Record],
         add: impl Fn(Range<usize>, &mut dyn FnMut(&[&str])) + Sync,
     ) -> Result<(), TableError> {
+        if !self.is_open() {
+            return Ok(());
+        }
         let chunks = queries.chunks(ROWS_PER_TASK).enumerate();
         let encoders: Option<Vec<_>> =
             chunks.map(|(task, chunk)| Some((task * ROWS_PER_TASK, chunk, self.table.as_ref()?.encoder()?))).collect();
@@ -115,7 +118,7 @@ impl Sink {
             let mut own = Vec::new();
             each_row(chunk, first, &add, |query, added| {
                 own.clear();
-                own.extend(passed.iter().map(|column| column.spell(&query.cells[column.index])));
+                own.extend(passed_cells(passed, query));
                 encoder.write(own.iter().map(AsRef::as_ref).chain(added.iter().copied()))
             })?;
             Ok(encoder)
@@ -152,7 +155,12 @@ fn each_row<'a, E>(
     outcome
 }
 
+fn passed_cells<'a>(columns: &[PassedColumn], query: &'a Record) -> impl Iterator<Item = Cow<'a, str>> {
+    columns.iter().map(|column| column.spell(&query.cells[column.index]))
+}
+
 impl PassedColumn {
+    #[inline]
     fn spell<'a>(&self, cell: &'a str) -> Cow<'a, str> {
         let numbers = self.respell.filter(|_| !cell.bytes().all(|byte| byte.is_ascii_digit()));
         match numbers.and_then(|numbers| numbers.parse_count(cell).ok()) {

@@ -45,14 +45,27 @@ impl Records {
 }
 
 impl Rows for Records {
+    #[inline]
     fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
         self.records[row].cells[column].into()
     }
 
+    #[inline]
     fn number(&self, row: usize, column: usize) -> Result<f64, NumberFault> {
         self.numbers.parse_count(&self.records[row].cells[column])
     }
 
+    #[inline]
+    fn is_filled(&self, row: usize, column: usize) -> bool {
+        self.records[row].cells.range(column).is_some_and(|bytes| !bytes.is_empty())
+    }
+
+    #[inline]
+    fn repeats_previous(&self, row: usize, column: usize) -> bool {
+        self.records[row].cells.as_byte_record()[column] == self.records[row - 1].cells.as_byte_record()[column]
+    }
+
+    #[inline]
     fn fault(&self, row: usize) -> Option<Refusal> {
         self.records[row].fault.clone().map(Refusal::BadRow)
     }

@@ -107,7 +107,7 @@ fn mistake_in_all(replies: &Replies) -> Option<Refusal> {
 
 /// Buffers for the numbers of one answer.
 #[derive(Default)]
-struct Digits([ryu::Buffer; 4]);
+struct Digits([zmij::Buffer; 4]);
 
 impl Digits {
     /// The latency, the interval's ends and the distance.
@@ -119,7 +119,8 @@ impl Digits {
             Basis::Measured => latency.format(answer.latency_ms),
             _ => latency.format(answer.latency_ms as f32),
         };
-        let distance = distance.format(answer.distance).trim_end_matches(".0");
+        let distance = distance.format(answer.distance);
+        let distance = distance.strip_suffix(".0").unwrap_or(distance);
         [latency, low.format(answer.low_ms as f32), high.format(answer.high_ms as f32), distance]
     }
 }

@@ -13,11 +13,13 @@ pub struct Record {
 }
 
 /// A cell without the spaces, quotes and guards that tools put around its value.
+#[inline]
 pub(super) fn clean(cell: &str) -> &str {
     let plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
-    if plain(cell.as_bytes().first()) && plain(cell.as_bytes().last()) {
-        return cell;
-    }
+    if plain(cell.as_bytes().first()) && plain(cell.as_bytes().last()) { cell } else { unwrapped(cell) }
+}
+
+fn unwrapped(cell: &str) -> &str {
     let cell = cell.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}'));
     // Quotes after a space are not the CSV's own, and `="0.5.10"` is how Excel keeps text as text.
     let unquoted = cell.strip_prefix('=').unwrap_or(cell).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));

@@ -89,8 +89,8 @@ impl TextRows {
             _ => Problem::NotATable("unreadable text"),
         })?;
         // The reader passes over blank lines, and a quoted cell may hold line ends.
-        let line_end = if self.dialect.has_lone_returns { b'\r' } else { b'\n' };
-        let inner_lines = self.raw.as_slice().bytes().filter(|&byte| byte == line_end).count() as u64;
+        let line_end = if self.dialect.has_lone_returns { '\r' } else { '\n' };
+        let inner_lines = self.raw.as_slice().matches(line_end).count() as u64;
         self.last_line = (*line + inner_lines).max(self.dialect.header_lines + self.reader.position().line() - 1);
         *line = self.last_line - inner_lines;
         if inner_lines > 0 && self.has_open_quote() {

@@ -5,6 +5,7 @@ mod encoder;
 mod format;
 mod output;
 mod parquet;
+mod synced_file;
 mod writer;
 
 pub use column_type::ColumnType;

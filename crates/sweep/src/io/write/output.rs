@@ -1,5 +1,6 @@
 //! A file that appears whole or not at all.
 
+use super::synced_file::SyncedFile;
 use crate::error::{Problem, TableError};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -17,8 +18,8 @@ pub struct Output {
 
 enum Stream {
     Stdout(io::Stdout),
-    File(File),
-    Gzip(Box<GzEncoder<File>>),
+    File(SyncedFile),
+    Gzip(Box<GzEncoder<SyncedFile>>),
 }
 
 impl Output {
@@ -37,6 +38,7 @@ impl Output {
         };
         let name = path.display().to_string();
         let (file, pending) = open(path).map_err(|error| Problem::Unwritable(error).in_file(&name))?;
+        let file = SyncedFile::new(file, pending.is_some());
         let gzip = path.extension().is_some_and(|ending| ending == "gz");
         let stream =
             if gzip { Stream::Gzip(Box::new(GzEncoder::new(file, Compression::fast()))) } else { Stream::File(file) };
@@ -62,8 +64,8 @@ impl Output {
                 Stream::File(file) => file,
                 Stream::Gzip(encoder) => encoder.finish()?,
             };
+            file.finish()?;
             let Some((unfinished, path)) = self.pending else { return Ok(()) };
-            file.sync_all()?;
             unfinished.persist(path).map_err(|failure| failure.error)
         };
         finish().map_err(|error| Problem::Unwritable(error).in_file(&self.name))

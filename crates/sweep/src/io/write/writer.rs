@@ -61,11 +61,11 @@ impl TableWriter {
     }
 
     /// Writes a row, with one cell for each column.
-    pub fn write<'a>(&mut self, cells: impl IntoIterator<Item = &'a str>) -> Result<(), TableError> {
+    pub fn write<'a>(&mut self, cells: impl IntoIterator<Item = &'a str, IntoIter: Clone>) -> Result<(), TableError> {
         let written = match &mut self.sink {
             Sink::Text { pending, rows, .. } => {
                 *rows += 1;
-                pending.write(cells).map_err(Problem::Unwritable)
+                pending.write(cells.into_iter()).map_err(Problem::Unwritable)
             }
             Sink::Parquet(writer) => writer.write(&self.columns, cells),
         };
@@ -101,7 +101,7 @@ impl TableWriter {
 
     fn put(&mut self, encoded: io::Result<Encoder>) -> Result<(), TableError> {
         let Sink::Text { output, .. } = &mut self.sink else { return Ok(()) };
-        let written = encoded.and_then(Encoder::into_bytes).and_then(|bytes| output.write_all(&bytes));
+        let written = encoded.and_then(|encoder| output.write_all(&encoder.bytes));
         written.map_err(|error| Problem::Unwritable(error).in_file(&self.name))
     }
 }
