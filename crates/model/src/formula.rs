@@ -13,6 +13,7 @@ use crate::simd::lanes;
 use crate::stages::{GpuTime, Stages};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::fast_math::{exp, ln, max, min};
+use kernelcast_features::graph::NodeId;
 use kernelcast_features::{FailedCheck, MAX_REGIMES, MAX_TERMS, Registers, Workload, ensure};
 use std::ops::Range;
 
@@ -46,6 +47,8 @@ pub struct Formula {
 pub struct CompiledFormula {
     /// By term, then by regime.
     pub ms_per_unit: [[f64; MAX_REGIMES]; MAX_TERMS],
+    /// The node of each term's count. Past the last term, some other node.
+    counts: [NodeId; MAX_TERMS],
     log_floor: [f32; MAX_REGIMES],
     log_overhead: [f32; MAX_REGIMES],
     stage_exponent: [f32; MAX_REGIMES],
@@ -113,6 +116,7 @@ impl Formula {
         let mut compiled = CompiledFormula {
             last_regime: workload.regimes.len() - 1,
             stages: Stages::new(stages(workload)),
+            counts: std::array::from_fn(|term| workload.terms.get(term).map_or(0, |own| own.count)),
             ..Default::default()
         };
         for regime in 0..workload.regimes.len() {
@@ -148,11 +152,12 @@ impl CompiledFormula {
         let index = registers.get(workload.regime);
         let regime =
             if self.last_regime == 0 { [0; N] } else { lanes!(i => (index[i] as usize).min(self.last_regime)) };
-        let terms = workload.terms.len();
+        // A single query does all its terms as one vector.
+        let terms = if N == 1 { MAX_TERMS } else { workload.terms.len() };
 
         let mut times = [[0f64; N]; MAX_TERMS];
-        for ((time, term), ms_per_unit) in times.iter_mut().zip(&workload.terms).zip(&self.ms_per_unit) {
-            let (count, ms) = (registers.get(term.count), self.in_regime(ms_per_unit, &regime));
+        for ((time, &count), ms_per_unit) in times[..terms].iter_mut().zip(&self.counts).zip(&self.ms_per_unit) {
+            let (count, ms) = (registers.get(count), self.in_regime(ms_per_unit, &regime));
             *time = lanes!(i => count[i] * ms[i]);
         }
         let (log_floor, p) = (self.in_regime(&self.log_floor, &regime), self.in_regime(&self.stage_exponent, &regime));
@@ -166,8 +171,7 @@ impl CompiledFormula {
 
         let to_share: [f32; N] =
             lanes!(i => (if log_ratio[i] > 0.0 { 1.0 } else { lesser[i] }) / ((1.0 + lesser[i]) * total[i]));
-        // A single query does them all as one vector.
-        for share in &mut shares[..if N == 1 { MAX_TERMS } else { terms }] {
+        for share in &mut shares[..terms] {
             *share = lanes!(i => share[i] * to_share[i]);
         }
         Cost { log_ms, shares, regime }

@@ -80,9 +80,9 @@ impl Prepared {
         let columns = &mut columns[..self.model.workload().sizes.len()];
         for (chunk, answers) in answers.chunks_mut(LANES).enumerate() {
             for (lane, answer) in answers.iter_mut().enumerate() {
-                match self.complete(self.row(sizes, chunk * LANES + lane)) {
+                match self.complete(self.row(sizes, chunk * LANES + lane), &mut self.fixed_sizes.clone()) {
                     Ok(all) => {
-                        columns.iter_mut().zip(all).for_each(|(column, size)| column[lane] = size);
+                        columns.iter_mut().zip(all).for_each(|(column, &size)| column[lane] = size);
                         *answer = Ok(Answer::default());
                     }
                     Err(error) => *answer = Err(error),

@@ -109,7 +109,8 @@ impl Prepared {
     }
 
     fn exact_answer(&self, sizes: &[f64]) -> Result<Answer, QueryError> {
-        let sizes = &self.complete(sizes)?[..self.size_names.len()];
+        let mut all = self.fixed_sizes;
+        let sizes = self.complete(sizes, &mut all)?;
         if let [only] = &self.kernels[..] {
             return Ok(Answer::new(&self.model.predict(only, sizes), 0));
         }
@@ -167,7 +168,7 @@ impl Prepared {
 
     /// The insides of the answer for these sizes. That type is `kernelcast-model`'s, and may change in any release.
     pub fn resolved(&self, sizes: &[f64], answer: &Answer) -> Result<ResolvedQuery<'_>, QueryError> {
-        let sizes = self.complete(sizes)?[..self.size_names.len()].to_vec();
+        let sizes = self.complete(sizes, &mut self.fixed_sizes.clone())?.to_vec();
         Ok(ResolvedQuery { model: &self.model, specialised: self.kernel_of(answer), sizes })
     }
 
@@ -175,16 +176,16 @@ impl Prepared {
         self.kernels.get(usize::from(answer.kernel)).unwrap_or(&self.kernels[0])
     }
 
-    /// Puts the free sizes among the fixed ones, and checks them.
+    /// Puts the free sizes among the fixed ones that `sizes` holds, and checks them.
     #[inline(always)]
-    pub(crate) fn complete(&self, free: &[f64]) -> Result<[f64; MAX_SIZES], QueryError> {
+    pub(crate) fn complete<'a>(&self, free: &[f64], sizes: &'a mut [f64; MAX_SIZES]) -> Result<&'a [f64], QueryError> {
         if free.len() != self.free.len() {
             return Err(QueryError::WrongCount { expected: self.free.len(), found: free.len() });
         }
         if let Some(columns) = &self.step_columns {
-            return columns.complete(free);
+            *sizes = columns.complete(free)?;
+            return Ok(&sizes[..self.size_names.len()]);
         }
-        let mut sizes = self.fixed_sizes;
         for (&index, &value) in self.free.iter().zip(free) {
             if let Some(index) = index {
                 sizes[index] = self.checked(index, value)?;
@@ -192,13 +193,13 @@ impl Prepared {
         }
         for (alias, program) in &self.aliases {
             let index = usize::from(alias.size);
-            sizes[index] = self.checked(index, program.run_one(&sizes)(alias.value))?;
+            sizes[index] = self.checked(index, program.run_one(sizes)(alias.value))?;
         }
-        if let Some(rule) = self.model.workload().broken_rule(&sizes) {
+        if let Some(rule) = self.model.workload().broken_rule(sizes) {
             let name = |index: u16| self.size_names[usize::from(index)].clone();
             return Err(QueryError::ImpossibleShape { smaller: name(rule.smaller), larger: name(rule.larger) });
         }
-        Ok(sizes)
+        Ok(&sizes[..self.size_names.len()])
     }
 
     #[inline(always)]

@@ -80,23 +80,27 @@ impl ResidualModels {
         context: &FeatureContext<N>,
         simd: Simd,
     ) -> [ResidualPrediction; N] {
-        let values = compiled.inputs.read(context);
+        let (mut values, mut bins) = ([[0f32; N]; MAX_SCALED_FEATURES], [compiled.constant_bins; N]);
+        compiled.inputs.read(
+            context,
+            #[inline(always)]
+            |index, own| {
+                values[index] = own;
+                for (bins, bin) in bins.iter_mut().zip::<[i8; N]>(lanes!(i => bin(own[i]))) {
+                    bins[index] = bin;
+                }
+            },
+        );
         // One model takes all the queries before the next starts, so that its weights stay in the cache.
         let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
         for (network, bias) in self.networks.iter().zip(&compiled.biases) {
             for (lane, sum) in networks.iter_mut().enumerate() {
-                let indices = compiled.inputs.varying.iter().map(|&index| usize::from(index) % MAX_SCALED_FEATURES);
-                let inputs = indices.map(|index| (index, values[index][lane]));
+                let inputs = compiled.inputs.indices().map(|index| (index, values[index][lane]));
                 *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, inputs, simd);
             }
         }
-        for (lane, trees) in trees.iter_mut().enumerate() {
-            let mut bins = compiled.constant_bins;
-            for index in 0..MAX_SCALED_FEATURES {
-                // A feature is either constant or varying, and the other row holds the bin of 0 there.
-                bins[index] ^= bin(values[index][lane]) ^ bin(0.0);
-            }
-            *trees = self.trees.predict(&bins, simd);
+        for (trees, bins) in trees.iter_mut().zip(&bins) {
+            *trees = self.trees.predict(bins, simd);
         }
         lanes!(i => ResidualPrediction { trees: trees[i], networks: networks[i] })
     }

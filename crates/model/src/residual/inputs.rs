@@ -1,37 +1,28 @@
 //! The scaled features of one prepared query: which are constants, and how to compute the others together.
 
-use super::features::{Feature, FeatureContext, MAX_SCALED_FEATURES, ScaledFeature, log_feature, scaled};
-use crate::simd::kernels::CHUNK;
+use super::features::{Feature, FeatureContext, MAX_SCALED_FEATURES, ScaledFeature, log_feature};
 use crate::simd::lanes;
 use kernelcast_features::graph::NodeId;
-use kernelcast_features::{Program, Workload};
+use kernelcast_features::{MAX_DERIVED_FEATURES, Program, Workload};
 
-/// By feature, and then by query.
-pub(super) type Values<const N: usize> = [[f32; N]; MAX_SCALED_FEATURES];
+/// A single query takes the logarithms of this many derived features as one vector.
+const LOGS: usize = 8;
 
-/// Each list has the indices of some features, with what they read.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Inputs {
     /// The values of the features that the fixed sizes decide, and 0 for the others.
     pub constants: [f32; MAX_SCALED_FEATURES],
-    /// The indices of those others.
-    pub varying: Vec<u8>,
-    sizes: Vec<(u8, u16)>,
-    derived: Vec<(u8, NodeId)>,
-    shares: Vec<(u8, u16)>,
-    others: Vec<(u8, Feature)>,
-    /// One past the last feature that is a logarithm.
-    logs_end: usize,
-    /// A constant's scale is 0.
-    low: [f32; MAX_SCALED_FEATURES],
-    scale: [f32; MAX_SCALED_FEATURES],
+    /// Those others, each with its index. A derived feature's own index is into `derived` here.
+    varying: Vec<(u8, ScaledFeature)>,
+    /// The nodes of the varying derived features, padded to whole vectors.
+    derived: Vec<NodeId>,
 }
 
 impl Inputs {
     /// `program` was compiled for these `fixed` sizes.
     pub fn new(features: &[ScaledFeature], workload: &Workload, program: &Program, fixed: &[Option<f64>]) -> Self {
         let mut inputs = Self::default();
-        for (index, own) in features.iter().enumerate() {
+        for (index, mut own) in features.iter().copied().enumerate() {
             let constant = match own.feature {
                 Feature::LogSize(size) => {
                     let size = usize::from(size);
@@ -44,62 +35,50 @@ impl Inputs {
                 inputs.constants[index] = own.scaled(log_feature(value));
                 continue;
             }
-            (inputs.low[index], inputs.scale[index]) = (own.low, own.scale);
-            if matches!(own.feature, Feature::LogSize(_) | Feature::LogDerived(_)) {
-                inputs.logs_end = index + 1;
+            if let Feature::LogDerived(derived) = &mut own.feature {
+                let node = workload.derived_features[usize::from(*derived)];
+                let known = inputs.derived.iter().position(|&other| other == node);
+                *derived = known.unwrap_or(inputs.derived.len()) as u16;
+                inputs.derived.extend(known.is_none().then_some(node));
             }
-            let index = index as u8;
-            inputs.varying.push(index);
-            match own.feature {
-                Feature::LogSize(size) => inputs.sizes.push((index, size)),
-                Feature::LogDerived(at) => inputs.derived.push((index, workload.derived_features[usize::from(at)])),
-                Feature::Share(term) => inputs.shares.push((index, term)),
-                other => inputs.others.push((index, other)),
-            }
+            inputs.varying.push((index as u8, own));
         }
+        inputs.derived.resize(inputs.derived.len().next_multiple_of(LOGS), 0);
         inputs
     }
 
-    /// The varying features, scaled, and 0 for the others. They have the bits that [`Feature::read`] leads to.
+    /// The indices of the varying features.
     #[inline(always)]
-    pub fn read<const N: usize>(&self, context: &FeatureContext<N>) -> Values<N> {
-        let slot = |index: u8| usize::from(index) % MAX_SCALED_FEATURES;
-        let mut values = [[0f32; N]; MAX_SCALED_FEATURES];
-
-        // A batch fills a vector with queries, and a single query fills one with its features.
-        let mut arguments = [1f64; MAX_SCALED_FEATURES];
-        for &(index, size) in &self.sizes {
-            let (column, own) = (&context.workload.sizes[usize::from(size)], &context.sizes[usize::from(size)]);
-            match N {
-                1 => arguments[slot(index)] = column.magnitude(own[0]),
-                _ => values[slot(index)] = lanes!(i => log_feature(column.magnitude(own[i]))),
-            }
-        }
-        for &(index, node) in &self.derived {
-            let own = context.registers.get(node);
-            match N {
-                1 => arguments[slot(index)] = own[0],
-                _ => values[slot(index)] = lanes!(i => log_feature(own[i])),
-            }
-        }
-        if N == 1 {
-            let chunks = values.as_flattened_mut().as_chunks_mut::<CHUNK>().0.iter_mut();
-            for (logs, arguments) in chunks.zip(arguments.as_chunks::<CHUNK>().0).take(self.logs_end.div_ceil(CHUNK)) {
-                for (log, &argument) in logs.iter_mut().zip(arguments) {
-                    *log = log_feature(argument);
-                }
-            }
-        }
-
-        for &(index, term) in &self.shares {
-            values[slot(index)] = context.cost.shares[usize::from(term)];
-        }
-        for &(index, feature) in &self.others {
-            values[slot(index)] = feature.read(context);
-        }
-        for (index, own) in values.iter_mut().enumerate() {
-            *own = lanes!(i => scaled(own[i], self.low[index], self.scale[index]));
-        }
-        values
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
+        self.varying.iter().map(|&(index, _)| usize::from(index) % MAX_SCALED_FEATURES)
     }
+
+    /// Passes each varying feature's index and scaled values to `take`. They have the bits that [`Feature::read`]
+    /// leads to.
+    #[inline(always)]
+    pub fn read<const N: usize>(&self, context: &FeatureContext<N>, mut take: impl FnMut(usize, [f32; N])) {
+        let mut logs = [[0f32; LOGS]; MAX_DERIVED_FEATURES / LOGS];
+        if N == 1 {
+            for (logs, nodes) in logs.iter_mut().zip(self.derived.as_chunks::<LOGS>().0) {
+                *logs = logs_of(nodes, context);
+            }
+        }
+        for (index, (_, own)) in self.indices().zip(&self.varying) {
+            let raw: [f32; N] = match own.feature {
+                Feature::LogDerived(at) if N == 1 => [logs.as_flattened()[usize::from(at)]; N],
+                Feature::LogDerived(at) => {
+                    let values = context.registers.get(self.derived[usize::from(at)]);
+                    lanes!(i => log_feature(values[i]))
+                }
+                other => other.read(context),
+            };
+            take(index, lanes!(i => own.scaled(raw[i])));
+        }
+    }
+}
+
+#[inline(always)]
+fn logs_of<const N: usize, const QUERIES: usize>(nodes: &[NodeId; N], context: &FeatureContext<QUERIES>) -> [f32; N] {
+    let values: [f64; N] = lanes!(i => context.registers.get(nodes[i])[0]);
+    lanes!(i => log_feature(values[i]))
 }

@@ -56,19 +56,14 @@ impl Network {
     ) -> f32 {
         let first: [Chunk; C] = dense(inputs, self.scaled_weights.rows(), &folded_bias.rows()[0], simd);
 
-        // Most units are at 0, and their rows of weights need not be read.
-        let mut active = 0u64;
-        for (index, chunk) in first.iter().enumerate() {
-            active |= u64::from(simd.positive(chunk)) << (index * CHUNK);
-        }
-        let active_units = std::iter::from_fn(|| {
-            let unit = (active != 0).then_some(active.trailing_zeros() as usize % (C * CHUNK))?;
-            active &= active - 1;
-            Some((unit, first[unit / CHUNK].0[unit % CHUNK]))
-        });
-        let weights = &self.hidden_weights.rows()[..C * CHUNK];
-        let second: [Chunk; C] = dense(active_units, weights, &self.second_bias.rows()[0], simd);
-
+        let (weights, bias) = (&self.hidden_weights.rows()[..C * CHUNK], &self.second_bias.rows()[0]);
+        let with_value = |unit: usize| (unit, first[unit / CHUNK % C].0[unit % CHUNK]);
+        // Skipping the units at 0 saves reading most weights, but ends in a branch that is guessed badly.
+        let second: [Chunk; C] = if C * CHUNK > NARROW {
+            dense(active_units(&first, simd).map(with_value), weights, bias, simd)
+        } else {
+            dense((0..C * CHUNK).map(with_value), weights, bias, simd)
+        };
         let mut sums = simd.splat(0.0);
         for (values, weights) in second.iter().zip(&self.output_weights.rows::<C>()[0]) {
             sums = simd.multiply_add(simd.load(values), simd.load(weights), sums);
@@ -95,6 +90,20 @@ impl Network {
     }
 }
 
+/// The indices of the units above 0.
+#[inline(always)]
+fn active_units<K: Kernels>(layer: &[Chunk], simd: K) -> impl Iterator<Item = usize> {
+    let mut active = 0u64;
+    for (index, chunk) in layer.iter().enumerate() {
+        active |= u64::from(simd.positive(chunk)) << (index * CHUNK);
+    }
+    std::iter::from_fn(move || {
+        let unit = (active != 0).then_some(active.trailing_zeros() as usize % WIDE)?;
+        active &= active - 1;
+        Some(unit)
+    })
+}
+
 /// A dense ReLU layer. `inputs` has the index and value of those inputs that may differ from 0.
 #[inline(always)]
 fn dense<const C: usize, K: Kernels>(
@@ -110,7 +119,7 @@ fn dense<const C: usize, K: Kernels>(
     while let Some((index, value)) = inputs.next() {
         add_row(&mut sums, value, &weights[index], simd);
         // Two sets of sums take turns, so that neither waits for its last multiply-add.
-        if K::HAS_SPARE_REGISTERS {
+        if 2 * C <= K::CHUNKS_IN_REGISTERS {
             let Some((index, value)) = inputs.next() else { break };
             add_row(&mut other_sums, value, &weights[index], simd);
         }

@@ -5,6 +5,7 @@ use pulp::{Simd, cast, f32x8};
 
 impl Kernels for pulp::x86::V3 {
     type Vector = [f32x8; 2];
+    const CHUNKS_IN_REGISTERS: usize = 6;
 
     #[inline(always)]
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {

@@ -32,7 +32,7 @@ impl Avx512 {
 
 impl Kernels for Avx512 {
     type Vector = __m512;
-    const HAS_SPARE_REGISTERS: bool = true;
+    const CHUNKS_IN_REGISTERS: usize = 24;
 
     /// A block's 32 bytes fill an AVX2 register.
     #[inline(always)]

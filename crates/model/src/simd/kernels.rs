@@ -26,8 +26,8 @@ pub struct Chunk(pub [f32; CHUNK]);
 pub trait Kernels: Copy {
     /// A chunk in registers.
     type Vector: Copy;
-    /// Whether there are registers for a second set of a layer's sums.
-    const HAS_SPARE_REGISTERS: bool = false;
+    /// How many chunks of sums the registers hold, with room for their operands.
+    const CHUNKS_IN_REGISTERS: usize = 2;
 
     /// The leaf that each tree of a block reaches. The first split gives the highest bit.
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK];

@@ -55,3 +55,4 @@ impl Kernels for pulp::aarch64::Neon {
         self.reduce_sum_f32s(self.add_f32s(self.add_f32s(a, b), self.add_f32s(c, d)))
     }
 }
+const CHUNKS_IN_REGISTERS: usize = 6;
