@@ -13,6 +13,9 @@ use kernelcast_features::fast_math::{exp, ln_f64, max, min};
 use kernelcast_features::{MAX_SIZES, Registers};
 use std::cell::RefCell;
 
+/// A roofline below this share of the latency cannot bind, whatever the rounding, and its logarithm is spared.
+const NEAR_ROOFLINE: f64 = 0.999;
+
 /// Working memory for `N` queries.
 pub struct Scratch<const N: usize> {
     registers: Registers<N>,
@@ -30,6 +33,11 @@ impl<const N: usize> Default for Scratch<N> {
 #[inline(always)]
 pub fn sizes_in_lane<const N: usize>(sizes: &[[f64; N]], lane: usize) -> [f64; MAX_SIZES] {
     std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
+}
+
+#[inline(always)]
+fn to_ms<const N: usize>(log_ms: &[f32; N]) -> [f32; N] {
+    lanes!(i => exp(min(max(log_ms[i], MIN_LOG_MS), MAX_LOG_MS)))
 }
 
 impl Model {
@@ -51,7 +59,7 @@ impl Model {
         // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there.
         let anchors = &mut anchors[..sizes.len()];
         anchors.copy_from_slice(sizes);
-        let mut at = [Location::default(); N];
+        let mut at: [Location; N] = std::array::from_fn(|_| Location::default());
         for (lane, query) in at.iter_mut().enumerate() {
             query.find(self, specialised, sizes, lane, anchors, corners);
         }
@@ -90,9 +98,13 @@ impl Model {
 
         // 5. Keep it above the roofline. By now the registers hold the work of the query itself.
         let roofline_ms = mean.roofline_ms(compiled, registers);
-        let log_roofline: [f32; N] = lanes!(i => ln_f64(min(max(roofline_ms[i], 1e-30), 1e300)));
-        log_ms = lanes!(i => max(log_ms[i], log_roofline[i] + at[i].grid.roofline_slack));
-        let ms: [f32; N] = lanes!(i => exp(min(max(log_ms[i], MIN_LOG_MS), MAX_LOG_MS)));
+        let mut ms = to_ms(&log_ms);
+        let is_near =
+            |lane: usize| roofline_ms[lane] > NEAR_ROOFLINE * f64::from(ms[lane]) || at[lane].grid.roofline_slack > 0.0;
+        if (0..N).any(is_near) {
+            let log_roofline: [f32; N] = lanes!(i => ln_f64(min(max(roofline_ms[i], 1e-30), 1e300)));
+            ms = to_ms(&lanes!(i => max(log_ms[i], log_roofline[i] + at[i].grid.roofline_slack)));
+        }
 
         // 6. Add the interval, the basis and the notes.
         for (lane, query) in at.iter_mut().enumerate() {

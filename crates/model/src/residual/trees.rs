@@ -6,6 +6,9 @@ use crate::simd::kernels::{Kernels, LEAVES, MAX_TREE_FEATURES, TREES_PER_BLOCK, 
 use crate::simd::{Simd, with_kernels};
 use kernelcast_features::{FailedCheck, ensure};
 
+/// As many as a large model has.
+const BLOCKS_AT_ONCE: usize = 6;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ObliviousEnsemble {
     pub blocks: Vec<TreeBlock>,
@@ -28,8 +31,15 @@ impl ObliviousEnsemble {
     pub fn predict(&self, bins: &[i8; MAX_TREE_FEATURES], simd: Simd) -> f32 {
         let by_block = self.leaves.as_chunks::<LEAVES>().0.as_chunks::<TREES_PER_BLOCK>().0;
         let mut sum = 0i32;
-        for (block, trees) in self.blocks.iter().zip(by_block) {
-            sum = sum.wrapping_add(with_kernels!(simd, own => own.add_leaves(trees, own.leaves(block, bins))));
+        // Walking several blocks before any leaf is read keeps the reads from waiting for the walk.
+        for (blocks, by_block) in self.blocks.chunks(BLOCKS_AT_ONCE).zip(by_block.chunks(BLOCKS_AT_ONCE)) {
+            let mut reached = [[0; TREES_PER_BLOCK]; BLOCKS_AT_ONCE];
+            for (reached, block) in reached.iter_mut().zip(blocks) {
+                *reached = with_kernels!(simd, own => own.leaves(block, bins));
+            }
+            for (trees, reached) in by_block.iter().zip(&reached) {
+                sum = sum.wrapping_add(with_kernels!(simd, own => own.add_leaves(trees, reached)));
+            }
         }
         sum as f32 * self.leaf_scale
     }

@@ -42,7 +42,7 @@ impl Kernels for Avx512 {
 
     /// A gather reads 32 bits, so it fetches the pair that a leaf is in, and a shift picks the leaf.
     #[inline(always)]
-    fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], reached: [u8; TREES_PER_BLOCK]) -> i32 {
+    fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], &reached: &[u8; TREES_PER_BLOCK]) -> i32 {
         const PAIRS: i32 = LEAVES as i32 / 2;
         // SAFETY: `self` proves AVX-512F, and the transmutes are between integers of the same size. Each gather reads
         // one of the 32 pairs of each of the 16 trees in `half`, since the pair's index is masked.

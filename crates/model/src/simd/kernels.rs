@@ -34,10 +34,9 @@ pub trait Kernels: Copy {
 
     /// The sum of each tree's value at the leaf that it `reached`.
     #[inline(always)]
-    fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], reached: [u8; TREES_PER_BLOCK]) -> i32 {
+    fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], reached: &[u8; TREES_PER_BLOCK]) -> i32 {
         let mut sum = 0;
-        // Kept in memory: reading bytes back is faster than the extracts the compiler would choose.
-        for (leaves, &leaf) in trees.iter().zip(std::hint::black_box(&reached)) {
+        for (leaves, &leaf) in trees.iter().zip(reached) {
             sum += i32::from(leaves[usize::from(leaf) % LEAVES]);
         }
         sum
