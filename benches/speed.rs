@@ -117,10 +117,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             || drop(black_box(prepared.answer_batch_parallel(&sizes, &mut answers, NonZeroUsize::new(threads))));
         1e9 * min_seconds(batch) / rows as f64
     };
-    let one_by_one = || singles().for_each(|query| drop(black_box(prepared.answer(black_box(query)))));
+    let single_ns = |prepared: &Prepared| {
+        let one_by_one = || singles().for_each(|query| drop(black_box(prepared.answer(black_box(query)))));
+        1e9 * min_seconds(one_by_one) / singles().count() as f64
+    };
     let figures = serde_json::json!({
         "load_ms": 1e3 * min_seconds(|| drop(black_box(load()))),
-        "single_ns": 1e9 * min_seconds(one_by_one) / singles().count() as f64,
+        "single_ns": single_ns(&prepared),
+        "tabulated_ns": prepared.tabulated().ok().as_ref().map(single_ns),
         "batch_ns": batch_ns(&prepared, 1),
         "batch_two_threads_ns": batch_ns(&prepared, 2),
         "batch_portable_ns": batch_ns(&prepared.clone().portable(), 1),
