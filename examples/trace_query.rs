@@ -1,7 +1,7 @@
 //! Prints the numbers of the worked example in docs/method.md. It reads the model's insides, which are
 //! no part of the stable interface.
 
-use kernelcast_model::grid::{Corners, extrapolate};
+use kernelcast_model::grid::{Corners, GridLookup, extrapolate};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let fixed = [("device", "H200"), ("op_name", "mla_generation"), ("kernel_source", "fa3"), ("num_heads", "128")];
@@ -12,7 +12,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let uncertainty = model.predict(query.specialised, &query.sizes).uncertainty;
 
     let mut magnitudes = workload.magnitudes(&query.sizes);
-    let grid = model.grid.look_up(query.specialised.variant, workload.tile, &mut magnitudes, &mut Corners::default());
+    let (start, mut grid) = (model.grid.start(query.specialised.variant, &[]), GridLookup::default());
+    model.grid.look_up(&start, workload.tile, &mut magnitudes, &mut Corners::default(), &mut grid);
     query.sizes = workload.sizes.iter().zip(magnitudes).map(|(size, magnitude)| size.value(magnitude)).collect();
     let at_anchor = query.explain();
     let formula_growth = (at_query.formula_ms / at_anchor.formula_ms).ln() as f32;

@@ -1,6 +1,6 @@
 //! Prepared queries, as a simulator uses them.
 
-use crate::util::seeded;
+use crate::util::{Dir, assert_near, seeded};
 use kernelcast::{Answer, Prepared, QueryError};
 use rand::Rng;
 
@@ -84,6 +84,33 @@ fn a_table_stays_near_the_exact_answers_and_keeps_their_words() {
 }
 
 #[test]
+fn a_gemm_table_keeps_tile_edges_and_aligned_sizes_sharp() {
+    let mut table = "device,op_name,gemm_dtype,m,n,k,latency\n".to_owned();
+    let sizes = (1..=17).chain((1..=32).flat_map(|tile| [64 * tile - 3, 64 * tile, 64 * tile + 1]));
+    for (m, n) in sizes.flat_map(|m: u32| [(m, 4096), (m, 8192)]) {
+        let slowdown = if m % 8 == 0 { 1.0 } else { 1.3 };
+        let ms = 0.01 + 1.5e-8 * slowdown * f64::from(m.next_multiple_of(128) * n);
+        table += &format!("H200,gemm,bfloat16,{m},{n},4096,{ms}\n");
+    }
+    let dir = Dir::with("t.csv", table);
+    dir.ok("train t.csv -o m");
+    let exact =
+        kernelcast::Models::open(dir.path("m")).unwrap().prepare(&[("n", "4096"), ("k", "4096")], &["m"]).unwrap();
+    let tabulated = exact.tabulated().unwrap();
+    let both = |m: u32| [&exact, &tabulated].map(|prepared| prepared.answer(&[m.into()]).unwrap());
+    assert!(both(1001)[0].latency_ms > 1.1 * both(1000)[0].latency_ms, "the model has no step to keep");
+    let (mut deviations, mut interpolated) = (Vec::new(), 0);
+    for [exact, near] in (1..=4096).map(both) {
+        assert_eq!(near.kind(), exact.kind());
+        interpolated += usize::from(near != exact);
+        deviations.push((near.latency_ms / exact.latency_ms - 1.0).abs());
+    }
+    deviations.sort_by(f64::total_cmp);
+    assert!(interpolated > 3500, "{interpolated}");
+    assert!(deviations[2048] < 0.002 && deviations[4055] < 0.01, "{} {}", deviations[2048], deviations[4055]);
+}
+
+#[test]
 fn fixing_a_size_changes_no_answer() {
     let (models, mut random) = (kernelcast::builtin().unwrap(), seeded(2));
     let fixed = [("op", "dsa_prefill"), ("model", "zai-org/GLM-5"), ("kv_cache_dtype", "fp8")];
@@ -95,6 +122,11 @@ fn fixing_a_size_changes_no_answer() {
         let given = names.into_iter().zip(cells.iter().map(String::as_str)).take(first_free);
         let prepared =
             models.prepare(&fixed.into_iter().chain(given).collect::<Vec<_>>(), &names[first_free..]).unwrap();
-        assert_eq!(prepared.answer(&sizes[first_free..]), free.answer(&sizes), "{sizes:?}");
+        let (found, expected) = (prepared.answer(&sizes[first_free..]).unwrap(), free.answer(&sizes).unwrap());
+        assert_eq!((found.kind(), found.distance), (expected.kind(), expected.distance), "{sizes:?}");
+        // A network adds the fixed sizes' part first, which rounds differently in single precision.
+        assert_near(found.latency_ms, expected.latency_ms, 2e-6);
+        assert_near(found.low_ms, expected.low_ms, 2e-6);
+        assert_near(found.high_ms, expected.high_ms, 2e-6);
     }
 }

@@ -36,6 +36,6 @@ pub use listing::{Listed, Supplier};
 pub use mean_function::{CompiledMean, MeanFunction, SheetSource};
 pub use metadata::{CategoryValues, Metadata, SizeRange};
 pub use model::Model;
-pub use predict::{Scratch, sizes_in_lane};
+pub use predict::Scratch;
 pub use prediction::{Basis, Notes, Prediction};
 pub use specialised::Specialised;

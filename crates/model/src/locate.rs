@@ -4,8 +4,8 @@
 use crate::grid::{Corners, GridLookup, KnotKind};
 use crate::interval::{BySide, Uncertainty};
 use crate::model::Model;
-use crate::predict::sizes_in_lane;
 use crate::prediction::{Basis, Notes, Prediction};
+use crate::simd::sizes_in_lane;
 use crate::specialised::Specialised;
 use kernelcast_features::fast_math::{exp, ln_f64, max, min};
 use kernelcast_features::{MAX_REGIMES, MAX_SIZES, SizeKind};

@@ -7,7 +7,7 @@ use crate::grid::{Corners, extrapolate, extrapolation_variance};
 use crate::locate::Location;
 use crate::model::Model;
 use crate::prediction::{MAX_LOG_MS, MIN_LOG_MS, Prediction};
-use crate::simd::{Simd, lanes};
+use crate::simd::{Simd, lanes, sizes_in_lane};
 use crate::specialised::Specialised;
 use kernelcast_features::fast_math::{exp, ln_f64, max, min};
 use kernelcast_features::{MAX_SIZES, Registers};
@@ -27,12 +27,6 @@ impl<const N: usize> Default for Scratch<N> {
     fn default() -> Self {
         Self { registers: Registers::default(), corners: Corners::default(), anchors: [[0.0; N]; MAX_SIZES] }
     }
-}
-
-/// One query's sizes, and then zeros.
-#[inline(always)]
-pub fn sizes_in_lane<const N: usize>(sizes: &[[f64; N]], lane: usize) -> [f64; MAX_SIZES] {
-    std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
 }
 
 #[inline(always)]

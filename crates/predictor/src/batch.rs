@@ -4,8 +4,8 @@ use crate::answer::Answer;
 use crate::error::QueryError;
 use crate::prepared::Prepared;
 use kernelcast_features::MAX_SIZES;
-use kernelcast_model::simd::Simd;
-use kernelcast_model::{Scratch, sizes_in_lane};
+use kernelcast_model::Scratch;
+use kernelcast_model::simd::{Simd, sizes_in_lane};
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
@@ -16,7 +16,7 @@ const MAX_KERNELS_IN_LANES: usize = 8;
 const ROWS_PER_TASK: usize = 4096;
 
 impl Prepared {
-    /// Answers many queries on this thread, several times faster than one by one. `sizes` holds
+    /// Answers many queries on this thread, faster than one by one. `sizes` holds
     /// them one after the other, and `answers` has a slot for each.
     pub fn answer_batch(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) -> Result<(), QueryError> {
         self.check_lengths(sizes.len(), answers.len())?;

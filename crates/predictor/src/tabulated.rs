@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 impl Prepared {
     /// The same query, several times faster, for one to three free sizes. Building it takes some milliseconds for
-    /// one or two, and most of a second for three.
+    /// one or two, and some tenths of a second for three.
     ///
     /// It interpolates between exact answers, with ticks on both sides of every tile's edge and measured value, and
     /// checks itself as it is built. Its latencies are within about 0.1% of the exact ones on average, and 1% at the

@@ -55,23 +55,3 @@ impl Simd {
         }
     }
 }
-
-/// Evaluates `$body` with `$own` as the instruction set's [`Kernels`](super::kernels::Kernels). Inside `run` the
-/// variant is a constant, so this match costs nothing.
-macro_rules! with_kernels {
-    ($simd:expr, $own:ident => $body:expr) => {
-        match $simd {
-            Simd::Portable => {
-                let $own = $crate::simd::Portable;
-                $body
-            }
-            #[cfg(target_arch = "x86_64")]
-            Simd::Avx2($own) => $body,
-            #[cfg(target_arch = "x86_64")]
-            Simd::Avx512($own) => $body,
-            #[cfg(target_arch = "aarch64")]
-            Simd::Neon($own) => $body,
-        }
-    };
-}
-pub(crate) use with_kernels;

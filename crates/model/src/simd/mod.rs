@@ -11,7 +11,7 @@ mod neon;
 mod portable;
 
 pub use dispatch::Simd;
-pub(crate) use dispatch::with_kernels;
+use kernelcast_features::MAX_SIZES;
 pub(crate) use portable::Portable;
 
 /// Builds an array of `N` lanes, one for each query, in a loop that is certain to be inlined and so vectorised.
@@ -26,3 +26,29 @@ macro_rules! lanes {
     }};
 }
 pub(crate) use lanes;
+
+/// One query's sizes, and then zeros.
+#[inline(always)]
+pub fn sizes_in_lane<const N: usize>(sizes: &[[f64; N]], lane: usize) -> [f64; MAX_SIZES] {
+    std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
+}
+
+/// Evaluates `$body` with `$own` as the instruction set's [`Kernels`](kernels::Kernels). Inside `run` the
+/// variant is a constant, so this match costs nothing.
+macro_rules! with_kernels {
+    ($simd:expr, $own:ident => $body:expr) => {
+        match $simd {
+            Simd::Portable => {
+                let $own = $crate::simd::Portable;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            Simd::Avx2($own) => $body,
+            #[cfg(target_arch = "x86_64")]
+            Simd::Avx512($own) => $body,
+            #[cfg(target_arch = "aarch64")]
+            Simd::Neon($own) => $body,
+        }
+    };
+}
+pub(crate) use with_kernels;
