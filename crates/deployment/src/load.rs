@@ -1,5 +1,6 @@
 //! Turns a step into the sizes that one kernel is asked for.
 
+use kernelcast_features::fast_math::min;
 pub(crate) use kernelcast_features::step::Rows;
 use kernelcast_features::step::{Requests, Step, Sums};
 
@@ -75,12 +76,13 @@ fn even_length(decodes: &[Requests], sums: &Sums, window: f64, waves: f64) -> f6
     if decodes.iter().all(|own| own.cached >= window) {
         return sums.decode_cached / sums.decodes;
     }
-    let (mut mean, mut mean_square) = (0.0, 0.0);
+    let (mut sum, mut sum_of_squares) = (0.0, 0.0);
     for own in decodes {
-        let seen = own.cached.min(window);
-        mean += own.count * seen / sums.decodes;
-        mean_square += own.count * seen * seen / sums.decodes;
+        let seen = min(own.cached, window);
+        sum += own.count * seen;
+        sum_of_squares += own.count * seen * seen;
     }
+    let (mean, mean_square) = (sum / sums.decodes, sum_of_squares / sums.decodes);
     let deviation = (mean_square - mean * mean).max(0.0).sqrt();
     mean + IMBALANCE * waves.min(1.0 / waves) * deviation
 }

@@ -3,7 +3,7 @@
 use crate::error::bad_input;
 use kernelcast_api::predict::SizeValue;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyString};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString};
 
 pub fn named_sizes(keywords: &Bound<'_, PyDict>) -> PyResult<Vec<(String, SizeValue)>> {
     keywords.iter().map(|(keyword, value)| Ok((keyword.extract()?, size_value(&keyword, &value)?))).collect()
@@ -14,8 +14,16 @@ pub fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyRes
     if let Some(number) = plain_number(value) {
         return Ok(SizeValue::One(number));
     }
+    let number = |item: Bound<'_, PyAny>| plain_number(&item).map_or_else(|| item.extract(), Ok);
+    // A list is read faster than by Python's general iteration.
+    if let Ok(list) = value.cast_exact::<PyList>() {
+        let mut numbers = Vec::with_capacity(list.len());
+        for item in list {
+            numbers.push(number(item)?);
+        }
+        return Ok(SizeValue::PerSequence(numbers));
+    }
     if value.len().is_ok() && !value.is_instance_of::<PyString>() && !value.is_instance_of::<PyDict>() {
-        let number = |item: Bound<'_, PyAny>| plain_number(&item).map_or_else(|| item.extract(), Ok);
         return value.try_iter()?.map(|item| number(item?)).collect::<PyResult<_>>().map(SizeValue::PerSequence);
     }
     match value.extract() {
@@ -27,7 +35,7 @@ pub fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyRes
 }
 
 /// Python's own numbers are tried first, as the general conversions allocate.
-#[inline]
+#[inline(always)]
 fn plain_number(value: &Bound<'_, PyAny>) -> Option<f64> {
     match value.cast_exact::<PyInt>() {
         Ok(whole) => whole.extract::<i64>().ok().map(|whole| whole as f64),

@@ -152,7 +152,7 @@ impl Step {
         if new.len() != cached.len() {
             return Err(StepError::UnequalLists { new: new.len(), cached: cached.len() });
         }
-        let mut step = Self::default();
+        let mut step = Self { prefills: Vec::new(), decodes: Vec::with_capacity(new.len()) };
         for (&new, &cached) in new.iter().zip(cached) {
             let (new, cached) = (tokens(EXTEND_LENGTHS, new, 1.0)?, tokens(PAST_KV_LENGTHS, cached, 0.0)?);
             step.push(Requests { count: 1.0, new, cached });
@@ -273,8 +273,9 @@ fn list(row: &impl Cells, column: &'static str) -> Result<Vec<f64>, StepError> {
     items.map(parse).collect()
 }
 
+#[inline]
 fn tokens(column: &'static str, value: f64, least: f64) -> Result<f64, StepError> {
-    if value.fract() == 0.0 && (least..=MAX_TOKENS).contains(&value) {
+    if (least..=MAX_TOKENS).contains(&value) && value == (value as i64) as f64 {
         return Ok(value + 0.0);
     }
     let expected = if least == 0.0 { "a whole number from 0 to 10^10" } else { "a whole number from 1 to 10^10" };
