@@ -6,7 +6,6 @@ use kernelcast_api::predict::{Records, Summary};
 use kernelcast_features::step::columns::is_list;
 use kernelcast_sweep::ColumnType::{Float, Text};
 use kernelcast_sweep::{ColumnType, Format, Numbers, Reader, Record, TableError, TableWriter, columns};
-use rayon::prelude::*;
 use std::borrow::Cow;
 use std::io::IsTerminal;
 use std::ops::Range;
@@ -107,23 +106,21 @@ impl Sink {
         if !self.is_open() {
             return Ok(());
         }
-        let chunks = queries.chunks(ROWS_PER_TASK).enumerate();
-        let encoders: Option<Vec<_>> =
-            chunks.map(|(task, chunk)| Some((task * ROWS_PER_TASK, chunk, self.table.as_ref()?.encoder()?))).collect();
-        let (Some(encoders), Some(table)) = (encoders, &mut self.table) else {
-            return each_row(queries, 0, &add, |query, added| self.write(query, added));
-        };
-        let passed = &self.passed;
-        let encoded = encoders.into_par_iter().map(|(first, chunk, mut encoder)| {
-            let mut own = Vec::new();
-            each_row(chunk, first, &add, |query, added| {
-                own.clear();
-                own.extend(passed_cells(passed, query));
-                encoder.write(own.iter().map(AsRef::as_ref).chain(added.iter().copied()))
+        if let Some(table) = &mut self.table {
+            let (passed, parts) = (&self.passed, Vec::from_iter(queries.chunks(ROWS_PER_TASK)));
+            let is_written = table.write_parts(parts.len(), |part, encoder| {
+                let mut own = Vec::new();
+                each_row(parts[part], part * ROWS_PER_TASK, &add, |query, added| {
+                    own.clear();
+                    own.extend(passed_cells(passed, query));
+                    encoder.write(own.iter().map(AsRef::as_ref).chain(added.iter().copied()))
+                })
             })?;
-            Ok(encoder)
-        });
-        encoded.collect::<Vec<_>>().into_iter().try_for_each(|chunk| table.append(chunk))
+            if is_written {
+                return Ok(());
+            }
+        }
+        each_row(queries, 0, &add, |query, added| self.write(query, added))
     }
 
     /// Whether further answers would go anywhere.

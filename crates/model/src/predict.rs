@@ -53,7 +53,7 @@ impl Model {
         // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there.
         let anchors = &mut anchors[..sizes.len()];
         anchors.copy_from_slice(sizes);
-        let mut at: [Location; N] = std::array::from_fn(|_| Location::default());
+        let mut at = [Location::default(); N];
         for (lane, query) in at.iter_mut().enumerate() {
             query.find(self, specialised, sizes, lane, anchors, corners);
         }

@@ -119,7 +119,8 @@ impl Digits {
             Basis::Measured => latency.format(answer.latency_ms),
             _ => latency.format(answer.latency_ms as f32),
         };
-        let distance = distance.format(answer.distance);
+        // Most answers lie inside the data.
+        let distance = if answer.distance == 1.0 { "1" } else { distance.format(answer.distance) };
         let distance = distance.strip_suffix(".0").unwrap_or(distance);
         [latency, low.format(answer.low_ms as f32), high.format(answer.high_ms as f32), distance]
     }

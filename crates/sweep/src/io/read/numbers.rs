@@ -108,6 +108,10 @@ impl Numbers {
     }
 
     fn read(self, cell: &str, whole: bool) -> Result<f64, NumberFault> {
+        // Most cells are small whole numbers, which are the quickest to parse.
+        if let Ok(number) = cell.parse::<u32>() {
+            return Ok(number.into());
+        }
         if (self.decimal_mark == Some('.') || !cell.contains('.'))
             && let Ok(number) = cell.parse()
         {

@@ -6,11 +6,12 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Encoder {
     columns: Arc<[(String, ColumnType)]>,
     /// JSON Lines have none.
     separator: Option<u8>,
-    pub(super) bytes: Vec<u8>,
+    bytes: Vec<u8>,
 }
 
 impl Encoder {
@@ -32,6 +33,10 @@ impl Encoder {
             None => write_json(&mut self.bytes, &self.columns, cells),
         }
     }
+
+    pub(super) fn empty_into(&mut self, output: &mut impl Write) -> io::Result<()> {
+        output.write_all(&self.bytes).map(|()| self.bytes.clear())
+    }
 }
 
 /// Most rows need no quotes. One vectorised scan of the joined row shows that, in a quarter of the csv crate's time.
@@ -41,11 +46,11 @@ fn write_separated<'a>(
     cells: impl Iterator<Item = &'a str> + Clone,
 ) -> io::Result<()> {
     let (start, mut count) = (output.len(), 0);
-    cells.clone().for_each(|cell| {
+    for cell in cells.clone() {
         output.extend_from_slice(guarded(cell).as_bytes());
         output.push(separator);
         count += 1;
-    });
+    }
     let is_special = |byte: u8| (byte == separator) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
     let specials_in = |part: &[u8]| usize::from(part.iter().map(|&byte| u8::from(is_special(byte))).sum::<u8>());
     // A lone empty cell is quoted too, or it would be a blank line.
@@ -65,7 +70,7 @@ fn write_separated<'a>(
 }
 
 /// Guards a cell that a spreadsheet would run as a formula. The reader takes the guard off again.
-#[inline]
+#[inline(always)]
 fn guarded(cell: &str) -> Cow<'_, str> {
     let starts_a_formula = matches!(cell.as_bytes(), [b'=' | b'+' | b'-' | b'@', _, ..]);
     if starts_a_formula && cell.parse::<f64>().is_err() { format!("'{cell}").into() } else { cell.into() }

@@ -6,16 +6,16 @@ use super::format::Format;
 use super::output::Output;
 use super::parquet::ParquetWriter;
 use crate::error::{Problem, TableError};
-use std::io::{self, Write};
+use rayon::prelude::*;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Enough to make a new encoder cheap, and few enough to hold in memory.
+/// Few enough to hold in memory.
 const MAX_PENDING_ROWS: usize = 256;
 
 pub struct TableWriter {
     name: String,
-    format: Format,
     columns: Arc<[(String, ColumnType)]>,
     sink: Sink,
 }
@@ -26,6 +26,8 @@ enum Sink {
         output: Box<Output>,
         pending: Encoder,
         rows: usize,
+        /// Kept from one block to the next, as fresh memory takes longer to map than to fill.
+        spare: Vec<Encoder>,
     },
     Parquet(Box<ParquetWriter>),
 }
@@ -37,12 +39,12 @@ impl TableWriter {
         let name = output.name().to_owned();
         let columns: Arc<[_]> = columns.into();
         let sink = match Encoder::new(format, &columns) {
-            Some(pending) => Sink::Text { output: Box::new(output), pending, rows: 0 },
+            Some(pending) => Sink::Text { output: Box::new(output), pending, rows: 0, spare: Vec::new() },
             None => {
                 Sink::Parquet(Box::new(ParquetWriter::new(output, &columns).map_err(|problem| problem.in_file(&name))?))
             }
         };
-        let mut writer = Self { name, format, columns, sink };
+        let mut writer = Self { name, columns, sink };
         if matches!(format, Format::Csv | Format::Tsv) {
             let header: Vec<String> = writer.columns.iter().map(|(name, _)| name.clone()).collect();
             writer.write(header.iter().map(String::as_str))?;
@@ -73,15 +75,20 @@ impl TableWriter {
         if matches!(self.sink, Sink::Text { rows: MAX_PENDING_ROWS.., .. }) { self.flush() } else { Ok(()) }
     }
 
-    /// For rows that another thread spells. `None` if the format is not text.
-    pub fn encoder(&self) -> Option<Encoder> {
-        Encoder::new(self.format, &self.columns)
-    }
-
-    /// Writes the rows of one of this table's encoders, or passes on its failure.
-    pub fn append(&mut self, encoded: io::Result<Encoder>) -> Result<(), TableError> {
+    /// Writes `parts` runs of rows in order, which `spell` spells on all cores. It gets a part's index. Returns false,
+    /// with nothing written, if the format is not text.
+    pub fn write_parts(
+        &mut self,
+        parts: usize,
+        spell: impl Fn(usize, &mut Encoder) -> io::Result<()> + Sync,
+    ) -> Result<bool, TableError> {
         self.flush()?;
-        self.put(encoded)
+        let Sink::Text { output, pending, spare, .. } = &mut self.sink else { return Ok(false) };
+        spare.resize(parts.max(spare.len()), pending.clone());
+        let encoders = &mut spare[..parts];
+        let written = encoders.par_iter_mut().enumerate().try_for_each(|(part, encoder)| spell(part, encoder));
+        let written = written.and_then(|()| encoders.iter_mut().try_for_each(|encoder| encoder.empty_into(output)));
+        written.map(|()| true).map_err(|error| Problem::Unwritable(error).in_file(&self.name))
     }
 
     pub fn finish(mut self) -> Result<(), TableError> {
@@ -93,15 +100,8 @@ impl TableWriter {
     }
 
     fn flush(&mut self) -> Result<(), TableError> {
-        let (Some(empty), Sink::Text { pending, rows, .. }) = (self.encoder(), &mut self.sink) else { return Ok(()) };
+        let Sink::Text { output, pending, rows, .. } = &mut self.sink else { return Ok(()) };
         *rows = 0;
-        let full = std::mem::replace(pending, empty);
-        self.put(Ok(full))
-    }
-
-    fn put(&mut self, encoded: io::Result<Encoder>) -> Result<(), TableError> {
-        let Sink::Text { output, .. } = &mut self.sink else { return Ok(()) };
-        let written = encoded.and_then(|encoder| output.write_all(&encoder.bytes));
-        written.map_err(|error| Problem::Unwritable(error).in_file(&self.name))
+        pending.empty_into(output).map_err(|error| Problem::Unwritable(error).in_file(&self.name))
     }
 }
