@@ -1,6 +1,6 @@
 //! Prepared queries, as a simulator uses them.
 
-use crate::util::{Dir, assert_near, seeded};
+use crate::util::{assert_near, seeded};
 use kernelcast::{Answer, Prepared, QueryError};
 use rand::Rng;
 
@@ -81,33 +81,6 @@ fn a_table_stays_near_the_exact_answers_and_keeps_their_words() {
         assert!(mean > 0.0 && mean < 0.002 && p99 < 0.01, "{}: {mean} {p99}", prepared.model_id());
         assert_eq!(tabulated.answer(&[8.0, 1e9]), prepared.answer(&[8.0, 1e9]));
     }
-}
-
-#[test]
-fn a_gemm_table_keeps_tile_edges_and_aligned_sizes_sharp() {
-    let mut table = "device,op_name,gemm_dtype,m,n,k,latency\n".to_owned();
-    let sizes = (1..=17).chain((1..=32).flat_map(|tile| [64 * tile - 3, 64 * tile, 64 * tile + 1]));
-    for (m, n) in sizes.flat_map(|m: u32| [(m, 4096), (m, 8192)]) {
-        let slowdown = if m % 8 == 0 { 1.0 } else { 1.3 };
-        let ms = 0.01 + 1.5e-8 * slowdown * f64::from(m.next_multiple_of(128) * n);
-        table += &format!("H200,gemm,bfloat16,{m},{n},4096,{ms}\n");
-    }
-    let dir = Dir::with("t.csv", table);
-    dir.ok("train t.csv -o m");
-    let exact =
-        kernelcast::Models::open(dir.path("m")).unwrap().prepare(&[("n", "4096"), ("k", "4096")], &["m"]).unwrap();
-    let tabulated = exact.tabulated().unwrap();
-    let both = |m: u32| [&exact, &tabulated].map(|prepared| prepared.answer(&[m.into()]).unwrap());
-    assert!(both(1001)[0].latency_ms > 1.1 * both(1000)[0].latency_ms, "the model has no step to keep");
-    let (mut deviations, mut interpolated) = (Vec::new(), 0);
-    for [exact, near] in (1..=4096).map(both) {
-        assert_eq!(near.kind(), exact.kind());
-        interpolated += usize::from(near != exact);
-        deviations.push((near.latency_ms / exact.latency_ms - 1.0).abs());
-    }
-    deviations.sort_by(f64::total_cmp);
-    assert!(interpolated > 3500, "{interpolated}");
-    assert!(deviations[2048] < 0.002 && deviations[4055] < 0.01, "{} {}", deviations[2048], deviations[4055]);
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod settings;
 mod spellings;
 mod step_logs;
 mod steps;
+mod tabulated;
 mod train;
 mod unlike_rows;
 mod util;

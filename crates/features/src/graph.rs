@@ -94,17 +94,13 @@ impl Graph {
         Ok(())
     }
 
-    /// The width of the tiles, if a node counts those of this size.
-    pub(crate) fn tile_width(&self, node: &Node, size: usize) -> Option<f64> {
-        let &Node::Apply(Operator::DivCeil, a, b) = node else { return None };
-        match (&self.nodes[usize::from(a)], &self.nodes[usize::from(b)]) {
-            (&Node::Size(divided), &Node::Constant(width)) if usize::from(divided) == size => Some(width),
-            _ => None,
-        }
-    }
-
     /// Whether any of `outputs` depends on a size.
     pub(crate) fn reads_size(&self, outputs: impl IntoIterator<Item = NodeId>, size: usize) -> bool {
+        self.read_by(outputs).any(|node| *node == Node::Size(size as u16))
+    }
+
+    /// The nodes that `outputs` depend on, and themselves.
+    pub(crate) fn read_by(&self, outputs: impl IntoIterator<Item = NodeId>) -> impl Iterator<Item = &Node> {
         let mut needed = vec![false; self.nodes.len()];
         for output in outputs {
             needed[usize::from(output)] = true;
@@ -113,13 +109,10 @@ impl Graph {
             if !needed[index] {
                 continue;
             }
-            if *node == Node::Size(size as u16) {
-                return true;
-            }
             for operand in node.operands() {
                 needed[usize::from(operand)] = true;
             }
         }
-        false
+        self.nodes.iter().zip(needed).filter_map(|(node, is_needed)| is_needed.then_some(node))
     }
 }

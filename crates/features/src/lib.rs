@@ -28,6 +28,7 @@ mod parse;
 mod program;
 mod roles;
 pub mod step;
+mod tiling;
 mod validation;
 pub mod version;
 mod workload;
@@ -42,6 +43,7 @@ pub use observed::{Observed, distinct};
 pub use parse::{ExpressionError, ExpressionFault};
 pub use program::{Program, Registers};
 pub use roles::{Role, Roles};
+pub use tiling::Tiling;
 pub use validation::{FailedCheck, ensure};
 pub use workload::{
     Alias, MAX_CATEGORIES, MAX_DERIVED_FEATURES, MAX_REGIMES, MAX_SIZES, MAX_TERMS, Rule, Term, Unit, Workload,

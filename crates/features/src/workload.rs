@@ -2,8 +2,7 @@
 
 use crate::columns::{Category, MAX_SIZE, Size, Zero};
 use crate::device::{DataSheet, Peak};
-use crate::expr::Operator;
-use crate::graph::{Graph, Node, NodeId};
+use crate::graph::{Graph, NodeId};
 use crate::names::value_key;
 use crate::program::Program;
 use crate::validation::{FailedCheck, ensure};
@@ -131,26 +130,6 @@ impl Workload {
     /// Whether some work term depends on this size.
     pub fn has_term_in(&self, size: usize) -> bool {
         self.graph.reads_size(self.terms.iter().map(|term| term.count), size)
-    }
-
-    /// The widths of the tiles that its counts round a size up to, but for its [alignment](Self::alignment).
-    pub fn tile_widths(&self, size: usize) -> Vec<f64> {
-        let widths = self.graph.nodes.iter().filter_map(|node| self.graph.tile_width(node, size));
-        widths.filter(|&width| Some(width) != self.alignment(size)).collect()
-    }
-
-    /// The number that an expression tests a size to be a multiple of, as `size.padded(8).above(size)` does.
-    pub fn alignment(&self, size: usize) -> Option<f64> {
-        let node = |id: NodeId| &self.graph.nodes[usize::from(id)];
-        self.graph.nodes.iter().find_map(|own| match *own {
-            Node::Apply(Operator::Above, padded, plain) if *node(plain) == Node::Size(size as u16) => {
-                match *node(padded) {
-                    Node::Apply(Operator::Mul, tiles, _) => self.graph.tile_width(node(tiles), size),
-                    _ => None,
-                }
-            }
-            _ => None,
-        })
     }
 
     /// The program for the terms, the derived features and the regime, given each category's key.

@@ -6,12 +6,13 @@ use crate::table::{self, MAX_AXES};
 use std::sync::Arc;
 
 impl Prepared {
-    /// The same query, several times faster, for one to three free sizes. Building it takes some milliseconds for
+    /// The same query, about ten times faster, for one to three free sizes. Building it takes some milliseconds for
     /// one or two, and some tenths of a second for three.
     ///
     /// It interpolates between exact answers, with ticks on both sides of every tile's edge and measured value, and
-    /// checks itself as it is built. Its latencies are within about 0.1% of the exact ones on average, and 1% at the
-    /// 99th percentile. Outside its range, between regimes, and where its check failed, the exact path answers.
+    /// checks itself as it is built. Over log-uniform sizes, its latencies are within 0.2% of the exact ones on
+    /// average, and 1% at the 99th percentile.
+    /// Outside its range, between regimes, and where its check failed, the exact path answers.
     pub fn tabulated(&self) -> Result<Self, PrepareError> {
         let has_label = self.model.steps.is_none() && self.free.contains(&None);
         if !(1..=MAX_AXES).contains(&self.free.len()) || has_label {

@@ -39,11 +39,17 @@ impl Network {
     /// The output for one query. `inputs` has the index and value of each scaled feature that is not in `folded_bias`.
     #[inline(always)]
     pub(crate) fn predict(&self, folded_bias: &Weights, inputs: impl Iterator<Item = (usize, f32)>, simd: Simd) -> f32 {
-        if self.output_weights.rows::<{ WIDE / CHUNK }>().is_empty() {
+        if self.is_narrow() {
             with_kernels!(simd, own => self.forward::<{ NARROW / CHUNK }, _>(folded_bias, inputs, own))
         } else {
             with_kernels!(simd, own => self.forward::<{ WIDE / CHUNK }, _>(folded_bias, inputs, own))
         }
+    }
+
+    /// Whether a layer is too short to fill a wide row.
+    #[inline(always)]
+    fn is_narrow(&self) -> bool {
+        self.output_weights.rows::<{ WIDE / CHUNK }>().is_empty()
     }
 
     /// For a network that is `C` chunks wide.

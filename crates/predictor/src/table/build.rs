@@ -3,22 +3,24 @@
 //! It answers at its ticks and halfway between them, and checks each halfway answer against the ticks around it. Where
 //! that is off, the halfway point becomes a tick, for as long as the budget lasts. What stays off is left to the exact
 //! path. The table keeps the halfway answers too, so it is twice as fine as the one that was checked.
+//! Last, it must pass the [probes](super::probes), and leaves more to the exact path until it does.
 
 use super::lookup::{Axis, MAX_AXES, Node, Part, Table};
+use super::probes;
 use super::ticks::{Span, parts};
 use super::values::Values;
 use crate::answer::Answer;
 use crate::error::QueryError;
 use kernelcast_features::distinct;
 
-/// The most exact answers for one, two and three sizes. Each takes about a microsecond.
+/// The most exact answers for one, two and three sizes. Each takes up to a microsecond.
 const BUDGETS: [usize; MAX_AXES] = [14_000, 14_000, 300_000];
 const TICKS_PER_DOUBLING: f64 = 2.0;
 const MAX_ROUNDS: usize = 4;
 /// An interval is split if its halfway answers are this far off on average.
 const WANTED_DEVIATION: f32 = 0.003;
 /// Around a halfway answer that is further off than this, the exact path answers.
-const MAX_DEVIATION: f32 = 0.02;
+const MAX_DEVIATION: f32 = 0.015;
 /// The ends of the interval, and the distance, may be this many times further off than the latency.
 const SLACK_OF_OTHERS: f32 = 3.0;
 
@@ -45,7 +47,8 @@ struct Kinds(Vec<Answer>);
 /// `exact` answers a batch of queries.
 pub(crate) fn build(spans: &[Span], exact: Exact) -> Table {
     let (parts, mut kinds) = (parts(spans), Kinds::default());
-    let budget = BUDGETS[spans.len() - 1] / parts.len();
+    // With less than half of it, a part would hardly reach the data.
+    let budget = BUDGETS[spans.len() - 1] / parts.len().min(2);
     let parts = parts.iter().map(|spans| build_part(spans, budget, exact, &mut kinds)).collect();
     Table { parts, kinds: kinds.0 }
 }
@@ -59,6 +62,10 @@ fn build_part(spans: &[Span], budget: usize, exact: Exact, kinds: &mut Kinds) ->
     {
         *longest = Ticks::new(longest.coarse[..longest.coarse.len() * 15 / 16].to_vec(), longest.values);
     }
+    // A curve that bends both ways can be right halfway by chance, so a small table starts twice as fine.
+    if node_count(&axes) << spans.len() <= budget / 2 {
+        axes = axes.into_iter().map(|axis| Ticks::new(axis.fine, axis.values)).collect();
+    }
     let mut grid = Grid::new(axes, None, exact, kinds);
     for _ in 0..MAX_ROUNDS {
         let Some(finer) = grid.refined(budget) else { break };
@@ -69,7 +76,11 @@ fn build_part(spans: &[Span], budget: usize, exact: Exact, kinds: &mut Kinds) ->
     rough.into_iter().for_each(|node| grid.nodes[node].kind = Node::NO_KIND);
     let strides = grid.strides();
     let axes = grid.axes.into_iter().zip(strides).map(|(ticks, stride)| Axis::new(ticks.fine, ticks.values, stride));
-    Part { axes: axes.collect(), nodes: grid.nodes }
+    let mut part = Part { axes: axes.collect(), nodes: grid.nodes };
+
+    let sizes = probes::sizes(&part);
+    probes::enforce(&mut part, &sizes, &kinds.nodes(&sizes, spans.len(), exact));
+    part
 }
 
 fn node_count(axes: &[Ticks]) -> usize {
@@ -93,6 +104,13 @@ impl Ticks {
 }
 
 impl Kinds {
+    /// The exact answers to queries of `width` sizes each.
+    fn nodes(&mut self, sizes: &[f64], width: usize, exact: Exact) -> Vec<Node> {
+        let mut answers = vec![Ok(Answer::default()); sizes.len() / width];
+        exact(sizes, &mut answers);
+        answers.iter().map(|answer| self.node(answer)).collect()
+    }
+
     fn node(&mut self, answer: &Result<Answer, QueryError>) -> Node {
         let Ok(answer) = answer else { return Node { numbers: [1.0; 4], kind: Node::NO_KIND } };
         let is_alike = |own: &Answer| own.regime == answer.regime && own.kind() == answer.kind();
@@ -135,10 +153,8 @@ impl Grid {
                 sizes.extend(grid.axes.iter().zip(ticks).map(|(axis, tick)| axis.fine[tick]));
             }
         }
-        let mut answers = vec![Ok(Answer::default()); missing.len()];
-        exact(&sizes, &mut answers);
-        for (node, answer) in missing.into_iter().zip(&answers) {
-            grid.nodes[node] = kinds.node(answer);
+        for (index, node) in missing.into_iter().zip(kinds.nodes(&sizes, grid.axes.len(), exact)) {
+            grid.nodes[index] = node;
         }
         grid
     }

@@ -60,6 +60,12 @@ impl Axis {
         Self { first_ticks: (bucket(low)..=bucket(high)).map(first_tick).collect(), ticks, low, high, values, stride }
     }
 
+    /// The value that lies this share of the way from its first tick above 0 to its last, on a log scale.
+    pub fn log_uniform(&self, share: f64) -> f64 {
+        let least = self.ticks.iter().copied().find(|&tick| tick > 0.0);
+        least.map_or(0.0, |least| self.values.floor(least * (self.high / least).powf(share)))
+    }
+
     /// The tick at or below a size, and the share of the way to the next.
     #[inline(always)]
     fn locate(&self, size: f64) -> Option<(usize, f32)> {
@@ -91,8 +97,17 @@ impl Table {
 }
 
 impl Part {
+    /// Leaves some sizes of one axis to the exact path. `is_left` gets each tick, and the one after it.
+    pub fn leave_out(&mut self, axis: usize, is_left: impl Fn(f64, f64) -> bool) {
+        let Axis { ticks, stride, high, .. } = &self.axes[axis];
+        let left = Vec::from_iter((0..ticks.len()).map(|at| is_left(ticks[at], *ticks.get(at + 1).unwrap_or(high))));
+        for (nodes, _) in self.nodes.chunks_mut(*stride).zip(left.iter().cycle()).filter(|(_, is_left)| **is_left) {
+            nodes.iter_mut().for_each(|node| node.kind = Node::NO_KIND);
+        }
+    }
+
     #[inline(always)]
-    fn node(&self, sizes: &[f64]) -> Option<Node> {
+    pub fn node(&self, sizes: &[f64]) -> Option<Node> {
         match (sizes, &self.axes[..]) {
             (&[a], [x]) => self.interpolate([(x, a)]),
             (&[a, b], [x, y]) => self.interpolate([(x, a), (y, b)]),

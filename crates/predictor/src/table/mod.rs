@@ -2,6 +2,7 @@
 
 mod build;
 mod lookup;
+mod probes;
 mod ticks;
 mod values;
 

@@ -2,13 +2,12 @@
 
 use super::values::Values;
 use kernelcast_features::step::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, columns};
-use kernelcast_features::{Zero, distinct};
+use kernelcast_features::{Tiling, Zero, distinct};
 use kernelcast_model::Model;
+use kernelcast_model::residual::Feature;
 
 /// The table reaches this many times past the data along the size axis, and along another size.
 const REACH: [f64; 2] = [16.0, 4.0];
-/// With more measured values than this, a size is scattered, and the table goes by its checks alone.
-const MAX_MEASURED_TICKS: usize = 200;
 /// A tile's edge moves a count by its width over the size. From this many tiles on, that is within the tolerance.
 const MAX_TILES: f64 = 48.0;
 /// Where it is not, the table ends after this many.
@@ -44,16 +43,19 @@ impl Span {
         let mut high = REACH[usize::from(!is_axis)] * measured[measured.len() - 1].max(1.0);
         let low = if size.whole { f64::from(u8::from(size.zero == Zero::Impossible)) } else { measured[0] };
 
-        let points = if measured.len() <= MAX_MEASURED_TICKS { measured } else { Vec::new() };
-        let mut edges = Vec::new();
+        let derived = model.mean.residual.scaled_features.iter().filter_map(|own| match own.feature {
+            Feature::LogDerived(index) => Some(usize::from(index)),
+            _ => None,
+        });
+        let (Tiling { widths, alignment }, mut edges) = (workload.tiling(index, derived), Vec::new());
         // Where the kernel itself changes at each edge, that never fades.
         let edges_last = is_axis && workload.tile > 0.0;
         if edges_last {
             // A row counts for more within its own tile.
-            let ends = points.iter().map(|point| (point / workload.tile).ceil() * workload.tile);
+            let ends = measured.iter().map(|point| (point / workload.tile).ceil() * workload.tile);
             edges.extend(ends.flat_map(|end| [end - workload.tile, end]));
         }
-        for width in workload.tile_widths(index).into_iter().filter(|&width| width >= 2.0) {
+        for width in widths.into_iter().filter(|&width| width >= 2.0) {
             let tiles = (high / width).min(if edges_last { MAX_LASTING_TILES } else { MAX_TILES });
             edges.extend((1..=tiles as u32).map(|count| width * f64::from(count)));
             if edges_last {
@@ -62,11 +64,15 @@ impl Span {
         }
         let values = if size.whole { Values::Whole } else { Values::Real };
         let asked = |value: f64| values.floor(scale * value + offset).max(0.0);
-        let [points, edges] = [points, edges].map(|own| own.into_iter().map(asked).collect());
-        let is_usable = |width: &f64| {
+        let [points, edges] = [measured, edges].map(|own| own.into_iter().map(asked).collect());
+        let is_usable = move |width: &f64| {
             size.whole && [scale, offset] == [1.0, 0.0] && (2.0..high / 2.0).contains(width) && width.fract() == 0.0
         };
-        let alignment = workload.alignment(index).filter(is_usable);
+        if let Some(width) = alignment.filter(|width| !is_usable(width)) {
+            // No table can set these multiples apart, so it ends before the first.
+            high = high.min(width - 1.0).max(low);
+        }
+        let alignment = alignment.filter(is_usable);
         Self { low: asked(low), high: asked(high), values, alignment, points, edges }
     }
 
@@ -95,13 +101,14 @@ impl Span {
     }
 }
 
-/// The spans of each part of a table: one part, or two that share out a size which has an alignment.
+/// The spans of each part of a table. Each size with an alignment doubles their number.
 pub(super) fn parts(spans: &[Span]) -> Vec<Vec<Span>> {
-    let Some((axis, width)) = spans.iter().enumerate().find_map(|(axis, span)| Some((axis, span.alignment?))) else {
-        return vec![spans.to_vec()];
-    };
-    let mut parts = vec![spans.to_vec(); 2];
-    parts[0][axis].values = Values::NoMultiplesOf(width);
-    parts[1][axis].values = Values::MultiplesOf(width);
+    let mut parts = vec![spans.to_vec()];
+    for (axis, width) in spans.iter().enumerate().filter_map(|(axis, span)| Some((axis, span.alignment?))) {
+        let mut aligned = parts.clone();
+        parts.iter_mut().for_each(|part| part[axis].values = Values::NoMultiplesOf(width));
+        aligned.iter_mut().for_each(|part| part[axis].values = Values::MultiplesOf(width));
+        parts.append(&mut aligned);
+    }
     parts
 }
