@@ -1,6 +1,6 @@
 //! Prepared queries, as a simulator uses them.
 
-use crate::util::{assert_near, seeded};
+use crate::util::seeded;
 use kernelcast::{Answer, Prepared, QueryError};
 use rand::Rng;
 
@@ -95,11 +95,6 @@ fn fixing_a_size_changes_no_answer() {
         let given = names.into_iter().zip(cells.iter().map(String::as_str)).take(first_free);
         let prepared =
             models.prepare(&fixed.into_iter().chain(given).collect::<Vec<_>>(), &names[first_free..]).unwrap();
-        let (found, expected) = (prepared.answer(&sizes[first_free..]).unwrap(), free.answer(&sizes).unwrap());
-        assert_eq!((found.kind(), found.distance), (expected.kind(), expected.distance), "{sizes:?}");
-        // A network adds the fixed sizes' part first, which rounds differently in single precision.
-        assert_near(found.latency_ms, expected.latency_ms, 2e-6);
-        assert_near(found.low_ms, expected.low_ms, 2e-6);
-        assert_near(found.high_ms, expected.high_ms, 2e-6);
+        assert_eq!(prepared.answer(&sizes[first_free..]), free.answer(&sizes), "{sizes:?}");
     }
 }

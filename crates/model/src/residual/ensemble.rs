@@ -31,7 +31,7 @@ pub struct CompiledResidual {
     inputs: Inputs,
     /// The trees' row, with the varying features at 0.
     constant_bins: [i8; MAX_TREE_FEATURES],
-    /// Each network's first bias, with the other features folded in.
+    /// Each network's first bias, with the one-hot features folded in.
     biases: Vec<Weights>,
 }
 
@@ -69,7 +69,7 @@ impl ResidualModels {
         for (slot, &value) in constant_bins.iter_mut().zip(scaled.iter().chain(&one_hot)) {
             *slot = bin(value);
         }
-        let biases = self.networks.iter().map(|network| network.folded_bias(&one_hot, scaled)).collect();
+        let biases = self.networks.iter().map(|network| network.folded_bias(&one_hot)).collect();
         CompiledResidual { inputs, constant_bins, biases }
     }
 
@@ -81,6 +81,9 @@ impl ResidualModels {
         simd: Simd,
     ) -> [ResidualPrediction; N] {
         let (mut values, mut bins) = ([[0f32; N]; MAX_SCALED_FEATURES], [compiled.constant_bins; N]);
+        for (own, &constant) in values.iter_mut().zip(&compiled.inputs.constants) {
+            *own = [constant; N];
+        }
         compiled.inputs.read(
             context,
             #[inline(always)]
@@ -95,7 +98,7 @@ impl ResidualModels {
         let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
         for (network, bias) in self.networks.iter().zip(&compiled.biases) {
             for (lane, sum) in networks.iter_mut().enumerate() {
-                let inputs = compiled.inputs.indices().map(|index| (index, values[index][lane]));
+                let inputs = values[..self.scaled_features.len()].iter().map(|own| own[lane]).enumerate();
                 *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, inputs, simd);
             }
         }

@@ -47,12 +47,6 @@ impl Inputs {
         inputs
     }
 
-    /// The indices of the varying features.
-    #[inline(always)]
-    pub fn indices(&self) -> impl Iterator<Item = usize> {
-        self.varying.iter().map(|&(index, _)| usize::from(index) % MAX_SCALED_FEATURES)
-    }
-
     /// Passes each varying feature's index and scaled values to `take`. They have the bits that [`Feature::read`]
     /// leads to.
     #[inline(always)]
@@ -63,7 +57,7 @@ impl Inputs {
                 *logs = logs_of(nodes, context);
             }
         }
-        for (index, (_, own)) in self.indices().zip(&self.varying) {
+        for (index, own) in &self.varying {
             let raw: [f32; N] = match own.feature {
                 Feature::LogDerived(at) if N == 1 => [logs.as_flattened()[usize::from(at)]; N],
                 Feature::LogDerived(at) => {
@@ -72,7 +66,7 @@ impl Inputs {
                 }
                 other => other.read(context),
             };
-            take(index, lanes!(i => own.scaled(raw[i])));
+            take(usize::from(*index) % MAX_SCALED_FEATURES, lanes!(i => own.scaled(raw[i])));
         }
     }
 }

@@ -22,21 +22,22 @@ pub struct Network {
 }
 
 impl Network {
-    /// The first bias, with the features that no size changes folded in. The other scaled features must be 0.
-    pub(crate) fn folded_bias(&self, one_hot: &[f32], scaled: &[f32]) -> Weights {
+    /// The first bias, with the one-hot features folded in.
+    ///
+    /// Fixed sizes stay inputs. Folding them saves no measurable time, and changes the order of the sums, so
+    /// that an answer's last bits depend on which sizes its query fixed.
+    pub(crate) fn folded_bias(&self, one_hot: &[f32]) -> Weights {
         let mut bias: Vec<f32> = self.first_bias.values().collect();
-        for (weights, values) in [(&self.one_hot_weights, one_hot), (&self.scaled_weights, scaled)] {
-            let weights: Vec<f32> = weights.values().collect();
-            for (row, value) in weights.chunks(bias.len()).zip(values) {
-                for (bias, weight) in bias.iter_mut().zip(row) {
-                    *bias += value * weight;
-                }
+        let weights: Vec<f32> = self.one_hot_weights.values().collect();
+        for (row, value) in weights.chunks(bias.len()).zip(one_hot) {
+            for (bias, weight) in bias.iter_mut().zip(row) {
+                *bias += value * weight;
             }
         }
         bias.into()
     }
 
-    /// The output for one query. `inputs` has the index and value of each scaled feature that is not in `folded_bias`.
+    /// The output for one query. `inputs` has the index and value of each scaled feature.
     #[inline(always)]
     pub(crate) fn predict(&self, folded_bias: &Weights, inputs: impl Iterator<Item = (usize, f32)>, simd: Simd) -> f32 {
         if self.is_narrow() {
@@ -169,9 +170,9 @@ fn every_instruction_set_agrees_with_a_plain_forward_pass() {
         let second = layer(&first, network.hidden_weights.values().collect(), &network.second_bias);
         let expected = 0.5 + second.iter().zip(network.output_weights.values()).map(|(a, b)| a * b).sum::<f32>();
 
-        for (simd, folded) in Simd::available().flat_map(|simd| [(simd, 0), (simd, 1), (simd, 5)]) {
-            let bias = network.folded_bias(&one_hot, &scaled[..folded]);
-            let got = simd.run(|simd| network.predict(&bias, scaled.iter().copied().enumerate().skip(folded), simd));
+        for simd in Simd::available() {
+            let bias = network.folded_bias(&one_hot);
+            let got = simd.run(|simd| network.predict(&bias, scaled.iter().copied().enumerate(), simd));
             // The sums run in another order, and FMA rounds once where the plain pass rounds twice.
             assert!((got - expected).abs() < 1e-5, "{got} {expected}");
         }
