@@ -6,6 +6,7 @@ use std::arch::aarch64::{int8x16_t, uint8x16_t};
 
 impl Kernels for pulp::aarch64::Neon {
     type Vector = [f32x4; 4];
+    const CHUNKS_IN_REGISTERS: usize = 6;
 
     #[inline(always)]
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
@@ -55,4 +56,3 @@ impl Kernels for pulp::aarch64::Neon {
         self.reduce_sum_f32s(self.add_f32s(self.add_f32s(a, b), self.add_f32s(c, d)))
     }
 }
-const CHUNKS_IN_REGISTERS: usize = 6;
