@@ -26,6 +26,7 @@ mod observed;
 pub mod ops;
 mod parse;
 mod program;
+pub mod python_json;
 mod roles;
 pub mod step;
 mod tiling;

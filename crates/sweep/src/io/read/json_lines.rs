@@ -6,6 +6,7 @@ use crate::error::Problem;
 use crate::left_out::RowFault;
 use crate::limits;
 use kernelcast_features::names::column_name;
+use kernelcast_features::python_json::quote_non_finite;
 use serde_json::{Map, Value};
 use std::collections::HashMap;
 
@@ -104,19 +105,4 @@ fn flatten(prefix: &str, object: Map<String, Value>, fields: &mut Vec<(String, S
             other => fields.push((name, other.to_string())),
         }
     }
-}
-
-/// Python writes `NaN` and `Infinity` bare, which is not JSON.
-fn quote_non_finite(line: &str) -> String {
-    let (mut quoted, mut rest, mut in_string) = (String::new(), line, false);
-    while let Some(first) = rest.chars().next() {
-        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
-        let escaped = rest.chars().nth(1).filter(|_| first == '\\').map_or(0, char::len_utf8);
-        let (taken, after) = rest.split_at(word.map_or(first.len_utf8() + escaped, str::len));
-        let quote = if word.is_some() { "\"" } else { "" };
-        quoted.extend([quote, taken, quote]);
-        in_string ^= first == '"';
-        rest = after;
-    }
-    quoted
 }
