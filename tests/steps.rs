@@ -153,10 +153,12 @@ fn what_cannot_run_is_refused_or_noted() {
     dir.write("mamba.json", dir.read("qwen3-32b.json").replace("Qwen3ForCausalLM", "MambaForCausalLM"));
     // As transformers saves the configs of Mamba-2 and its hybrids.
     dir.write("mamba2.json", r#"{"architectures": ["Mamba2ForCausalLM"], "time_step_limit": [0.0, Infinity]}"#);
+    dir.write("broken.json", r#"{"limit": [NaN, Infinity;]}"#);
     dir.write("short.json", dir.read("qwen3-32b.json").replace("hidden_size", "width"));
     for (options, words) in [
         ("--config mamba.json", "the architecture MambaForCausalLM is not known"),
         ("--config mamba2.json", "the architecture Mamba2ForCausalLM is not known"),
+        ("--config broken.json", "line 1 column 25"),
         ("--config short.json", "short.json: hidden_size is"),
         ("--config none.json", "none.json: cannot be read"),
         ("--config qwen3-32b.json --tp 3", "tp=3 does not divide the 64 attention heads"),

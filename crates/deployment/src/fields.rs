@@ -1,7 +1,7 @@
 //! The fields of a config, each checked as it is read.
 
 use crate::error::DeploymentError;
-use kernelcast_features::python_json::quote_non_finite;
+use kernelcast_features::python_json;
 use serde_json::Value;
 
 /// No dimension of a model comes near this.
@@ -18,8 +18,8 @@ pub(crate) struct Fields {
 impl Fields {
     pub fn parse(file: &str, text: &str) -> Result<Self, DeploymentError> {
         let refusal = |cause: String| DeploymentError::NotAConfig { file: file.to_owned(), cause };
-        let text = quote_non_finite(text.trim_start_matches('\u{feff}'));
-        let json: Value = serde_json::from_str(&text).map_err(|error| refusal(error.to_string()))?;
+        let json = python_json::parse(text.trim_start_matches('\u{feff}'), |text| serde_json::from_str::<Value>(text))
+            .map_err(|error| refusal(error.to_string()))?;
         if json.is_object() { Ok(Self { file: file.to_owned(), json }) } else { Err(refusal("no JSON object".into())) }
     }
 

@@ -6,7 +6,7 @@ use crate::error::Problem;
 use crate::left_out::RowFault;
 use crate::limits;
 use kernelcast_features::names::column_name;
-use kernelcast_features::python_json::quote_non_finite;
+use kernelcast_features::python_json;
 use serde_json::{Map, Value};
 use std::collections::HashMap;
 
@@ -86,9 +86,7 @@ impl JsonRows {
 }
 
 fn fields(line: &str) -> Result<Vec<(String, String)>, RowFault> {
-    let parse = |text: &str| serde_json::from_str::<Map<String, Value>>(text);
-    let object = parse(line).or_else(|error| parse(&quote_non_finite(line)).map_err(|_| error));
-    let object = object
+    let object = python_json::parse(line, |text| serde_json::from_str::<Map<String, Value>>(text))
         .map_err(|error| RowFault::Unparsed(format!("no JSON object, from character {}", error.column().max(1))))?;
     let mut fields = Vec::new();
     flatten("", object, &mut fields);
@@ -105,4 +103,12 @@ fn flatten(prefix: &str, object: Map<String, Value>, fields: &mut Vec<(String, S
             other => fields.push((name, other.to_string())),
         }
     }
+}
+
+#[test]
+fn a_syntax_error_after_pythons_bare_words_has_its_own_column() {
+    let read = fields(r#"{"a": NaN, "b": -Infinity, "c": "NaN"}"#).unwrap();
+    assert_eq!(Vec::from_iter(read.iter().map(|(_, cell)| cell)), ["NaN", "-Infinity", "NaN"]);
+    let fault = fields(r#"{"a": NaN, "b": -Infinity; "c": 1}"#).unwrap_err();
+    assert!(matches!(fault, RowFault::Unparsed(cause) if cause.ends_with("from character 26")));
 }
