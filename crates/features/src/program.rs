@@ -29,10 +29,26 @@ pub struct Program {
     look_ups: Vec<(LookupTable, Vec<NodeId>)>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 enum Step {
-    Apply { operator: Operator, a: u8, b: u8, to: u8 },
-    LookUp { index: u8, to: u8 },
+    /// One operator, several times over.
+    Apply {
+        operator: Operator,
+        registers: Vec<Operands>,
+    },
+    LookUp {
+        index: u8,
+        to: u8,
+    },
+}
+
+/// The registers of one use of an operator. Four bytes make a loop over them cheaper to set up than three.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(4))]
+struct Operands {
+    a: u8,
+    b: u8,
+    to: u8,
 }
 
 impl Program {
@@ -72,7 +88,9 @@ impl Program {
                 (_, _, Node::Size(size)) => program.sizes.push((to, usize::from(*size))),
                 (_, _, &Node::Apply(operator, a, b)) => {
                     let [a, b] = [a, b].map(|operand| source[usize::from(operand)]);
-                    program.steps.push(Step::Apply { operator, a: a as u8, b: b as u8, to });
+                    program
+                        .steps
+                        .push(Step::Apply { operator, registers: vec![Operands { a: a as u8, b: b as u8, to }] });
                     (needed[usize::from(a)], needed[usize::from(b)]) = (true, true);
                     continue;
                 }
@@ -87,7 +105,37 @@ impl Program {
             }
         }
         program.steps.reverse();
+        program.schedule();
         program
+    }
+
+    /// Orders the steps by their depth in the graph, so that neighbours don't wait for each other, and joins
+    /// neighbours that have the same operator. Each step holds one use of its operator until then.
+    fn schedule(&mut self) {
+        let (mut depths, mut keyed) = ([0; MAX_NODES], Vec::new());
+        for step in std::mem::take(&mut self.steps) {
+            let (operands, to, operator) = match &step {
+                Step::Apply { operator, registers } => {
+                    let Operands { a, b, to } = registers[0];
+                    (vec![a.into(), b.into()], to, Some(*operator as u8))
+                }
+                Step::LookUp { index, to } => (self.look_ups[usize::from(*index)].1.clone(), *to, None),
+            };
+            let depth = 1 + operands.iter().map(|&operand| depths[usize::from(operand)]).max().unwrap_or(0);
+            depths[usize::from(to)] = depth;
+            keyed.push(((depth, operator), step));
+        }
+        keyed.sort_by_key(|(key, _)| *key);
+        for (_, step) in keyed {
+            if let Step::Apply { operator, registers } = &step
+                && let Some(Step::Apply { operator: last, registers: joined }) = self.steps.last_mut()
+                && last == operator
+            {
+                joined.extend(registers);
+            } else {
+                self.steps.push(step);
+            }
+        }
     }
 
     /// An output's value, if no query changes it.
@@ -105,23 +153,20 @@ impl Program {
         for &(to, size) in &self.sizes {
             values[usize::from(to)] = sizes[size];
         }
-        for &step in &self.steps {
-            match step {
-                Step::Apply { operator, a, b, to } => {
-                    let (a, b) = (&values[usize::from(a)], &values[usize::from(b)]);
-                    // Each arm names its operator, so that its loop is compiled for that one alone.
-                    values[usize::from(to)] = match operator {
-                        Operator::Add => lane_by_lane(Operator::Add, a, b),
-                        Operator::Sub => lane_by_lane(Operator::Sub, a, b),
-                        Operator::Mul => lane_by_lane(Operator::Mul, a, b),
-                        Operator::Div => lane_by_lane(Operator::Div, a, b),
-                        Operator::Min => lane_by_lane(Operator::Min, a, b),
-                        Operator::Max => lane_by_lane(Operator::Max, a, b),
-                        Operator::Above => lane_by_lane(Operator::Above, a, b),
-                        Operator::DivCeil => lane_by_lane(Operator::DivCeil, a, b),
-                        Operator::Pow => lane_by_lane(Operator::Pow, a, b),
-                    };
-                }
+        for step in &self.steps {
+            match *step {
+                // Each arm names its operator, so that its loop is compiled for that one alone.
+                Step::Apply { operator, ref registers } => match operator {
+                    Operator::Add => apply(Operator::Add, registers, values),
+                    Operator::Sub => apply(Operator::Sub, registers, values),
+                    Operator::Mul => apply(Operator::Mul, registers, values),
+                    Operator::Div => apply(Operator::Div, registers, values),
+                    Operator::Min => apply(Operator::Min, registers, values),
+                    Operator::Max => apply(Operator::Max, registers, values),
+                    Operator::Above => apply(Operator::Above, registers, values),
+                    Operator::DivCeil => apply(Operator::DivCeil, registers, values),
+                    Operator::Pow => apply(Operator::Pow, registers, values),
+                },
                 Step::LookUp { index, to } => {
                     let (table, operands) = &self.look_ups[usize::from(index)];
                     values[usize::from(to)] = std::array::from_fn(|lane| {
@@ -141,12 +186,14 @@ impl Program {
 }
 
 #[inline(always)]
-fn lane_by_lane<const N: usize>(operator: Operator, a: &[f64; N], b: &[f64; N]) -> [f64; N] {
-    let mut result = [0.0; N];
-    for lane in 0..N {
-        result[lane] = operator.apply(a[lane], b[lane]);
+fn apply<const N: usize>(operator: Operator, registers: &[Operands], values: &mut [[f64; N]; MAX_NODES]) {
+    for &Operands { a, b, to } in registers {
+        let (a, b, mut result) = (&values[usize::from(a)], &values[usize::from(b)], [0.0; N]);
+        for lane in 0..N {
+            result[lane] = operator.apply(a[lane], b[lane]);
+        }
+        values[usize::from(to)] = result;
     }
-    result
 }
 
 /// The operand of a node that only multiplies by 1 or adds 0, as what is left of a choice does.
@@ -180,5 +227,32 @@ fn constant_value(node: &Node, keys: &[impl AsRef<str>], fixed: &[Option<f64>], 
         },
         Node::Size(size) => fixed.get(usize::from(*size)).copied().flatten(),
         Node::LookUp(..) => None,
+    }
+}
+
+#[test]
+fn a_program_gives_what_its_graph_gives_node_by_node() {
+    use Operator::*;
+    use rand::{Rng, SeedableRng, seq::SliceRandom};
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(5);
+    for _ in 0..200 {
+        let sizes = [rng.gen_range(1.0..9.0), rng.gen_range(1.0..9.0)];
+        let mut nodes = vec![Node::Size(0), Node::Size(1), Node::Constant(1.0), Node::Constant(3.0)];
+        let mut values = vec![sizes[0], sizes[1], 1.0, 3.0];
+        while nodes.len() < 60 {
+            let operator = *[Add, Sub, Mul, Div, Min, Max, Above, DivCeil, Pow].choose(&mut rng).unwrap();
+            let (a, b) = (rng.gen_range(0..nodes.len()), rng.gen_range(0..nodes.len()));
+            let value = operator.apply(values[a], values[b]);
+            if value.is_finite() {
+                nodes.push(Node::Apply(operator, a as NodeId, b as NodeId));
+                values.push(value);
+            }
+        }
+        let outputs: Vec<NodeId> = (0..60).filter(|_| rng.gen_bool(0.2)).collect();
+        let fixed = [rng.gen_bool(0.5).then_some(sizes[0])];
+        let value = Program::compile_for_sizes(&Graph { nodes }, &[""; 0], &fixed, &outputs).run_one(&sizes);
+        for output in outputs {
+            assert_eq!(value(output), values[usize::from(output)]);
+        }
     }
 }

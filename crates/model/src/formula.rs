@@ -82,6 +82,12 @@ pub fn stages(workload: &Workload) -> Vec<Range<usize>> {
     stages
 }
 
+/// A single query does all its terms as one vector, padding included.
+#[inline(always)]
+fn terms_in_use<const N: usize>(workload: &Workload) -> usize {
+    if N == 1 { MAX_TERMS } else { workload.terms.len() }
+}
+
 impl Formula {
     fn parameters(&self, categories: &EncodedCategories, regime: usize) -> Vec<f32> {
         let mut offsets = Vec::new();
@@ -149,20 +155,44 @@ impl CompiledFormula {
     /// The formula at the work counts in `registers`.
     #[inline(always)]
     pub fn cost<const N: usize>(&self, workload: &Workload, registers: &Registers<N>) -> Cost<N> {
-        let index = registers.get(workload.regime);
-        let regime =
-            if self.last_regime == 0 { [0; N] } else { lanes!(i => (index[i] as usize).min(self.last_regime)) };
-        // A single query does all its terms as one vector.
-        let terms = if N == 1 { MAX_TERMS } else { workload.terms.len() };
+        let regime = self.regime(workload, registers);
+        self.with_overhead(workload, self.gpu_time(workload, registers, &regime), regime)
+    }
 
+    #[inline(always)]
+    pub(crate) fn regime<const N: usize>(&self, workload: &Workload, registers: &Registers<N>) -> [usize; N] {
+        let index = registers.get(workload.regime);
+        if self.last_regime == 0 { [0; N] } else { lanes!(i => (index[i] as usize).min(self.last_regime)) }
+    }
+
+    /// The floor plus the stages.
+    #[inline(always)]
+    pub(crate) fn gpu_time<const N: usize>(
+        &self,
+        workload: &Workload,
+        registers: &Registers<N>,
+        regime: &[usize; N],
+    ) -> GpuTime<N> {
         let mut times = [[0f64; N]; MAX_TERMS];
-        for ((time, &count), ms_per_unit) in times[..terms].iter_mut().zip(&self.counts).zip(&self.ms_per_unit) {
-            let (count, ms) = (registers.get(count), self.in_regime(ms_per_unit, &regime));
+        for ((time, &count), ms_per_unit) in
+            times[..terms_in_use::<N>(workload)].iter_mut().zip(&self.counts).zip(&self.ms_per_unit)
+        {
+            let (count, ms) = (registers.get(count), self.in_regime(ms_per_unit, regime));
             *time = lanes!(i => count[i] * ms[i]);
         }
-        let (log_floor, p) = (self.in_regime(&self.log_floor, &regime), self.in_regime(&self.stage_exponent, &regime));
-        let GpuTime { log_largest, total, parts: mut shares } = self.stages.add_up(&times, &log_floor, &p);
+        let (log_floor, p) = (self.in_regime(&self.log_floor, regime), self.in_regime(&self.stage_exponent, regime));
+        self.stages.add_up(&times, &log_floor, &p)
+    }
 
+    /// The p-norm of the GPU's time and the launch overhead.
+    #[inline(always)]
+    pub(crate) fn with_overhead<const N: usize>(
+        &self,
+        workload: &Workload,
+        gpu: GpuTime<N>,
+        regime: [usize; N],
+    ) -> Cost<N> {
+        let GpuTime { log_largest, total, parts: mut shares } = gpu;
         let log_overhead = self.in_regime(&self.log_overhead, &regime);
         let q = self.in_regime(&self.launch_exponent, &regime);
         let log_ratio: [f32; N] = lanes!(i => log_largest[i] + ln(total[i]) - log_overhead[i]);
@@ -171,7 +201,7 @@ impl CompiledFormula {
 
         let to_share: [f32; N] =
             lanes!(i => (if log_ratio[i] > 0.0 { 1.0 } else { lesser[i] }) / ((1.0 + lesser[i]) * total[i]));
-        for share in &mut shares[..terms] {
+        for share in &mut shares[..terms_in_use::<N>(workload)] {
             *share = lanes!(i => share[i] * to_share[i]);
         }
         Cost { log_ms, shares, regime }

@@ -98,7 +98,9 @@ impl Location {
     #[inline(always)]
     pub fn check_regime(&mut self, model: &Model, specialised: &Specialised, regime: usize) {
         self.regime = regime as u8;
-        self.uncertainty.other_regime = 1.0 - self.grid.regime_weights[regime % MAX_REGIMES];
+        // Indexing a copy lets the lookup itself stay in registers.
+        let weights = self.grid.regime_weights;
+        self.uncertainty.other_regime = 1.0 - weights[regime % MAX_REGIMES];
         if specialised.measured_regimes >> regime & 1 == 0 {
             self.notes |= Notes::UNSEEN_REGIME;
             self.uncertainty.prior_width += model.calibration.prior_widths.unseen_regime;

@@ -2,7 +2,6 @@
 //!
 //! `N` queries run side by side, each in one lane of every array. Latencies are logarithms until the last step.
 
-use crate::formula::Cost;
 use crate::grid::{Corners, extrapolate, extrapolation_variance};
 use crate::locate::Location;
 use crate::model::Model;
@@ -50,48 +49,58 @@ impl Model {
         let (mean, compiled) = (&self.mean, &specialised.mean);
         let Scratch { registers, corners, anchors } = scratch;
 
-        // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there.
+        // 1. Count the query's work, and add up its time on the GPU.
+        compiled.program.run(sizes, registers);
+        let roofline_ms = mean.roofline_ms(compiled, registers);
+        let regime = compiled.formula.regime(&mean.workload, registers);
+        let gpu = compiled.formula.gpu_time(&mean.workload, registers, &regime);
+
+        // 2. Find the anchor, which is the nearest point that the grid covers, and read the grid there. This stands
+        //    between the formula's two halves, so that the processor has work while it waits for their logarithms.
         let anchors = &mut anchors[..sizes.len()];
         anchors.copy_from_slice(sizes);
         let mut at = [Location::default(); N];
         for (lane, query) in at.iter_mut().enumerate() {
             query.find(self, specialised, sizes, lane, anchors, corners);
         }
+        let is_off_grid = at.iter().any(|query| query.is_off_grid);
+        let is_past_end = at.iter().any(|query| query.grid.past_end > 0.0);
+        let is_outside = is_off_grid || is_past_end;
 
-        // 2. At the anchor, add up the formula, the residual models and the grid's residual.
-        let at_anchor = mean.cost(compiled, anchors, registers);
-        let residuals = mean.residuals(compiled, anchors, registers, &at_anchor, simd);
+        // 3. Finish the formula. At the anchor, add to it the residual models and the grid's residual.
+        let at_query = compiled.formula.with_overhead(&mean.workload, gpu, regime);
+        let at_anchor = if is_outside { &mean.cost(compiled, anchors, registers) } else { &at_query };
+        let residuals = mean.residuals(compiled, anchors, registers, at_anchor, simd);
         let weight = mean.residual.tree_weight;
         let mut log_ms: [f32; N] = lanes!(i => at_anchor.log_ms[i] + residuals[i].blend(weight) + at[i].grid.residual);
-        let mut outside: Option<Cost<N>> = None;
 
-        // 3. If the query is off the grid, let the formula alone carry the answer to the query's own curve.
-        if at.iter().any(|query| query.is_off_grid) {
-            let axis = sizes.len() - 1;
-            let along = lanes!(i => if at[i].grid.past_end > 0.0 { anchors[axis][i] } else { sizes[axis][i] });
-            anchors.copy_from_slice(sizes);
-            anchors[axis] = along;
-            let cost = mean.cost(compiled, anchors, registers);
+        // 4. If the query is off the grid, let the formula alone carry the answer to the query's own curve.
+        let mut on_curve = at_anchor.log_ms;
+        if is_off_grid {
+            on_curve = at_query.log_ms;
+            if is_past_end {
+                let axis = sizes.len() - 1;
+                let along = lanes!(i => if at[i].grid.past_end > 0.0 { anchors[axis][i] } else { sizes[axis][i] });
+                anchors.copy_from_slice(sizes);
+                anchors[axis] = along;
+                on_curve = mean.cost(compiled, anchors, registers).log_ms;
+            }
             for (lane, query) in at.iter_mut().enumerate() {
-                query.uncertainty.growth_off_grid = cost.log_ms[lane] - at_anchor.log_ms[lane];
+                query.uncertainty.growth_off_grid = on_curve[lane] - at_anchor.log_ms[lane];
                 log_ms[lane] += query.uncertainty.growth_off_grid;
             }
-            outside = Some(cost);
         }
 
-        // 4. If it is past the end of that curve, add the formula's growth, with the curve's corrections to it.
-        if at.iter().any(|query| query.grid.past_end > 0.0) {
-            let (at_end, cost) = (outside.as_ref().unwrap_or(&at_anchor), mean.cost(compiled, sizes, registers));
+        // 5. If it is past the end of that curve, add the formula's growth, with the curve's corrections to it.
+        if is_past_end {
             for (lane, Location { grid, uncertainty, .. }) in at.iter_mut().enumerate() {
-                uncertainty.growth_past_end = cost.log_ms[lane] - at_end.log_ms[lane];
+                uncertainty.growth_past_end = at_query.log_ms[lane] - on_curve[lane];
                 uncertainty.curve_variance = extrapolation_variance(&grid.growth, grid.past_end);
                 log_ms[lane] += extrapolate(&grid.growth, grid.past_end, uncertainty.growth_past_end);
             }
-            outside = Some(cost);
         }
 
-        // 5. Keep it above the roofline. By now the registers hold the work of the query itself.
-        let roofline_ms = mean.roofline_ms(compiled, registers);
+        // 6. Keep it above the roofline.
         let mut ms = to_ms(&log_ms);
         let is_near =
             |lane: usize| roofline_ms[lane] > NEAR_ROOFLINE * f64::from(ms[lane]) || at[lane].grid.roofline_slack > 0.0;
@@ -100,22 +109,28 @@ impl Model {
             ms = to_ms(&lanes!(i => max(log_ms[i], log_roofline[i] + at[i].grid.roofline_slack)));
         }
 
-        // 6. Add the interval, the basis and the notes.
+        // 7. Add the interval, the basis and the notes.
         for (lane, query) in at.iter_mut().enumerate() {
-            query.check_regime(self, specialised, outside.as_ref().unwrap_or(&at_anchor).regime[lane]);
-            if let Some(at_query) = &outside {
-                query.uncertainty.weight_variance = compiled.formula.growth_variance(&at_anchor, at_query, lane);
+            query.check_regime(self, specialised, at_query.regime[lane]);
+            if is_outside {
+                query.uncertainty.weight_variance = compiled.formula.growth_variance(at_anchor, &at_query, lane);
             }
         }
         let half_widths: [_; N] =
             lanes!(i => self.calibration.half_widths(&at[i].uncertainty, specialised.level_factor));
         let below: [f32; N] = lanes!(i => exp(half_widths[i][0]));
-        let above: [f32; N] = if outside.is_some() { lanes!(i => exp(half_widths[i][1])) } else { below };
+        let above: [f32; N] = if is_outside { lanes!(i => exp(half_widths[i][1])) } else { below };
         lanes!(i => at[i].prediction(self, specialised, ms[i], [below[i], above[i]]))
     }
 
     /// Predicts one query whose sizes are valid.
     pub fn predict(&self, specialised: &Specialised, sizes: &[f64]) -> Prediction {
+        self.predict_as(specialised, sizes, |prediction| *prediction)
+    }
+
+    /// The same, through `convert`, so that the fields which it leaves are never written or copied.
+    #[inline(always)]
+    pub fn predict_as<T>(&self, specialised: &Specialised, sizes: &[f64], convert: impl FnOnce(&Prediction) -> T) -> T {
         thread_local! {
             // Clearing it for each query would take a twentieth of the time.
             static SCRATCH: RefCell<Scratch<1>> = RefCell::default();
@@ -123,7 +138,7 @@ impl Model {
         SCRATCH.with_borrow_mut(|scratch| {
             specialised.simd.run(
                 #[inline(always)]
-                |simd| self.predict_lanes::<1>(specialised, sizes.as_chunks().0, scratch, simd)[0],
+                |simd| convert(&self.predict_lanes::<1>(specialised, sizes.as_chunks().0, scratch, simd)[0]),
             )
         })
     }

@@ -112,7 +112,7 @@ impl Prepared {
         let mut all = self.fixed_sizes;
         let sizes = self.complete(sizes, &mut all)?;
         if let [only] = &self.kernels[..] {
-            return Ok(Answer::new(&self.model.predict(only, sizes), 0));
+            return self.model.predict_as(only, sizes, |prediction| Ok(Answer::new(prediction, 0)));
         }
         self.choose_kernel(sizes, |index| Answer::new(&self.model.predict(&self.kernels[index], sizes), index))
     }

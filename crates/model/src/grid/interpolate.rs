@@ -15,6 +15,10 @@ use super::residual_grid::{KnotKind, MAX_CORNERS, ResidualGrid};
 use kernelcast_features::MAX_REGIMES;
 use kernelcast_features::fast_math::{exp, max, min};
 
+/// Each regime as a one-hot vector.
+const ONE_HOT: [[f32; MAX_REGIMES]; MAX_REGIMES] =
+    [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [0.0, 0.0, 0.0, 1.0]];
+
 /// What the grid says about one query.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GridLookup {
@@ -323,7 +327,10 @@ impl ResidualGrid {
         let knot = &self.knots[corner.node as usize];
         found.residual += corner.residual_weight * knot.residual + corner.nugget_weight * knot.nugget;
         found.error_scale += corner.weight * knot.error_scale;
-        found.regime_weights[usize::from(knot.regime) % MAX_REGIMES] += corner.weight;
+        // Indexing the weights by the regime would keep the whole lookup out of registers.
+        for (weight, one_hot) in found.regime_weights.iter_mut().zip(ONE_HOT[usize::from(knot.regime) % MAX_REGIMES]) {
+            *weight += corner.weight * one_hot;
+        }
         found.roofline_slack += corner.weight * knot.roofline_slack;
         found.repeat_spread += corner.weight * knot.repeat_spread;
         found.variance_along += corner.weight * (variance + self.tick_variances[axis.tick_of(corner.node as usize)]);

@@ -7,10 +7,9 @@
 use super::features::{FeatureContext, MAX_SCALED_FEATURES, OneHot, ScaledFeature};
 use super::inputs::Inputs;
 use super::network::Network;
-use super::trees::{ObliviousEnsemble, bin};
+use super::trees::ObliviousEnsemble;
 use super::weights::Weights;
 use crate::categories::EncodedCategories;
-use crate::simd::kernels::MAX_TREE_FEATURES;
 use crate::simd::{Simd, lanes};
 use kernelcast_features::{FailedCheck, Program, Workload, ensure};
 
@@ -29,8 +28,6 @@ pub struct ResidualModels {
 #[derive(Clone, Debug)]
 pub struct CompiledResidual {
     inputs: Inputs,
-    /// The trees' row, with the varying features at 0.
-    constant_bins: [i8; MAX_TREE_FEATURES],
     /// Each network's first bias, with the one-hot features folded in.
     biases: Vec<Weights>,
 }
@@ -62,15 +59,10 @@ impl ResidualModels {
         program: &Program,
         fixed: &[Option<f64>],
     ) -> CompiledResidual {
-        let (inputs, one_hot) =
-            (Inputs::new(&self.scaled_features, workload, program, fixed), self.one_hot(categories));
-        let scaled = &inputs.constants[..self.scaled_features.len()];
-        let mut constant_bins = [bin(0.0); MAX_TREE_FEATURES];
-        for (slot, &value) in constant_bins.iter_mut().zip(scaled.iter().chain(&one_hot)) {
-            *slot = bin(value);
-        }
+        let one_hot = self.one_hot(categories);
+        let inputs = Inputs::new(&self.scaled_features, &one_hot, workload, program, fixed);
         let biases = self.networks.iter().map(|network| network.folded_bias(&one_hot)).collect();
-        CompiledResidual { inputs, constant_bins, biases }
+        CompiledResidual { inputs, biases }
     }
 
     #[inline(always)]
@@ -80,29 +72,17 @@ impl ResidualModels {
         context: &FeatureContext<N>,
         simd: Simd,
     ) -> [ResidualPrediction; N] {
-        let (mut values, mut bins) = ([[0f32; N]; MAX_SCALED_FEATURES], [compiled.constant_bins; N]);
-        for (own, &constant) in values.iter_mut().zip(&compiled.inputs.constants) {
-            *own = [constant; N];
-        }
-        compiled.inputs.read(
-            context,
-            #[inline(always)]
-            |index, own| {
-                values[index] = own;
-                for (bins, bin) in bins.iter_mut().zip::<[i8; N]>(lanes!(i => bin(own[i]))) {
-                    bins[index] = bin;
-                }
-            },
-        );
+        let inputs = &compiled.inputs;
+        let rows = if N == 1 { inputs.read_single(context) } else { inputs.read_batch(&self.scaled_features, context) };
         // One model takes all the queries before the next starts, so that its weights stay in the cache.
         let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
         for (network, bias) in self.networks.iter().zip(&compiled.biases) {
             for (lane, sum) in networks.iter_mut().enumerate() {
-                let inputs = values[..self.scaled_features.len()].iter().map(|own| own[lane]).enumerate();
+                let inputs = rows.scaled[..self.scaled_features.len()].iter().map(|own| own[lane]).enumerate();
                 *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, inputs, simd);
             }
         }
-        for (trees, bins) in trees.iter_mut().zip(&bins) {
+        for (trees, bins) in trees.iter_mut().zip(&rows.bins) {
             *trees = self.trees.predict(bins, simd);
         }
         lanes!(i => ResidualPrediction { trees: trees[i], networks: networks[i] })

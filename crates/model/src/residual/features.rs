@@ -54,6 +54,11 @@ pub(super) fn log_feature(value: f64) -> f32 {
     ln_f64(max(value, 1e-30))
 }
 
+#[inline(always)]
+pub(super) fn min_max_scaled(raw: f32, low: f32, scale: f32) -> f32 {
+    min(max((raw - low) * scale, 0.0), 1.0)
+}
+
 impl Feature {
     #[inline(always)]
     pub fn read<const N: usize>(self, context: &FeatureContext<N>) -> [f32; N] {
@@ -90,7 +95,7 @@ impl ScaledFeature {
     /// From 0 to 1.
     #[inline(always)]
     pub fn scaled(&self, raw: f32) -> f32 {
-        min(max((raw - self.low) * self.scale, 0.0), 1.0)
+        min_max_scaled(raw, self.low, self.scale)
     }
 
     pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {

@@ -1,6 +1,6 @@
 //! AVX2 and FMA, through pulp's safe wrappers.
 
-use super::kernels::{Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use super::kernels::{Chunk, Kernels, MAX_TREE_FEATURES, ROOTS, TREES_PER_BLOCK, TreeBlock};
 use pulp::{Simd, cast, f32x8};
 
 impl Kernels for pulp::x86::V3 {
@@ -13,7 +13,7 @@ impl Kernels for pulp::x86::V3 {
         // A shuffle picks among 16 bytes; bits 4 and 5 of the feature pick among three shuffles.
         let [first, second, third]: [[i8; 16]; 3] = cast(*bins);
         let (first, second, third) = (cast([first, first]), cast([second, second]), cast([third, third]));
-        let mut leaves = cast([0u8; TREES_PER_BLOCK]);
+        let mut leaves = cast(ROOTS);
         for (&features, &thresholds) in block.features.iter().zip(&block.thresholds) {
             let features = cast(features);
             let (a, b) = (avx2._mm256_shuffle_epi8(first, features), avx2._mm256_shuffle_epi8(second, features));

@@ -5,6 +5,10 @@ pub const DEPTH: usize = 6;
 pub const LEAVES: usize = 1 << DEPTH;
 /// One 32-byte vector walks this many trees at once.
 pub const TREES_PER_BLOCK: usize = 32;
+/// A byte numbers the leaves of this many trees together, so that it needs no mask to be a safe index.
+const TREES_PER_GROUP: usize = 256 / LEAVES;
+/// A walk starts from its tree's place in the group, and shifts one bit in for each split.
+pub const ROOTS: [[u8; TREES_PER_GROUP]; TREES_PER_BLOCK / TREES_PER_GROUP] = [[0, 1, 2, 3]; _];
 /// The trees see this many features at most: three 16-byte shuffles' worth.
 pub const MAX_TREE_FEATURES: usize = 48;
 /// The floats in one cache line.
@@ -29,15 +33,18 @@ pub trait Kernels: Copy {
     /// How many chunks of sums the registers hold, with room for their operands.
     const CHUNKS_IN_REGISTERS: usize = 2;
 
-    /// The leaf that each tree of a block reaches. The first split gives the highest bit.
+    /// The leaf that each tree of a block reaches, numbered within its group. See [`ROOTS`].
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK];
 
     /// The sum of each tree's value at the leaf that it `reached`.
     #[inline(always)]
     fn add_leaves(self, trees: &[[i16; LEAVES]; TREES_PER_BLOCK], reached: &[u8; TREES_PER_BLOCK]) -> i32 {
         let mut sum = 0;
-        for (leaves, &leaf) in trees.iter().zip(reached) {
-            sum += i32::from(leaves[usize::from(leaf) % LEAVES]);
+        let groups = trees.as_flattened().as_chunks::<{ TREES_PER_GROUP * LEAVES }>().0;
+        for (leaves, reached) in groups.iter().zip(reached.as_chunks::<TREES_PER_GROUP>().0) {
+            for &leaf in reached {
+                sum += i32::from(leaves[usize::from(leaf)]);
+            }
         }
         sum
     }

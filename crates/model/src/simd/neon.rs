@@ -1,6 +1,6 @@
 //! NEON, through pulp's safe wrappers.
 
-use super::kernels::{Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use super::kernels::{Chunk, Kernels, MAX_TREE_FEATURES, ROOTS, TREES_PER_BLOCK, TreeBlock};
 use pulp::{Simd, cast, f32x4};
 use std::arch::aarch64::{int8x16_t, uint8x16_t};
 
@@ -12,7 +12,8 @@ impl Kernels for pulp::aarch64::Neon {
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
         let (neon, [first, second, third]): (_, [[i8; 16]; 3]) = (self.neon, cast(*bins));
         let tables: [int8x16_t; 3] = [cast(first), cast(second), cast(third)];
-        let mut leaves: [uint8x16_t; 2] = [cast([0u8; 16]); 2];
+        let roots: [[u8; 16]; 2] = cast(ROOTS);
+        let mut leaves: [uint8x16_t; 2] = [cast(roots[0]), cast(roots[1])];
         for (&features, &thresholds) in block.features.iter().zip(&block.thresholds) {
             let (features, thresholds): ([[u8; 16]; 2], [[i8; 16]; 2]) = (cast(features), cast(thresholds));
             for half in 0..2 {

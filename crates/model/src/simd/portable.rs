@@ -1,6 +1,6 @@
 //! Plain loops, which the compiler vectorises as far as it can.
 
-use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, TREES_PER_BLOCK, TreeBlock};
+use super::kernels::{CHUNK, Chunk, Kernels, MAX_TREE_FEATURES, ROOTS, TREES_PER_BLOCK, TreeBlock};
 use kernelcast_features::fast_math::max;
 
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ impl Kernels for Portable {
 
     #[inline(always)]
     fn leaves(self, block: &TreeBlock, bins: &[i8; MAX_TREE_FEATURES]) -> [u8; TREES_PER_BLOCK] {
-        let mut leaves = [0u8; TREES_PER_BLOCK];
+        let mut leaves: [u8; TREES_PER_BLOCK] = pulp::cast(ROOTS);
         for (features, thresholds) in block.features.iter().zip(&block.thresholds) {
             for tree in 0..TREES_PER_BLOCK {
                 leaves[tree] = leaves[tree] * 2 + u8::from(bins[usize::from(features[tree])] > thresholds[tree]);
