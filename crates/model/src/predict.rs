@@ -49,13 +49,13 @@ impl Model {
         let (mean, compiled) = (&self.mean, &specialised.mean);
         let Scratch { registers, corners, anchors } = scratch;
 
-        // 1. Count the query's work, and add up its time on the GPU.
+        // Start the formula: count the query's work, and add up its time on the GPU.
         compiled.program.run(sizes, registers);
         let roofline_ms = mean.roofline_ms(compiled, registers);
         let regime = compiled.formula.regime(&mean.workload, registers);
         let gpu = compiled.formula.gpu_time(&mean.workload, registers, &regime);
 
-        // 2. Find the anchor, which is the nearest point that the grid covers, and read the grid there. This stands
+        // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there. This stands
         //    between the formula's two halves, so that the processor has work while it waits for their logarithms.
         let anchors = &mut anchors[..sizes.len()];
         anchors.copy_from_slice(sizes);
@@ -67,14 +67,14 @@ impl Model {
         let is_past_end = at.iter().any(|query| query.grid.past_end > 0.0);
         let is_outside = is_off_grid || is_past_end;
 
-        // 3. Finish the formula. At the anchor, add to it the residual models and the grid's residual.
+        // 2. Finish the formula. At the anchor, add to it the residual models and the grid's residual.
         let at_query = compiled.formula.with_overhead(&mean.workload, gpu, regime);
         let at_anchor = if is_outside { &mean.cost(compiled, anchors, registers) } else { &at_query };
         let residuals = mean.residuals(compiled, anchors, registers, at_anchor, simd);
         let weight = mean.residual.tree_weight;
         let mut log_ms: [f32; N] = lanes!(i => at_anchor.log_ms[i] + residuals[i].blend(weight) + at[i].grid.residual);
 
-        // 4. If the query is off the grid, let the formula alone carry the answer to the query's own curve.
+        // 3. If the query is off the grid, let the formula alone carry the answer to the query's own curve.
         let mut on_curve = at_anchor.log_ms;
         if is_off_grid {
             on_curve = at_query.log_ms;
@@ -91,7 +91,7 @@ impl Model {
             }
         }
 
-        // 5. If it is past the end of that curve, add the formula's growth, with the curve's corrections to it.
+        // 4. If it is past the end of that curve, add the formula's growth, with the curve's corrections to it.
         if is_past_end {
             for (lane, Location { grid, uncertainty, .. }) in at.iter_mut().enumerate() {
                 uncertainty.growth_past_end = at_query.log_ms[lane] - on_curve[lane];
@@ -100,7 +100,7 @@ impl Model {
             }
         }
 
-        // 6. Keep it above the roofline.
+        // 5. Keep it above the roofline.
         let mut ms = to_ms(&log_ms);
         let is_near =
             |lane: usize| roofline_ms[lane] > NEAR_ROOFLINE * f64::from(ms[lane]) || at[lane].grid.roofline_slack > 0.0;
@@ -109,7 +109,7 @@ impl Model {
             ms = to_ms(&lanes!(i => max(log_ms[i], log_roofline[i] + at[i].grid.roofline_slack)));
         }
 
-        // 7. Add the interval, the basis and the notes.
+        // 6. Add the interval, the basis and the notes.
         for (lane, query) in at.iter_mut().enumerate() {
             query.check_regime(self, specialised, at_query.regime[lane]);
             if is_outside {
