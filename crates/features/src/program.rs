@@ -76,65 +76,52 @@ impl Program {
         for &output in outputs {
             needed[usize::from(output)] = true;
         }
-        let mut program = Self::default();
+        let (mut program, mut computed) = (Self::default(), Vec::new());
         for (index, node) in graph.nodes.iter().enumerate().rev() {
             let to = index as u8;
-            match (needed[index], known[index], node) {
+            let node = match (needed[index], known[index], node) {
                 (false, ..) => continue,
                 (_, Some(value), _) => {
                     program.constants.push((to, value));
                     continue;
                 }
-                (_, _, Node::Size(size)) => program.sizes.push((to, usize::from(*size))),
-                (_, _, &Node::Apply(operator, a, b)) => {
-                    let [a, b] = [a, b].map(|operand| source[usize::from(operand)]);
-                    program
-                        .steps
-                        .push(Step::Apply { operator, registers: vec![Operands { a: a as u8, b: b as u8, to }] });
-                    (needed[usize::from(a)], needed[usize::from(b)]) = (true, true);
+                (_, _, Node::Size(size)) => {
+                    program.sizes.push((to, usize::from(*size)));
                     continue;
                 }
-                (_, _, Node::LookUp(table, operands)) => {
-                    program.steps.push(Step::LookUp { index: program.look_ups.len() as u8, to });
-                    program.look_ups.push((table.clone(), operands.clone()));
+                (_, _, &Node::Apply(operator, a, b)) => {
+                    Node::Apply(operator, source[usize::from(a)], source[usize::from(b)])
                 }
-                _ => {}
-            }
+                (_, _, other) => other.clone(),
+            };
             for operand in node.operands() {
                 needed[usize::from(operand)] = true;
             }
+            computed.push((to, node));
         }
-        program.steps.reverse();
-        program.schedule();
+        computed.reverse();
+        sort_by_depth(&mut computed);
+        for (to, node) in computed {
+            program.push(to, node);
+        }
         program
     }
 
-    /// Orders the steps by their depth in the graph, so that neighbours don't wait for each other, and joins
-    /// neighbours that have the same operator. Each step holds one use of its operator until then.
-    fn schedule(&mut self) {
-        let (mut depths, mut keyed) = ([0; MAX_NODES], Vec::new());
-        for step in std::mem::take(&mut self.steps) {
-            let (operands, to, operator) = match &step {
-                Step::Apply { operator, registers } => {
-                    let Operands { a, b, to } = registers[0];
-                    (vec![a.into(), b.into()], to, Some(*operator as u8))
+    /// Adds the step that computes a node. Neighbours that have the same operator share one step.
+    fn push(&mut self, to: u8, node: Node) {
+        match node {
+            Node::Apply(operator, a, b) => {
+                let operands = Operands { a: a as u8, b: b as u8, to };
+                match self.steps.last_mut() {
+                    Some(Step::Apply { operator: last, registers }) if *last == operator => registers.push(operands),
+                    _ => self.steps.push(Step::Apply { operator, registers: vec![operands] }),
                 }
-                Step::LookUp { index, to } => (self.look_ups[usize::from(*index)].1.clone(), *to, None),
-            };
-            let depth = 1 + operands.iter().map(|&operand| depths[usize::from(operand)]).max().unwrap_or(0);
-            depths[usize::from(to)] = depth;
-            keyed.push(((depth, operator), step));
-        }
-        keyed.sort_by_key(|(key, _)| *key);
-        for (_, step) in keyed {
-            if let Step::Apply { operator, registers } = &step
-                && let Some(Step::Apply { operator: last, registers: joined }) = self.steps.last_mut()
-                && last == operator
-            {
-                joined.extend(registers);
-            } else {
-                self.steps.push(step);
             }
+            Node::LookUp(table, operands) => {
+                self.steps.push(Step::LookUp { index: self.look_ups.len() as u8, to });
+                self.look_ups.push((table, operands));
+            }
+            _ => {}
         }
     }
 
@@ -194,6 +181,20 @@ fn apply<const N: usize>(operator: Operator, registers: &[Operands], values: &mu
         }
         values[usize::from(to)] = result;
     }
+}
+
+/// Orders nodes by their depth, so that neighbours don't wait for each other, and then by their operator. Each comes
+/// with its register, and after the nodes that it reads.
+fn sort_by_depth(nodes: &mut [(u8, Node)]) {
+    let mut depths = [0; MAX_NODES];
+    for (to, node) in nodes.iter() {
+        let deepest = node.operands().iter().map(|&operand| depths[usize::from(operand)]).max();
+        depths[usize::from(*to)] = 1 + deepest.unwrap_or(0);
+    }
+    nodes.sort_by_key(|(to, node)| {
+        let operator = if let Node::Apply(operator, ..) = node { Some(*operator as u8) } else { None };
+        (depths[usize::from(*to)], operator)
+    });
 }
 
 /// The operand of a node that only multiplies by 1 or adds 0, as what is left of a choice does.
