@@ -70,6 +70,10 @@ impl Graph {
                 Node::LookUp(table.clone(), operands.collect())
             }
         };
+        self.add_node(node)
+    }
+
+    pub(crate) fn add_node(&mut self, node: Node) -> NodeId {
         if let Some(index) = self.nodes.iter().position(|known| *known == node) {
             return index as NodeId;
         }
@@ -101,6 +105,11 @@ impl Graph {
 
     /// The nodes that `outputs` depend on, and themselves.
     pub(crate) fn read_by(&self, outputs: impl IntoIterator<Item = NodeId>) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().zip(self.needed_by(outputs)).filter_map(|(node, is_needed)| is_needed.then_some(node))
+    }
+
+    /// For each node, whether it is one of those.
+    pub(crate) fn needed_by(&self, outputs: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
         let mut needed = vec![false; self.nodes.len()];
         for output in outputs {
             needed[usize::from(output)] = true;
@@ -113,6 +122,6 @@ impl Graph {
                 needed[usize::from(operand)] = true;
             }
         }
-        self.nodes.iter().zip(needed).filter_map(|(node, is_needed)| is_needed.then_some(node))
+        needed
     }
 }

@@ -11,6 +11,7 @@
 //! assert_eq!(counts["matmul"], 2.0 * 4.0 * 8.0 * 16.0);
 //! ```
 
+mod alignment;
 mod column_map;
 mod columns;
 mod definition;
@@ -28,6 +29,7 @@ mod parse;
 mod program;
 pub mod python_json;
 mod roles;
+mod scaling;
 pub mod step;
 mod tiling;
 mod validation;
@@ -44,6 +46,7 @@ pub use observed::{Observed, distinct};
 pub use parse::{ExpressionError, ExpressionFault};
 pub use program::{Program, Registers};
 pub use roles::{Role, Roles};
+pub use scaling::Scaled;
 pub use tiling::Tiling;
 pub use validation::{FailedCheck, ensure};
 pub use workload::{

@@ -11,6 +11,7 @@ use crate::residual_models::{self, Effort};
 use crate::suspects::{Expectation, expectations};
 use crate::trainer::Trainer;
 use crate::{formula, grid};
+use kernelcast_features::Workload;
 use kernelcast_features::device::DataSheet;
 use kernelcast_model::residual::ResidualModels;
 use kernelcast_model::{Domain, MeanFunction, Metadata, Model, SheetSource, Support};
@@ -24,6 +25,10 @@ pub(crate) struct FittedPipeline<'a> {
     pub mean: MeanFunction,
     pub data: Dataset,
     pub screened: Screened,
+    /// What the other rows lead to for each row. A quick fit has none.
+    pub expectations: Vec<Expectation>,
+    /// The outliers, and the milder suspects among those expectations.
+    is_set_aside: Vec<bool>,
     provenance: Provenance,
     /// The code of each category's value, for each variant.
     variant_codes: Vec<Vec<u16>>,
@@ -31,14 +36,7 @@ pub(crate) struct FittedPipeline<'a> {
 
 /// Stages 1 to 3: a mean function that has its features, but no residual models yet.
 pub(crate) fn fit_formula(params: &TrainParams, sweep: &Sweep, data: &Dataset) -> MeanFunction {
-    // 1. Take the op's work terms, or find some for the generic op.
-    let mut workload = sweep.workload.clone();
-    if workload.generic {
-        workload = formula::term_search::find_terms(params, &workload, data);
-    }
-
-    // 2. Fit the formula.
-    let mut mean = MeanFunction {
+    let fitted = |workload: Workload| MeanFunction {
         formula: formula::fit(params, sweep, &workload, data),
         workload,
         sheet: sweep.sheet.unwrap_or(DataSheet::TYPICAL),
@@ -46,17 +44,34 @@ pub(crate) fn fit_formula(params: &TrainParams, sweep: &Sweep, data: &Dataset) -
         residual: ResidualModels { tree_weight: params.blend.prior_tree_weight, ..ResidualModels::default() },
     };
 
+    // 1. Find work terms for the generic op. Another op has its own, which a size that it doesn't know may scale.
+    let workload = if sweep.workload.generic {
+        formula::term_search::find_terms(params, &sweep.workload, data)
+    } else {
+        formula::unknown_sizes::scale_terms(&sweep.workload, data, |own| formula_error(&fitted(own.clone()), data))
+    };
+
+    // 2. Fit the formula.
+    let mut mean = fitted(workload);
+
     // 3. Select the features, some of which come from the formula.
     mean.residual.scaled_features = featuriser::select_scaled_features(&params.features, &mean, data);
     mean.residual.one_hot_features = featuriser::select_one_hot_features(&params.features, data);
     mean
 }
 
+/// The mean absolute error in log latency.
+fn formula_error(mean: &MeanFunction, data: &Dataset) -> f64 {
+    let featuriser = Featuriser::new(mean, &data.variants);
+    let log_formula = |row: usize| featuriser.log_formula(data.points.variant(row), data.points.sizes(row));
+    stats::mean((0..data.count()).map(|row| (data.log_ms(row) - f64::from(log_formula(row))).abs()))
+}
+
 impl<'a> FittedPipeline<'a> {
     /// Stages 1 to 5. Every variant of the sweep must have a latency above zero.
     pub fn fit(trainer: &'a Trainer, sweep: &Sweep, effort: Effort) -> Result<Self, TrainError> {
         let (params, data) = (trainer.params(), Dataset::of_sweep(sweep));
-        let mut mean = fit_formula(params, sweep, &data);
+        let mean = fit_formula(params, sweep, &data);
         let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
         let residuals: Vec<f32> = (0..rows.len()).map(|row| data.log_ms(row) as f32 - rows[row].log_formula).collect();
         let features = featuriser::feature_matrix(&rows);
@@ -66,21 +81,33 @@ impl<'a> FittedPipeline<'a> {
         // 4. Fit the Gaussian process's kernel, which says which rows are alike, and set the outliers aside.
         let kernel = ArdKernel::fit(params, &features, &scales, &outliers::clipped(params, &residuals));
         let screened = outliers::screen(params, kernel, &features, &residuals);
-
-        // 5. Fit the residual models to the other rows.
-        let inliers: Vec<usize> = (0..data.count()).filter(|&row| !screened.is_outlier[row]).collect();
-        let targets = inliers.iter().map(|&row| residuals[row]).collect();
-        let dataset = DatasetBase::new(features.select(Axis(0), &inliers), targets);
-        residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
-
-        Ok(Self {
+        let mut pipeline = Self {
             params,
             mean,
             data,
+            expectations: Vec::new(),
+            is_set_aside: screened.is_outlier.clone(),
             screened,
             provenance: Provenance::of(sweep),
             variant_codes: sweep.variants.clone(),
-        })
+        };
+        if effort == Effort::Full {
+            pipeline.find_suspects();
+        }
+
+        // 5. Fit the residual models to the other rows.
+        let kept: Vec<usize> = (0..residuals.len()).filter(|&row| !pipeline.is_set_aside[row]).collect();
+        let targets = kept.iter().map(|&row| residuals[row]).collect();
+        let dataset = DatasetBase::new(features.select(Axis(0), &kept), targets);
+        residual_models::fit(trainer, &mut pipeline.mean.residual, &dataset, &scales, effort)?;
+        Ok(pipeline)
+    }
+
+    /// This comes before the residual models, which would learn each suspect by heart and pass it on to its neighbours.
+    fn find_suspects(&mut self) {
+        let (gp, rows) = self.local_gp();
+        self.expectations = expectations(&self.params.audit, &self.data, (&gp, &rows), &self.screened.is_outlier);
+        self.is_set_aside = self.expectations.iter().map(|own| own.is_suspect).collect();
     }
 
     /// Stage 6: the local Gaussian process on what the mean function misses, and the rows as it sees them.
@@ -95,19 +122,9 @@ impl<'a> FittedPipeline<'a> {
     /// Stage 7: stores that process's estimates in the grid. The model then answers, though its
     /// metadata is bare and its interval's factors are 0.
     pub fn into_model(self) -> Model {
-        self.finish(false).0
-    }
-
-    /// The same, with its suspect rows marked, and with what each row was expected to be.
-    pub fn into_audited_model(self) -> (Model, Vec<Expectation>) {
-        self.finish(true)
-    }
-
-    fn finish(self, marks_suspects: bool) -> (Model, Vec<Expectation>) {
-        let (params, data, is_outlier) = (self.params, &self.data, &self.screened.is_outlier);
-        let (gp, rows) = self.local_gp();
-        let expected =
-            if marks_suspects { expectations(&params.audit, data, (&gp, &rows), is_outlier) } else { Vec::new() };
+        let (params, data) = (self.params, &self.data);
+        let (mut gp, rows) = self.local_gp();
+        gp.set_aside(&rows, &self.is_set_aside);
         let mut regimes = vec![0; self.variant_codes.len()];
         for (index, row) in rows.iter().enumerate() {
             regimes[data.points.variant(index)] |= 1 << row.regime;
@@ -117,8 +134,8 @@ impl<'a> FittedPipeline<'a> {
         drop(rows);
         let mut mean = self.mean.clone();
         mean.residual.networks.truncate(params.mlp.networks);
-        let grid = grid::build(params, &gp, &mean, data, is_outlier, &expected);
-        let model = Model {
+        let grid = grid::build(params, &gp, &mean, data, &self.is_set_aside);
+        Model {
             metadata: Metadata {
                 categories: data.categories.clone(),
                 sizes: data.points.ranges(&self.mean.workload),
@@ -135,7 +152,6 @@ impl<'a> FittedPipeline<'a> {
             grid,
             calibration,
             steps: None,
-        };
-        (model, expected)
+        }
     }
 }

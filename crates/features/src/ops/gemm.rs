@@ -1,5 +1,6 @@
 //! Dense matrix multiply: `m` tokens times an `n` by `k` weight.
 
+use crate::alignment::misalignment;
 use crate::columns::SizeKind;
 use crate::definition::{Definition, Op, Work};
 use crate::dtype::{bytes_per_element, peak_of};
@@ -24,11 +25,8 @@ fn define(observed: &Observed) -> Definition {
     let wide_tiles = m.tiles(128.0) * n.tiles(256.0);
     let waves = tiles.padded(units);
     let padding = [64.0, 128.0, 256.0].map(|tile| m.padded(tile) / &m);
-    let steps = padding.into_iter().chain([
-        1.0 + m.padded(8.0).above(&m),
-        waves.clone() / &tiles,
-        wide_tiles.padded(units) / &wide_tiles,
-    ]);
+    let unfilled_waves = [waves.clone() / &tiles, wide_tiles.padded(units) / &wide_tiles];
+    let steps = padding.into_iter().chain(misalignment(&m, observed.values("m"))).chain(unfilled_waves);
     // On round sizes alone, the residual models would mistake "small" for "off a tile's edge", and invent steps.
     let shows_steps = observed.values("m").iter().filter(|&&m| m > 16.0 && m % 8.0 != 0.0).count() >= 3;
 

@@ -1,6 +1,7 @@
 //! The op of any table that no other op recognises. Its terms are products of the size columns,
 //! which the trainer chooses.
 
+use crate::alignment::misalignment;
 use crate::columns::{Size, SizeKind};
 use crate::definition::{Definition, Work};
 use crate::expr::{Expr, size};
@@ -49,8 +50,8 @@ pub fn product(powers: &[i8], sizes: &[f64]) -> f64 {
 }
 
 /// The workload with these products as its terms, each with its prior milliseconds for one unit.
-/// `tiled` lists the sizes whose rows can show tile steps.
-pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[usize]) -> Workload {
+/// `tiled` lists the sizes whose rows can show tile steps, each with its measured values, ascending.
+pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[(usize, Vec<f64>)]) -> Workload {
     /// Leaves room among the derived features for the padding of three sizes.
     const MAX_PRODUCT_FEATURES: usize = 5;
     let (mut terms, mut features) = (Vec::new(), Vec::new());
@@ -62,10 +63,10 @@ pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[usize]) 
         }
         terms.push(Work::steps(&name(powers, &bare.sizes), count, *prior_ms));
     }
-    for &index in tiled {
-        let length = size(&bare.sizes[index].name).max(1.0);
+    for (index, values) in tiled {
+        let length = size(&bare.sizes[*index].name).max(1.0);
         features.extend([length.padded(128.0) / &length, length.padded(64.0) / &length]);
-        features.push(1.0 + length.padded(8.0).above(&length));
+        features.extend(misalignment(&length, values));
     }
     features.truncate(MAX_DERIVED_FEATURES);
     let definition = Definition::default().may_cost_nothing().stage(terms).derived_features(features);
@@ -101,7 +102,7 @@ mod tests {
         let columns = [("rows", vec![0.0, 1.0, 2.0]), ("workers", vec![1.0, 2.0])];
         let observed =
             Observed { sizes: columns.map(|(name, values)| (name.to_owned(), values)).into(), ..Observed::default() };
-        let workload = with_terms(&workload(&observed), &[(vec![-1, 2], 1.0)], &[1]);
+        let workload = with_terms(&workload(&observed), &[(vec![-1, 2], 1.0)], &[(1, vec![9.0, 17.0, 33.0])]);
         assert_eq!(workload.validate(), Ok(()));
         assert_eq!(workload.count(&[("rows", "6"), ("workers", "4")]).unwrap()["workers^-1 * rows^2"], 9.0);
         assert_eq!(product(&[-1, 2], &[4.0, 6.0]), 9.0);

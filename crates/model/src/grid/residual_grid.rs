@@ -72,7 +72,7 @@ pub enum KnotKind {
     Filled,
     /// With its latency in milliseconds.
     Measured(f64),
-    /// Measured, but far from what the other rows predict. If it is very far, its neighbours don't follow it.
+    /// Measured, but far from what the other rows predict. Its neighbours don't follow it.
     Outlier(f64),
 }
 

@@ -39,7 +39,8 @@ pub(crate) fn fit_with_expectations(
 
     // 2. Blend the residual models by those errors, and build the grid on that blend.
     pipeline.mean.residual.tree_weight = tree_weight(&params.blend, &samples);
-    let (mut model, expectations) = pipeline.into_audited_model();
+    let expectations = std::mem::take(&mut pipeline.expectations);
+    let mut model = pipeline.into_model();
 
     // 3. Scale the interval to cover them.
     conformal::calibrate(&params.calibration, Provenance::of(sweep), &samples, &mut model.calibration);

@@ -11,6 +11,7 @@ mod least_squares;
 pub(crate) mod priors;
 mod samples;
 pub(crate) mod term_search;
+pub(crate) mod unknown_sizes;
 
 use crate::dataset::Dataset;
 use crate::params::{FormulaParams, TrainParams};

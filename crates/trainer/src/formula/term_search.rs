@@ -12,7 +12,7 @@ use crate::linalg::dot;
 use crate::params::{TermSearchParams, TrainParams};
 use crate::random::{Stream, sample};
 use kernelcast_features::ops::generic::{self, Powers};
-use kernelcast_features::{SizeKind, Workload};
+use kernelcast_features::{SizeKind, Workload, distinct};
 use kernelcast_sweep::stats::median;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -67,13 +67,14 @@ pub(crate) fn find_terms(params: &TrainParams, bare: &Workload, data: &Dataset) 
         products.push(dormant);
     }
     // On round sizes alone, the residual models would mistake "small" for "off a tile's edge", and invent steps.
-    let shows_tiles = |&size: &usize| {
-        let is_unaligned = |value: &f64| *value > 256.0 && value % 64.0 != 0.0;
-        let ticks = data.points.ticks(bare, size);
-        let unaligned = ticks.into_iter().map(|tick| bare.sizes[size].value(tick)).filter(is_unaligned);
-        unaligned.count() >= params.min_unaligned_values && bare.sizes[size].whole
-    };
-    let tiled: Vec<usize> = varying.into_iter().filter(shows_tiles).take(params.max_tiled_sizes).collect();
+    let mut tiled = Vec::new();
+    for size in varying.into_iter().filter(|&size| bare.sizes[size].whole) {
+        let values = distinct((0..data.count()).map(|row| data.points.sizes(row)[size]));
+        if values.iter().filter(|&value| *value > 256.0 && value % 64.0 != 0.0).count() >= params.min_unaligned_values {
+            tiled.push((size, values));
+        }
+    }
+    tiled.truncate(params.max_tiled_sizes);
     generic::with_terms(bare, &products, &tiled)
 }
 

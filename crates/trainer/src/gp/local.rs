@@ -13,6 +13,7 @@ use crate::featuriser::{FeatureRow, Featuriser};
 use crate::params::GpParams;
 use kernelcast_sweep::stats::mean;
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 
 /// What is known of a configuration, in log milliseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -109,6 +110,26 @@ impl<'a> LocalGp<'a> {
                 estimate.roofline_slack = self.rows[row].roofline_slack;
             }
             self.at_rows.push(estimate);
+        }
+    }
+
+    /// Estimates these rows and those around them again, as if they had not been measured. The error scales stay, since
+    /// such a row may yet be right.
+    pub fn set_aside(&mut self, feature_rows: &[FeatureRow], is_set_aside: &[bool]) {
+        /// Kriging gives a row with this noise variance no weight.
+        const UNMEASURED: f32 = 1e4;
+        let mut affected = BTreeSet::new();
+        for row in (0..feature_rows.len()).filter(|&row| is_set_aside[row]) {
+            self.noise[row] = UNMEASURED;
+            affected.extend(self.tree.nearest(&feature_rows[row].features, None).rows().chain([row]));
+        }
+        let estimate = |&row: &usize| {
+            let others = self.posterior(&feature_rows[row], Some(row), self.share_among_rows());
+            let measured = feature_rows[row].log_formula + self.rows[row].residual;
+            (row, others.log_ms + others.variance / (others.variance + self.noise[row]) * (measured - others.log_ms))
+        };
+        for (row, log_ms) in affected.par_iter().map(estimate).collect::<Vec<_>>() {
+            self.at_rows[row].log_ms = log_ms;
         }
     }
 

@@ -9,7 +9,6 @@ use crate::featuriser::Featuriser;
 use crate::gp::{Estimate, LocalGp};
 use crate::params::TrainParams;
 use crate::random::{Stream, sample};
-use crate::suspects::Expectation;
 use kernelcast_features::Workload;
 use kernelcast_features::fast_math::ln_f64;
 use kernelcast_model::MeanFunction;
@@ -26,7 +25,6 @@ pub(crate) fn build(
     saved: &MeanFunction,
     data: &Dataset,
     is_outlier: &[bool],
-    expectations: &[Expectation],
 ) -> ResidualGrid {
     let workload = &gp.featuriser.mean.workload;
     let layout = KnotLayout::around(&params.grid, &data.points, workload);
@@ -43,11 +41,7 @@ pub(crate) fn build(
         let estimate = &estimates[index];
         let (nugget, kind) = match layout.rows[index] {
             Some(row) if is_outlier[row] => (0.0, KnotKind::Outlier(data.latency_ms[row])),
-            Some(row) => {
-                let is_suspect = expectations.get(row).is_some_and(|own| own.is_suspect);
-                let kind = if is_suspect { KnotKind::Outlier } else { KnotKind::Measured };
-                (data.log_ms(row) as f32 - estimate.log_ms, kind(data.latency_ms[row]))
-            }
+            Some(row) => (data.log_ms(row) as f32 - estimate.log_ms, KnotKind::Measured(data.latency_ms[row])),
             None => (0.0, KnotKind::Filled),
         };
         let Estimate { log_ms, error_scale, roofline_slack, regime, .. } = *estimate;
