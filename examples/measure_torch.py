@@ -3,6 +3,7 @@
 python examples/measure_torch.py sweep.csv
 """
 
+import math
 import statistics
 import sys
 
@@ -10,19 +11,24 @@ import kernelcast
 import torch
 
 WIDTHS = [512, 1024, 2048, 4096, 8192, 16384]
-WARM_UP_RUNS, TIMED_RUNS, CALLS_PER_RUN = 3, 15, 10
+WARM_UP_RUNS, TIMED_RUNS = 3, 15
+MIN_WEIGHTS = 5
 
 
 def bench(m: int, n: int, k: int) -> float:
     x = torch.randn(m, k, dtype=torch.bfloat16, device="cuda")
-    weight = torch.randn(n, k, dtype=torch.bfloat16, device="cuda")
+    # An engine runs other layers between two uses of a weight, so it never finds one in the L2 cache. Each call here
+    # takes another copy, and the copies together overflow that cache.
+    cache_bytes = torch.cuda.get_device_properties(x.device).L2_cache_size
+    copies = max(MIN_WEIGHTS, math.ceil(2 * cache_bytes / (n * k * x.element_size())))
+    weights = [torch.randn(n, k, dtype=torch.bfloat16, device="cuda") for _ in range(copies)]
     # The library sets itself up at its first call, which a graph must not capture.
-    torch.nn.functional.linear(x, weight)
+    torch.nn.functional.linear(x, weights[0])
     torch.cuda.synchronize()
     # A CUDA graph leaves Python's launch time out, as a serving engine's does.
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for _ in range(CALLS_PER_RUN):
+        for weight in weights:
             torch.nn.functional.linear(x, weight)
 
     times_ms = []
@@ -32,7 +38,7 @@ def bench(m: int, n: int, k: int) -> float:
         graph.replay()
         end.record()
         end.synchronize()
-        times_ms.append(float(start.elapsed_time(end)) / CALLS_PER_RUN)
+        times_ms.append(float(start.elapsed_time(end)) / copies)
     return statistics.median(times_ms[WARM_UP_RUNS:])
 
 

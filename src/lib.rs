@@ -61,7 +61,7 @@ pub fn train(tables: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Train
 }
 
 /// Adds models to a folder, one file each. As `kernelcast train` does, it refuses to replace a
-/// model by one from under half as many rows.
+/// model whose measured configurations would be lost.
 pub fn save(models: &Models, folder: impl AsRef<Path>) -> Result<(), Error> {
     api::store::save_all(models, folder.as_ref(), false).map_err(Error::new)
 }

@@ -41,7 +41,10 @@ fn unusable_tables_are_refused_with_the_cause() {
     let wide: Vec<String> = (0..1001).map(|column| format!("c{column}")).collect();
     let levels: String = (0..3003).map(|row| format!("X,copy,a{},{row},1\n", row % 1001)).collect();
     let cases: [(Vec<u8>, &str); 13] = [
-        (gemm_table().replace(",k,", ",depth,").into(), "missing column `k` (op gemm needs it; --set can give it)"),
+        (
+            gemm_table().replace(",k,", ",depth,").into(),
+            "missing column `k` (op gemm needs it; --rename or --set can give it)",
+        ),
         (gemm_table().replace("latency", "time").into(), "missing column `latency`"),
         (gemm_table().replace("device", "where").into(), "--device"),
         (gemm_table().replace(",k,", ",M,").into(), "two columns are named `m`"),

@@ -164,3 +164,46 @@ fn a_transferred_model_has_predicts_distance_and_no_made_up_baseline() {
         json["models"][0]["splits"][0]["interpolation"].is_null() && verdict(&json).contains("no table to interpolate")
     );
 }
+
+#[test]
+fn a_model_is_stale_where_a_part_of_its_table_has_changed() {
+    let mut table =
+        "device,op_name,mla_dtype,kv_cache_dtype,kernel_source,num_heads,batch_size,isl,latency\n".to_owned();
+    for row in crate::util::rows(&data("mla-decode-h200")) {
+        let is_changed = row["kernel_source"] == "fa3" && row["num_heads"] == "128";
+        let ms = crate::util::number(&row, "latency") * if is_changed { 2.0 } else { 1.0 };
+        let cells =
+            ["device", "op_name", "mla_dtype", "kv_cache_dtype", "kernel_source", "num_heads", "batch_size", "isl"];
+        table += &format!("{},{ms}\n", cells.map(|column| &*row[column]).join(","));
+    }
+    let dir = Dir::with("t.csv", table);
+    let command = "evaluate t.csv --models builtin --set step=0";
+    let place = "2.00x slower at num_heads=128 kernel_source=fa3 (132 configurations)";
+    assert!(!dir.ok(command).prints(&["The model is stale", place]).stdout.contains("Expect errors"));
+    let json = dir.ok(&format!("{command} --json")).json();
+    let worst = json["models"][0]["errors"]["worst"].as_array().unwrap();
+    assert!(worst.len() == 25 && worst.iter().all(|row| row["error"].as_f64() > Some(45.0)));
+}
+
+#[test]
+fn a_handful_of_rows_gives_no_verdict_and_a_skipped_table_is_named() {
+    let few = |rows: usize| {
+        crate::util::gemm_table().lines().take(rows + 1).map(|line| format!("{line}\n")).collect::<String>()
+    };
+    let dir = Dir::with("twelve.csv", few(12));
+    dir.write("tiny.csv", few(8).replace("H200", "B200"));
+    let ran = dir.expect(3, "evaluate twelve.csv tiny.csv");
+    assert!(!ran.says(&["skipped tiny.csv: "]).prints(&["too few to judge by"]).stdout.contains("Expect errors"));
+}
+
+#[test]
+fn with_donors_it_shows_the_model_that_train_gives() {
+    let mut row = 0;
+    let dir = Dir::with("t.csv", crate::util::filtered(&data("mla-decode-h200"), |_| (row += 1, row % 37 == 0).1));
+    let (options, at) = ("--device H100 --donors builtin", "kernel_source=fa3 num_heads=128 batch_size=16 isl=3000");
+    dir.ok(&format!("train t.csv {options} -o m")).says(&["donors: "]);
+    let json =
+        dir.ok(&format!("evaluate t.csv {options} --splits scatter --json --at {}", at.replace(' ', " --at "))).json();
+    let shown = json["models"][0]["targets"][0]["answers"][0]["predicted_latency"].as_f64().unwrap();
+    crate::util::assert_near(shown, dir.ok(&format!("predict --models m {at}")).latency(), 1e-6);
+}

@@ -234,8 +234,9 @@ fn one_context_far_longer_than_the_logs_is_outside_it() {
 fn a_log_in_another_unit_is_named() {
     let dir = dir_of_configs();
     dir.write("log.csv", log(&traffic(1, 60, 8000.0), |_, step| engine_ms(step, 512) / 1e3));
-    dir.ok(&format!("train log.csv {TRAIN}")).says(&["unlike any engine's; if the unit is wrong"]);
-    dir.expect(1, &format!("train log.csv {TRAIN} {QWEN}")).says(&["times the sum of their kernels; check --unit"]);
+    dir.expect(1, &format!("train log.csv {TRAIN}")).says(&["unlike any engine's", "--unit"]);
+    dir.expect(1, &format!("train log.csv {TRAIN} {QWEN} --unit ms"))
+        .says(&["times the sum of their kernels; check --unit"]);
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn a_folder_is_added_to_and_guarded() {
     dir.ok("train a.csv b.csv -o m").says(&["1 trained, 1 unchanged"]);
     let before = dir.files("m");
     assert_eq!(before.len(), 2);
-    dir.expect(1, "train few.csv -o m").says(&["24 rows", "--replace"]);
+    dir.expect(1, "train few.csv -o m").says(&["15 of its 24", "--replace"]);
     assert_eq!(dir.files("m"), before);
     dir.ok("train few.csv -o m --replace").says(&["replaced"]);
     assert!(dir.ok("predict --models m version=latest m=1 n=512").rows()[0]["model_id"].ends_with("0.5.10"));
@@ -49,15 +49,6 @@ fn broken_and_tiny_tables_are_named_and_the_rest_train() {
     dir.write("in/pointer.txt", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n");
     dir.write("in/meta.yaml", "a: 1");
     dir.expect(3, "train in -o m").says(&["tiny.csv", "a model needs 8", "Git LFS pointer", "1 trained"]);
-}
-
-#[test]
-fn tables_of_one_key_are_kept_apart_or_pooled() {
-    let dir = Dir::with("in/monday.csv", gemm_table());
-    dir.write("in/tuesday.csv", gemm_table().replace(",4096,", ",8192,"));
-    dir.ok("train in -o apart").says(&["source monday, tuesday"]);
-    dir.expect(1, "predict --models apart m=1 n=512").says(&["source: monday, tuesday"]);
-    dir.ok("train in -o pooled --source week").says(&["48 rows"]);
 }
 
 #[test]
@@ -142,13 +133,4 @@ fn tables_in_microseconds_are_read_as_such() {
     dir.ok("train in -o m");
     assert_eq!(dir.ok("predict --models m op=moe_a2a n=8").rows()[0]["predicted_latency"], "0.008");
     assert_eq!(dir.ok("predict --models m op=ll phase=dispatch n=8").rows()[0]["predicted_latency"], "0.016");
-}
-
-#[test]
-fn latencies_in_the_wrong_unit_are_warned_of() {
-    let dir = Dir::with("t.csv", gemm_table());
-    assert!(dir.ok("train t.csv -o right").warnings().is_empty());
-    dir.ok("train t.csv --unit us -o fast").says(&["faster than the data sheet allows", "--unit"]);
-    dir.ok("train t.csv --unit s -o slow").says(&["times what the data sheet allows", "--unit"]);
-    dir.ok("train t.csv --unit ns --device X1 -o unknown").says(&["under a tenth of a microsecond"]);
 }

@@ -60,6 +60,32 @@ pub fn gemm_table() -> String {
     format!("framework,version,device,op_name,gemm_dtype,m,n,k,latency\n{}", rows.collect::<String>())
 }
 
+/// The options for a table of `m`, `n`, `k` and `latency` alone.
+pub const GEMM: &str = "--device H200 --op gemm --set gemm_dtype=bfloat16";
+
+/// A made-up GEMM, bound by its arithmetic or by its weights, in milliseconds.
+pub fn gemm_ms([m, n, k]: [u32; 3]) -> f64 {
+    let weights = f64::from(n) * f64::from(k);
+    0.004 + (2.0 * f64::from(m) * weights / 6e11).max(2.0 * weights / 3e9)
+}
+
+/// Each of these `m` with twelve weights.
+pub fn gemm_shapes(tokens: &[u32]) -> Vec<[u32; 3]> {
+    let weights = |m| [1024, 2048, 4096, 8192].into_iter().flat_map(move |n| [1024, 2048, 4096].map(|k| [m, n, k]));
+    tokens.iter().copied().flat_map(weights).collect()
+}
+
+pub const TOKENS: [u32; 10] = [1, 16, 64, 128, 256, 512, 1024, 2048, 4096, 8192];
+
+/// A table of that GEMM, with 1% of noise. `factor` changes a shape's latency.
+pub fn shapes_table(shapes: &[[u32; 3]], seed: u64, factor: impl Fn([u32; 3]) -> f64) -> String {
+    let (mut table, mut random) = ("m,n,k,latency\n".to_owned(), seeded(seed));
+    for &shape @ [m, n, k] in shapes {
+        table += &format!("{m},{n},{k},{:.5e}\n", gemm_ms(shape) * factor(shape) * (0.01 * normal(&mut random)).exp());
+    }
+    table
+}
+
 /// The latency of a made-up kernel, in milliseconds.
 pub fn scan_ms(rows: u32, width: u32) -> f64 {
     0.01 + 2e-7 * f64::from(rows) * f64::from(width)

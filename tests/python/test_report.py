@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -131,6 +132,8 @@ def test_the_targets_come_first_with_predicts_numbers(browser, at_128k):
 def test_it_shows_where_the_error_is(browser, at_128k):
     page = browser.open(at_128k)
     assert "kernel_source=flashinfer" in page.text("#verdict")
+    assert len(page.all("#worst tbody tr")) == 8 and "8 of 25" in page.text("#worst .cut")
+    page.one("#worst button").click()
     marks = page.all("#map tbody:first-child td:not(:nth-child(2)) sup")
     assert sum(int(mark.text[1:]) for mark in marks) == len(page.all("#worst tbody tr")) == 25
     assert {"flashinfer", "num_heads", "batch_size"} <= {own.text for own in page.all("#map th:first-child")}
@@ -202,3 +205,61 @@ def test_a_comparison_leads_with_its_findings(browser, tmp_path):
     assert page.text("#findings h3") == json.loads(run(*arguments, "--json"))["verdict"]
     assert page.text("#findings li strong") == "2.00x slower: isl>=2048 kernel_source=fa3"
     assert "fa3" in page.text("#pairs .readout") and DEVICE in page.text("#differences") and not page.all("#injected")
+
+
+def test_the_find_box_ignores_case_and_commas_and_says_when_nothing_matches(browser, at_128k):
+    page = browser.open(at_128k)
+    assert "8 of 88" in page.text("#target-0 .cut")
+    box = page.one("#target-0 input")
+    box.send_keys("FA3, Num_Heads=128,batch_size=16, isl=131,072")
+    assert "{} {} to {}".format(*predicted(131072)) in page.text("#target-0 tbody tr")
+    box.send_keys(" h100")
+    assert "Nothing matches" in page.text("#target-0") and not page.all("#target-0 table")
+
+
+def test_the_target_mark_is_on_the_asked_configuration_alone(browser, tmp_path):
+    asked = ["kernel_source=FA3", "num_heads=128", "batch_size=48", "isl=100000"]
+    page = browser.open(report(tmp_path, "evaluate", MLA, "--models", "builtin", *(f"--at={own}" for own in asked)))
+    assert Select(page.one("#curve select[name=batch_size]")).first_selected_option.text == "48"
+    readout = page.text("#curve .readout")
+    assert f"isl=100000: {page.text('#target-0 td strong')} ms" in readout and "a target" in readout
+    page.choose_curve()
+    assert "a target" not in page.text("#curve .readout")
+
+
+def test_a_partly_stale_model_shows_where(browser, tmp_path):
+    changed = mla()
+    changed.loc[changed["kernel_source"] == "fa3", "latency"] *= 2
+    page = browser.open(report(tmp_path, "evaluate", table(tmp_path, "t.csv", changed), "--models", "builtin"))
+    assert "2.00x slower at kernel_source=fa3 (528 configurations)" in page.text("#verdict")
+    assert all("fa3" in row.text for row in page.all("#worst tbody tr")) and "fa3 50" in page.text("#map")
+
+
+def test_pointing_at_a_dot_reads_out_that_dot_among_others_with_its_x(browser, tmp_path):
+    first = pd.DataFrame({"device": "X1", "op": "toy", "size": range(1, 10), "latency": [0.5, *[1.0] * 7, 2.0]})
+    ratios = [1, 0.5, 0.7, 1, 1.4, 2, 2.8, 4, 1]
+    second = first.assign(latency=first["latency"] * ratios)
+    page = browser.open(report(tmp_path, "compare", table(tmp_path, "a.csv", first), table(tmp_path, "b.csv", second)))
+    area = page.one("#pairs .u-over")
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", area)
+    # Both scales are logarithmic, and end 15% outside their values.
+    pixels_per_log = area.size["height"] / math.log(8 * 1.15**2)
+    for size, ratio in list(enumerate(ratios, 1))[1:-1]:
+        offset = round(pixels_per_log * math.log(math.sqrt(2) / ratio))
+        ActionChains(page.driver).move_to_element_with_offset(area, 0, offset).perform()
+        page.until(lambda size=size: f"at size={size}" in page.text("#pairs .readout"))
+
+
+def test_a_page_of_hundreds_of_models_lists_filters_and_shows_each(browser, tmp_path):
+    rows = mla().query("num_heads == 128 and batch_size <= 2")
+    many = pd.concat(rows.assign(source=f"run{number:03}") for number in range(300))
+    many.loc[many["source"] == "run217", "latency"] *= 2
+    page = browser.open(report(tmp_path, "evaluate", table(tmp_path, "many.csv", many), "--models", "builtin"))
+    assert len(page.all(".entry")) == 300 and "300 of 300" in page.text("#count")
+    Select(page.one("#list select")).select_by_visible_text("largest error first")
+    assert "run217" in page.all(".entry")[0].text
+    page.one("#filter").send_keys("RUN217,")
+    page.one(".entry").click()
+    page.until(lambda: "The model is stale" in page.text("#verdict"))
+    page.one("#filter").send_keys(" nowhere")
+    assert "Nothing matches" in page.text("#count")

@@ -1,5 +1,6 @@
 //! Why a job failed.
 
+use crate::measured::Loss;
 use kernelcast_deployment::DeploymentError;
 use kernelcast_features::device;
 use kernelcast_features::names::listed;
@@ -26,6 +27,8 @@ pub enum Error {
     Usage(#[from] Usage),
     #[error(transparent)]
     Public(Box<dyn std::error::Error + Send + Sync>),
+    #[error("{files}: {error}")]
+    InTable { files: String, error: Box<Error> },
     #[error("{model}: {error}")]
     Train { model: String, error: TrainError },
     #[error("{model}: its {found} configurations are too few to hold any out and still have {needed} to train on")]
@@ -42,8 +45,10 @@ pub enum Error {
     NoModelMatches,
     #[error("no donor has that op")]
     NoDonor,
-    #[error("{}: {reason}; it is kept, unless --replace is given", file.display())]
-    ModelKept { file: PathBuf, reason: Replacement },
+    #[error("{} is kept: {reason}; --replace replaces it", file.display())]
+    FileKept { file: PathBuf, reason: Replacement },
+    #[error("two outputs are both {}; name another file for one", .0.display())]
+    OutputTwice(PathBuf),
     #[error("the output {} is an input, and would be overwritten; name another file", .0.display())]
     OutputIsInput(PathBuf),
     #[error(
@@ -52,7 +57,9 @@ pub enum Error {
     AnswerColumn { table: String, column: String },
     #[error("the tables time different ops: {} against {}", listed(first), listed(second))]
     DifferentOps { first: BTreeSet<String>, second: BTreeSet<String> },
-    #[error("no configuration is in both tables, so nothing shows that the second is no slower")]
+    #[error(
+        "no configuration is in both tables or in reach of their models, so nothing shows that the second is no slower"
+    )]
     NothingInCommon,
     #[error("{first} and {second} would be one table; export one, or pool them with --source")]
     SameDestination { first: String, second: String },
@@ -60,11 +67,22 @@ pub enum Error {
     NothingToExport,
 }
 
-/// Why replacing a model file looks like a mistake.
+/// Why replacing a model or an exported table looks like a mistake.
 #[derive(Debug, Error)]
 pub enum Replacement {
-    #[error("the one there has {old} rows and this would have {new}, so train on all together")]
-    FewerRows { old: u64, new: u64 },
+    #[error(
+        "{0}. To pool the two, give both tables in one command. To keep both, name another folder, \
+         or label this model with --source NAME"
+    )]
+    OfModel(Loss),
+    #[error(
+        "{0}. To pool the two, train on both tables and export both in one command. To keep both, name another folder"
+    )]
+    OfTable(Loss),
+    #[error("it is of another log of steps. To keep both, name another folder, or label this model with --source NAME")]
+    OtherLog,
+    #[error("what it holds cannot be told ({0})")]
+    Unreadable(Box<TableError>),
     #[error("the device there, `{old}`, differs from `{new}` only in letter case")]
     DeviceSpelling { old: String, new: String },
     #[error(transparent)]
@@ -140,6 +158,7 @@ impl Error {
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         match self {
             Self::Table(error) => error.io_kind(),
+            Self::InTable { error, .. } => error.io_kind(),
             Self::Load(LoadError::File { fault: FileFault::Unreadable(error), .. }) => Some(error.kind()),
             Self::Deployment(DeploymentError::Unreadable { error, .. }) => Some(error.kind()),
             _ => None,

@@ -1,13 +1,14 @@
 //! Where models are kept: in folders, embedded in the program, and in the cache of the public ones.
 
 use crate::error::{Error, Replacement, Usage};
+use crate::measured::Measured;
 use crate::public;
 use kernelcast_features::Key;
 use kernelcast_features::names::fold;
 use kernelcast_model::format::{self, container};
-use kernelcast_model::{Metadata, Model, read_metadata};
+use kernelcast_model::{Metadata, Model};
 use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
-use kernelcast_sweep::Output;
+use kernelcast_sweep::{Output, Sweep};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,13 +63,20 @@ pub fn save_all(models: &Models, folder: &Path, replace: bool) -> Result<(), Err
         return Err(Usage::AllOfPublic("the cache keeps those that were used").into());
     }
     let (folder, catalog) = (ModelFolder::open(folder, replace, || {})?, models.catalog());
-    for metadata in catalog.metadata() {
-        folder.check_replacement(&metadata.key, metadata.rows)?;
+    for index in 0..catalog.ids().len() {
+        folder.check_replacement(Successor::Model(&*catalog.model(index)?))?;
     }
     for (index, metadata) in catalog.metadata().enumerate() {
         folder.write(&metadata.key, &catalog.bytes(index)?)?;
     }
     Ok(())
+}
+
+/// What is about to take the place of a model.
+#[derive(Clone, Copy)]
+pub(crate) enum Successor<'a> {
+    Sweep(&'a Sweep),
+    Model(&'a Model),
 }
 
 /// A folder that models are added to, by one process at a time.
@@ -106,21 +114,22 @@ impl ModelFolder {
         format::decode_metadata(bytes.as_slice(), bytes.len() as u64).ok()
     }
 
-    /// Refuses to replace the model there by one from this many rows, if that looks like a mistake.
-    pub(crate) fn check_replacement(&self, key: &Key, rows: u64) -> Result<(), Error> {
-        if self.replace {
-            return Ok(());
-        }
-        let file = self.file(key);
-        let reason = match read_metadata(&file) {
-            Ok(old) if rows * 2 < old.rows => Replacement::FewerRows { old: old.rows, new: rows },
-            Ok(old) if old.key.device != key.device && fold(&old.key.device) == fold(&key.device) => {
-                Replacement::DeviceSpelling { old: old.key.device, new: key.device.clone() }
-            }
-            Err(LoadError::File { fault, .. }) if fault.needs_upgrade() => Replacement::LaterRelease(fault),
-            _ => return Ok(()),
+    /// Refuses to replace the model there if that looks like a mistake. A damaged file has nothing to lose.
+    pub(crate) fn check_replacement(&self, successor: Successor) -> Result<(), Error> {
+        let key = match successor {
+            Successor::Sweep(sweep) => &sweep.key,
+            Successor::Model(model) => &model.metadata.key,
         };
-        Err(Error::ModelKept { file, reason })
+        let file = self.file(key);
+        let Some(bytes) = fs::read(&file).ok().filter(|_| !self.replace) else { return Ok(()) };
+        let reason = match format::decode(&bytes) {
+            Ok(old) if old.metadata.key.device != key.device && fold(&old.metadata.key.device) == fold(&key.device) => {
+                Some(Replacement::DeviceSpelling { old: old.metadata.key.device, new: key.device.clone() })
+            }
+            Ok(old) => loss(&old, successor),
+            Err(fault) => fault.needs_upgrade().then_some(Replacement::LaterRelease(fault)),
+        };
+        reason.map_or(Ok(()), |reason| Err(Error::FileKept { file, reason }))
     }
 
     pub(crate) fn save(&self, model: &Model) -> Result<(), Error> {
@@ -129,6 +138,20 @@ impl ModelFolder {
 
     fn write(&self, key: &Key, bytes: &[u8]) -> Result<(), Error> {
         Ok(Output::save(Some(&self.file(key)), bytes)?)
+    }
+}
+
+fn loss(old: &Model, successor: Successor) -> Option<Replacement> {
+    let earlier = Measured::of_model(old);
+    match successor {
+        Successor::Sweep(sweep) => earlier.loss_to(&[Measured::of_sweep(sweep)]).map(Replacement::OfModel),
+        // A step model keeps only a few of its steps, and a longer log keeps other ones.
+        Successor::Model(new) if old.steps.is_some() && old.metadata.rows > 0 => {
+            let is_continued =
+                new.metadata.rows >= old.metadata.rows && earlier.shares_any_with(&Measured::of_model(new));
+            (!is_continued).then_some(Replacement::OtherLog)
+        }
+        Successor::Model(new) => earlier.loss_to(&[Measured::of_model(new)]).map(Replacement::OfModel),
     }
 }
 

@@ -3,8 +3,7 @@
 use crate::donors::{self, can_be_donor, donors_for, has_op};
 use crate::error::{Error, Usage};
 use crate::schedule::each_sweep;
-use crate::store::ModelFolder;
-use crate::tables::check_units;
+use crate::store::{ModelFolder, Successor};
 use crate::warning::Warning;
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::fold;
@@ -27,11 +26,10 @@ impl InMemory {
 }
 
 /// Fails only if no sweep gives a model, or if the trainer is stopped.
-pub fn in_memory(trainer: &Trainer, mut collection: Collection, donors: Option<&Models>) -> Result<InMemory, Error> {
-    check_units(&mut collection);
+pub fn in_memory(trainer: &Trainer, collection: Collection, donors: Option<&Models>) -> Result<InMemory, Error> {
     let train = |sweep: &Sweep| {
         let model = trainer.train(sweep, &donors_for(trainer, donors, &sweep.key)?);
-        Ok(format::encode(&model.map_err(|error| Error::training(&sweep.key, error))?))
+        Ok(format::encode(&model.map_err(|error| Error::training(sweep.name(), error))?))
     };
     let (mut files, mut failures) = (Vec::new(), Vec::new());
     for outcome in each_sweep(&collection.sweeps, train) {
@@ -106,10 +104,8 @@ fn update(trainer: &Trainer, sweep: &Sweep, donors: Option<&Models>, folder: &Mo
     if present.as_ref().is_some_and(|present| present.fingerprint == trainer.fingerprint(sweep, &donors)) {
         return Ok(Outcome::Unchanged);
     }
-    folder.check_replacement(&sweep.key, sweep.rows.iter().filter(|row| row.latency_ms > 0.0).count() as u64)?;
-    let model = trainer
-        .train(sweep, &donors)
-        .map_err(|error| Error::training(format_args!("{} ({})", sweep.key, sweep.files[0]), error))?;
+    folder.check_replacement(Successor::Sweep(sweep))?;
+    let model = trainer.train(sweep, &donors).map_err(|error| Error::training(sweep.name(), error))?;
     folder.save(&model)?;
     Ok(Outcome::Trained {
         metadata: Box::new(model.metadata),
@@ -151,7 +147,7 @@ impl<'a> ZeroShot<'a> {
         for device in &self.devices {
             for model in donors::zero_shot(trainer, self.donors, device, self.op.as_deref(), self.framework.as_deref())?
             {
-                folder.check_replacement(&model.metadata.key, 0)?;
+                folder.check_replacement(Successor::Model(&model))?;
                 folder.save(&model)?;
                 on_done(&model.metadata);
             }

@@ -57,9 +57,6 @@ pub enum Warning {
     NoGrid(String),
     #[error("{0} of those predictions come with a note, such as untested_distance, which `predict` shows")]
     NotedPredictions(usize),
-    #[error("{} had {earlier} measured rows, and now has {now}; the earlier table is kept as {}",
-        table.display(), copy.display())]
-    TableKept { table: PathBuf, earlier: usize, now: usize, copy: PathBuf },
     #[error("AIConfigurator also needs {}; write it, or give --device-file", .0.display())]
     NoSystemFile(PathBuf),
 }

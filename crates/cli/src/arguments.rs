@@ -81,6 +81,9 @@ pub enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "For tables of another layout")]
 pub struct LayoutOptions {
+    /// Give a column the name that an op knows, before all else; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = names)]
+    rename: Vec<(String, String)>,
     /// The column that was measured, or one for each kernel [default: latency]
     #[arg(long, value_name = "A,B")]
     target: Vec<String>,
@@ -108,12 +111,12 @@ pub struct LayoutOptions {
     /// The bytes that it reads and writes, likewise
     #[arg(long, value_name = "EXPR")]
     bytes: Vec<String>,
-    /// Label the models, and pool the tables that have the same device, op, framework and version
+    /// Label the models, and pool the tables of one kernel even where they disagree
     #[arg(long, value_name = "NAME")]
     source: Option<String>,
     /// A GPU's data sheet, as JSON; may be repeated
     #[arg(long, value_name = "FILE")]
-    device_file: Vec<PathBuf>,
+    pub device_file: Vec<PathBuf>,
     /// Fail on a bad row, where it would be left out
     #[arg(long)]
     strict: bool,
@@ -134,7 +137,7 @@ pub struct Train {
     /// Leave out the rows in this table, such as `audit -o` writes
     #[arg(long, value_name = "SUSPECTS")]
     pub exclude: Option<PathBuf>,
-    /// Replace a model even by one from under half as many rows
+    /// Replace a model even if that loses its measured configurations
     #[arg(long)]
     pub replace: bool,
     #[command(flatten)]
@@ -167,6 +170,9 @@ pub struct Predict {
     /// Show each answer's FLOPs, bytes, limiting term and nearest measured rows
     #[arg(long)]
     pub explain: bool,
+    /// Give a column of the queries the name that the models know; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = names)]
+    pub rename: Vec<(String, String)>,
     /// The device of every query
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
@@ -243,7 +249,7 @@ pub struct Evaluate {
     /// Score these trained models on the rows [default: train and score on seven splits]
     #[arg(long)]
     pub models: Option<PathBuf>,
-    /// Add the learning curve with these donors: error against rows measured
+    /// Train with these donors, and add the learning curve: error against rows measured
     #[arg(long, value_name = "MODELS")]
     pub donors: Option<PathBuf>,
     /// Only these splits [default: scatter,gap,beyond,shape,sparse,far,batch]
@@ -307,7 +313,7 @@ pub struct Compare {
     /// Compare only the rows with this value, or with one of a list; may be repeated
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
     pub at: Vec<(String, String)>,
-    /// Exit with 4 if all pairs of an op, or 20 or more with one value of a category, are this many times slower
+    /// Exit with 4 if a finding, a category's value or a whole op is this many times slower. A lone spike passes
     #[arg(long, value_name = "RATIO", value_parser = distance)]
     pub fail_if_slower: Option<f64>,
     /// Also write every pair to this table
@@ -363,6 +369,9 @@ pub struct Export {
     /// The systems folder to write into
     #[arg(short, long, value_name = "FOLDER")]
     pub output: PathBuf,
+    /// Replace a table there even if that loses its measured configurations
+    #[arg(long)]
+    pub replace: bool,
     #[command(flatten)]
     pub layout: LayoutOptions,
 }
@@ -370,6 +379,7 @@ pub struct Export {
 impl LayoutOptions {
     pub fn layout(&self) -> Result<Layout, Error> {
         Ok(Layout {
+            rename: self.rename.clone(),
             targets: self.target.clone(),
             set: self.set.clone(),
             unit: self.unit,
@@ -425,6 +435,10 @@ fn distance(text: &str) -> Result<f64, &'static str> {
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (column, value) = text.split_once('=').ok_or("expected COLUMN=VALUE")?;
     Ok((column_name(column), value.trim().to_owned()))
+}
+
+fn names(text: &str) -> Result<(String, String), &'static str> {
+    pair(text).ok().filter(|(old, new)| !old.is_empty() && !new.is_empty()).ok_or("expected OLD=NEW")
 }
 
 fn size(text: &str) -> Result<(String, f64), &'static str> {

@@ -7,6 +7,7 @@ mod arguments;
 mod commands;
 mod context;
 mod exit;
+mod files;
 mod progress;
 mod report;
 mod roles;
@@ -48,6 +49,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>, builtin: Builtin) -> u
 }
 
 fn dispatch(command: Command, context: &Context) -> Result<Done, Failure> {
+    files::protect_inputs(&command)?;
     match command {
         Command::Train(arguments) => commands::train::run(&arguments, context),
         Command::Predict(arguments) => commands::predict::run(&arguments, context),

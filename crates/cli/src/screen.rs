@@ -1,6 +1,9 @@
 //! A few answers, laid out for a terminal.
 
-use crate::text::{aligned, row};
+use crate::text::{aligned, rounded, row};
+
+/// A table keeps these names as they are, for programs. A person is told their unit, and needs fewer digits.
+const IN_MILLISECONDS: [&str; 3] = ["predicted_latency", "latency_low", "latency_high"];
 
 #[derive(Default)]
 pub struct Screen {
@@ -17,6 +20,9 @@ impl Screen {
         for (column, cell) in cells {
             match column {
                 "filled_in" => filled_in = cell,
+                _ if IN_MILLISECONDS.contains(&column) => {
+                    self.set(&format!("{column} (ms)"), &cell.parse().map(rounded).unwrap_or_default());
+                }
                 _ => self.set(column, cell),
             }
             if column == "predicted_latency" && cell.is_empty() {
@@ -61,4 +67,11 @@ impl Screen {
         let below = if varying[0].is_empty() { String::new() } else { format!("\n{}", aligned("", &varying)) };
         aligned("", &constant) + &below
     }
+}
+
+#[test]
+fn latencies_have_their_unit_and_four_digits() {
+    let mut screen = Screen::default();
+    screen.add([("m", "1"), ("predicted_latency", "0.053214867")].into_iter());
+    assert_eq!(screen.text(), "m                             1\npredicted_latency (ms)  0.05321\n");
 }

@@ -1,6 +1,7 @@
 //! Results go to standard output, and messages to standard error.
 
 use console::Style;
+use kernelcast_api::json::with_short_numbers;
 use kernelcast_api::public::Event;
 use kernelcast_sweep::{Output, Report, TableError};
 use std::fmt::Display;
@@ -52,5 +53,5 @@ fn write(text: &str) -> Result<bool, TableError> {
 }
 
 pub fn print_json(value: &serde_json::Value) -> Result<bool, TableError> {
-    write(&format!("{value:#}\n"))
+    write(&format!("{:#}\n", with_short_numbers(value.clone())))
 }

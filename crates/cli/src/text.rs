@@ -45,6 +45,16 @@ pub fn percent(value: f64) -> String {
     if value.is_finite() { format!("{value:.1}%") } else { "-".to_owned() }
 }
 
+/// From the least to the greatest of some shares, in percent. Empty if there are none.
+pub fn percent_range(shares: impl Iterator<Item = f32> + Clone) -> String {
+    let ends =
+        [f32::min, f32::max].map(|pick| shares.clone().reduce(pick).map(|share| percent(100.0 * f64::from(share))));
+    match ends {
+        [Some(low), Some(high)] if low != high => format!("{low} to {high}"),
+        [only, _] => only.unwrap_or_default(),
+    }
+}
+
 #[test]
 fn columns_line_up_by_their_width_on_screen() {
     assert_eq!(aligned("", &[row!["名前", "ms"], row!["a", 1.5]]), "名前   ms\na     1.5\n");

@@ -73,8 +73,17 @@ pub fn known() -> impl Iterator<Item = (&'static str, f64)> {
     DTYPES.into_iter().map(|(name, bytes, _)| (name, bytes))
 }
 
-pub(crate) fn is_dtype_column(column: &str) -> bool {
+pub fn is_dtype_column(column: &str) -> bool {
     column.ends_with("dtype") || matches!(column, "gemm_type" | "quant_type")
+}
+
+/// A table or a query may use this name for an op's only dtype.
+pub const PLAIN_COLUMN: &str = "dtype";
+
+/// The one dtype among these categories, if they have just one.
+pub fn only_column<'a>(categories: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut dtypes = categories.filter(|column| is_dtype_column(column));
+    dtypes.next().filter(|_| dtypes.next().is_none())
 }
 
 /// The bytes of one element of the dtype in a category. An unknown dtype counts as bfloat16.

@@ -1,7 +1,7 @@
 //! What a model is and what it has seen: enough to list it and to select it for a query.
 
 use kernelcast_features::names::Spellings;
-use kernelcast_features::{CategoryValue, FailedCheck, Key, Roles, Workload, ensure, ops, step};
+use kernelcast_features::{CategoryValue, FailedCheck, Key, Roles, Workload, dtype, ensure, ops, step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
@@ -70,7 +70,13 @@ impl Metadata {
         Some(Self { op_names: op_names.iter().map(|&name| name.to_owned()).collect(), key, ..Self::default() })
     }
 
+    /// Its only dtype, which a query may call `dtype`.
+    pub fn only_dtype(&self) -> Option<&str> {
+        dtype::only_column(self.categories.iter().map(|seen| seen.column.as_str()))
+    }
+
     pub fn category(&self, column: &str) -> Option<&CategoryValues> {
+        let column = if column == dtype::PLAIN_COLUMN { self.only_dtype().unwrap_or(column) } else { column };
         self.categories.iter().find(|seen| seen.column == column)
     }
 
@@ -78,7 +84,8 @@ impl Metadata {
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         let categories = self.categories.iter().map(|seen| &seen.column);
         let sizes = self.sizes.iter().map(|range| &range.column);
-        categories.chain(sizes).chain(&self.aliases).map(String::as_str)
+        let plain_dtype = self.only_dtype().filter(|own| *own != dtype::PLAIN_COLUMN).map(|_| dtype::PLAIN_COLUMN);
+        categories.chain(sizes).chain(&self.aliases).map(String::as_str).chain(plain_dtype)
     }
 
     /// Whether it is a model of engine steps.

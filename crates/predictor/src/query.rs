@@ -1,7 +1,9 @@
 //! The columns that a caller gave.
 
 use crate::error::PrepareError;
+use kernelcast_features::dtype::PLAIN_COLUMN;
 use kernelcast_features::names::column_name;
+use kernelcast_model::Metadata;
 
 /// Columns are under their canonical names. Empty values count as left out.
 pub(crate) struct Query {
@@ -31,6 +33,11 @@ impl Query {
 
     pub fn value(&self, column: &str) -> Option<&str> {
         self.fixed.iter().find(|(name, _)| name == column).map(|(_, value)| value.as_str())
+    }
+
+    /// The value for one of a model's categories. Its only dtype may be given as `dtype`.
+    pub fn category(&self, model: &Metadata, column: &str) -> Option<&str> {
+        self.value(column).or_else(|| self.value(PLAIN_COLUMN).filter(|_| model.only_dtype() == Some(column)))
     }
 
     pub fn has(&self, column: &str) -> bool {

@@ -109,7 +109,7 @@ impl Resolved {
                 let is_seen = |value: &&str| model.metadata.category(column).is_some_and(|seen| seen.has(value));
                 query.value(column).filter(is_seen)
             }
-            _ => query.value(column),
+            _ => query.category(&model.metadata, column),
         }
     }
 

@@ -110,7 +110,7 @@ fn has_columns_for(query: &Query, model: &Metadata) -> bool {
     let missing = model.sizes.iter().filter(|range| range.varies() && !query.has(&range.column)).count();
     let mut categories = model.categories.iter().filter(|seen| seen.column != KERNEL);
     missing <= usize::from(has_alias)
-        && categories.all(|seen| query.value(&seen.column).is_none_or(|value| seen.has(value)))
+        && categories.all(|seen| query.category(model, &seen.column).is_none_or(|value| seen.has(value)))
 }
 
 impl Candidates<'_> {
@@ -155,8 +155,11 @@ impl Candidates<'_> {
                 return Err(self.unknown(column, value, known.into_iter().cloned().collect()));
             }
         }
-        let value = |column: &str| query.value(column).or(query.value("op").filter(|_| column == "op_name"));
-        let matches = |index: usize| catalog.listed(index).map(|listed| listed.matches(value));
+        let matches = |index: usize| {
+            let listed = catalog.listed(index)?;
+            let op_name = |column: &str| query.value("op").filter(|_| column == "op_name");
+            Some(listed.matches(|column| query.category(&listed.metadata, column).or(op_name(column))))
+        };
         let most = self.models.iter().map(|&(index, _)| matches(index)).max();
         self.models.retain(|&(index, _)| Some(matches(index)) == most);
         Ok(())

@@ -6,7 +6,7 @@ use crate::models::PyModels;
 use crate::threads;
 use kernelcast_api::evaluate::{EvaluationOptions, Target};
 use kernelcast_api::step::add_kernels;
-use kernelcast_api::tables::{check_units, layout_for, read_sweeps, sweeps_of};
+use kernelcast_api::tables::{layout_for, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
 use kernelcast_features::ops::user_formula::UserFormula;
 use kernelcast_predictor::Models;
@@ -23,6 +23,7 @@ const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 pub struct Tables<'py> {
     paths: Vec<PathBuf>,
     frames: Vec<PyFrame<'py>>,
+    rename: Vec<(String, String)>,
     target: Vec<String>,
     unit: Option<String>,
     columns: Option<Vec<String>>,
@@ -62,7 +63,7 @@ impl Tables<'_> {
             self.device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
         let mut layout = Layout { targets, unit, columns, ignore, set, device, op, source, ..Layout::default() };
         (layout.strict, layout.sheets, layout.formula, layout.unmeasured) = (strict, sheets, formula, self.unmeasured);
-        layout.expects_steps = !self.deployment.is_empty();
+        (layout.rename, layout.expects_steps) = (self.rename, !self.deployment.is_empty());
         let layout = layout_for(&layout, models);
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
         let settings = self.deployment;
@@ -120,11 +121,11 @@ pub fn evaluate(
     at: Vec<(String, String)>,
 ) -> PyResult<(String, Vec<String>)> {
     let [models, donors] = [models, donors].map(|models| models.map(|models| &*models.0));
-    tables.run(py, [models, donors], |trainer, mut collection, warnings| {
-        check_units(&mut collection);
+    tables.run(py, [models, donors], |trainer, collection, warnings| {
         let targets = Target::all(&at, &collection.sweeps)?;
         let options = EvaluationOptions { models, donors, targets, ..EvaluationOptions::default() };
         let evaluated = api::evaluate::evaluate(trainer, &collection.sweeps, &options, |_, _| {})?;
-        Ok((evaluated.to_json().to_string(), [collection.report.messages(), warnings, evaluated.messages()].concat()))
+        let json = api::json::with_short_numbers(evaluated.to_json());
+        Ok((json.to_string(), [collection.report.messages(), warnings, evaluated.messages()].concat()))
     })
 }

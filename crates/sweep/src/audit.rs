@@ -1,8 +1,8 @@
 //! The checks of a sweep that need no model: repeats, the roofline, and holes.
 
-use crate::stats::{median, quantile};
+use crate::stats::median;
 use crate::sweep::{Configuration, Row, Sweep};
-use crate::warning::UnitEvidence;
+use kernelcast_features::device::DataSheet;
 use kernelcast_features::distinct;
 use std::collections::HashMap;
 
@@ -89,16 +89,21 @@ pub fn disagreeing_repeats(
 
 /// Rows that beat the data sheet. Small ones can be real, out of the L2 cache.
 pub fn faster_than_roofline(sweep: &Sweep) -> Vec<Finding> {
-    let faster = rooflines_ms(sweep, 1).filter(|&(row, roofline_ms)| sweep.rows[row].latency_ms < roofline_ms);
+    let faster = rooflines_ms(sweep, sweep.sheet.as_ref(), 1)
+        .filter(|&(row, roofline_ms)| sweep.rows[row].latency_ms < roofline_ms);
     faster.map(|(row, expected_ms)| Finding { check: Check::FasterThanRoofline, row, expected_ms }).collect()
 }
 
 /// Of every `step`th row that is timed and has a roofline, the shortest time that the data sheet allows.
-fn rooflines_ms(sweep: &Sweep, step: usize) -> impl Iterator<Item = (usize, f64)> {
+pub(crate) fn rooflines_ms(
+    sweep: &Sweep,
+    sheet: Option<&DataSheet>,
+    step: usize,
+) -> impl Iterator<Item = (usize, f64)> {
     let workload = &sweep.workload;
     let compile = |variant: usize| {
         let keys = sweep.keys_of(variant);
-        (workload.program(&keys), workload.roofline_weights(sweep.sheet.as_ref(), &keys))
+        (workload.program(&keys), workload.roofline_weights(sheet, &keys))
     };
     let compiled: Vec<_> = (0..sweep.variants.len()).map(compile).collect();
     let roofline = move |(index, row): (usize, &Row)| {
@@ -109,36 +114,6 @@ fn rooflines_ms(sweep: &Sweep, step: usize) -> impl Iterator<Item = (usize, f64)
         (row.latency_ms > 0.0 && roofline_ms > 0.0).then_some((index, roofline_ms))
     };
     sweep.rows.iter().enumerate().step_by(step).filter_map(roofline)
-}
-
-/// Why the latencies look as if they were in another unit than they were read in, if they do.
-pub fn suspect_unit(sweep: &Sweep) -> Option<UnitEvidence> {
-    /// No kernel runs in a tenth of a microsecond, and the smallest of a sweep takes well under a millisecond.
-    const MIN_FLOOR_MS: f64 = 1e-4;
-    const MAX_FLOOR_MS: f64 = 1.0;
-    /// A wrong unit is a factor of 1000, and real sweeps come far closer to their rooflines than this.
-    const MAX_OVER_ROOFLINE: f64 = 100.0;
-    const MAX_ROWS: usize = 2000;
-    /// The median step of a log, even of one layer alone, is within these.
-    const STEP_MS: std::ops::Range<f64> = 0.02..2000.0;
-    if sweep.is_of_steps() {
-        let ms = median(sweep.rows.iter().map(|row| row.latency_ms));
-        return (!STEP_MS.contains(&ms)).then_some(UnitEvidence::UnlikeSteps { ms: ms as f32 });
-    }
-    let fastest = |values: Vec<f64>| quantile(values, 0.05);
-    let floor_ms = fastest(sweep.rows.iter().map(|row| row.latency_ms).filter(|&ms| ms > 0.0).collect());
-    let over_roofline = fastest(
-        rooflines_ms(sweep, 1 + sweep.rows.len() / MAX_ROWS).map(|(row, ms)| sweep.rows[row].latency_ms / ms).collect(),
-    );
-    if over_roofline < 1.0 / MAX_OVER_ROOFLINE.sqrt() {
-        Some(UnitEvidence::FasterThanRoofline { times: (1.0 / over_roofline).floor() })
-    } else if over_roofline > MAX_OVER_ROOFLINE && floor_ms > MAX_FLOOR_MS {
-        Some(UnitEvidence::SlowerThanRoofline { times: over_roofline.floor() })
-    } else {
-        // A table with zeros holds differences of times, which can be as small as they like.
-        let has_zeros = sweep.rows.iter().any(|row| row.latency_ms == 0.0);
-        (floor_ms < MIN_FLOOR_MS && !has_zeros).then_some(UnitEvidence::TooShort)
-    }
 }
 
 /// Values of the size axis that a curve skips, though most curves that pass them have them.

@@ -40,6 +40,10 @@ impl Column {
         &self.values[self.codes[row] as usize]
     }
 
+    pub fn is_filled(&self) -> bool {
+        self.values.iter().any(|cell| !cell.is_empty())
+    }
+
     /// Each code among some rows, ascending, with the number of them that have it.
     pub fn counts(&self, rows: &[usize]) -> Vec<(u32, usize)> {
         let mut codes: Vec<u32> = rows.iter().map(|&row| self.codes[row]).collect();

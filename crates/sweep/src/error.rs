@@ -4,6 +4,7 @@ use crate::left_out::{RowFault, quoted};
 use crate::limits;
 use crate::location::Location;
 use crate::unit::Unit;
+use crate::warning::UnitEvidence;
 use kernelcast_features::names::listed;
 use kernelcast_features::ops::user_formula::FormulaError;
 use std::sync::Arc;
@@ -26,7 +27,7 @@ pub enum Problem {
     Unwritable(io::Error),
     #[error("a Git LFS pointer, not the table itself; `git lfs pull` fetches it")]
     LfsPointer,
-    #[error("{0}, not a table; expected CSV, TSV, Parquet, JSON Lines or a log of nccl-tests")]
+    #[error("{0}, not a table; expected CSV, TSV, Parquet, JSON Lines or a benchmark's log")]
     NotATable(&'static str),
     #[error("not a readable Parquet file: {0}")]
     Parquet(String),
@@ -40,8 +41,10 @@ pub enum Problem {
     NoTables,
     #[error("found no header: expected a line of column names, separated by commas, semicolons or tabs")]
     NoHeader,
-    #[error("two columns are named `{0}`")]
-    RepeatedColumn(String),
+    #[error("two columns are named `{column}`, and differ: {} and {}; rename one", quoted(&cells[0]), quoted(&cells[1]))]
+    RepeatedColumn { column: String, cells: [String; 2] },
+    #[error("--rename would give two columns the name `{0}`")]
+    RenamedTwice(String),
     #[error("a second header, with other columns than the first; save the two tables as separate files")]
     OtherHeader,
     #[error("a quote opens here and never closes")]
@@ -50,8 +53,18 @@ pub enum Problem {
     OverLimit { what: String, limit: u64 },
     #[error("it expands over {} times: a gzip bomb, not a table", limits::GZIP_RATIO)]
     GzipBomb,
-    #[error("missing column `{column}` ({why}); the columns are {}", listed(present))]
-    MissingColumn { column: String, why: String, present: Vec<String> },
+    #[error("missing column `{column}` ({why})")]
+    MissingColumn { column: String, why: String },
+    /// All that stands in the way at once, with the table's columns.
+    #[error("{}the columns are {}", in_turn(problems), listed(present))]
+    Incomplete { problems: Vec<Problem>, present: Vec<String> },
+    #[error("{evidence}, so `{column}` cannot be in {unit}; --unit says which unit it is in, or confirms this one")]
+    WrongUnit { column: String, unit: String, evidence: UnitEvidence },
+    #[error(
+        "`{column}` names several GPUs, {}, and --device would pool their rows; leave it out to get a model of each",
+        listed(gpus)
+    )]
+    SeveralGpus { column: String, gpus: Vec<String> },
     #[error("any of {} could be the latency, and they differ; --target says which", listed(.0))]
     AmbiguousTarget(Vec<String>),
     #[error("several targets become values of `kernel_source`, and the table has that column; --ignore leaves it out")]
@@ -96,6 +109,15 @@ pub enum DeviceFileFault {
     NoName,
 }
 
+/// One problem stays on its line, and several get a line each.
+fn in_turn(problems: &[Problem]) -> String {
+    if let [only] = problems {
+        return format!("{only}; ");
+    }
+    let lines: String = problems.iter().map(|problem| format!("\n  {problem}")).collect();
+    format!("{} things are needed:{lines}\n  ", problems.len())
+}
+
 impl TableError {
     /// The kind of the system's error, if that is the cause.
     pub fn io_kind(&self) -> Option<std::io::ErrorKind> {
@@ -107,6 +129,10 @@ impl TableError {
 }
 
 impl Problem {
+    pub(crate) fn missing(column: &str, why: impl Into<String>) -> Self {
+        Self::MissingColumn { column: column.to_owned(), why: why.into() }
+    }
+
     pub(crate) fn over(what: &str, limit: u64) -> Self {
         Self::OverLimit { what: what.to_owned(), limit }
     }

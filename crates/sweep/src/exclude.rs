@@ -18,7 +18,9 @@ impl Collection {
         for sweep in &mut self.sweeps {
             let dropped = matches(sweep, unwanted, &mut matched);
             removed += dropped.iter().filter(|&&dropped| dropped).count();
+            let excluded = sweep.subset((0..dropped.len()).filter(|&row| dropped[row]));
             *sweep = sweep.subset((0..dropped.len()).filter(|&row| !dropped[row]));
+            sweep.excluded = Some(excluded.into());
         }
         let file = &unwanted.name;
         self.report.warnings.push(Warning::Excluded { file: file.clone(), count: removed });

@@ -26,6 +26,8 @@ pub enum RowFault {
     CutLine { cell: String },
     #[error("{}", .0.to_string().split_once(": ").map_or("", |(_, words)| words))]
     BadStep(StepError),
+    #[error("column {column} is {}: the run failed, or gave a wrong result", quoted(cell))]
+    FailedRun { column: String, cell: String },
     #[error("a latency of exactly zero")]
     ZeroLatency,
 }
@@ -40,6 +42,7 @@ impl RowFault {
             Self::BadValue { .. } | Self::BadStep(_) => "bad_value",
             Self::ImpossibleShape { .. } => "impossible_shape",
             Self::CutLine { .. } => "cut_line",
+            Self::FailedRun { .. } => "failed_run",
             Self::ZeroLatency => "zero_latency",
         }
     }
@@ -52,7 +55,8 @@ impl RowFault {
             Self::BadLatency { .. } => "no usable latency",
             Self::BadValue { .. } | Self::BadStep(_) => "a bad value",
             Self::ImpossibleShape { .. } => "an impossible shape",
-            Self::CutLine { .. } => "a latency that looks cut off",
+            Self::CutLine { .. } => "a last cell that looks cut off",
+            Self::FailedRun { .. } => "a failed run",
             Self::ZeroLatency => "a latency of exactly zero",
         }
     }

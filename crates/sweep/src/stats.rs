@@ -34,6 +34,29 @@ pub fn shrunk(estimate: f64, samples: f64, prior: f64, prior_samples: f64) -> f6
     (samples * estimate + prior_samples * prior) / (samples + prior_samples)
 }
 
+/// The short decimal that a number is, but for the rounding of its last bits: 0.0532 for 0.053200000000000004.
+pub fn without_float_noise(value: f64) -> f64 {
+    const DIGITS: f64 = 12.0;
+    let decimals = DIGITS - 1.0 - value.abs().log10().floor();
+    // Only these powers of ten are exact.
+    if !(0.0..=22.0).contains(&decimals) {
+        return value;
+    }
+    let scale = 10f64.powi(decimals as i32);
+    let short = (value * scale).round() / scale;
+    if (short - value).abs() <= 4.0 * f64::EPSILON * value.abs() { short } else { value }
+}
+
+#[test]
+fn only_the_noise_of_arithmetic_is_removed() {
+    for microseconds in 1..20_000 {
+        let text = without_float_noise(f64::from(microseconds) * 0.1 / 1e3).to_string();
+        assert!(text.len() <= 6, "{text}");
+    }
+    assert_eq!(without_float_noise(0.05320000052452087), 0.05320000052452087);
+    assert_eq!(without_float_noise(0.0), 0.0);
+}
+
 #[test]
 fn agree_with_values_worked_out_on_paper() {
     assert_eq!(median([4.0, 1.0, 2.0, 10.0]), 3.0);

@@ -1,9 +1,9 @@
 //! The measured rows of one model.
 
 use crate::location::Location;
-use crate::stats::median;
+use crate::stats::{median, without_float_noise};
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::names::Spellings;
+use kernelcast_features::names::{Spellings, listed};
 use kernelcast_features::step::{self, KernelTimes};
 use kernelcast_features::{CategoryValue, Key, Roles, Workload, distinct, ops};
 use std::cmp::Ordering;
@@ -27,6 +27,8 @@ pub struct Sweep {
     pub files: Vec<Arc<str>>,
     /// For a log of steps whose config is known.
     pub kernels: Option<Arc<KernelTimes>>,
+    /// The rows that the user took out.
+    pub excluded: Option<Arc<Sweep>>,
     /// Row after row, in the workload's order.
     pub(crate) sizes: Vec<f64>,
     /// The table's columns that are out of the configuration and have one value, with that value.
@@ -68,14 +70,26 @@ impl Sweep {
             rows: Vec::new(),
             files: Vec::new(),
             kernels: None,
+            excluded: None,
             sizes: Vec::new(),
         }
+    }
+
+    /// Its id and its files, for a message.
+    pub fn name(&self) -> String {
+        format!("{} ({})", self.key, listed(&self.files))
     }
 
     /// Whether its rows are engine steps, in the order of time.
     pub fn is_of_steps(&self) -> bool {
         self.key.op == ops::engine_step::NAME
             && step::columns::are_sizes(self.workload.sizes.iter().map(|size| &size.name))
+    }
+
+    /// The columns of its configurations: the categories, and then the sizes.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        let categories = self.workload.categories.iter().map(|category| category.name.as_str());
+        categories.chain(self.workload.sizes.iter().map(|size| size.name.as_str()))
     }
 
     pub fn push(&mut self, row: Row, sizes: &[f64]) {
@@ -165,7 +179,7 @@ impl Sweep {
         repeats
             .map(|rows| Configuration {
                 rows: rows.to_vec(),
-                latency_ms: median(rows.iter().map(|&row| self.rows[row].latency_ms)),
+                latency_ms: without_float_noise(median(rows.iter().map(|&row| self.rows[row].latency_ms))),
             })
             .collect()
     }

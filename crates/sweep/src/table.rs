@@ -2,7 +2,7 @@
 
 use crate::column::{Codes, Column};
 use crate::error::{Problem, TableError};
-use crate::io::read::{Numbers, Reader, Record, column_names};
+use crate::io::read::{Header, Numbers, Reader, Record};
 use crate::left_out::{LeftOut, RowFault};
 use crate::limits;
 use crate::location::Location;
@@ -67,7 +67,7 @@ impl Table {
         if reader.ends_mid_line() && table.lines.last() > table.malformed.last().map(|row| &row.location.line) {
             table.cut_column = table.columns.len().checked_sub(1);
         }
-        table.warnings.extend(reader.warning());
+        table.warnings.extend(reader.warnings());
         if reader.is_text() {
             table.find_decimal_marks();
         }
@@ -95,12 +95,15 @@ impl Table {
         rows: usize,
         cell: impl Fn(usize, usize) -> String,
     ) -> Result<Self, TableError> {
-        let names = column_names(headers).map_err(|problem| problem.in_file(name))?;
-        let mut table = Self::empty(name.into(), headers, &names, Numbers::PLAIN);
+        let header = Header::new(headers).map_err(|problem| problem.in_file(name))?;
+        let mut table = Self::empty(name.into(), &header.spellings, &header.columns, Numbers::PLAIN);
         table.lines = (2..).take(rows).collect();
-        for (index, column) in table.columns.iter_mut().enumerate() {
+        for (row, &line) in table.lines.iter().enumerate() {
+            header.check_repeats(|field| cell(row, field)).map_err(|problem| problem.at(name, line))?;
+        }
+        for (column, &field) in table.columns.iter_mut().zip(&header.fields) {
             let mut known = Codes::new();
-            (0..rows).for_each(|row| column.push(cell(row, index).trim(), &mut known));
+            (0..rows).for_each(|row| column.push(cell(row, field).trim(), &mut known));
         }
         Ok(table)
     }
@@ -175,10 +178,19 @@ impl Table {
         names.iter().find_map(|name| self.column(name))
     }
 
+    /// The same, if any row has something in it.
+    pub(crate) fn first_filled(&self, names: &[&str]) -> Option<&Column> {
+        self.first_of(names).filter(|column| column.is_filled())
+    }
+
     pub(crate) fn missing(&self, column: &str, why: impl Into<String>) -> TableError {
-        let present =
-            self.column_names().filter(|name| !name.is_empty() && *name != column).map(str::to_owned).collect();
-        Problem::MissingColumn { column: column.to_owned(), why: why.into(), present }.in_file(&self.name)
+        self.incomplete(vec![Problem::missing(column, why)])
+    }
+
+    pub(crate) fn incomplete(&self, problems: Vec<Problem>) -> TableError {
+        let filled = self.columns.iter().filter(|column| column.is_filled() || self.lines.is_empty());
+        let present = filled.map(|column| column.name.clone()).filter(|name| !name.is_empty()).collect();
+        Problem::Incomplete { problems, present }.in_file(&self.name)
     }
 
     pub(crate) fn location(&self, row: usize) -> Location {

@@ -14,7 +14,7 @@ pub enum Warning {
     #[error("{file}: passed over {count} rows that are marked as predicted")]
     PredictedRows { file: Arc<str>, count: usize },
     #[error(
-        "{location}: the last line has no line end, so its latency {} may be cut short; it looks whole, and is used",
+        "{location}: the last line has no line end, so its last cell {} may be cut short; it looks whole, and is used",
         quoted(cell)
     )]
     NoLineEnd { location: Location, cell: String },
@@ -22,6 +22,8 @@ pub enum Warning {
     SummaryRows { file: Arc<str>, lines: Vec<u64> },
     #[error("{file}: passed over {count} runs on messages of 0 bytes, the first at line {first_line}")]
     EmptyMessages { file: Arc<str>, count: u64, first_line: u64 },
+    #[error("{file}: passed over each run that ended before its first row, from line {}", listed(lines))]
+    RunsWithoutRows { file: Arc<str>, lines: Vec<u64> },
     #[error(
         "{file}: passed over {count} rows with no request, as an idle engine writes, the first at line {first_line}"
     )]
@@ -68,20 +70,43 @@ pub enum Warning {
     DeviceFromFolder { file: Arc<str>, device: &'static str },
     #[error("{file}: `{first}` and `{second}` differ only in letter case, and count as one device")]
     DeviceSpellings { file: Arc<str>, first: String, second: String },
-    #[error("{} tables have rows for {id}; kept apart as source {} ({})", sources.len(), listed(sources),
-        if *columns_differ { "their columns differ" } else { "--source NAME pools them" })]
-    KeptApart { id: String, sources: Vec<String>, columns_differ: bool },
+    #[error("{} tables have rows for {id}; kept apart as source {} ({reason})", sources.len(), listed(sources))]
+    KeptApart { id: String, sources: Vec<String>, reason: Unlike },
     #[error("{file}: excluded {count} rows")]
     Excluded { file: Arc<str>, count: usize },
     #[error("{file}: {count} of its rows match none in the sweeps, the first at line {first_line}")]
     UnmatchedExclusions { file: Arc<str>, count: usize, first_line: u64 },
 }
 
+/// Why tables with one key are not one sweep.
+#[derive(Clone, Debug, Error, PartialEq)]
+pub enum Unlike {
+    #[error(
+        "{} and {} are {ratio:.2} times apart in {count} of the {shared} configurations that both have; \
+         --source NAME pools them", files[0], files[1]
+    )]
+    Latencies { files: [Arc<str>; 2], ratio: f64, count: usize, shared: usize },
+    #[error("not all have the column `{0}`; --set gives it, or --ignore leaves it out")]
+    Column(String),
+    #[error("their rows cannot be read as one table")]
+    Unreadable,
+    #[error("they name several GPUs: {}", listed(.0))]
+    Gpus(Vec<String>),
+    #[error("they are filed under different versions or kinds; --source NAME pools them")]
+    Folders,
+    #[error("logs of steps may be of different LLMs; --source NAME pools them")]
+    Logs,
+}
+
 /// Why latencies look as if they were in another unit than they were read in.
 #[derive(Clone, Copy, Debug, Error, PartialEq)]
 pub enum UnitEvidence {
-    #[error("many rows are over {times:.0} times faster than the data sheet allows")]
-    FasterThanRoofline { times: f64 },
+    #[error("{share} rows are over {times:.0} times faster than the data sheet allows")]
+    FasterThanRoofline { share: &'static str, times: f64 },
+    #[error("most rows are over {times:.0} times faster than a typical GPU can be")]
+    FasterThanAnyGpu { times: f64 },
+    #[error("the values stay near {value:.0} as the sizes grow, as a rate such as GB/s or TFLOP/s does")]
+    LikeARate { value: f64 },
     #[error("nearly all rows take over {times:.0} times what the data sheet allows")]
     SlowerThanRoofline { times: f64 },
     #[error("many rows take under a tenth of a microsecond")]

@@ -1,17 +1,29 @@
 //! Two sweeps of one op, side by side.
 
-use super::findings::{self, Finding, Kind};
-use super::pairs::{Pair, Pairs, columns_of, values_of};
+use super::findings::{self, Finding, Kind, mean_interval};
+use super::pairs::{Pair, Pairs, values_of};
+use super::stand_ins::StandIn;
 use kernelcast_features::KERNEL;
 use kernelcast_features::names::listed;
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
+use kernelcast_trainer::Trainer;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Run-to-run noise where a sweep has no repeats to show its own: the high end of the public sweeps'.
 const ASSUMED_NOISE: f64 = 0.02;
 const MIN_NOISE: f64 = 0.005;
+/// Sweeps that share less than this of the smaller one's shapes are compared through their models too.
+const MIN_SHARED: f64 = 0.1;
+
+#[derive(Clone, Copy, Default)]
+pub struct CompareOptions<'a> {
+    /// Trains the models of sweeps that share hardly a shape.
+    pub trainer: Option<&'a Trainer>,
+    /// Pairs that are this many times slower are explained apart from milder ones.
+    pub limit: Option<f64>,
+}
 
 pub struct Comparison<'a> {
     pub sweeps: [&'a Sweep; 2],
@@ -29,6 +41,9 @@ pub struct Summary {
     pub configurations: usize,
     /// The geometric mean.
     pub ratio: f64,
+    /// If some pairs are predicted: the geometric means of the intervals' ends. A model's errors don't average out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<[f64; 2]>,
     pub first_faster: usize,
     pub second_faster: usize,
     pub within_noise: usize,
@@ -43,13 +58,26 @@ pub fn in_words(ratio: f64) -> String {
     }
 }
 
+impl Summary {
+    pub fn in_words(&self) -> String {
+        let interval = self.interval.map(|[low, high]| format!(" (ratio {low:.2} to {high:.2})"));
+        in_words(self.ratio) + &interval.unwrap_or_default()
+    }
+}
+
 impl<'a> Comparison<'a> {
-    pub(super) fn new(name: String, sweeps: [&'a Sweep; 2], rows: [&[usize]; 2]) -> Self {
+    /// `rows` are those of each sweep that take part.
+    pub(crate) fn new(name: String, sweeps: [&'a Sweep; 2], rows: [&[usize]; 2], options: CompareOptions) -> Self {
         let noise = sweeps.map(|sweep| sweep.noise(&sweep.configurations()));
         // A median range is about one standard deviation of a single row, and a ratio has two rows' noise.
         let [first, second] = noise.map(|noise| noise.unwrap_or(ASSUMED_NOISE));
-        let (noise_factor, pairs) = (1.0 + 2.0 * first.hypot(second).max(MIN_NOISE), Pairs::new(sweeps, rows));
-        let findings = findings::find(&pairs, noise_factor);
+        let (noise_factor, mut pairs) = (1.0 + 2.0 * first.hypot(second).max(MIN_NOISE), Pairs::new(sweeps, rows));
+        let enough = (MIN_SHARED * pairs.shapes[0].min(pairs.shapes[1]) as f64).max(1.0);
+        if let Some(trainer) = options.trainer.filter(|_| (pairs.shared_shapes as f64) < enough) {
+            let train = |side: usize| (pairs.shapes[1 - side] > 0).then(|| StandIn::train(trainer, sweeps[side]))?;
+            pairs.add_predicted(sweeps, &rayon::join(|| train(0), || train(1)).into());
+        }
+        let findings = findings::find(&pairs, noise_factor, options.limit);
         Self { sweeps, name, noise_factor, noise_is_measured: noise.iter().all(Option::is_some), pairs, findings }
     }
 
@@ -59,12 +87,15 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn summary<'b>(&self, pairs: impl IntoIterator<Item = &'b Pair>) -> Summary {
-        let ratios: Vec<f64> = pairs.into_iter().map(Pair::ratio).collect();
-        let first_faster = ratios.iter().filter(|&&ratio| ratio > self.noise_factor).count();
-        let second_faster = ratios.iter().filter(|&&ratio| ratio < 1.0 / self.noise_factor).count();
+        let pairs: Vec<&Pair> = pairs.into_iter().collect();
+        let ratios: Vec<f64> = pairs.iter().map(|pair| pair.ratio()).collect();
+        let sure = || pairs.iter().filter(|pair| !pair.is_in_doubt()).map(|pair| pair.ratio());
+        let first_faster = sure().filter(|&ratio| ratio > self.noise_factor).count();
+        let second_faster = sure().filter(|&ratio| ratio < 1.0 / self.noise_factor).count();
         Summary {
             configurations: ratios.len(),
             ratio: mean(ratios.iter().map(|ratio| ratio.ln())).exp(),
+            interval: mean_interval(&pairs),
             first_faster,
             second_faster,
             within_noise: ratios.len() - first_faster - second_faster,
@@ -105,7 +136,8 @@ impl<'a> Comparison<'a> {
         match overall.configurations {
             0 => "no configuration is in both".to_owned(),
             count if self.is_copy() => format!("copies: all {count} pairs have the same latency"),
-            count => format!("{} over {count} pairs", in_words(overall.ratio)),
+            count if overall.interval.is_some() => format!("{} over {count} pairs, by models", overall.in_words()),
+            count => format!("{} over {count} pairs", overall.in_words()),
         }
     }
 
@@ -116,7 +148,7 @@ impl<'a> Comparison<'a> {
             let [first, second] = self.sweeps.map(|sweep| sweep.key.part(column));
             found.extend((!first.eq_ignore_ascii_case(second)).then(|| format!("{column}: {first} against {second}")));
         }
-        for column in self.sweeps.into_iter().flat_map(columns_of).collect::<BTreeSet<_>>() {
+        for column in self.sweeps.into_iter().flat_map(Sweep::inputs).collect::<BTreeSet<_>>() {
             let (values, mut sides) = (self.sweeps.map(|sweep| values_of(sweep, column)), Vec::new());
             for (own, other, name) in [(&values[0], &values[1], "first"), (&values[1], &values[0], "second")] {
                 let others: BTreeSet<&String> = other.iter().flatten().collect();
@@ -132,9 +164,18 @@ impl<'a> Comparison<'a> {
 }
 
 impl Finding {
+    /// Such as `at m=1`.
+    pub fn place(&self) -> String {
+        match &*self.condition {
+            "" if self.is_throughout => "across the table".to_owned(),
+            "" => "in the rest of the table".to_owned(),
+            condition => format!("at {condition}"),
+        }
+    }
+
     /// Its ratio and its condition.
     pub fn headline(&self) -> String {
-        let condition = if self.condition.is_empty() { "across the table" } else { &self.condition };
+        let condition = if self.condition.is_empty() { self.place() } else { self.condition.clone() };
         let spike = if self.kind == Kind::LoneSpike { ", a lone spike" } else { "" };
         format!("{}{spike}: {condition}", in_words(self.ratio))
     }
@@ -160,6 +201,7 @@ impl Finding {
                 1.0 / low
             ),
         }];
+        parts.extend(self.interval.map(|[low, high]| format!("by models, with a ratio of {low:.2} to {high:.2}")));
         parts.extend((!self.in_common.is_empty()).then(|| format!("all have {}", self.in_common)));
         parts.extend(
             self.kernel_change.as_ref().map(|[first, second]| format!("the kernel changed from {first} to {second}")),

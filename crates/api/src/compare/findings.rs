@@ -3,15 +3,20 @@
 use super::pairs::{Pair, Pairs};
 use super::subgroups::{Rule, Set, best_rule};
 use kernelcast_features::KERNEL;
-use kernelcast_sweep::stats::mean;
+use kernelcast_sweep::stats::{mean, median};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// Large changes are explained first, so that the mild ones around them don't blur their conditions.
 const LARGE_CHANGE: f64 = 1.5;
 const MILD_CHANGE: f64 = 1.15;
-const MAX_SLOWER: usize = 4;
-const MAX_FASTER: usize = 2;
+const FAINT_CHANGE: f64 = 1.07;
+/// A still smaller change counts only if this share of at least so many pairs go its way.
+const MIN_SHIFT: f64 = 1.03;
+const MIN_SHARE_SHIFTED: f64 = 0.8;
+const MIN_PAIRS_SHIFTED: usize = 12;
+/// Of each direction.
+const MAX_FINDINGS: usize = 4;
 /// A size with more values than this is cut at only so many.
 const MAX_CUTS: usize = 32;
 
@@ -32,6 +37,12 @@ pub struct Finding {
     /// How many pairs meet it, and their geometric mean.
     pub pairs: usize,
     pub ratio: f64,
+    /// If some of them are predicted: the typical interval of their ratios.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interval: Option<[f64; 2]>,
+    /// Whether they are all the pairs.
+    #[serde(skip)]
+    pub is_throughout: bool,
     /// How many of those changed by over `threshold` times, and the least and the greatest of their ratios.
     pub changed: usize,
     pub threshold: f64,
@@ -54,30 +65,71 @@ struct Conditions {
     words: Vec<(String, String)>,
 }
 
-/// Slower ones first, the worst first. Changes within `noise_factor` squared never count.
-pub(super) fn find(pairs: &Pairs, noise_factor: f64) -> Vec<Finding> {
-    let (count, conditions) = (pairs.all.len(), Conditions::new(pairs));
-    let thresholds = [LARGE_CHANGE, MILD_CHANGE].map(|change| change.max(noise_factor * noise_factor));
-    let (mut open, mut findings) = (Set::new(count, |_| true), Vec::<Finding>::new());
-    for (kind, most) in [(Kind::Slower, MAX_SLOWER), (Kind::Faster, MAX_FASTER)] {
-        let change = |index: usize| {
-            if kind == Kind::Slower { pairs.all[index].ratio() } else { pairs.all[index].ratio().recip() }
-        };
-        for threshold in thresholds {
-            let marked = Set::new(count, |index| change(index) >= threshold);
-            while findings.iter().filter(|own| own.kind == kind).count() < most
-                && let Some(rule) = best_rule(&conditions.sets, &open, &marked)
-            {
-                findings.push(of_rule(pairs, &conditions, &rule, &marked, kind, threshold));
-                open.remove(&rule.covered);
-            }
-        }
-        if kind == Kind::Slower {
-            findings.extend(worst_spike(pairs, &conditions, &open, thresholds[0]));
-        }
-    }
+/// Slower ones first, the worst first. Changes within `noise_factor` count only if nearly all pairs have them.
+/// Slowdowns of `limit` times or more are told apart from milder ones.
+pub(super) fn find(pairs: &Pairs, noise_factor: f64, limit: Option<f64>) -> Vec<Finding> {
+    let conditions = Conditions::new(pairs);
+    let (mut findings, unexplained) = cover(pairs, &conditions, Kind::Slower, noise_factor, limit);
+    findings.extend(worst_spike(pairs, &conditions, &unexplained, LARGE_CHANGE.max(noise_factor.powi(2))));
+    // A gain is named by its own columns, even if a slowdown lies within it.
+    findings.extend(cover(pairs, &conditions, Kind::Faster, noise_factor, None).0);
     findings.sort_by(|a, b| a.kind.cmp(&b.kind).then(b.ratio.ln().abs().total_cmp(&a.ratio.ln().abs())));
     findings
+}
+
+/// The findings in one direction, and the pairs that are in none.
+fn cover(
+    pairs: &Pairs,
+    conditions: &Conditions,
+    kind: Kind,
+    noise_factor: f64,
+    limit: Option<f64>,
+) -> (Vec<Finding>, Set) {
+    let count = pairs.all.len();
+    let change = |index: usize| match pairs.all[index].ratio() {
+        ratio if kind == Kind::Slower => ratio,
+        ratio => ratio.recip(),
+    };
+    let changed_by = |factor: f64| Set::new(count, |index| change(index) >= factor && !pairs.all[index].is_in_doubt());
+    // Where the whole table has changed, a part of it may have changed far more.
+    let typical = median((0..count).map(change));
+    let mut thresholds = vec![LARGE_CHANGE, MILD_CHANGE, FAINT_CHANGE];
+    thresholds.extend(limit.map(|limit| limit * (1.0 - 1e-9)));
+    if typical > MILD_CHANGE {
+        thresholds.push(LARGE_CHANGE * typical);
+    }
+    thresholds.iter_mut().for_each(|threshold| *threshold = threshold.max(noise_factor));
+    thresholds.sort_by(|a, b| b.total_cmp(a));
+    thresholds.dedup();
+
+    let (mut open, mut findings) = (Set::new(count, |_| true), Vec::new());
+    for threshold in thresholds {
+        let marked = changed_by(threshold);
+        // No slowdown that is over the limit may go unsaid.
+        let most = if limit.is_some_and(|limit| threshold >= limit * (1.0 - 1e-9)) { usize::MAX } else { MAX_FINDINGS };
+        while findings.len() < most
+            && let Some(rule) = best_rule(&conditions.sets, &open, &marked, count)
+        {
+            findings.push(of_rule(pairs, conditions, &rule, &marked, kind, threshold));
+            open.remove(&rule.covered);
+        }
+    }
+
+    let (rest, marked) = (Vec::from_iter((0..count).filter(|&index| open.has(index))), changed_by(1.0 + 1e-9));
+    let shifted = rest.iter().filter(|&&index| marked.has(index)).count();
+    if rest.len() >= MIN_PAIRS_SHIFTED
+        && shifted as f64 >= MIN_SHARE_SHIFTED * rest.len() as f64
+        && median(rest.iter().map(|&index| change(index))) >= MIN_SHIFT
+    {
+        findings.push(of_rule(pairs, conditions, &Rule::of_all(&open), &marked, kind, 1.0));
+    }
+    (findings, open)
+}
+
+/// The geometric means of the ends of the ratios' intervals, if any pair has one.
+pub(super) fn mean_interval(pairs: &[&Pair]) -> Option<[f64; 2]> {
+    let end = |end: usize| mean(pairs.iter().map(|pair| pair.interval.map_or(pair.ratio(), |own| own[end]).ln())).exp();
+    pairs.iter().any(|pair| pair.interval.is_some()).then(|| [end(0), end(1)])
 }
 
 impl Conditions {
@@ -135,6 +187,8 @@ fn of_rule(pairs: &Pairs, conditions: &Conditions, rule: &Rule, marked: &Set, ki
         condition: words.join(" "),
         pairs: members.len(),
         ratio: mean(members.iter().map(|&index| pairs.all[index].ratio().ln())).exp(),
+        interval: mean_interval(&Vec::from_iter(members.iter().map(|&index| &pairs.all[index]))),
+        is_throughout: members.len() == pairs.all.len(),
         changed: changed.len(),
         threshold,
         range: [ratios().fold(f64::INFINITY, f64::min), ratios().fold(0.0, f64::max)],
@@ -156,10 +210,10 @@ fn kernel_change(pairs: &Pairs, changed: &[&Pair]) -> Option<[String; 2]> {
 /// The slowest of the open pairs that no rule describes.
 fn worst_spike(pairs: &Pairs, conditions: &Conditions, open: &Set, threshold: f64) -> Option<Finding> {
     let (mut open, count) = (open.clone(), pairs.all.len());
-    let marked = Set::new(count, |index| pairs.all[index].ratio() >= threshold);
+    let marked = Set::new(count, |index| pairs.all[index].ratio() >= threshold && !pairs.all[index].is_in_doubt());
     // Further groups than are shown are still no spikes.
-    for _ in 0..MAX_SLOWER {
-        let Some(rule) = best_rule(&conditions.sets, &open, &marked) else { break };
+    for _ in 0..MAX_FINDINGS {
+        let Some(rule) = best_rule(&conditions.sets, &open, &marked, count) else { break };
         open.remove(&rule.covered);
     }
     // A pair next to a finding on its curve is that finding's edge. Pairs are sorted along their curves.
@@ -179,9 +233,11 @@ fn worst_spike(pairs: &Pairs, conditions: &Conditions, open: &Set, threshold: f6
         condition: pairs.describe(pair) + &kernel.unwrap_or_default(),
         pairs: 1,
         ratio,
+        interval: pair.interval,
+        is_throughout: false,
         changed: 1,
         threshold,
-        range: [ratio; 2],
+        range: [spikes.iter().map(|&index| pairs.all[index].ratio()).fold(ratio, f64::min), ratio],
         in_common: String::new(),
         kernel_change: kernel_change(pairs, &[pair]),
         other_spikes: spikes.len() - 1,

@@ -1,6 +1,6 @@
 //! Compares two tables or folders.
 
-use super::comparison::Comparison;
+use super::comparison::{CompareOptions, Comparison, in_words};
 use super::findings::{Finding, Kind};
 use super::gate::{self, Group};
 use super::matching::{Side, match_sweeps};
@@ -8,7 +8,11 @@ use super::slice::Slice;
 use crate::error::Error;
 use kernelcast_features::Key;
 use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::without_float_noise;
 use rayon::prelude::*;
+
+/// With fewer pairs, a slowdown cannot be told from a spike.
+const MIN_PAIRS_TO_JUDGE: usize = 5;
 
 pub struct Compared<'a> {
     pub comparisons: Vec<Comparison<'a>>,
@@ -17,7 +21,11 @@ pub struct Compared<'a> {
 }
 
 /// `at` has columns with their values, or with lists of them, and narrows all of it.
-pub fn compare<'a>(sides: [Side<'a>; 2], at: &[(String, String)]) -> Result<Compared<'a>, Error> {
+pub fn compare<'a>(
+    sides: [Side<'a>; 2],
+    at: &[(String, String)],
+    options: CompareOptions,
+) -> Result<Compared<'a>, Error> {
     let matching = match_sweeps(sides);
     if matching.matched.is_empty() {
         let [first, second] = sides.map(|side| side.sweeps.iter().map(|sweep| sweep.key.op.clone()).collect());
@@ -34,7 +42,7 @@ pub fn compare<'a>(sides: [Side<'a>; 2], at: &[(String, String)]) -> Result<Comp
             _ => names.join(" against "),
         };
         let takes_part = rows.iter().any(|rows| !rows.is_empty()) || matching.matched.len() == 1;
-        takes_part.then(|| Comparison::new(name, *sweeps, [&rows[0], &rows[1]]))
+        takes_part.then(|| Comparison::new(name, *sweeps, [&rows[0], &rows[1]], options))
     };
     let alone = [0, 1].map(|index| {
         let asked = matching.alone[index].iter().filter(|sweep| !slice.rows(sweep).is_empty());
@@ -70,17 +78,34 @@ impl Compared<'_> {
 
     /// The first line.
     pub fn verdict(&self) -> String {
-        let count = |kind: Kind| self.findings().iter().filter(|(_, finding)| finding.kind == kind).count();
-        match (self.pairs(), count(Kind::Slower)) {
-            (0, _) => "No configuration is in both tables.".to_owned(),
+        let (findings, pairs) = (self.findings(), self.pairs());
+        let count = |kind: Kind| findings.iter().filter(|(_, finding)| finding.kind == kind).count();
+        let places = |count: usize| format!("{count} place{}", if count == 1 { "" } else { "s" });
+        let throughout = match (&self.comparisons[..], &findings[..]) {
+            ([_], [(_, only)]) if only.is_throughout => Some(only),
+            _ => None,
+        };
+        let mut verdict = match (count(Kind::Slower), throughout) {
+            _ if pairs == 0 => return "No configuration is in both tables, and no model bridges them.".to_owned(),
             _ if self.comparisons.iter().all(Comparison::is_copy) => "The second is a copy of the first.".to_owned(),
-            (_, 0) if count(Kind::LoneSpike) > 0 => {
+            _ if pairs < MIN_PAIRS_TO_JUDGE => format!("Only {pairs} of the pairs, too few to judge the tables by."),
+            (_, Some(only)) => format!("The second is {} throughout.", in_words(only.ratio)),
+            (0, _) if count(Kind::LoneSpike) > 0 => {
                 "No group of pairs is clearly slower in the second, but single pairs are.".to_owned()
             }
-            (_, 0) => "No group of pairs is clearly slower in the second.".to_owned(),
-            (_, 1) => "The second is slower in 1 place.".to_owned(),
-            (_, places) => format!("The second is slower in {places} places, the worst first."),
+            (0, _) => "No group of pairs is clearly slower in the second.".to_owned(),
+            (1, _) => "The second is slower in 1 place.".to_owned(),
+            (slower, _) => format!("The second is slower in {}, the worst first.", places(slower)),
+        };
+        if count(Kind::Faster) > 0 && throughout.is_none() && pairs >= MIN_PAIRS_TO_JUDGE {
+            verdict += &format!(" It is faster in {}.", places(count(Kind::Faster)));
         }
+        let predicted: usize = self.comparisons.iter().map(|own| own.pairs.predicted()).sum();
+        if predicted > 0 {
+            verdict +=
+                &format!(" For want of shared shapes, models give one side of {predicted} of the {pairs} pairs.");
+        }
+        verdict
     }
 
     /// The groups that are at least `ratio` times slower, the slowest first. With no pair, nothing can be said.
@@ -105,18 +130,23 @@ impl Compared<'_> {
         for comparison in &self.comparisons {
             let (pairs, ids) = (&comparison.pairs, comparison.sweeps.map(|sweep| sweep.key.id()));
             let mut findings = vec![String::new(); pairs.all.len()];
-            for finding in &comparison.findings {
+            // A slowdown that lies within a gain is what its pairs are known by.
+            for finding in comparison.findings.iter().rev() {
                 let headline = finding.headline();
                 finding.members.iter().for_each(|&index| findings[index].clone_from(&headline));
             }
             for (pair, finding) in pairs.all.iter().zip(findings) {
                 let cell = |name: &&str| pairs.cells(pair).find(|(own, _)| own == name).map_or("", |(_, value)| value);
                 let texts = ids.iter().map(String::as_str).chain(shape.iter().map(cell)).chain(pairs.kernels_of(pair));
-                let numbers = [pair.ms[0], pair.ms[1], pair.ratio()].map(|number| number.to_string());
-                rows.push(texts.map(str::to_owned).chain(numbers).chain([finding]).collect());
+                let numbers =
+                    [pair.ms[0], pair.ms[1], pair.ratio()].map(|number| without_float_noise(number).to_string());
+                let interval =
+                    [0, 1].map(|end| pair.interval.map(|own| (own[end] as f32).to_string()).unwrap_or_default());
+                rows.push(texts.map(str::to_owned).chain(numbers).chain([finding]).chain(interval).collect());
             }
         }
-        let last = ["first_kernel", "second_kernel", "first_ms", "second_ms", "ratio", "finding"];
+        let last =
+            ["first_kernel", "second_kernel", "first_ms", "second_ms", "ratio", "finding", "ratio_low", "ratio_high"];
         (["first", "second"].into_iter().chain(shape).chain(last).map(str::to_owned).collect(), rows)
     }
 }

@@ -60,16 +60,18 @@ fn pairing(own: &Comparison, pairs: &[&Pair], totals: [usize; 2], by_kernel: boo
             "first_ms": pair.ms[0],
             "second_ms": pair.ms[1],
             "ratio": pair.ratio(),
+            "interval": pair.interval,
             "first_kernel": first_kernel,
             "second_kernel": second_kernel,
         })
     };
+    let measured = pairs.iter().filter(|pair| pair.interval.is_none()).count();
     (!pairs.is_empty()).then(|| {
         json!({
             "overall": own.summary(pairs.iter().copied()),
             "by_column": by_column.iter().map(|(column, values)| json!({ "column": column, "values": values })).collect::<Value>(),
-            "only_in_first": totals[0] - pairs.len(),
-            "only_in_second": totals[1] - pairs.len(),
+            "only_in_first": totals[0] - measured,
+            "only_in_second": totals[1] - measured,
             "pairs": pairs.iter().map(of_pair).collect::<Value>(),
         })
     })

@@ -62,7 +62,9 @@ impl<'a> Matching<'a> {
             return self.matched.extend(sweeps[0].iter().flat_map(|&a| sweeps[1].iter().map(move |&b| [a, b])));
         };
         let groups = grouped(sides, sweeps.clone(), name);
-        if groups.values().any(|group| !group.iter().any(Vec::is_empty)) {
+        // A sweep that was pooled from several files is of none of them.
+        let is_telling = *name != "file" || sweeps.iter().flatten().all(|sweep| sweep.files.len() == 1);
+        if is_telling && groups.values().any(|group| !group.iter().any(Vec::is_empty)) {
             groups.into_values().for_each(|group| self.add(sides, group, later));
         } else {
             self.add(sides, sweeps, later);

@@ -1,5 +1,6 @@
-//! The configurations that two sweeps both measured.
+//! The configurations for which two sweeps both have a latency.
 
+use super::stand_ins::StandIn;
 use kernelcast_features::{KERNEL, distinct};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::median;
@@ -20,6 +21,8 @@ pub struct Pair {
     pub ms: [f64; 2],
     /// Whether each side's kernel is its fastest for this shape.
     pub is_best: bool,
+    /// If one side's latency is predicted: the 90% interval of the ratio.
+    pub interval: Option<[f64; 2]>,
 }
 
 /// Each shape has a pair for each kernel that both sides ran, and one of their fastest kernels if those differ.
@@ -31,6 +34,9 @@ pub struct Pairs {
     /// How many shapes each side has, and how many configurations with their kernels.
     pub shapes: [usize; 2],
     pub configurations: [usize; 2],
+    /// How many shapes both measured.
+    pub shared_shapes: usize,
+    latencies: [Latencies; 2],
 }
 
 /// By shape, then by kernel: the median latency.
@@ -39,6 +45,11 @@ type Latencies = BTreeMap<Vec<u32>, Vec<(u32, f64)>>;
 impl Pair {
     pub fn ratio(&self) -> f64 {
         self.ms[1] / self.ms[0]
+    }
+
+    /// Whether a prediction's error could be all of the difference.
+    pub fn is_in_doubt(&self) -> bool {
+        self.interval.is_some_and(|[low, high]| (low..=high).contains(&1.0))
     }
 
     pub fn has_one_kernel(&self) -> bool {
@@ -54,16 +65,11 @@ pub(super) fn values_of(sweep: &Sweep, column: &str) -> Option<Vec<String>> {
     Some(sweep.category_values[sweep.workload.category_index(column)?].iter().map(|value| value.key.clone()).collect())
 }
 
-pub(super) fn columns_of(sweep: &Sweep) -> impl Iterator<Item = &String> {
-    let categories = sweep.workload.categories.iter().map(|category| &category.name);
-    categories.chain(sweep.workload.sizes.iter().map(|size| &size.name))
-}
-
 impl Pairs {
     /// `rows` are those of each sweep that take part.
     pub(super) fn new(sweeps: [&Sweep; 2], rows: [&[usize]; 2]) -> Self {
         let mut columns = Vec::new();
-        for name in columns_of(sweeps[0]).filter(|name| *name != KERNEL) {
+        for name in sweeps[0].inputs().filter(|name| *name != KERNEL) {
             let [Some(first), Some(second)] = sweeps.map(|sweep| values_of(sweep, name)) else { continue };
             if first.len() > 1 || second.len() > 1 {
                 columns.push(Column::new(name, sweeps, [first, second].concat()));
@@ -81,13 +87,51 @@ impl Pairs {
                 for (other_rank, b) in second.iter().enumerate() {
                     let is_best = rank == 0 && other_rank == 0;
                     if is_best || a.0 == b.0 {
-                        all.push(Pair { shape: shape.clone(), kernels: [a.0, b.0], ms: [a.1, b.1], is_best });
+                        let (kernels, ms) = ([a.0, b.0], [a.1, b.1]);
+                        all.push(Pair { shape: shape.clone(), kernels, ms, is_best, interval: None });
                     }
                 }
             }
         }
         let configurations = sides.each_ref().map(|side| side.values().map(Vec::len).sum());
-        Self { columns, kernels: kernels.values, all, shapes: sides.each_ref().map(BTreeMap::len), configurations }
+        let (shapes, shared_shapes) =
+            (sides.each_ref().map(BTreeMap::len), all.iter().filter(|own| own.is_best).count());
+        Self { columns, kernels: kernels.values, all, shapes, configurations, shared_shapes, latencies: sides }
+    }
+
+    /// Pairs each configuration that only one side measured with what the other side's model predicts for it.
+    pub(super) fn add_predicted(&mut self, sweeps: [&Sweep; 2], stand_ins: &[Option<StandIn>; 2]) {
+        for (side, other) in [(0, 1), (1, 0)] {
+            let Some(stand_in) = &stand_ins[other] else { continue };
+            let other_kernels = values_of(sweeps[other], KERNEL).unwrap_or_default();
+            let unshared = self.latencies[side].iter().filter(|(shape, _)| !self.latencies[other].contains_key(*shape));
+            for (shape, kernels) in unshared {
+                let values =
+                    self.columns.iter().zip(shape).map(|(own, &code)| (&*own.name, &*own.values[code as usize]));
+                let cells: Vec<(&str, &str)> = values.collect();
+                for (rank, &(kernel, measured_ms)) in kernels.iter().enumerate() {
+                    let name = other_kernels.iter().find(|name| **name == self.kernels[kernel as usize]);
+                    if name.is_none() && rank > 0 {
+                        continue;
+                    }
+                    let Some(answer) = stand_in.answer(&cells, name.map(String::as_str)) else { continue };
+                    let mut ms = [measured_ms; 2];
+                    ms[other] = answer.latency_ms;
+                    let interval = match other {
+                        0 => [measured_ms / answer.high_ms, measured_ms / answer.low_ms],
+                        _ => [answer.low_ms / measured_ms, answer.high_ms / measured_ms],
+                    };
+                    let (shape, interval) = (shape.clone(), Some(interval));
+                    self.all.push(Pair { shape, kernels: [kernel; 2], ms, is_best: rank == 0, interval });
+                }
+            }
+        }
+        self.all.sort_by(|a, b| a.shape.cmp(&b.shape));
+    }
+
+    /// How many have a predicted side.
+    pub fn predicted(&self) -> usize {
+        self.all.iter().filter(|pair| pair.interval.is_some()).count()
     }
 
     pub fn cells<'a>(&'a self, pair: &'a Pair) -> impl Iterator<Item = (&'a str, &'a str)> {

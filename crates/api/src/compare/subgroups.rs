@@ -22,6 +22,13 @@ pub(super) struct Rule {
     quality: f64,
 }
 
+impl Rule {
+    /// With no condition.
+    pub fn of_all(items: &Set) -> Self {
+        Self { conditions: Vec::new(), covered: items.clone(), quality: 0.0 }
+    }
+}
+
 impl Set {
     pub fn new(items: usize, has: impl Fn(usize) -> bool) -> Self {
         let mut words = vec![0; items.div_ceil(64)];
@@ -49,22 +56,19 @@ impl Set {
 }
 
 /// The best rule among the `open` items, if there is one that chance doesn't explain. It may have no condition.
-pub(super) fn best_rule(conditions: &[Set], open: &Set, marked: &Set) -> Option<Rule> {
+/// `items` is how many there are in all.
+pub(super) fn best_rule(conditions: &[Set], open: &Set, marked: &Set, items: usize) -> Option<Rule> {
     let base_rate = f64::from(open.shared(marked)) / f64::from(open.shared(open));
     let is_convincing = |rule: &Rule| {
         let (hits, size) = (rule.covered.shared(marked), rule.covered.shared(open));
         // Minimum description length: the rule must save more nats than it takes to state.
         let cost = rule.conditions.len() as f64 * (conditions.len() as f64).ln();
         let is_worth_stating = rule.conditions.is_empty() || log_likelihood_ratio(hits, size, base_rate) > cost;
-        hits >= MIN_HITS.min(open.shared(open)).max(1)
+        hits >= MIN_HITS.min(items as u32).max(1)
             && f64::from(hits) >= MIN_PRECISION * f64::from(size)
             && is_worth_stating
     };
-    let everything = Rule {
-        conditions: Vec::new(),
-        covered: open.clone(),
-        quality: quality(open.shared(marked), open.shared(open), 0),
-    };
+    let everything = Rule { quality: quality(open.shared(marked), open.shared(open), 0), ..Rule::of_all(open) };
     let (mut beam, mut best) = (vec![everything], None::<Rule>);
     while !beam.is_empty() {
         for rule in beam.iter().filter(|rule| is_convincing(rule)) {

@@ -22,6 +22,13 @@ pub(super) struct Measured<'a> {
     pub curves: BTreeMap<(Vec<String>, Vec<u64>), Vec<Point>>,
 }
 
+/// A configuration that a target asks about, in the model's own columns.
+#[derive(Debug, Default)]
+pub(super) struct Asked {
+    pub categories: Vec<String>,
+    pub sizes: Vec<f64>,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Point {
     pub size: f64,
@@ -45,6 +52,8 @@ struct Curve {
     /// An index into each column's values.
     codes: Vec<usize>,
     points: Vec<Drawn>,
+    /// The sizes at which a target asks about this curve.
+    targets: Vec<f64>,
 }
 
 /// A size, the model's latency with its interval, its basis, its distance and its note's index; then the measured
@@ -94,14 +103,21 @@ impl<'a> Measured<'a> {
         Ok(store::prepare(self.models, &self.model.metadata.key, &fixed, sizes)?)
     }
 
-    /// `targets` are further values of the size axis. Measured points are thinned to about `max_points` in all.
-    pub fn drawn(&self, targets: &[f64], max_points: usize) -> Result<Curves, Error> {
+    /// A configuration that is `asked` about gets a curve, even if nobody measured that. Measured points are thinned to
+    /// about `max_points` in all.
+    pub fn drawn<'b>(&self, asked: impl Iterator<Item = &'b Asked>, max_points: usize) -> Result<Curves, Error> {
+        let mut targets: BTreeMap<_, Vec<f64>> = self.curves.keys().map(|curve| (curve.clone(), Vec::new())).collect();
+        for Asked { categories, sizes } in asked {
+            let Some((&size, others)) = sizes.split_last() else { continue };
+            targets.entry((categories.clone(), size_bits(others))).or_default().push(size);
+        }
         let metadata = &self.model.metadata;
         let names: Vec<&str> = metadata.sizes.iter().map(|range| range.column.as_str()).collect();
         let (mut drawn, mut prepared) = (Curves { notes: vec![String::new()], ..Curves::default() }, HashMap::new());
-        let per_curve = (max_points / self.curves.len().max(1)).clamp(2, MAX_POINTS_PER_CURVE);
+        let per_curve = (max_points / targets.len().max(1)).clamp(2, MAX_POINTS_PER_CURVE);
         let mut labels = Vec::new();
-        for ((categories, others), points) in &self.curves {
+        for (curve, targets) in &targets {
+            let ((categories, others), points) = (curve, self.curves.get(curve).map_or(&[][..], Vec::as_slice));
             if !prepared.contains_key(categories) {
                 prepared.insert(categories, self.prepare(categories, &names)?);
             }
@@ -109,8 +125,8 @@ impl<'a> Measured<'a> {
                 (&prepared[categories], Vec::from_iter(others.iter().copied().map(f64::from_bits)));
             labels.push(categories.iter().cloned().chain(sizes.iter().map(f64::to_string)).collect::<Vec<_>>());
             sizes.push(0.0);
-            let mut curve = Curve { codes: Vec::new(), points: Vec::new() };
-            for size in sizes_to_draw(points, targets, per_curve) {
+            let mut curve = Curve { codes: Vec::new(), points: Vec::new(), targets: targets.clone() };
+            for size in sizes_to_draw(points, targets, metadata.sizes[others.len()].low, per_curve) {
                 sizes[others.len()] = size;
                 let Ok(answer) = prepared.answer(&sizes) else { continue };
                 curve.points.push(drawn.point(prepared, &answer, size, points.iter().find(|point| point.size == size)));
@@ -125,10 +141,11 @@ impl<'a> Measured<'a> {
     }
 }
 
-fn sizes_to_draw(points: &[Point], targets: &[f64], most: usize) -> Vec<f64> {
-    let (first, last) = (points[0].size, points[points.len() - 1].size);
+/// A curve with no measured points starts at `smallest`.
+fn sizes_to_draw(points: &[Point], targets: &[f64], smallest: f64, most: usize) -> Vec<f64> {
+    let [first, last] = [points.first(), points.last()].map(|end| end.map_or(smallest, |point| point.size));
     let mut sizes: Vec<f64> =
-        points.iter().rev().step_by(points.len().div_ceil(most)).map(|point| point.size).collect();
+        points.iter().rev().step_by(points.len().div_ceil(most).max(1)).map(|point| point.size).collect();
     // A thin curve gets answers at the doublings between its rows too.
     let is_thin = points.len() < 2 || median(points.windows(2).map(|two| two[1].size / two[0].size.max(1.0))) > 2.5;
     let end = targets.iter().copied().fold(OVERRUN * last.max(1.0), f64::max);

@@ -21,6 +21,8 @@ pub struct Evaluation {
     pub tables: Vec<String>,
     pub device: String,
     pub op: String,
+    /// The label of its rows, if they have one.
+    pub source: String,
     pub size_axis: String,
     pub rows: usize,
     pub verdict: Vec<String>,
@@ -85,6 +87,7 @@ impl Evaluation {
             tables: sweep.files.iter().map(ToString::to_string).collect(),
             device: sweep.key.device.clone(),
             op: sweep.key.op.clone(),
+            source: sweep.key.source.clone(),
             rows: sweep.rows.len(),
             noise: sweep.noise(&sweep.configurations()).filter(|_| !sweep.is_of_steps()).map(|noise| 100.0 * noise),
             errors: ErrorMap::new(sweep, &rows_of(&|_| true)),

@@ -13,6 +13,7 @@ use crate::error::Error;
 use crate::schedule::each_sweep;
 use crate::store::{self, model_for};
 use crate::warning::Warning;
+use kernelcast_features::names::listed;
 use kernelcast_model::Model;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Sweep;
@@ -27,7 +28,7 @@ const POINTS_PER_REPORT: usize = 400_000;
 pub struct EvaluationOptions<'a> {
     /// Scores these, in place of training on splits.
     pub models: Option<&'a Models>,
-    /// Adds the learning curve with these.
+    /// The models that it trains lean on these, and it adds the learning curve.
     pub donors: Option<&'a Models>,
     /// Adds the outlook at each.
     pub targets: Vec<Target>,
@@ -60,7 +61,7 @@ pub fn evaluate(
         let job = Job { trainer, options, max_points: POINTS_PER_REPORT / sweeps.len() };
         let evaluation = job.evaluate(&sweep.timed(), &|| on_progress(sweep, Progress::FitDone));
         on_progress(sweep, Progress::SweepDone);
-        evaluation
+        evaluation.map_err(|error| Error::InTable { files: listed(&sweep.files), error: error.into() })
     });
     let mut all = Evaluated::default();
     for outcome in outcomes {
@@ -81,6 +82,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn evaluate(&self, sweep: &Sweep, on_fit: &(dyn Fn() + Sync)) -> Result<Evaluation, Error> {
         let (trainer, options) = (self.trainer, self.options);
+        let donors = donors_for(trainer, options.donors, &sweep.key)?;
         let (mut evaluation, beyond) = match options.models {
             Some(models) => {
                 let model = model_for(models, &sweep.key)?;
@@ -96,17 +98,16 @@ impl Job<'_> {
                 )
             }
             None if sweep.is_of_steps() => (on_later_half(trainer, sweep)?, Vec::new()),
-            None => on_splits(trainer, sweep, options.splits.unwrap_or(&Split::ALL), on_fit)?,
+            None => on_splits(trainer, sweep, &donors, options.splits.unwrap_or(&Split::ALL), on_fit)?,
         };
         evaluation.conclude();
         if !options.targets.is_empty() || (options.draws_curves && !sweep.is_of_steps()) {
             // What is shown is what `train` and `predict` would give: the answers of the model of all rows.
-            let full = if options.models.is_none() { Some(trained(trainer, sweep, &[])?) } else { None };
+            let full = if options.models.is_none() { Some(trained(trainer, sweep, &donors)?) } else { None };
             for models in options.models.into_iter().chain(&full) {
                 self.add_answers(&mut evaluation, (models, &*model_for(models, &sweep.key)?), sweep, &beyond)?;
             }
         }
-        let donors = donors_for(trainer, options.donors, &sweep.key)?;
         if !donors.is_empty() {
             evaluation.learning_curve = learning_curve(trainer, sweep, &donors)?;
         }
@@ -137,9 +138,8 @@ impl Job<'_> {
                 outlooks.extend(outlook::of_kernel(&measured, target, &evaluation.evidence())?);
             }
             if self.options.draws_curves {
-                let along_axis = outlooks.iter().filter(|own| own.column == evaluation.size_axis);
-                evaluation.curves =
-                    measured.drawn(&along_axis.map(|own| own.value).collect::<Vec<_>>(), self.max_points)?;
+                let asked = outlooks.iter().flat_map(|own| &own.answers).map(|answer| &answer.asked);
+                evaluation.curves = measured.drawn(asked, self.max_points)?;
             }
         }
         evaluation.targets = outlooks;

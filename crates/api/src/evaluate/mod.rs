@@ -11,6 +11,7 @@ mod outlook;
 mod score;
 mod scorer;
 mod splits;
+mod staleness;
 mod step_errors;
 mod target;
 mod verdict;

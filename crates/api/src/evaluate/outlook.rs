@@ -1,6 +1,6 @@
 //! The model's answers at a target, each with the error to expect there.
 
-use super::curves::{Measured, short};
+use super::curves::{Asked, Measured, short};
 use super::score::{DistanceScore, MIN_ROWS_TO_JUDGE};
 use super::target::Target;
 use crate::error::Error;
@@ -44,6 +44,8 @@ pub struct TargetAnswer {
     /// The largest measured value of the outlook's column on its curve.
     #[serde(skip)]
     last_measured: f64,
+    #[serde(skip)]
+    pub(super) asked: Asked,
 }
 
 /// The answers that lie equally far out, and have the same verdict.
@@ -108,6 +110,7 @@ impl Evidence<'_> {
             expected_error,
             verdict,
             last_measured,
+            asked: Asked::default(),
         }
     }
 }
@@ -119,7 +122,11 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
     let (mut sizes_asked, mut categories_asked) = (Vec::new(), Vec::new());
     for (column, value) in &target.0 {
         match (workload.category_index(column), workload.size_given_by(column).zip(value.parse::<f64>().ok())) {
-            (Some(category), _) => categories_asked.push((category, value)),
+            (Some(category), _) => {
+                let seen = &metadata.categories[category];
+                let known = seen.code(&seen.spellings.key(value)).map(|code| &seen.values[usize::from(code)].spelling);
+                categories_asked.push((category, known.unwrap_or(value)));
+            }
             (None, Some((size, value))) => {
                 names[size] = column;
                 sizes_asked.push((size, value));
@@ -160,7 +167,8 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
         }
         let (prepared, sizes) = (&prepared[categories], Vec::from_iter(sizes.iter().copied().map(f64::from_bits)));
         let Ok(answer) = prepared.answer(&sizes) else { continue };
-        value = prepared.resolved(&sizes, &answer).map_or(value, |query| query.sizes[main]);
+        let Ok(query) = prepared.resolved(&sizes, &answer) else { continue };
+        value = query.sizes[main];
         let varying = metadata.categories.iter().zip(categories).zip(&category_differs);
         let varying = varying.filter(|((seen, _), differs)| **differs || seen.values.len() > 1).map(|(cell, _)| cell);
         let mut cells: Vec<String> = varying.map(|(seen, value)| format!("{}={value}", seen.column)).collect();
@@ -168,7 +176,8 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
             size_differs[*size] || metadata.sizes[*size].varies() || sizes_asked.iter().any(|(own, _)| own == size)
         };
         cells.extend((0..sizes.len()).filter(is_shown).map(|size| format!("{}={}", names[size], sizes[size])));
-        answers.push(evidence.answer(prepared, &answer, cells.join(" "), last_measured));
+        let asked = Asked { categories: categories.clone(), sizes: query.sizes };
+        answers.push(TargetAnswer { asked, ..evidence.answer(prepared, &answer, cells.join(" "), last_measured) });
     }
     Ok((!answers.is_empty()).then(|| Outlook::new(target, (metadata.sizes[main].column.clone(), value), answers)))
 }

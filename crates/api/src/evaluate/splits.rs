@@ -1,18 +1,23 @@
 //! The two ways to get held-out rows of a kernel's sweep: train on part of it, or take a trained model.
 
+use super::error_map::ErrorMap;
 use super::evaluation::{Evaluation, HELD_OUT, IN_TRAINING, Scored};
 use super::scorer::{ScoredRow, Scorer};
+use super::staleness::staleness;
 use crate::error::Error;
+use kernelcast_model::Model;
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::splits::{BEYOND_DISTANCE, DISTANCE_SLACK, Fold, Split};
 use kernelcast_trainer::{Dataset, TrainError, Trainer};
 use rayon::prelude::*;
+use std::sync::Arc;
 
 /// Trains and scores on the `wanted` splits, and calls `on_fit` once for each split that there is. It also returns the
 /// scored rows of `beyond`.
 pub(super) fn on_splits(
     trainer: &Trainer,
     sweep: &Sweep,
+    donors: &[Arc<Model>],
     wanted: &[Split],
     on_fit: &(dyn Fn() + Sync),
 ) -> Result<(Evaluation, Vec<ScoredRow>), Error> {
@@ -23,7 +28,8 @@ pub(super) fn on_splits(
     let run = |&split: &Split| -> Result<Scored, Error> {
         let mut rows = Vec::new();
         if is_needed(split) {
-            rows = test(trainer, sweep, Fold::new(&configurations, &split.held_out(params, &points, &sweep.workload)))?;
+            let fold = Fold::new(&configurations, &split.held_out(params, &points, &sweep.workload));
+            rows = test(trainer, sweep, donors, fold)?;
         }
         if split == Split::Far {
             rows.retain(|row| row.answer.is_none_or(|answer| answer.distance > BEYOND_DISTANCE * DISTANCE_SLACK));
@@ -49,11 +55,11 @@ pub(super) fn on_splits(
 }
 
 /// No rows if either side has too few.
-fn test(trainer: &Trainer, sweep: &Sweep, fold: Fold) -> Result<Vec<ScoredRow>, Error> {
+fn test(trainer: &Trainer, sweep: &Sweep, donors: &[Arc<Model>], fold: Fold) -> Result<Vec<ScoredRow>, Error> {
     if fold.held_out.is_empty() {
         return Ok(Vec::new());
     }
-    match Scorer::train(trainer, &sweep.subset(fold.kept), &[], sweep) {
+    match Scorer::train(trainer, &sweep.subset(fold.kept), donors, sweep) {
         Ok(scorer) => Ok(scorer.score(fold.held_out)),
         Err(Error::Train { error: TrainError::TooFew { .. }, .. }) => Ok(Vec::new()),
         Err(error) => Err(error),
@@ -62,10 +68,17 @@ fn test(trainer: &Trainer, sweep: &Sweep, fold: Fold) -> Result<Vec<ScoredRow>, 
 
 /// Scores a trained model on all the sweep's rows. Rows that it was trained on are scored apart.
 pub(super) fn with_model(scorer: &Scorer, model_id: String) -> Evaluation {
-    let (seen, unseen): (Vec<_>, Vec<_>) =
-        scorer.score(0..scorer.sweep.rows.len()).into_iter().partition(ScoredRow::is_in_training);
-    let rows_in_training_data = Some(seen.len());
+    let all = scorer.score(0..scorer.sweep.rows.len());
+    let (seen, unseen): (Vec<_>, Vec<_>) = all.iter().cloned().partition(ScoredRow::is_in_training);
+    let (rows_in_training_data, verdict) = (Some(seen.len()), staleness(scorer.sweep, &seen));
     let mut splits = vec![(HELD_OUT, unseen), (IN_TRAINING, seen)];
     splits.retain(|(_, rows)| !rows.is_empty());
-    Evaluation { rows_in_training_data, ..Evaluation::new(scorer.sweep, model_id, &splits, |_| true) }
+    let mut evaluation =
+        Evaluation { rows_in_training_data, ..Evaluation::new(scorer.sweep, model_id, &splits, |_| true) };
+    if !verdict.is_empty() {
+        // The rows that it was trained on then show where it is wrong.
+        (evaluation.is_stale, evaluation.verdict) = (true, verdict);
+        evaluation.errors = ErrorMap::new(scorer.sweep, &all);
+    }
+    evaluation
 }

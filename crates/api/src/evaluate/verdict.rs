@@ -2,43 +2,49 @@
 
 use super::evaluation::{Evaluation, IN_TRAINING, SplitScore};
 use super::score::{MIN_ROWS_TO_JUDGE, Score};
+use std::collections::BTreeSet;
 
 /// Below this, the 90% interval is called too narrow.
 const POOR_COVERAGE: f64 = 80.0;
-/// A model is stale if it misses its own training configurations by this much, and its interval holds under half.
-const MIN_STALE_ERROR: f64 = 2.0;
-const MAX_STALE_COVERAGE: f64 = 50.0;
+/// A verdict needs this many held-out rows, and so many in a split to say anything of that.
+const MIN_ROWS: usize = 20;
+const MIN_ROWS_OF_SPLIT: usize = 10;
 /// A value is named if it has this share of the worst rows, and this many times its share of all rows.
 const MIN_SHARE_OF_WORST: f64 = 0.7;
 const MIN_LIFT: f64 = 1.5;
 
 impl Evaluation {
+    /// Adds to the verdict, which so far says whether the model is stale.
     pub(super) fn conclude(&mut self) {
-        let known = self.splits.iter().find(|split| split.split == IN_TRAINING).map(|split| &split.score);
-        let stale = known.filter(|score| score.mean > MIN_STALE_ERROR && score.coverage < MAX_STALE_COVERAGE);
-        let mut verdict = Vec::from_iter(stale.map(staleness));
+        let mut verdict = std::mem::take(&mut self.verdict);
         let held_out: Vec<&SplitScore> = self.splits.iter().filter(|split| split.split != IN_TRAINING).collect();
-        match held_out.iter().map(|split| split.score.rows).sum::<usize>() {
-            0 if stale.is_some() => {}
+        let (judged, thin): (Vec<&SplitScore>, Vec<_>) =
+            held_out.iter().partition(|own| own.score.rows >= MIN_ROWS_OF_SPLIT);
+        let rows = self.held_out.iter().filter(|(split, _)| *split != IN_TRAINING);
+        match rows.map(|(_, location)| location.compact()).collect::<BTreeSet<_>>().len() {
+            0 if self.is_stale => {}
             0 => verdict.push(
                 "Untested: every row was in the training data, so these scores say nothing of new shapes.".to_owned(),
             ),
-            rows if rows < MIN_ROWS_TO_JUDGE => {
+            rows if rows < MIN_ROWS || judged.is_empty() => {
                 let error = weighted(&held_out, |score| score.mean);
                 verdict.push(format!(
                     "Only {rows} of the rows are held out, too few to judge by; they are {error:.1}% off."
                 ));
             }
             _ => {
-                let start = if stale.is_some() { "Its errors are" } else { "Expect errors of" };
+                let start = if self.is_stale { "Its errors are" } else { "Expect errors of" };
                 let errors: Vec<String> =
-                    held_out.iter().map(|own| format!("{:.1}% {}", own.score.mean, self.region(own.split))).collect();
-                verdict.extend([format!("{start} {}.", errors.join(", ")), honesty(&held_out)]);
+                    judged.iter().map(|own| format!("{:.1}% {}", own.score.mean, self.region(own.split))).collect();
+                verdict.push(format!("{start} {}.", errors.join(", ")));
+                verdict
+                    .extend((!thin.is_empty()).then(|| format!("Too few rows to judge: {}.", named(&thin, |_| true))));
+                verdict.push(honesty(&judged));
                 verdict.extend(self.concentration());
-                verdict.extend((!self.is_of_steps).then(|| against_interpolation(&held_out)));
+                verdict.extend((!self.is_of_steps).then(|| against_interpolation(&judged)));
             }
         }
-        (self.is_stale, self.verdict) = (stale.is_some(), verdict);
+        self.verdict = verdict;
     }
 
     fn region(&self, split: &str) -> String {
@@ -75,18 +81,6 @@ impl Evaluation {
         }
         (!parts.is_empty()).then(|| format!("Of the {worst} worst rows, {}.", parts.join(", and ")))
     }
-}
-
-fn staleness(score: &Score) -> String {
-    let held = if score.coverage == 0.0 {
-        "no row is".to_owned()
-    } else {
-        format!("{:.0}% of those rows are", score.coverage)
-    };
-    format!(
-        "The model is stale: it is {:.0}% off on configurations that it was trained on, and {held} in its interval. Train it again.",
-        score.mean
-    )
 }
 
 /// Each row counts once, whatever its split.

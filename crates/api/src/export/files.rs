@@ -1,12 +1,15 @@
 //! The files of an export.
 
 use super::rows::{ExportRow, Origin};
-use crate::error::Error;
+use crate::error::{Error, Replacement};
+use crate::measured::Measured;
 use crate::warning::Warning;
 use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_sweep::aiconfigurator_export::{Destination, system_file};
-use kernelcast_sweep::{ColumnType, Format, Output, Sweep, Table, TableWriter, columns};
+use kernelcast_sweep::{
+    Collection, ColumnType, Format, Layout, Output, Sweep, Table, TableError, TableWriter, Unit, columns,
+};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -60,12 +63,38 @@ impl TableFile {
 
         let count = |origin| self.rows.iter().filter(|row| row.origin == origin).count();
         let (measured_rows, noted) = (count(Origin::Measured), count(Origin::PredictedWithNote));
-        let mut warnings = Vec::from_iter(keep_if_fuller(&path, measured_rows)?);
         writer.finish()?;
-        if noted > 0 {
-            warnings.push(Warning::NotedPredictions(noted));
-        }
+        let warnings = Vec::from_iter((noted > 0).then_some(Warning::NotedPredictions(noted)));
         Ok(WrittenTable { path, measured_rows, predicted_rows: self.rows.len() - measured_rows, warnings })
+    }
+
+    /// Refuses to replace a table that has measurements which this one lacks.
+    pub fn check_replacement(&self, path: &Path) -> Result<(), Error> {
+        if !path.exists() {
+            return Ok(());
+        }
+        let reason = self.loss_of(path).unwrap_or_else(|error| Some(Replacement::Unreadable(error.into())));
+        reason.map_or(Ok(()), |reason| Err(Error::FileKept { file: path.to_owned(), reason }))
+    }
+
+    /// Both tables are read in the same way, so that they agree in their spellings and defaults.
+    fn loss_of(&self, path: &Path) -> Result<Option<Replacement>, TableError> {
+        let old = Table::open(path)?;
+        let headers = [&self.headers[..], &[columns::LATENCY.to_owned()]].concat();
+        let rows: Vec<&ExportRow> = self.rows.iter().filter(|row| row.origin == Origin::Measured).collect();
+        let new = Table::from_columns(&old.name, &headers, rows.len(), |row, column| match self.headers.get(column) {
+            Some(name) => rows[row].cell(name),
+            None => rows[row].latency_ms.to_string(),
+        })?;
+        let layout = Layout { unit: Some(Unit::Milliseconds), ..Layout::default() };
+        let (old, new) = (Collection::of_table(&old, &layout)?, Collection::of_table(&new, &layout)?);
+        for sweep in &old.sweeps {
+            let successors = new.sweeps.iter().filter(|own| own.key.op == sweep.key.op).map(Measured::of_sweep);
+            if let Some(loss) = Measured::of_sweep(sweep).loss_to(&Vec::from_iter(successors)) {
+                return Ok(Some(Replacement::OfTable(loss)));
+            }
+        }
+        old.report.skipped.into_iter().next().map_or(Ok(None), Err)
     }
 
     fn typed_columns(&self) -> Vec<(String, ColumnType)> {
@@ -78,18 +107,6 @@ impl TableFile {
         typed.push((columns::PREDICTED.to_owned(), ColumnType::Boolean));
         typed
     }
-}
-
-/// Copies a table that is about to be replaced by one with fewer measurements. The copy is hidden, so
-/// that no reader of the folder takes it for a table.
-fn keep_if_fuller(path: &Path, now: usize) -> Result<Option<Warning>, Error> {
-    let Ok(table) = Table::open(path) else { return Ok(None) };
-    let earlier = (0..table.lines.len()).filter(|&row| !table.is_predicted(row)).count();
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let mut copies = (1..).map(|number| path.with_file_name(format!(".{name}.replaced-{number}")));
-    let Some(copy) = copies.find(|copy| !copy.exists()).filter(|_| earlier > now) else { return Ok(None) };
-    fs::copy(path, &copy).map_err(|error| Error::writing(&copy, error))?;
-    Ok(Some(Warning::TableKept { table: path.to_owned(), earlier, now, copy }))
 }
 
 /// Leaves a file that is there already, as it may be AIConfigurator's own.

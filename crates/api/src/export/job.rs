@@ -4,8 +4,9 @@ use super::candidates::{Candidates, belongs};
 use super::files::{TableFile, WrittenTable, write_system_file};
 use super::rows::RowMaker;
 use crate::error::Error;
+use crate::inputs::Inputs;
 use crate::store::model_for;
-use crate::tables::{layout_for, protect_inputs, require_size, sweeps_of};
+use crate::tables::{layout_for, require_size, sweeps_of};
 use crate::warning::Warning;
 use kernelcast_features::KERNEL;
 use kernelcast_predictor::Models;
@@ -32,7 +33,7 @@ pub struct Export {
     pub left_out: Vec<Warning>,
     pub warnings: Vec<Warning>,
     files: BTreeMap<Destination, TableFile>,
-    inputs: Vec<PathBuf>,
+    inputs: Inputs,
 }
 
 impl Export {
@@ -53,7 +54,10 @@ impl Export {
             left_out: Vec::new(),
             warnings: Vec::new(),
             files: BTreeMap::new(),
-            inputs: options.tables.iter().cloned().chain(options.candidates.map(Path::to_owned)).collect(),
+            inputs: Inputs {
+                files: options.tables.iter().cloned().chain(options.candidates.map(Path::to_owned)).collect(),
+                ..Inputs::default()
+            },
         };
         if let Some(Candidates { table, sweeps: added }) = &candidates {
             for added in added.iter().filter(|added| !sweeps.iter().any(|sweep| belongs(&added.key, &sweep.key))) {
@@ -79,7 +83,7 @@ impl Export {
         let destination = match destination(&sweep.key, kernels, &source) {
             Ok(destination) => destination,
             Err(reason) => {
-                self.left_out.push(Warning::NoDestination { model: sweep.key.id(), reason });
+                self.left_out.push(Warning::NoDestination { model: sweep.name(), reason });
                 return Ok(());
             }
         };
@@ -111,13 +115,18 @@ impl Export {
         Ok(())
     }
 
-    /// Writes into a systems folder, and calls `on_written` after each table.
-    pub fn write(self, folder: &Path, mut on_written: impl FnMut(WrittenTable)) -> Result<(), Error> {
+    /// Writes into a systems folder, and calls `on_written` after each table. Unless `replace` is set, it first checks
+    /// that no table there would lose measurements.
+    pub fn write(self, folder: &Path, replace: bool, mut on_written: impl FnMut(WrittenTable)) -> Result<(), Error> {
         if self.files.is_empty() {
             return Err(Error::NothingToExport);
         }
-        for destination in self.files.keys() {
-            protect_inputs(Some(&folder.join(&destination.path)), &self.inputs)?;
+        for (destination, file) in &self.files {
+            let path = folder.join(&destination.path);
+            self.inputs.protect(&[&path])?;
+            if !replace {
+                file.check_replacement(&path)?;
+            }
         }
         let mut nccl_versions = BTreeMap::new();
         for destination in self.files.keys() {

@@ -12,6 +12,7 @@ use kernelcast_predictor::Models;
 use kernelcast_sweep::columns::is_reserved;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Bounds the memory of a table in which every row has new settings.
@@ -29,6 +30,8 @@ pub struct Stepper<'a> {
     level: f64,
     /// By the values of [`SETTINGS`].
     deployments: HashMap<Vec<Option<String>>, Result<Arc<Deployment>, Refusal>>,
+    /// Those of all rows so far.
+    pub configs: BTreeSet<PathBuf>,
 }
 
 impl<'a> Stepper<'a> {
@@ -61,7 +64,16 @@ impl<'a> Stepper<'a> {
         };
         let unused = columns.iter().filter(|column| !is_read(column) && !is_reserved(column)).cloned().collect();
         let columns = columns.iter().cloned().enumerate().filter(|(_, column)| is_read(column)).collect();
-        Ok(Self { models, columns, unused, overrides, sheets, level, deployments: HashMap::new() })
+        Ok(Self {
+            models,
+            columns,
+            unused,
+            overrides,
+            sheets,
+            level,
+            deployments: HashMap::new(),
+            configs: BTreeSet::new(),
+        })
     }
 
     /// Answers the first `rows` rows.
@@ -94,6 +106,7 @@ impl<'a> Stepper<'a> {
             return known.clone();
         }
         let made = self.make(&row).map(Arc::new).map_err(Refusal::from);
+        self.configs.extend(row.text("config").map(PathBuf::from));
         if self.deployments.len() >= MAX_CACHED_DEPLOYMENTS {
             self.deployments.clear();
         }

@@ -7,7 +7,7 @@ use crate::progress::Progress;
 use crate::terminal::{print, print_json, tell, warn, warn_of};
 use crate::text::{rounded, row, table};
 use kernelcast_api::audit::{Audit, audit, suspect_table};
-use kernelcast_api::tables::{protect_inputs, read_sweeps};
+use kernelcast_api::tables::read_sweeps;
 use kernelcast_sweep::audit::{Check, Finding};
 use kernelcast_sweep::{LeftOut, TableWriter};
 use serde_json::{Value, json};
@@ -25,7 +25,6 @@ const HEADINGS: [(Check, &str, &str); 3] = [
 ];
 
 pub fn run(arguments: &arguments::Audit, context: &Context) -> Result<Done, Failure> {
-    protect_inputs(arguments.output.as_deref(), &arguments.tables)?;
     let collection = read_sweeps(&arguments.tables, &arguments.layout.layout()?)?;
     warn_of(&collection.report);
     let progress = Progress::new("auditing", &collection.sweeps, 1);
@@ -136,6 +135,6 @@ fn section(
     match count {
         0 => String::new(),
         _ if count <= most => format!("\n  {heading}: {count}\n{table}"),
-        _ => format!("\n  {heading}: {count}\n{table}    and {} more, which --json lists\n", count - most),
+        _ => format!("\n  {heading}: {count}\n{table}    These are {most} of {count}; --json lists all.\n"),
     }
 }

@@ -6,30 +6,28 @@ use crate::exit::{Done, Failure};
 use crate::report;
 use crate::terminal::{fail, print, print_json, tell, warn_of};
 use crate::text::{rounded, row, table};
-use kernelcast_api::compare::{Compared, Comparison, Kind, Side, Summary, compare, in_words};
-use kernelcast_api::tables::{protect_inputs, read_sweeps};
-use kernelcast_sweep::{Layout, Output, TableWriter};
+use kernelcast_api::compare::{CompareOptions, Compared, Comparison, Kind, Side, Summary, compare, in_words};
+use kernelcast_api::tables::read_sweeps;
+use kernelcast_sweep::{Output, TableWriter};
 use std::slice;
 
 /// Of each kind, over all the tables.
-const FINDINGS_SHOWN: [(Kind, usize); 3] = [(Kind::Slower, 4), (Kind::LoneSpike, 1), (Kind::Faster, 2)];
+const FINDINGS_SHOWN: [(Kind, usize); 3] = [(Kind::Slower, 4), (Kind::LoneSpike, 1), (Kind::Faster, 4)];
 /// Up to this many pairs are listed one by one.
 const PAIRS_SHOWN: usize = 30;
 const FAILURES_SHOWN: usize = 3;
 
 pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
-    let layout = Layout { columns_only: true, ..arguments.layout.layout()? };
+    let layout = arguments.layout.layout()?;
     let paths = [arguments.first.clone(), arguments.second.clone()];
-    for output in [&arguments.output, &arguments.report] {
-        protect_inputs(output.as_deref(), &paths)?;
-    }
     let read = |index: usize| read_sweeps(slice::from_ref(&paths[index]), &layout);
     let (first, second) = rayon::join(|| read(0), || read(1));
     let collections = [first?, second?];
     collections.iter().for_each(|own| warn_of(&own.report));
 
-    let compared =
-        compare([0, 1].map(|index| Side { path: &paths[index], sweeps: &collections[index].sweeps }), &arguments.at)?;
+    let sides = [0, 1].map(|index| Side { path: &paths[index], sweeps: &collections[index].sweeps });
+    let options = CompareOptions { trainer: Some(&context.trainer), limit: arguments.fail_if_slower };
+    let compared = compare(sides, &arguments.at, options)?;
     if let Some(path) = &arguments.output {
         let (headers, rows) = compared.table();
         TableWriter::save(Some(path), &headers, &rows)?;
@@ -73,8 +71,8 @@ fn to_text(compared: &Compared) -> String {
             let place = if compared.comparisons.len() > 1 { format!(" ({})", comparison.name) } else { String::new() };
             text += &format!("  {}{place}\n      {}\n", finding.headline(), finding.details());
         }
-        if kind == Kind::Slower && own.len() > most {
-            text += &format!("  and {} more, which --report and --json list\n", own.len() - most);
+        if own.len() > most {
+            text += &format!("  These are {most} of {}; --report and --json list all.\n", own.len());
         }
     }
     text += "\n";
@@ -101,7 +99,7 @@ fn details(comparison: &Comparison) -> String {
     if pairs.all.is_empty() {
         return text;
     }
-    let shared = pairs.all.iter().filter(|pair| pair.is_best).count();
+    let shared = pairs.shared_shapes;
     let origin = if comparison.noise_is_measured { "going by the repeats" } else { "assumed, for want of repeats" };
     text += &format!(
         "  {} shapes are only in the first, and {} only in the second\n",
@@ -121,7 +119,7 @@ fn details(comparison: &Comparison) -> String {
     let is_a_part = |summary: &Summary| (1..pairs.all.len()).contains(&summary.configurations);
     let shown = groups.iter().enumerate().filter(|(index, (_, summary))| *index == 0 || is_a_part(summary));
     let rows = shown.map(|(_, (name, own))| {
-        row![own.configurations, in_words(own.ratio), own.second_faster, own.within_noise, own.first_faster, name]
+        row![own.configurations, own.in_words(), own.second_faster, own.within_noise, own.first_faster, name]
     });
     text += &table("", row!["pairs", "the second is", "faster in", "tied in", "slower in", ""], rows);
 

@@ -17,9 +17,13 @@ pub fn run(arguments: &arguments::Export, context: &Context) -> Result<Done, Fai
     warn_of(&export.report);
     export.warnings.iter().chain(&export.left_out).for_each(warn);
     let done = Done::wholly_if(export.left_out.is_empty() && export.report.is_complete());
-    export.write(&arguments.output, |WrittenTable { path, measured_rows, predicted_rows, warnings }| {
-        tell(format_args!("{}: {measured_rows} measured and {predicted_rows} predicted rows", path.display()));
-        warnings.iter().for_each(warn);
-    })?;
+    export.write(
+        &arguments.output,
+        arguments.replace,
+        |WrittenTable { path, measured_rows, predicted_rows, warnings }| {
+            tell(format_args!("{}: {measured_rows} measured and {predicted_rows} predicted rows", path.display()));
+            warnings.iter().for_each(warn);
+        },
+    )?;
     Ok(done)
 }

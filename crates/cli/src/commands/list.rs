@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::roles;
 use crate::terminal::{print, print_json, tell, warn};
-use crate::text::{aligned, percent, row, table};
+use crate::text::{aligned, percent, percent_range, row, table};
 use kernelcast_api::list::matching;
 use kernelcast_api::public::CREDIT;
 use kernelcast_api::queries::as_pair;
@@ -163,7 +163,7 @@ fn to_text(model: &Metadata) -> String {
     ]);
     rows.extend(roles::of_model(&model.roles));
     rows.extend([
-        row!["cross-validation error", shares(&model.cross_validation_errors)],
+        row!["cross-validation error", percent_range(model.cross_validation_errors.iter().map(|(_, error)| *error))],
         row!["donors", shares(&model.donors)],
     ]);
     rows.retain(|row| !row[1].is_empty());

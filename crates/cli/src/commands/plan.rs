@@ -8,7 +8,7 @@ use kernelcast_api::Usage;
 use kernelcast_api::plan::{RUNS_PER_ROW, SET_UP_SECONDS, plan};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::step::add_kernels;
-use kernelcast_api::tables::{layout_for, protect_inputs, sweeps_of};
+use kernelcast_api::tables::{layout_for, sweeps_of};
 use kernelcast_sweep::{Layout, Table, TableWriter};
 
 pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
@@ -16,7 +16,6 @@ pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
     if queries.file.is_some() && !queries.pairs.is_empty() {
         return Err(Usage::TableAndGrid.into());
     }
-    protect_inputs(arguments.output.as_deref(), queries.file.as_slice())?;
     let (donors, models) = (context.optional_models(&arguments.donors)?, context.optional_models(&arguments.models)?);
     let table = Table::read(queries.reader()?)?;
     let layout =

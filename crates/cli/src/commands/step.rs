@@ -6,10 +6,10 @@ use crate::exit::{Done, Failure};
 use crate::sink::{Destination, Sink, warn_of_rows};
 use crate::terminal::{print, warn};
 use crate::text::{percent, rounded, row, table};
+use kernelcast_api::inputs::Inputs;
 use kernelcast_api::predict::{Description, Records, Summary};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::step::{StepReply, Stepper};
-use kernelcast_api::tables::protect_inputs;
 use kernelcast_api::{Error, Refusal, Usage};
 use kernelcast_deployment::{Deployment, KernelGroup, StepAnswer};
 use kernelcast_sweep::ColumnType::{Float, Text};
@@ -22,9 +22,6 @@ const OF_GROUP: [(&str, ColumnType); 4] = [("ms", Float), ("share", Float), ("ba
 
 pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     let queries = Queries::parse(&arguments.steps)?;
-    let inputs: Vec<_> =
-        queries.file.iter().chain(&arguments.deployment.config).filter(|path| !path.is_dir()).cloned().collect();
-    protect_inputs(arguments.output.as_deref(), &inputs)?;
     let models = context.models_or_builtin(arguments.models.as_deref())?;
     let mut reader = queries.reader()?;
     refuse_answer_columns(&reader)?;
@@ -56,11 +53,14 @@ pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
         more = block.refill(&mut reader)?;
         replies = stepper.answer(&block, block.rows().len());
     }
+    // The rows can name configs too.
+    let configs = stepper.configs.iter().cloned().collect();
+    Inputs { configs, ..Inputs::default() }.protect(arguments.output.as_deref().as_slice())?;
     sink.finish()?;
     if is_screen {
         print(&breakdown(&replies))?;
     }
-    reader.warning().into_iter().for_each(warn);
+    reader.warnings().into_iter().for_each(warn);
     stepper.warnings().for_each(|warning| warn(format_args!("{}: {warning}", reader.name)));
     warn_of_rows(&summary, &reader);
     Ok(Done::wholly_if(summary.unanswered == 0))

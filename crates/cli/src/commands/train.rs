@@ -6,11 +6,11 @@ use crate::exit::{Done, Failure};
 use crate::progress::Progress;
 use crate::roles;
 use crate::terminal::{tell, warn, warn_of};
-use crate::text::percent;
+use crate::text::percent_range;
 use kernelcast_api::Error;
 use kernelcast_api::step::add_kernels;
 use kernelcast_api::store::ModelFolder;
-use kernelcast_api::tables::{check_units, read_sweeps};
+use kernelcast_api::tables::read_sweeps;
 use kernelcast_api::train::{self, Counts, Outcome, ZeroShot};
 use kernelcast_features::names::listed;
 use kernelcast_model::Metadata;
@@ -28,7 +28,6 @@ pub fn run(arguments: &Train, context: &Context) -> Result<Done, Failure> {
     if let Some(unwanted) = &arguments.exclude {
         collection.exclude(&Table::open(unwanted)?);
     }
-    check_units(&mut collection);
     tell(roles::of_sweeps(&collection.sweeps).trim_end());
     warn_of(&collection.report);
     add_kernels(&mut collection.sweeps, &arguments.deployment.settings(), donors.as_ref())?.iter().for_each(warn);
@@ -75,8 +74,9 @@ fn describe(sweep: &Sweep, outcome: &Outcome, wants_donors: bool) -> String {
 fn summary(model: &Metadata) -> String {
     let mut text = format!("{} rows", model.rows);
     if !model.cross_validation_errors.is_empty() {
-        let spell = |(kind, error): &(String, f32)| format!("{kind} {}", percent(100.0 * f64::from(*error)));
-        text += &format!("; cross-validation error: {}", listed(model.cross_validation_errors.iter().map(spell)));
+        // Its folds are not the splits of `evaluate`, so they go without the names of those.
+        let errors = model.cross_validation_errors.iter().map(|(_, error)| *error);
+        text += &format!("; cross-validation error: {}", percent_range(errors));
     }
     if !model.donors.is_empty() {
         let weights = model.donors.iter().map(|(id, weight)| format!("{id} {:.0}%", 100.0 * weight));

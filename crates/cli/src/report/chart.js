@@ -37,21 +37,32 @@ function sizeTicks(plot, _, low, high) {
 const sizeAxisOf = (label) => axis(label, sizeLabel, { splits: sizeTicks, filter: (_, ticks) => ticks, size: 34 });
 const logAxis = (label, format) => axis(label, format, { splits: logTicks, filter: (_, ticks) => ticks, size: 56 });
 
-/** `readout` puts the point of an index into words. `show` takes new data, and the index to start on. */
-function chart(name, options, readout) {
+/**
+ * `readout` puts the point of an index into words. `show` takes new data, and the index to start on. In a scatter plot
+ * many points share an x, so the mouse picks the nearest in both directions.
+ */
+function chart(name, options, readout, isScatter = false) {
   const box = html("div", { class: "chart", tabindex: 0, role: "group", "aria-label": `${name}. The arrow keys move along it.` });
   const words = html("p", { class: "readout", role: "status" });
   let [plot, index, series] = [null, 0, options.series.slice(1)];
   const size = () => ({ width: box.clientWidth || 600, height: box.clientWidth < 500 ? 260 : 340 });
+  const place = (own) => [plot.valToPos(plot.data[0][own], "x"), plot.valToPos(plot.data.slice(1).map((values) => values[own]).find(known), "y")];
   const moveTo = (wanted) => {
-    index = Math.max(0, Math.min(wanted, plot.data[0].length - 1));
-    const y = plot.data.slice(1).map((values) => values[index]).find(known);
-    plot.setCursor({ left: plot.valToPos(plot.data[0][index], "x"), top: plot.valToPos(y, "y") }, false);
-    words.replaceChildren(readout(index));
+    const target = Math.max(0, Math.min(wanted, plot.data[0].length - 1));
+    const [left, top] = place(target);
+    plot.setCursor({ left, top }, false);
+    words.replaceChildren(readout((index = target)));
   };
-  const follow = ({ cursor }) => known(cursor.idx) && box.matches(":hover") && words.replaceChildren(readout((index = cursor.idx)));
+  let nearest = null;
+  const snap = (_, left, top) => {
+    if (left < 0) return [left, top];
+    const distances = plot.data[0].map((_, own) => Math.hypot(...place(own).map((at, axis) => at - [left, top][axis])));
+    nearest = distances.reduce((best, distance, own) => (distance < distances[best] ? own : best), 0);
+    return place(nearest);
+  };
+  const follow = ({ cursor }) => known(cursor.idx) && box.matches(":hover") && words.replaceChildren(readout((index = isScatter ? nearest : cursor.idx)));
   const show = (data, start = 0) => {
-    const fixed = { legend: { show: false }, hooks: { setCursor: [follow] }, cursor: { y: false, drag: { x: false, setScale: false }, ...options.cursor } };
+    const fixed = { legend: { show: false }, hooks: { setCursor: [follow] }, cursor: { y: isScatter, drag: { x: false, setScale: false }, ...(isScatter && { move: snap, points: { show: false } }) } };
     if (plot) plot.setData(data);
     else plot = new uPlot({ ...size(), ...options, ...fixed }, data, box);
     words.replaceChildren(readout((index = start)));

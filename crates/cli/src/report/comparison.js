@@ -5,34 +5,27 @@ const FINDINGS_OPEN = 8;
 function findingsPanel() {
   const item = ({ place, finding }) => html("li", { class: finding.kind }, html("strong", {}, finding.headline), DATA.entries.length > 1 && ` (${place})`, note(finding.details));
   const [first, rest] = [DATA.findings.slice(0, FINDINGS_OPEN), DATA.findings.slice(FINDINGS_OPEN)];
-  const more = rest.length > 0 && html("details", {}, html("summary", {}, `${rest.length} more`), html("ul", { class: "findings" }, rest.map(item)));
+  const more = rest.length > 0 && html("details", {}, html("summary", {}, `These are ${first.length} of ${DATA.findings.length}. Show the others`), html("ul", { class: "findings" }, rest.map(item)));
   const alone = ["first", "second"].flatMap((side, index) => DATA.alone[index].map((name) => `Only in the ${side}: ${name}`));
   return panel("findings", DATA.verdict, html("ul", { class: "findings" }, first.map(item)), more, alone.length > 0 && bullets(alone));
 }
 
 function pairsPanel({ series }) {
-  const points = series.flatMap(({ points }, own) => points.map(([first, second, shape, kernel]) => ({ first, second, shape, kernel, own })));
+  const points = series.flatMap(({ points }, own) => points.map(([first, second, shape, kernel, interval]) => ({ first, second, shape, kernel, interval, own })));
   points.sort((a, b) => a.first - b.first);
   const ratios = series.map((_, own) => points.map((point) => (point.own === own ? point.second / point.first : null)));
   const readout = (index) => {
-    const { first, second, shape, kernel } = points[index];
-    return html("span", {}, html("strong", {}, `${digits(first)} ms, then ${digits(second)} ms`), ` at ${shape} ${kernel}`);
+    const { first, second, shape, kernel, interval } = points[index];
+    const predicted = interval && `; one side is predicted, and the ratio is ${interval.map((end) => end.toFixed(2)).join(" to ")}`;
+    return html("span", {}, html("strong", {}, `${digits(first)} ms, then ${digits(second)} ms`), ` at ${shape} ${kernel}`.trimEnd(), predicted);
   };
-  // Many pairs have nearly the same latency, so the mouse must pick the nearest in both directions.
-  const nearest = (plot, left, top) => {
-    if (left < 0) return [left, top];
-    const place = ({ first, second }) => [plot.valToPos(first, "x"), plot.valToPos(second / first, "y")];
-    const distance = ([x, y]) => Math.hypot(x - left, y - top);
-    return points.map(place).reduce((best, own) => (distance(own) < distance(best) ? own : best));
-  };
-  const marks = series.map(({ name }, index) => (index ? dots(name, SERIES[(index - 1) % SERIES.length], 5, "b0") : dots(name, "faint", 3, "70")));
+  const marks = series.map(({ name, pairs }, index) => (index ? dots(name, SERIES[(index - 1) % SERIES.length], 5, "b0") : dots(pairs > 0 && name, "faint", 4, "90")));
   const options = {
     series: [{}, ...marks, line("", "ink", { width: 1, dash: [4, 4] })],
     scales: { x: logScale(10), y: logScale(10) },
     axes: [logAxis("The first's latency (ms)"), logAxis("Second over first", (ratio) => `${Number(ratio.toPrecision(3))}×`)],
-    cursor: { move: nearest },
   };
-  const plot = chart("Each pair's ratio against its latency", options, readout);
+  const plot = chart("Each pair's ratio against its latency", options, readout, true);
   const worst = points.reduce((best, own, index) => (own.second / own.first > points[best].second / points[best].first ? index : best), 0);
   plot.show([points.map(({ first }) => first), ...ratios, points.map(() => 1)], worst);
   const total = series.reduce((sum, { pairs }) => sum + pairs, 0);

@@ -1,7 +1,6 @@
 // The answers at the targets, and any one curve of the model.
 
 const BASES = ["measured", "interpolated", "extrapolated", "transferred"];
-const ANSWERS_SHOWN = 200;
 
 const asPoint = ([size, ms, low, high, basis, distance, noteIndex, measured, fit]) => ({ size, ms, low, high, basis: BASES[basis], distance, noteIndex, measured: measured || null, fit: fit || null });
 
@@ -17,11 +16,10 @@ function targetPanel(target, index) {
   const filter = html("input", { type: "search", placeholder: `Find, as in: ${target.answers.at(-1).configuration.split(" ")[0]}`, "aria-label": `Find a configuration at ${target.target}` });
   const list = () => {
     // A word with an equals sign must match whole, or batch_size=1 would find batch_size=16.
-    const has = (own, word) => (word.includes("=") ? `${own.configuration} `.includes(`${word} `) : own.configuration.includes(word));
-    const found = target.answers.filter((own) => filter.value.split(/\s+/).every((word) => has(own, word)));
+    const has = (text, word) => (word.includes("=") ? `${text} `.includes(`${word} `) : text.includes(word));
+    const found = target.answers.filter((own) => searchWords(filter).every((word) => has(own.configuration.toLowerCase(), word)));
     found.sort((a, b) => a.distance - b.distance);
-    const more = found.length > ANSWERS_SHOWN && note(`These are ${ANSWERS_SHOWN} of ${count(found.length)}; narrow them above.`);
-    place.replaceChildren(html("div", { class: "capped" }, table(found.slice(0, ANSWERS_SHOWN), columns), more));
+    place.replaceChildren(found.length ? cutTable(found, columns) : note(`Nothing matches, of ${count(target.answers.length)} configurations.`));
   };
   filter.addEventListener("input", list);
   list();
@@ -31,12 +29,13 @@ function targetPanel(target, index) {
 
 function curvePanel(scores, { columns, curves, notes }) {
   const sizeAxis = scores.size_axis;
-  const targets = (scores.targets ?? []).filter(({ column }) => column === sizeAxis).map(({ value }) => value);
-  let [points, drawn] = [[], []];
+  const asked = curves.find(({ targets }) => targets.length > 0);
+  let [points, drawn, marked] = [[], [], []];
   const readout = (index) => {
     const own = drawn[index];
     const parts = [own.distance > 1 ? `${own.basis}, ${own.distance}× past the data` : own.basis, notes[own.noteIndex]];
     if (own.measured && own.measured !== own.ms) parts.push(`the table has ${digits(own.measured)} ms`);
+    if (marked[index]) parts.push("a target");
     if (own.fit) parts.push(`the held-out fit gave ${digits(own.fit)} ms`);
     return html("span", {}, html("strong", {}, `${sizeAxis}=${own.size}: ${digits(own.ms)} ms`), `, within ${digits(own.low)} to ${digits(own.high)}; ${parts.filter(Boolean).join("; ")}`);
   };
@@ -49,7 +48,7 @@ function curvePanel(scores, { columns, curves, notes }) {
     edge,
     line(hasFits && "held-out fit, trained without the last 4×", "amber", { dash: [6, 4], points: { show: true, size: 12, width: 2, fill: "transparent" } }),
     dots("measured", "ink"),
-    dots(targets.length > 0 && "target", "red", 11),
+    dots(asked && "target", "red", 11),
   ];
   const options = {
     series,
@@ -74,7 +73,7 @@ function curvePanel(scores, { columns, curves, notes }) {
     // A log axis has no place for a size of 0. The table below has it.
     drawn = points.filter(({ size }) => size > 0);
     const values = ["size", "ms", "high", "low", "fit", "measured"].map((field) => drawn.map((own) => own[field]));
-    const marked = drawn.map((own) => (targets.includes(own.size) ? own.ms : null));
+    marked = drawn.map((own) => (curve.targets.includes(own.size) ? own.ms : null));
     plot.show([...values, marked], marked.some(known) ? marked.findIndex(known) : drawn.length - 1);
     numbers.replaceChildren(table(points, [
       [sizeAxis, (own) => own.size],
@@ -86,10 +85,7 @@ function curvePanel(scores, { columns, curves, notes }) {
     ]));
   }
 
-  // It starts on a curve that the first target names, if that names any.
-  const asked = (scores.targets?.[0]?.target ?? "").split(" ");
-  const agreement = ({ codes }) => codes.filter((code, index) => asked.includes(`${columns[index][0]}=${columns[index][1][code]}`)).length;
-  choose(curves[choices().get("curve")] ?? curves.reduce((best, curve) => (agreement(curve) > agreement(best) ? curve : best)), true);
+  choose(curves[choices().get("curve")] ?? asked ?? curves[0], true);
   const hint = note(`Any of ${count(curves.length)} curves, with the numbers that predict gives. Point at it, or use the arrow keys. A value that was not measured with the others changes them too.`);
   const controls = html("div", { class: "controls" }, menus.map(({ element }) => element));
   return panel("curve", "One curve", hint, controls, plot.element, html("details", {}, html("summary", {}, "This curve as a table"), numbers));

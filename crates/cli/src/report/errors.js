@@ -54,7 +54,10 @@ function mapCell([rows, mean, worst]) {
   return html("td", { style, title, class: worst ? "worst" : "" }, mean.toFixed(mean < 9.95 ? 1 : 0), worst > 0 && html("sup", {}, `●${worst}`));
 }
 
-function mapPanel({ size_axis: sizeAxis, errors: { by_column: columns, worst } }) {
+/** The rows that a stale model was trained on count too. */
+const scoredRows = (isStale) => (isStale ? "rows" : "held-out rows");
+
+function mapPanel({ size_axis: sizeAxis, is_stale: isStale, errors: { by_column: columns, worst } }) {
   const bands = columns.at(-1).values.map(({ value }) => value.replace(/\d+(\.\d+)?/g, (number) => sizeLabel(Number(number))));
   const line = ({ value, rows, mean, worst, along_axis: cells }, name = value) => html("tr", {}, html("th", { scope: "row" }, name || "(empty)"), mapCell([rows, mean, worst]), cells.map(mapCell));
   const heading = (name) => html("tr", { class: "group" }, html("th", { scope: "col" }, name), html("th", { scope: "col" }, "all"), bands.map((band) => html("th", { scope: "col" }, band)));
@@ -63,19 +66,19 @@ function mapPanel({ size_axis: sizeAxis, errors: { by_column: columns, worst } }
   const rows = along.reduce((sum, own) => sum + own.rows, 0);
   const overall = { rows, mean: along.reduce((sum, own) => sum + own.rows * own.mean, 0) / rows, worst: worst.length, along_axis: along.map((own) => [own.rows, own.mean, own.worst]) };
   const map = html("div", { class: "scroll", tabindex: 0 }, html("table", { class: "map" }, html("tbody", {}, heading(`${sizeAxis} →`), line(overall, "all rows")), groups));
-  const hint = note(`The mean error in percent of held-out rows, by each column's values and by ${sizeAxis}. A ● marks cells with some of the ${worst.length} worst rows, and counts them.`);
+  const hint = note(`The mean error in percent of the ${scoredRows(isStale)}, by each column's values and by ${sizeAxis}. A ● marks cells with some of the ${worst.length} worst rows, and counts them.`);
   return panel("map", "Where the error is", hint, map);
 }
 
-function worstPanel({ errors: { worst } }) {
-  const rows = table(worst, [
+function worstPanel({ is_stale: isStale, errors: { worst } }) {
+  const rows = cutTable(worst, [
     ["Error", ({ error }) => percent(error)],
     ["Measured (ms)", (row) => digits(row.measured_ms)],
     ["Predicted (ms)", (row) => digits(row.predicted_ms)],
     ["Configuration", ({ configuration }) => configuration, "long"],
     ["Row", ({ place }) => place, "long"],
   ]);
-  return panel("worst", "The worst held-out rows", html("div", { class: "capped" }, rows));
+  return panel("worst", `The worst ${scoredRows(isStale)}`, rows);
 }
 
 function overTimePanel({ phases }) {

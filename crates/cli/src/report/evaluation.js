@@ -1,7 +1,7 @@
 // The page of an evaluation: can this model be trusted at the reader's size?
 
 const heldOut = ({ splits }) => splits.filter(({ split }) => split !== "in_training");
-const titleOf = ({ op, device }) => `${op} on ${device}`;
+const titleOf = ({ op, device, source }) => `${op} on ${device}${source && `, ${source}`}`;
 
 function describe(entry) {
   const name = html("span", {}, html("strong", {}, titleOf(entry)), html("small", {}, entry.tables.join(", ")), html("small", {}, entry.model_id));

@@ -1,6 +1,6 @@
 //! The pages of `evaluate --report` and `compare --report`: their data as JSON, and scripts that draw it with uPlot.
 
-use kernelcast_api::compare::{Compared, Comparison, Finding, Pair, in_words};
+use kernelcast_api::compare::{Compared, Comparison, Finding, Pair};
 use kernelcast_api::evaluate::Evaluation;
 use serde_json::{Value, json};
 use std::iter::once;
@@ -12,14 +12,14 @@ const PAIRS_DRAWN: usize = 1500;
 pub fn of_evaluation(evaluations: &[Evaluation], messages: &[String], command: &str) -> String {
     let (mut models, mut blocks) = (Vec::new(), Vec::new());
     for own in evaluations {
-        let Evaluation { model_id, tables, device, op, verdict, is_stale, .. } = own;
+        let Evaluation { model_id, tables, device, op, source, verdict, is_stale, .. } = own;
         let splits = own
             .splits
             .iter()
             .map(|split| json!({ "split": split.split, "mean": split.score.mean, "coverage": split.score.coverage }));
         models.push(json!({
-            "model_id": model_id, "tables": tables, "device": device, "op": op, "verdict": verdict, "is_stale": is_stale,
-            "splits": splits.collect::<Value>(),
+            "model_id": model_id, "tables": tables, "device": device, "op": op, "source": source, "verdict": verdict,
+            "is_stale": is_stale, "splits": splits.collect::<Value>(),
         }));
         blocks.push(json!({ "scores": own, "curves": own.curves }));
     }
@@ -49,15 +49,22 @@ pub fn of_comparison(compared: &Compared, messages: &[String], command: &str) ->
 }
 
 fn comparison_block(own: &Comparison) -> Value {
-    let (all, mut is_explained) = (&own.pairs.all, vec![false; own.pairs.all.len()]);
+    let all = &own.pairs.all;
     let series = |name: String, members: &[usize]| {
-        let point = |pair: &Pair| json!([pair.ms[0], pair.ms[1], own.pairs.describe(pair), own.pairs.kernel_of(pair)]);
+        let point = |pair: &Pair| {
+            json!([pair.ms[0], pair.ms[1], own.pairs.describe(pair), own.pairs.kernel_of(pair), pair.interval])
+        };
         let drawn = members.iter().step_by(members.len().div_ceil(PAIRS_DRAWN).max(1));
         json!({ "name": name, "pairs": members.len(), "points": drawn.map(|&index| point(&all[index])).collect::<Value>() })
     };
-    own.findings.iter().flat_map(|finding| &finding.members).for_each(|&index| is_explained[index] = true);
-    let rest: Vec<usize> = (0..all.len()).filter(|&index| !is_explained[index]).collect();
-    let findings = own.findings.iter().map(|finding| series(finding.headline(), &finding.members));
+    // Each pair is drawn once, under the first finding that has it.
+    let (mut is_drawn, mut findings) = (vec![false; all.len()], Vec::new());
+    for finding in &own.findings {
+        let members: Vec<usize> = finding.members.iter().copied().filter(|&index| !is_drawn[index]).collect();
+        members.iter().for_each(|&index| is_drawn[index] = true);
+        findings.push(series(finding.headline(), &members));
+    }
+    let rest: Vec<usize> = (0..all.len()).filter(|&index| !is_drawn[index]).collect();
     let groups = [("all pairs".to_owned(), all.iter().collect())].into_iter().chain(own.by_category());
     let groups = groups.map(|(name, pairs): (String, Vec<&Pair>)| (name, own.summary(pairs)));
     json!({
@@ -65,7 +72,7 @@ fn comparison_block(own: &Comparison) -> Value {
         "differences": own.differences(),
         "noise_factor": own.noise_factor,
         "series": once(series("the other pairs".to_owned(), &rest)).chain(findings).collect::<Value>(),
-        "groups": groups.map(|(name, summary)| json!({ "name": name, "words": in_words(summary.ratio), "summary": summary })).collect::<Value>(),
+        "groups": groups.map(|(name, summary)| json!({ "name": name, "words": summary.in_words(), "summary": summary })).collect::<Value>(),
     })
 }
 

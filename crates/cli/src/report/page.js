@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const parsed = (id) => JSON.parse(byId(id).textContent);
 const DATA = parsed("data");
+const [FIRST_ROWS, MORE_ROWS] = [8, 200];
 
 /** Text always becomes a text node, so nothing from a table is ever parsed as markup. */
 function html(tag, attributes, ...children) {
@@ -25,6 +26,25 @@ function table(rows, columns) {
   const headings = columns.map(([name, , kind = ""]) => html("th", { scope: "col", class: kind }, name));
   const line = (row) => html("tr", {}, columns.map(([, cell, kind = ""]) => html("td", { class: kind }, cell(row))));
   return html("div", { class: "scroll", tabindex: 0 }, html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows.map(line))));
+}
+
+/** A table of the first rows, which says how many there are, and has a button for the rest. */
+function cutTable(rows, columns) {
+  const place = html("div", {});
+  const show = (most) => {
+    const button = html("button", { type: "button" }, "Show more");
+    button.addEventListener("click", () => show(most + MORE_ROWS));
+    const cut = rows.length > most && html("p", { class: "note cut" }, `These are ${count(most)} of ${count(rows.length)}. `, button);
+    place.replaceChildren(html("div", {}, table(rows.slice(0, most), columns), cut));
+  };
+  show(FIRST_ROWS);
+  return place;
+}
+
+/** What a reader typed into a search box, as words. Case and commas don't matter, so 131,072 finds 131072. */
+function searchWords(input) {
+  const text = input.value.toLowerCase().replace(/(\d),(?=\d{3}(?!\d))/g, "$1").replace(/\s*=\s*/g, "=");
+  return text.split(/[\s,]+/).filter(Boolean);
 }
 
 /** A labelled menu. `onChange` gets the index of the chosen value. */
@@ -65,10 +85,10 @@ function startPage({ describe, draw, orders = [] }) {
   const links = DATA.entries.map((entry, index) => ({ entry, index, link: html("a", { class: "entry", href: `#entry=${index}` }, describe(entry)) }));
   let key = ({ index }) => index;
   const list = () => {
-    const words = byId("filter").value.toLowerCase().split(/\s+/);
+    const words = searchWords(byId("filter"));
     const shown = links.filter(({ link }) => words.every((word) => link.textContent.toLowerCase().includes(word)));
     byId("entries").replaceChildren(...shown.sort((a, b) => key(a) - key(b)).map(({ link }) => link));
-    byId("count").textContent = `${shown.length} of ${links.length}. Choose one to see it below.`;
+    byId("count").textContent = shown.length ? `${shown.length} of ${links.length}. Choose one to see it below.` : `Nothing matches, of ${links.length}.`;
   };
   const show = () => {
     const chosen = links[Number(choices().get("entry"))] ?? links[0];

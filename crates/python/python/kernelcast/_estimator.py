@@ -60,7 +60,8 @@ class LatencyRegressor(*BASES):  # type: ignore[misc]
         self.models_, self.in_place_of_zero_ = None, {}
         if latencies.any():
             table = {**columns, "latency": latencies}
-            self.models_ = train(table, device=self.device, op=self.op, columns=list(columns))
+            # `y` may be in any unit, and comes back in the same one.
+            self.models_ = train(table, device=self.device, op=self.op, columns=list(columns), unit="ms")
             self.in_place_of_zero_ = self._smallest_sizes(self.models_, columns)
         self.names_, self.n_features_in_ = list(columns), len(columns)
         if _frames.is_frame(X):

@@ -17,6 +17,7 @@ LAYOUT: dict[str, object] = {
     "target": [],
     "ignore": [],
     "set": {},
+    "rename": {},
     "device_files": [],
     "strict": False,
     "flops": [],
@@ -44,7 +45,7 @@ class Models:
         return self._native.ids()
 
     def save(self, folder: Path, *, replace: bool = False) -> None:
-        """Adds the models to a folder. Replacing one by one from under half as many rows needs `replace`."""
+        """Adds the models to a folder. Replacing one whose measurements would be lost needs `replace`."""
         self._native.save(folder, replace)
 
     def predict(
@@ -102,9 +103,9 @@ def load(folder: Path = "builtin") -> Models:
 def train(tables: object, /, *, donors: Models | Path | None = None, **layout: object) -> Models:
     """Trains a model for each device and op in a frame, a file, a folder, or a list of frames or of paths.
 
-    `layout` takes the command's options: target, unit, columns, ignore, set (a dict), device, op, source, strict,
-    device_files, flops, bytes. For a log of steps it also takes config, tp, ep, framework and the three dtypes of
-    `Models.deployment`, and `donors` are the models of the kernels.
+    `layout` takes the command's options: rename and set (dicts), target, unit, columns, ignore, device, op, source,
+    strict, device_files, flops, bytes. For a log of steps it also takes config, tp, ep, framework and the three dtypes
+    of `Models.deployment`, and `donors` are the models of the kernels.
     """
     native, messages = _native.train(_tables(tables, layout), _opened(donors))
     _warn(messages)
@@ -145,6 +146,7 @@ def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
     return {
         **options,
         "set": _pairs(options["set"]),
+        "rename": _pairs(options["rename"]),
         "deployment": _given({name: layout.get(name) for name in DEPLOYMENT}),
         "paths": paths,
         "frames": [] if paths else [_frames.encode(t) for t in several],

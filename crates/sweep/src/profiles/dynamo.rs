@@ -5,9 +5,6 @@ use kernelcast_features::step;
 /// A step's time, in seconds.
 pub const WALL_TIME: &str = "wall_time";
 
-/// What a log's column `version` is called here. It is that of the messages' format, and of no framework.
-pub const FORMAT_VERSION: &str = "fpm_version";
-
 /// Recorders put a message inside these.
 const ENVELOPES: [&str; 2] = ["event.fpm.", "fpm."];
 /// The requests that ran. A message has the same sums for those that wait, too.
@@ -21,6 +18,13 @@ pub fn bare_name(column: &str) -> &str {
 
 pub fn is_log<'a>(columns: impl Iterator<Item = &'a str> + Clone) -> bool {
     columns.clone().any(|name| name == WALL_TIME) && columns.into_iter().any(step::columns::is_of_a_log)
+}
+
+/// A log's column `version` is that of the messages' format, and of no framework.
+pub fn rename(columns: &mut [String]) {
+    if is_log(columns.iter().map(String::as_str)) && !columns.iter().any(|name| name == "framework") {
+        columns.iter_mut().filter(|name| *name == "version").for_each(|name| *name = "fpm_version".to_owned());
+    }
 }
 
 /// Whether a column is about the requests that wait, which change no step's time.

@@ -1,10 +1,14 @@
 //! The logs of NVIDIA's nccl-tests and AMD's rccl-tests, as rows of the op `nccl`. A log may hold several runs.
 
+use super::log::{Line, Log};
 use crate::left_out::RowFault;
+use crate::unit::is_among;
 use std::collections::BTreeSet;
 
+const MONTHS: &str = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec";
+
 /// `latency_us` is the out-of-place time.
-pub const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 12] = [
     "framework",
     "version",
     "device",
@@ -37,19 +41,24 @@ const TYPES: [(&str, &str, u64); 14] = [
     ("double", "float64", 8),
 ];
 
-/// What one line of a log is.
-pub enum Line {
-    /// A cell for each of [`COLUMNS`].
-    Row(Vec<String>),
-    EmptyMessage,
-    Broken(RowFault),
-    Other,
+/// Old releases give the largest error of a result, in place of a count of wrong ones. Rounding stays far below this.
+const MAX_ROUNDING_ERROR: f64 = 0.1;
+
+#[derive(Default)]
+pub struct NcclLog {
+    version: String,
+    run: Run,
+    lines_read: u64,
+    earlier_runs_without_rows: Vec<u64>,
 }
 
-/// What the lines so far have said.
+/// What the lines of one run have said.
 #[derive(Default)]
-pub struct Log {
-    version: String,
+struct Run {
+    first_line: Option<u64>,
+    /// Whether it has had its line of settings, which starts with `nThread`.
+    has_settings: bool,
+    has_rows: bool,
     collective: String,
     /// The names of the columns. It is empty until the present run has had them.
     header: Vec<String>,
@@ -63,29 +72,50 @@ pub struct Log {
 /// Whether these first lines are such a log's.
 pub fn recognises(sample: &str) -> bool {
     let is_own = |line: &str| {
-        let words: Vec<&str> = untagged(line).split_whitespace().take(12).collect();
+        let words = words_of(line);
         matches!(words[..], ["#", "nThread", _, "nGpus", ..])
             || (words.starts_with(&["#", "size", "count"]) && words.contains(&"algbw"))
     };
     (sample.contains("nThread") || sample.contains("algbw")) && sample.split(['\r', '\n']).any(is_own)
 }
 
-/// A line without the rank that mpirun's `--tag-output` or srun's `--label` puts before it.
-fn untagged(line: &str) -> &str {
-    let is_rank = |tag: &str| tag.trim().bytes().all(|byte| byte.is_ascii_digit()) || tag.ends_with("<stdout>");
-    line.split_once(':').filter(|(tag, _)| is_rank(tag)).map_or(line, |(_, rest)| rest)
+/// The words of a line, after what a launcher puts before it: mpirun's or srun's rank, and a time stamp.
+fn words_of(line: &str) -> Vec<&str> {
+    let is_prefix = |word: &&str| {
+        let is_stamp = word.contains([':', '-', '/', '[', ']']) && word.contains(|c: char| c.is_ascii_digit());
+        is_stamp || is_among(word, MONTHS)
+    };
+    let line = line.rsplit_once("<stdout>:").map_or(line, |(_, rest)| rest);
+    let is_rank = |tag: &str| tag.trim().bytes().all(|byte| byte.is_ascii_digit());
+    let line = line.split_once(":#").filter(|(tag, _)| is_rank(tag)).map_or(line, |(tag, _)| &line[tag.len() + 1..]);
+    let words: Vec<&str> = line.split_whitespace().collect();
+    // A date such as `Jan 5 10:00:00` has a plain number before its time.
+    let in_a_date = |index: usize| index > 0 && is_among(words[index - 1], MONTHS);
+    let start = (0..words.len()).find(|&index| !is_prefix(&words[index]) && !in_a_date(index));
+    words[start.unwrap_or(words.len())..].to_vec()
 }
 
-impl Log {
-    pub fn read(&mut self, line: &str) -> Line {
-        let words: Vec<&str> = untagged(line).split_whitespace().collect();
+impl Log for NcclLog {
+    fn columns(&self) -> &'static [&'static str] {
+        &COLUMNS
+    }
+
+    fn read(&mut self, line: &str) -> Line {
+        self.lines_read += 1;
+        let words = words_of(line);
         match words[..] {
             ["#", "Collective", "test", "starting:", program] => {
                 self.start_run();
                 let name = program.rsplit('/').next().unwrap_or(program);
-                self.collective = name.split("_perf").next().unwrap_or(name).to_owned();
+                self.run.collective = name.split("_perf").next().unwrap_or(name).to_owned();
             }
-            ["#", "nThread", ..] => self.start_run(),
+            ["#", "nThread", ..] => {
+                // Newer releases have named the collective just before.
+                if self.run.has_settings || self.run.has_rows || self.run.first_line.is_none() {
+                    self.start_run();
+                }
+                self.run.has_settings = true;
+            }
             ["#", "nccl-tests", "version", ..] => {
                 let code = words.iter().find_map(|word| word.strip_prefix("nccl-library=")?.parse::<u32>().ok());
                 self.version = code
@@ -94,11 +124,15 @@ impl Log {
             [.., "NCCL", "version", version] if version.contains('.') => {
                 self.version = version.split('+').next().unwrap_or(version).to_owned();
             }
-            ["#", "Rank", rank, ref rest @ ..] => self.add_rank(rank, rest),
-            ["#", "size", "count", ..] => self.header = words[1..].iter().map(|&word| word.to_owned()).collect(),
-            [size, count, dtype, ..] if !self.header.is_empty() && dtype.starts_with(char::is_alphabetic) => {
+            ["#", "Rank", rank, ref rest @ ..] => self.run.add_rank(rank, rest),
+            ["#", "size", "count", ..] => {
+                let names = words[1..].iter().filter(|name| **name != "timestamp");
+                self.run.header = names.map(|&name| name.to_owned()).collect();
+            }
+            [size, count, dtype, ..] if !self.run.header.is_empty() && dtype.starts_with(char::is_alphabetic) => {
                 if let (Ok(bytes), Ok(_)) = (size.parse(), count.parse::<u64>()) {
-                    return self.row(bytes, &words);
+                    self.run.has_rows = true;
+                    return self.run.row(&self.version, bytes, without_timestamp(&words));
                 }
             }
             _ => {}
@@ -106,13 +140,30 @@ impl Log {
         Line::Other
     }
 
-    /// Forgets the run before, if there was one.
-    fn start_run(&mut self) {
-        if !self.header.is_empty() {
-            *self = Self { version: std::mem::take(&mut self.version), ..Self::default() };
-        }
+    fn runs_without_rows(&self) -> Vec<u64> {
+        let last = self.run.first_line.filter(|_| !self.run.has_rows);
+        self.earlier_runs_without_rows.iter().copied().chain(last).collect()
     }
+}
 
+impl NcclLog {
+    /// Forgets the run before, so that its ranks don't count for this one.
+    fn start_run(&mut self) {
+        self.earlier_runs_without_rows.extend(self.run.first_line.filter(|_| !self.run.has_rows));
+        self.run = Run { first_line: Some(self.lines_read), ..Run::default() };
+    }
+}
+
+/// With `-S 1`, a row ends in a date and a time.
+fn without_timestamp<'a, 'b>(words: &'a [&'b str]) -> &'a [&'b str] {
+    match words {
+        [row @ .., date, time] if date.matches('-').count() == 2 && time.contains(':') => row,
+        [row @ .., stamp] if stamp.matches('-').count() >= 2 => row,
+        _ => words,
+    }
+}
+
+impl Run {
     /// `rest` is such as `Group 0 Pid 1234 on node-1 device 0 [0x07] NVIDIA A100`.
     fn add_rank(&mut self, rank: &str, rest: &[&str]) {
         let after = |word: &str| rest.iter().position(|own| *own == word).map_or(&[][..], |index| &rest[index + 1..]);
@@ -123,7 +174,7 @@ impl Log {
         }
     }
 
-    fn row(&self, bytes: u64, words: &[&str]) -> Line {
+    fn row(&self, version: &str, bytes: u64, words: &[&str]) -> Line {
         // Another thread's output can break a row in two.
         if words.len() != self.header.len() {
             return Line::Broken(RowFault::FieldCount { found: words.len(), expected: self.header.len() });
@@ -138,12 +189,19 @@ impl Log {
         let named = |name: &'static str| {
             self.header.iter().zip(words).filter(move |(own, _)| own.ends_with(name)).map(|own| *own.1)
         };
+        // A row that was not checked has `N/A`.
+        for (column, limit) in [("#wrong", 0.0), ("error", MAX_ROUNDING_ERROR)] {
+            let is_wrong = |cell: &&str| cell.parse::<f64>().is_ok_and(|number| number > limit || number.is_nan());
+            if let Some(cell) = named(column).find(is_wrong) {
+                return Line::Broken(RowFault::FailedRun { column: column.to_owned(), cell: cell.to_owned() });
+            }
+        }
         let setting = |name| named(name).next().filter(|word| !matches!(*word, "none" | "-1")).unwrap_or_default();
         let count = |set: &BTreeSet<String>| if set.is_empty() { String::new() } else { set.len().to_string() };
         let mut times = named("time").map(str::to_owned);
         Line::Row(vec![
             "NCCL".to_owned(),
-            self.version.clone(),
+            version.to_owned(),
             Vec::from_iter(self.devices.iter().cloned()).join(" and "),
             self.collective.clone(),
             (*dtype).to_owned(),

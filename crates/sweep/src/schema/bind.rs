@@ -1,5 +1,6 @@
 //! Turns a group of text rows into a sweep of checked numbers.
 
+use super::cut_line::{self, Ending};
 use super::decide::{Binding, Schema};
 use super::group::Group;
 use super::target::{Reading, Target};
@@ -9,6 +10,7 @@ use crate::io::read::{Numbers, is_blank};
 use crate::left_out::RowFault;
 use crate::limits;
 use crate::report::Report;
+use crate::stats::without_float_noise;
 use crate::sweep::{Row, Sweep};
 use crate::warning::Warning;
 use kernelcast_features::{Program, Size, Workload};
@@ -49,7 +51,9 @@ impl Schema<'_> {
         sweep.files = vec![table.name.clone()];
         (sweep.roles, sweep.constants) = (decided.roles, decided.constants);
 
-        self.read_rows(&group.rows, &size_sources, &category_columns, &mut sweep, report)?;
+        let inputs = size_sources.iter().map(|source| source.column).chain(category_columns.iter().copied());
+        let rows = self.whole_rows(&group.rows, &Vec::from_iter(inputs.flatten()), report);
+        self.read_rows(rows, &size_sources, &category_columns, &mut sweep, report)?;
         if sweep.variants.len() > limits::VARIANTS {
             let problem = Problem::over("combinations of categories in one model", limits::VARIANTS as u64);
             return Err(problem.in_file(&table.name));
@@ -75,7 +79,7 @@ impl Schema<'_> {
         for &row in rows {
             for (index, target) in self.targets.iter().enumerate() {
                 let checked = read_sizes(&sweep.workload, size_sources, row, &mut sizes);
-                let reading = match checked.and_then(|()| self.reading(target, row, report)) {
+                let reading = match checked.and_then(|()| target.reading(row)) {
                     Ok(reading) => reading,
                     Err(fault) => {
                         report.left_out.push(table.left_out(row, fault));
@@ -84,6 +88,7 @@ impl Schema<'_> {
                 };
                 let latency_ms = match &formula {
                     Some(program) => with_work(reading, &sweep.workload, program, &sizes)
+                        .map(without_float_noise)
                         .map_err(|problem| problem.at(&table.name, table.lines[row]))?,
                     None => reading.ms,
                 };
@@ -102,16 +107,31 @@ impl Schema<'_> {
         Ok(())
     }
 
-    pub(super) fn reading(&self, target: &Target, row: usize, report: &mut Report) -> Result<Reading, RowFault> {
+    /// The rows, without a last one that the file's end has cut short. `inputs` are the columns of the configuration.
+    pub(super) fn whole_rows<'r>(&self, rows: &'r [usize], inputs: &[&Column], report: &mut Report) -> &'r [usize] {
         let table = self.table;
-        if let Some(column) = target.column_at_end_of_file(table, row) {
-            let cell = column.cell(row).to_owned();
-            if column.looks_cut(row) {
-                return Err(RowFault::CutLine { cell });
+        let (Some(column), Some((&last, earlier))) = (table.cut_column, rows.split_last()) else { return rows };
+        let column = &table.columns[column];
+        let is_it = |other: &&Column| other.name == column.name;
+        let ending = if last + 1 < table.lines.len() {
+            Ending::Whole
+        } else if self.targets.iter().any(|target| target.columns.iter().any(is_it)) {
+            if column.looks_cut(last) { Ending::Cut } else { Ending::LooksWhole }
+        } else if inputs.iter().any(is_it) {
+            cut_line::judge(column, inputs, rows, &self.targets[0])
+        } else {
+            Ending::Whole
+        };
+        let cell = column.cell(last).to_owned();
+        match ending {
+            Ending::Cut => {
+                report.left_out.push(table.left_out(last, RowFault::CutLine { cell }));
+                return earlier;
             }
-            report.warnings.push(Warning::NoLineEnd { location: table.location(row), cell });
+            Ending::LooksWhole => report.warnings.push(Warning::NoLineEnd { location: table.location(last), cell }),
+            Ending::Whole => {}
         }
-        target.reading(row)
+        rows
     }
 }
 

@@ -6,10 +6,11 @@ use super::evidence::Observations;
 use super::group::Group;
 use super::layout::Layout;
 use super::target::Target;
-use super::{empty_cells, results, unlike_rows};
+use super::{empty_cells, missing, results, unlike_rows};
 use crate::column::Column;
 use crate::error::{Problem, TableError};
 use crate::limits;
+use crate::profiles::cutlass;
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{Spellings, fold};
@@ -46,11 +47,13 @@ impl Schema<'_> {
         let in_file = |problem: Problem| problem.in_file(&self.table.name);
         let op = group.op.filter(|_| self.layout.formula.is_none());
         let mut columns = self.decide(group, op)?;
-        let missing = op.and_then(|op| first_missing(&op.workload(&Observed::no_table()), &columns.observed));
-        let (workload, summary) = match (op, missing) {
+        let Observed { sizes, categories, .. } = &columns.observed;
+        let lacking = |op| missing::lacking(op, |name| sizes.contains_key(name), |name| categories.contains_key(name));
+        let lacking = op.map(lacking).unwrap_or_default();
+        let (workload, summary) = match (op, lacking.first().cloned()) {
             (Some(op), None) => (op.workload(&columns.observed), op.summary),
-            (Some(op), Some(column)) if op.is_strict() && self.layout.columns.is_none() => {
-                return Err(self.table.missing(&column, format!("op {} needs it; --set can give it", op.name)));
+            (Some(op), Some(_)) if op.is_strict() && self.layout.columns.is_none() => {
+                return Err(self.table.incomplete(lacking.iter().map(|name| missing::needed_by(op, name)).collect()));
             }
             (Some(op), Some(column)) => {
                 columns = self.decide(group, None)?;
@@ -73,7 +76,8 @@ impl Schema<'_> {
         let (table, layout) = (self.table, self.layout);
         let declared = op.map(|op| op.workload(&Observed::no_table()));
         let labels = op.map(Op::labels).unwrap_or_default();
-        let known = Known { layout, declared: declared.as_ref(), labels, settled: layout.settled.get(&group.key.op) };
+        let (settled, is_of_cutlass) = (layout.settled.get(&group.key.op), cutlass::is_table(table.column_names()));
+        let known = Known { layout, declared: declared.as_ref(), labels, settled, is_of_cutlass };
         let observations = Observations::new(&group.rows, &self.targets);
         let mut decided = Decided::default();
 
@@ -109,6 +113,10 @@ impl Schema<'_> {
         }
         for (index, ratio) in left_out {
             let (column, option) = (drafts[index].column.name.clone(), drafts[index].option.unwrap_or_default());
+            if option == "--device" {
+                let gpus = drafts[index].cells.iter().map(|&cell| cell.to_owned()).collect();
+                return Err(Problem::SeveralGpus { column, gpus }.in_file(&table.name));
+            }
             decided.warnings.push(Warning::UnlikeRows { file: table.name.clone(), column, option, ratio });
         }
 
@@ -188,7 +196,6 @@ impl Schema<'_> {
     /// Adds what comes from the targets and the key.
     fn finish(&self, group: &Group, decided: &mut Decided) {
         decided.observed.sheet = self.layout.sheet(&group.key.device);
-        decided.observed.columns_only = self.layout.columns_only;
         decided.observed.framework = fold(&group.key.framework);
         let (mut units, mut spellings) = (Vec::new(), Spellings::default());
         for target in &self.targets {
@@ -227,12 +234,4 @@ fn check_counts(workload: &Workload) -> Result<(), Problem> {
         return Err(Problem::over(what, MAX_CATEGORIES as u64));
     }
     Ok(())
-}
-
-/// A column that the op needs and the table lacks.
-fn first_missing(declared: &Workload, observed: &Observed) -> Option<String> {
-    let sizes = declared.sizes.iter().filter(|size| size.default.is_none() && !observed.sizes.contains_key(&size.name));
-    let categories =
-        declared.categories.iter().filter(|c| c.default.is_none() && !observed.categories.contains_key(&c.name));
-    sizes.map(|size| &size.name).chain(categories.map(|category| &category.name)).next().cloned()
 }

@@ -2,10 +2,12 @@
 
 use super::columns;
 use super::evidence::{Factor, Observations};
-use super::hint::Hint;
+use super::gpus;
+use super::hint::{Hint, names_work};
 use super::layout::{Layout, Settled};
 use crate::column::Column;
 use crate::io::read::is_blank;
+use crate::profiles::cutlass;
 use kernelcast_features::names::Spellings;
 use kernelcast_features::{Key, MAX_SIZE, Role, Workload};
 
@@ -40,6 +42,7 @@ pub(super) struct Known<'a> {
     pub declared: Option<&'a Workload>,
     pub labels: Vec<&'static str>,
     pub settled: Option<&'a Settled>,
+    pub is_of_cutlass: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -120,6 +123,17 @@ impl<'a> Draft<'a> {
         if self.option.is_some() {
             let is_key = self.factor.is_none() && (columns::DEVICE.contains(&name) || Key::COLUMNS.contains(&name));
             return if is_key { Role::Key } else { Role::LeftOut };
+        }
+        if columns::DEVICE.contains(&name) && gpus::named(self.cells.iter().copied()).len() > 1 {
+            self.is_settled = true;
+            return Role::Category;
+        }
+        if let Some(role) = cutlass::role(name).filter(|_| known.is_of_cutlass && !is_insisted_on) {
+            return role;
+        }
+        // An op counts its own work.
+        if known.declared.is_some() && names_work(&self.column.header) && !is_insisted_on {
+            return Role::Derived;
         }
         if is_label || (columns::is_reserved(name) && !is_insisted_on) {
             return Role::Bookkeeping;

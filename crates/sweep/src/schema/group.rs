@@ -1,11 +1,12 @@
 //! Sorts a table's rows by the model that they belong to.
 
 use super::columns;
+use super::gpus;
 use super::layout::Layout;
 use super::target::Target;
 use super::totals::summary_rows;
 use crate::column::Column;
-use crate::error::TableError;
+use crate::error::{Problem, TableError};
 use crate::left_out::RowFault;
 use crate::profiles::aiconfigurator;
 use crate::report::Report;
@@ -30,17 +31,16 @@ pub(crate) fn groups(
     targets: &[Target],
     report: &mut Report,
 ) -> Result<Vec<Group>, TableError> {
-    let filled =
-        |names: &[&str]| table.first_of(names).filter(|column| column.values.iter().any(|cell| !cell.is_empty()));
-    let (device_column, op_column) = (filled(&columns::DEVICE), filled(&columns::OP));
-    let device = match (&layout.device, device_column) {
-        (None, None) => Some(device_from_path(table, report)?),
-        (named, _) => named.clone(),
-    };
-    if layout.op.is_none() && op_column.is_none() {
-        return Err(table.missing("op_name", "which op was timed; --op names it for the whole table"));
-    }
+    let (device_column, op_column) = (table.first_filled(&columns::DEVICE), table.first_filled(&columns::OP));
+    let device = layout.device.clone().or_else(|| device_column.is_none().then(|| device_from_path(table, report))?);
     let summaries = summary_rows(table, targets);
+    if let Some(column) = device_column.filter(|_| layout.device.is_some()) {
+        let rows: Vec<usize> = (0..table.lines.len()).filter(|row| !summaries.contains(row)).collect();
+        let gpus = gpus::named(column.counts(&rows).iter().map(|&(code, _)| &*column.values[code as usize]));
+        if gpus.len() > 1 {
+            return Err(Problem::SeveralGpus { column: column.header.clone(), gpus }.in_file(&table.name));
+        }
+    }
     if !summaries.is_empty() {
         let lines = summaries.iter().map(|&row| table.lines[row]).collect();
         report.warnings.push(Warning::SummaryRows { file: table.name.clone(), lines });
@@ -102,10 +102,15 @@ fn rows_by_kind(table: &Table, device_and_op: [Option<&Column>; 2], summaries: &
     kinds
 }
 
+/// The op of a row, or `None` for the generic op.
+pub(super) fn op_of(table: &Table, row: usize, op_name: &str) -> Option<&'static Op> {
+    let cell = |column: &str| table.cell(row, column).map(|value| value_key(column, value));
+    ops::named(op_name).or_else(|| ops::recognise(op_name, &cell))
+}
+
 fn identify(table: &Table, layout: &Layout, rows: Vec<usize>, device: &str, op_name: &str) -> Group {
     let cell = |column: &str| table.cell(rows[0], column);
-    let op = ops::named(op_name)
-        .or_else(|| ops::recognise(op_name, &|column| cell(column).map(|value| value_key(column, value))));
+    let op = op_of(table, rows[0], op_name);
     let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let known_spelling = device::KNOWN.iter().flat_map(|known| known.names).find(|name| fold(name) == fold(device));
     let mut version = spaced(cell("version").unwrap_or_default());
@@ -132,10 +137,8 @@ impl Group {
     }
 }
 
-fn device_from_path(table: &Table, report: &mut Report) -> Result<String, TableError> {
-    let Some(known) = aiconfigurator::device_of_path(Path::new(&*table.name)) else {
-        return Err(table.missing("device", "which GPU ran it; --device names it for the whole table"));
-    };
+fn device_from_path(table: &Table, report: &mut Report) -> Option<String> {
+    let known = aiconfigurator::device_of_path(Path::new(&*table.name))?;
     report.warnings.push(Warning::DeviceFromFolder { file: table.name.clone(), device: known.names[0] });
-    Ok(known.names[0].to_owned())
+    Some(known.names[0].to_owned())
 }

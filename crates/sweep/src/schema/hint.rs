@@ -90,6 +90,15 @@ pub(super) fn names_a_size(header: &str) -> bool {
     Hint::of(header).is_none() && words(header).iter().any(|word| is_among(word, SIZES))
 }
 
+/// Whether it is a count of work, such as `total_flops` or `Bytes`.
+pub(super) fn names_work(header: &str) -> bool {
+    const WORK: &str = "flop flops gflop tflop macs byte bytes intensity";
+    const QUALIFIERS: &str = "total num per moved read written arithmetic";
+    let words = words(header);
+    words.iter().any(|word| is_among(word, WORK))
+        && words.iter().all(|word| is_among(word, WORK) || is_among(word, QUALIFIERS))
+}
+
 pub(crate) fn names_a_time(header: &str) -> bool {
     Hint::of(header) == Some(Hint::Time)
 }

@@ -1,5 +1,6 @@
 //! What a user says of a table that doesn't say it all itself.
 
+use crate::sweep::Sweep;
 use crate::unit::Unit;
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::{Spellings, column_name, words};
@@ -9,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Each option but `set` overrides the table's column.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
+    /// Old and new names of columns. The other options go by the new ones.
+    pub rename: Vec<(String, String)>,
     /// Each names a column, or several with commas between.
     pub targets: Vec<String>,
     pub unit: Option<Unit>,
@@ -19,12 +22,10 @@ pub struct Layout {
     pub set: Vec<(String, String)>,
     pub device: Option<String>,
     pub op: Option<String>,
-    /// Labels the models, and pools the tables that then share a key.
+    /// Labels the models, and pools the tables that then share a key even if they disagree.
     pub source: Option<String>,
     /// Whether a table that names no op is of engine steps, as it is when a config is given.
     pub expects_steps: bool,
-    /// Nothing will be fitted, so the workloads' counts need not be right.
-    pub columns_only: bool,
     /// Makes a bad row an error.
     pub strict: bool,
     /// The rows are candidates, with no latency to read. Each is given 1 ms.
@@ -71,6 +72,14 @@ impl Layout {
 }
 
 impl Settled {
+    pub(crate) fn add_columns_of(&mut self, sweep: &Sweep) {
+        self.sizes.extend(sweep.workload.sizes.iter().map(|size| size.name.clone()));
+        self.may_be_empty.extend(sweep.roles.may_be_empty.iter().cloned());
+        for (category, spellings) in sweep.workload.categories.iter().zip(&sweep.spellings) {
+            self.add_category(&category.name, spellings);
+        }
+    }
+
     /// Of two ways to spell a category, the finer stays.
     pub fn add_category(&mut self, column: &str, spellings: &Spellings) {
         if !self.categories.contains_key(column) || *spellings != Spellings::of_column(column) {

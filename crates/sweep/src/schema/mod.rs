@@ -5,17 +5,24 @@
 
 pub mod bind;
 pub mod columns;
+mod cut_line;
 pub mod decide;
 mod draft;
+pub mod dtype;
 mod empty_cells;
 mod evidence;
+mod gpus;
 pub mod group;
 pub mod hint;
 pub mod layout;
+pub mod missing;
+mod overlap;
 pub mod pool;
+pub mod rename;
 mod results;
 pub mod set;
 mod steps;
 pub mod target;
 mod totals;
+pub mod unit_check;
 mod unlike_rows;

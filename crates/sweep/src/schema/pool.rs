@@ -1,27 +1,59 @@
-//! Makes one sweep of several that have the same key.
+//! Makes one sweep of several that have the same key, unless they are of different things.
 //!
 //! Their rows become one table, which is read as any other. So a column that has one value in each file, and was
 //! passed over there, joins the configuration if it separates the files' rows.
 
-use super::columns::{LATENCY, OP};
+use super::columns::{DEVICE, LATENCY, OP};
 use super::decide::Schema;
 use super::group::Group;
 use super::layout::{Layout, Settled};
 use super::target::Target;
+use super::{gpus, overlap};
+use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::report::Report;
 use crate::sweep::{Row, Sweep};
 use crate::table::Table;
 use crate::unit::Unit;
-use crate::warning::Warning;
+use crate::warning::{Unlike, Warning};
 use kernelcast_features::{Role, ops};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
-/// `None` if one of them lacks a column of another's configuration.
-pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning>) -> Option<Sweep> {
-    if sweeps.iter().any(Sweep::is_of_steps) {
-        return sweeps.iter().all(Sweep::is_of_steps).then(|| one_after_another(sweeps));
+/// With `--source`, the user has said that they belong together, and only their GPUs and columns can keep them apart.
+pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning>) -> Result<Sweep, Unlike> {
+    let is_insisted_on = layout.source.is_some();
+    if layout.device.is_some() {
+        let gpus = gpus::named(sweeps.iter().filter_map(|sweep| DEVICE.iter().find_map(|name| sweep.constant(name))));
+        if gpus.len() > 1 {
+            return Err(Unlike::Gpus(gpus));
+        }
     }
-    let (settled, table) = (settled(sweeps), table(sweeps)?);
+    if sweeps.iter().any(Sweep::is_of_steps) {
+        let are_one_log = is_insisted_on && sweeps.iter().all(Sweep::is_of_steps);
+        return if are_one_log { Ok(one_after_another(sweeps)) } else { Err(Unlike::Logs) };
+    }
+    if !is_insisted_on && BTreeSet::from_iter(sweeps.iter().filter_map(filing)).len() > 1 {
+        return Err(Unlike::Folders);
+    }
+    let mut own_warnings = Vec::new();
+    let pooled = read_as_one(sweeps, &table(sweeps)?, layout, &mut own_warnings).ok_or(Unlike::Unreadable)?;
+    if let Some(reason) = overlap::disagreement(&pooled).filter(|_| !is_insisted_on) {
+        return Err(reason);
+    }
+    warnings.append(&mut own_warnings);
+    Ok(pooled)
+}
+
+/// Where one of AISimulate's tables is filed. Its rows often name another version than its folder does.
+fn filing(sweep: &Sweep) -> Option<[String; 3]> {
+    let path = std::path::absolute(Path::new(&*sweep.files[0])).ok()?;
+    let place = Place::of(&path).filter(|_| device_of_path(&path).is_some())?;
+    Some([place.backend, place.version, place.kind].map(str::to_owned))
+}
+
+fn read_as_one(sweeps: &[Sweep], table: &Table, layout: &Layout, warnings: &mut Vec<Warning>) -> Option<Sweep> {
+    let mut settled = Settled::default();
+    sweeps.iter().for_each(|sweep| settled.add_columns_of(sweep));
     let mut key = sweeps[0].key.clone();
     sweeps.iter().for_each(|sweep| key.merge_spelling(&sweep.key));
     let layout = Layout { settled: [(key.op.clone(), settled)].into(), ..layout.clone() };
@@ -33,13 +65,14 @@ pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning
     };
     let targets = vec![Target::in_unit(vec![table.column(LATENCY)?], Unit::Milliseconds)];
     let mut report = Report::default();
-    let mut pooled = Schema { table: &table, layout: &layout, targets }.sweep(&group, &mut report).ok()?;
+    let mut pooled = Schema { table, layout: &layout, targets }.sweep(&group, &mut report).ok()?;
     if pooled.rows.len() != table.lines.len() {
         return None;
     }
     warnings.extend(report.warnings.into_iter().filter(|warning| matches!(warning, Warning::UnlikeRows { .. })));
 
     pooled.files.clear();
+    pooled.roles.may_be_empty = Vec::from_iter(layout.settled[&pooled.key.op].may_be_empty.iter().cloned());
     let mut rows = pooled.rows.iter_mut();
     for sweep in sweeps {
         for (own, row) in sweep.rows.iter().zip(&mut rows) {
@@ -68,27 +101,11 @@ fn one_after_another(logs: &[Sweep]) -> Sweep {
     pooled
 }
 
-fn settled(sweeps: &[Sweep]) -> Settled {
-    let mut settled = Settled::default();
-    for sweep in sweeps {
-        settled.sizes.extend(sweep.workload.sizes.iter().map(|size| size.name.clone()));
-        settled.may_be_empty.extend(sweep.roles.may_be_empty.iter().cloned());
-        for (category, spellings) in sweep.workload.categories.iter().zip(&sweep.spellings) {
-            settled.add_category(&category.name, spellings);
-        }
-    }
-    settled
-}
-
-fn table(sweeps: &[Sweep]) -> Option<Table> {
-    let configured = |sweep: &Sweep| {
-        let categories = sweep.workload.categories.iter().map(|category| category.name.clone());
-        categories.chain(sweep.workload.sizes.iter().map(|size| size.name.clone())).collect::<BTreeSet<_>>()
-    };
-    let has = |sweep: &Sweep, column: &String| configured(sweep).contains(column) || sweep.constant(column).is_some();
-    let mut columns: BTreeSet<String> = sweeps.iter().flat_map(configured).collect();
-    if !columns.iter().all(|column| sweeps.iter().all(|sweep| has(sweep, column))) {
-        return None;
+fn table(sweeps: &[Sweep]) -> Result<Table, Unlike> {
+    let has = |sweep: &Sweep, column: &str| sweep.inputs().any(|own| own == column) || sweep.constant(column).is_some();
+    let mut columns: BTreeSet<String> = sweeps.iter().flat_map(Sweep::inputs).map(str::to_owned).collect();
+    if let Some(column) = columns.iter().find(|column| !sweeps.iter().all(|sweep| has(sweep, column))) {
+        return Err(Unlike::Column(column.clone()));
     }
     columns.extend(sweeps.iter().flat_map(|sweep| sweep.constants.iter().map(|(column, _)| column.clone())));
     // The key's columns come too, so that a `gpu` or an `op` beside them stays beside them.
@@ -114,5 +131,6 @@ fn table(sweeps: &[Sweep]) -> Option<Table> {
         own.map(|(_, value)| value).or(sweep.constant(name)).unwrap_or_default().to_owned()
     };
     let names: Vec<&str> = sweeps.iter().map(|sweep| &*sweep.files[0]).collect();
-    Table::from_columns(&kernelcast_features::names::listed(names), &headers, rows.len(), cell).ok()
+    Table::from_columns(&kernelcast_features::names::listed(names), &headers, rows.len(), cell)
+        .map_err(|_| Unlike::Unreadable)
 }

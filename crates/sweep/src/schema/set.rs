@@ -2,6 +2,7 @@
 
 use super::columns;
 use super::layout::Layout;
+use super::rename::rename;
 use crate::error::TableError;
 use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::table::Table;
@@ -10,13 +11,16 @@ use kernelcast_features::names::{column_name, fold};
 use kernelcast_features::{ops, step};
 use std::borrow::Cow;
 
-/// The table with the columns of `--set`. It must then have those of `--columns`.
+/// The table with the names of `--rename` and the columns of `--set`. It must then have those of `--columns`.
 pub(crate) fn complete<'a>(
     table: &'a Table,
     layout: &Layout,
     warnings: &mut Vec<Warning>,
 ) -> Result<Cow<'a, Table>, TableError> {
     let mut table = Cow::Borrowed(table);
+    if !layout.rename.is_empty() {
+        rename(table.to_mut(), &layout.rename).map_err(|problem| problem.in_file(&table.name))?;
+    }
     for (typed, value) in &layout.set {
         // `--set gpu=H200` gives the device, under whichever name the table has for it.
         let name = column_name(typed);

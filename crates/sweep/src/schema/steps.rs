@@ -69,6 +69,9 @@ impl Schema<'_> {
                 }
                 None => Role::Bookkeeping,
             };
+            if columns::DEVICE.contains(&column.name.as_str()) {
+                sweep.constants.extend(group.rows.first().map(|&row| (column.name.clone(), column.cell(row).into())));
+            }
             inputs.extend((role == Role::Size).then_some(column));
             sweep.roles.columns.push((column.name.clone(), role));
         }
@@ -79,10 +82,7 @@ impl Schema<'_> {
         }
 
         let mut idle = Vec::new();
-        // Rows of several spellings of one key come kind after kind.
-        let mut rows = group.rows.clone();
-        rows.sort_unstable();
-        for row in rows {
+        for &row in self.whole_rows(&group.rows, &inputs, report) {
             let sums = match Sums::read(&StepRow { columns: &inputs, row }) {
                 Err(StepError::Empty) => {
                     idle.push(table.lines[row]);
@@ -90,7 +90,7 @@ impl Schema<'_> {
                 }
                 sums => sums.map_err(RowFault::BadStep),
             };
-            match sums.and_then(|sums| Ok((sums, self.reading(target, row, report)?.ms))) {
+            match sums.and_then(|sums| Ok((sums, target.reading(row)?.ms))) {
                 Ok((_, 0.0)) => report.left_out.push(table.left_out(row, RowFault::ZeroLatency)),
                 Ok((sums, latency_ms)) => {
                     sweep.push(Row { variant: 0, file: 0, line: table.lines[row], latency_ms }, &sums.sizes());

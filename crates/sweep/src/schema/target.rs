@@ -7,8 +7,8 @@ use crate::column::Column;
 use crate::error::{Problem, TableError};
 use crate::io::read::NumberFault;
 use crate::left_out::RowFault;
-use crate::profiles::{aiconfigurator, dynamo};
-use crate::stats::median;
+use crate::profiles::{aiconfigurator, cutlass, dynamo};
+use crate::stats::{median, without_float_noise};
 use crate::table::Table;
 use crate::unit::{Stated, TIME_WORDS, Unit, words};
 use crate::warning::Warning;
@@ -25,6 +25,8 @@ pub(crate) struct Target<'a> {
     pub columns: Vec<&'a Column>,
     /// Of the rows that state none.
     unit: Unit,
+    /// Whether nothing says that it is a time at all, as with a column `Triton`.
+    pub may_be_a_rate: bool,
     /// The column in which rows state theirs.
     pub unit_column: Option<&'a Column>,
     /// For each of that column's values.
@@ -50,7 +52,8 @@ pub(crate) fn targets<'a>(
     let mut columns = named_columns(table, layout)?;
     if columns.is_empty() {
         let wall_time = table.column(dynamo::WALL_TIME).filter(|_| dynamo::is_log(table.column_names()));
-        columns.extend(table.column(LATENCY).or(table.column(aiconfigurator::OTHER_TARGET)).or(wall_time));
+        let runtime = table.column(cutlass::RUNTIME).filter(|_| cutlass::is_table(table.column_names()));
+        columns.extend(table.first_of(&[LATENCY, aiconfigurator::OTHER_TARGET]).or(wall_time).or(runtime));
     }
     if columns.is_empty() {
         let phases = phases(table, layout);
@@ -169,7 +172,7 @@ fn unit_column<'a>(table: &'a Table, target: &Column) -> Option<&'a Column> {
 
 impl<'a> Target<'a> {
     pub fn in_unit(columns: Vec<&'a Column>, unit: Unit) -> Self {
-        Self { label: None, columns, unit, unit_column: None, row_units: Vec::new() }
+        Self { label: None, columns, unit, may_be_a_rate: false, unit_column: None, row_units: Vec::new() }
     }
 
     /// The unit is `--unit`'s, or else the one that the table states, or else milliseconds.
@@ -215,7 +218,13 @@ impl<'a> Target<'a> {
             return Err(Problem::TwoUnits { column: header, first, second }.in_file(&file));
         }
         let row_units = in_rows.iter().map(|stated| stated.unit().or(named)).collect();
-        Ok(Self { unit_column, row_units, ..Self::in_unit(vec![column], named.unwrap_or(Unit::Milliseconds)) })
+        let may_be_a_rate = named.is_none() && unit_column.is_none() && Hint::of(&column.header).is_none();
+        Ok(Self {
+            unit_column,
+            row_units,
+            may_be_a_rate,
+            ..Self::in_unit(vec![column], named.unwrap_or(Unit::Milliseconds))
+        })
     }
 
     /// The distinct units of its rows.
@@ -266,7 +275,7 @@ impl<'a> Target<'a> {
             }
             ms += own_ms;
         }
-        Ok(Reading { ms, per_work })
+        Ok(Reading { ms: without_float_noise(ms), per_work })
     }
 
     fn unit_of(&self, row: usize) -> Result<Unit, RowFault> {
@@ -276,11 +285,5 @@ impl<'a> Target<'a> {
             cell: units.cell(row).to_owned(),
             expected: "a unit, such as us",
         })
-    }
-
-    /// One of its columns, if the file stops right after this row's cell in it, with no line end.
-    pub fn column_at_end_of_file(&self, table: &Table, row: usize) -> Option<&'a Column> {
-        let last = table.cut_column.filter(|_| row + 1 == table.lines.len())?;
-        self.columns.iter().copied().find(|column| column.name == table.columns[last].name)
     }
 }

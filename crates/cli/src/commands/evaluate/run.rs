@@ -11,19 +11,17 @@ use crate::text::row;
 use kernelcast_api::Warning;
 use kernelcast_api::evaluate::{self, EvaluationOptions, FITS_PER_SWEEP, Target};
 use kernelcast_api::step::add_kernels;
-use kernelcast_api::tables::{check_units, layout_for, protect_inputs, read_sweeps};
+use kernelcast_api::tables::{layout_for, read_sweeps};
 use kernelcast_sweep::{Output, TableWriter};
 
 pub fn run(arguments: &Evaluate, context: &Context) -> Result<Done, Failure> {
     for path in arguments.report.iter().chain(&arguments.held_out) {
-        protect_inputs(Some(path), &arguments.tables)?;
         // A file that cannot be written should fail before the fits, not after them.
         Output::create(Some(path))?;
     }
     let (models, donors) = (context.optional_models(&arguments.models)?, context.optional_models(&arguments.donors)?);
     let mut collection =
         read_sweeps(&arguments.tables, &layout_for(&arguments.deployment.layout(&arguments.layout)?, models.as_ref()))?;
-    check_units(&mut collection);
     warn_of(&collection.report);
     let of_kernels = add_kernels(&mut collection.sweeps, &arguments.deployment.settings(), donors.as_ref())?;
     of_kernels.iter().for_each(warn);

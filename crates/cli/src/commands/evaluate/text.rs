@@ -73,7 +73,17 @@ fn by_column(evaluation: &Evaluation) -> String {
             ]);
         }
     }
-    table("  ", row!["held-out rows with", "rows", "mean", "coverage", "of the worst"], rows)
+    table(
+        "  ",
+        row![
+            if evaluation.is_stale { "rows with" } else { "held-out rows with" },
+            "rows",
+            "mean",
+            "coverage",
+            "of the worst"
+        ],
+        rows,
+    )
 }
 
 fn breakdown(evaluation: &Evaluation) -> String {
@@ -97,7 +107,9 @@ fn worst_rows(evaluation: &Evaluation) -> String {
         let predicted = worst.predicted_ms.map_or("-".to_owned(), rounded);
         row![worst.location, percent(worst.error), rounded(worst.measured_ms), predicted, worst.configuration]
     });
-    table("  ", row!["worst held-out rows", "error", "measured ms", "predicted ms"], rows)
+    let (kind, listed) = (if evaluation.is_stale { "" } else { " held-out" }, evaluation.errors.worst.len());
+    let share = if listed > WORST_ROWS_SHOWN { format!(", {WORST_ROWS_SHOWN} of {listed}") } else { String::new() };
+    table("  ", row![format!("worst{kind} rows{share}"), "error", "measured ms", "predicted ms"], rows)
 }
 
 fn outlook(at: &Outlook) -> String {
@@ -112,7 +124,10 @@ fn outlook(at: &Outlook) -> String {
         let rows =
             at.groups.iter().take(ANSWERS_SHOWN).map(|group| [cells(group.example), row![group.curves.len()]].concat());
         text += &table("  ", [header("for example"), row!["like it"]].concat(), rows);
-        text += "  Further --at COLUMN=VALUE pick one; --report and --json have all.\n";
+        let (shown, all) = (at.groups.len().min(ANSWERS_SHOWN), at.answers.len());
+        text += &format!(
+            "  These are {shown} of {all}. Further --at COLUMN=VALUE pick one; --report and --json have all.\n"
+        );
     } else if at.answers.len() > 1 {
         text += &table("  ", header("configuration"), (0..at.answers.len()).map(cells));
     }

@@ -9,19 +9,19 @@ use crate::terminal::{print, warn};
 use kernelcast_api::predict::{Answerer, Description, Descriptions, Options, Records, Replies, Reply, Summary};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::store::BUILTIN;
-use kernelcast_api::tables::protect_inputs;
 use kernelcast_api::{Error, Refusal};
 use kernelcast_predictor::{Basis, Models};
-use kernelcast_sweep::{TableError, read_device_file};
+use kernelcast_sweep::stats::without_float_noise;
+use kernelcast_sweep::{TableError, read_device_file, renamed};
 
 pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     let queries = Queries::parse(&arguments.queries)?;
-    protect_inputs(arguments.output.as_deref(), queries.file.as_slice())?;
     let models = context.models_or_builtin(arguments.models.as_deref().or(arguments.donors.as_deref()))?;
     // Without `--models`, those are the donors already.
     let other_donors = if arguments.models.is_some() { context.optional_models(&arguments.donors)? } else { None };
     let options = options(arguments, &queries, &models, other_donors.as_ref())?;
     let mut reader = queries.reader()?;
+    reader.columns = renamed(&reader.columns, &arguments.rename).map_err(|problem| problem.in_file(&reader.name))?;
     let mut answerer = Answerer::new(&models, &reader.name, &reader.columns, options)?;
 
     let (mut block, mut summary) = (Records::new(&reader), Summary::default());
@@ -53,7 +53,7 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     }
     sink.finish()?;
 
-    reader.warning().into_iter().for_each(warn);
+    reader.warnings().into_iter().for_each(warn);
     for warning in answerer.warnings() {
         warn(format_args!("{}: {warning}", reader.name));
     }
@@ -116,7 +116,7 @@ impl Digits {
         let [latency, low, high, distance] = &mut self.0;
         // A prediction is computed in single precision, and more digits would only be noise.
         let latency = match answer.basis {
-            Basis::Measured => latency.format(answer.latency_ms),
+            Basis::Measured => latency.format(without_float_noise(answer.latency_ms)),
             _ => latency.format(answer.latency_ms as f32),
         };
         // Most answers lie inside the data.

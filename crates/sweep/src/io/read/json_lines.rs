@@ -75,8 +75,11 @@ impl JsonRows {
         }) {
             let column = self.column(header)?;
             cells.resize(self.headers.len(), None);
-            if cells[column].replace(cell).is_some() {
-                return Err(Problem::RepeatedColumn(column_name(&self.headers[column])));
+            if let Some(earlier) = cells[column].replace(cell.clone()).filter(|earlier| *earlier != cell) {
+                return Err(Problem::RepeatedColumn {
+                    column: column_name(&self.headers[column]),
+                    cells: [earlier, cell],
+                });
             }
         }
         cells.resize(self.headers.len(), None);

@@ -3,8 +3,9 @@
 mod contents;
 mod dialect;
 mod encoding;
+mod header;
 mod json_lines;
-mod nccl_log;
+mod log;
 mod numbers;
 mod parquet;
 mod reader;
@@ -13,7 +14,7 @@ mod stream;
 mod text;
 
 pub use self::parquet::is_catching_panics;
+pub(crate) use header::Header;
 pub use numbers::{NumberFault, Numbers, is_blank};
 pub use reader::Reader;
-pub(crate) use reader::column_names;
 pub use record::Record;

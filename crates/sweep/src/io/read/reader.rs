@@ -1,20 +1,18 @@
 //! One reader for every format. The format is told from the contents.
 
 use super::contents::{self, Contents};
+use super::header::{Header, canonical_name};
 use super::json_lines::{self, JsonRows};
-use super::nccl_log::LogRows;
+use super::log::LogRows;
 use super::numbers::Numbers;
 use super::parquet::ParquetRows;
 use super::record::Record;
 use super::stream::{Stream, peek_lines};
 use super::text::TextRows;
 use crate::error::{Problem, TableError};
-use crate::limits;
 use crate::location::Location;
-use crate::profiles::{dynamo, nccl_tests};
-use crate::schema::columns;
+use crate::profiles::{self, cutlass};
 use crate::warning::Warning;
-use kernelcast_features::names::column_name;
 use std::fs::File;
 use std::io::{self, Cursor};
 use std::path::Path;
@@ -27,6 +25,9 @@ pub struct Reader {
     /// Under their canonical names.
     pub columns: Vec<String>,
     pub numbers: Numbers,
+    /// The file's first columns. Lines of JSON may add more.
+    header: Header,
+    cutlass: Option<cutlass::Profile>,
     rows: Rows,
     allows_new_columns: bool,
 }
@@ -92,9 +93,17 @@ impl Reader {
     }
 
     fn with_rows(name: &str, headers: Vec<String>, rows: Rows) -> Result<Self, TableError> {
-        let columns = column_names(&headers).map_err(|problem| problem.in_file(name))?;
-        let numbers = if let Rows::Text(rows) = &rows { rows.dialect.numbers } else { Numbers::PLAIN };
-        Ok(Self { name: name.into(), headers, columns, numbers, rows, allows_new_columns: false })
+        let header = Header::new(&headers).map_err(|problem| problem.in_file(name))?;
+        Ok(Self {
+            name: name.into(),
+            headers: header.spellings.clone(),
+            columns: header.columns.clone(),
+            numbers: if let Rows::Text(rows) = &rows { rows.dialect.numbers } else { Numbers::PLAIN },
+            cutlass: cutlass::Profile::of(&header.columns),
+            header,
+            rows,
+            allows_new_columns: false,
+        })
     }
 
     /// Lets `headers` and `columns` grow when a late line of JSON has a new field. Otherwise that is an error.
@@ -114,7 +123,7 @@ impl Reader {
             Rows::Parquet(rows) => rows.next(record),
             Rows::Log(rows) => rows.next(record),
             Rows::Json(rows) => rows.next(record).and_then(|has_row| {
-                for header in &rows.headers[self.headers.len()..] {
+                for header in &rows.headers[self.headers.len() + self.header.repeats.len()..] {
                     if !self.allows_new_columns {
                         return Err(Problem::LateColumn(header.clone()));
                     }
@@ -128,24 +137,53 @@ impl Reader {
                 Ok(rows.next().map(|cells| *record = Record { cells, line: *line, fault: None }).is_some())
             }
         };
-        read.map_err(|problem| problem.at(&self.name, record.line))
+        let finish = |has_row| if has_row { self.finish_row(record).map(|()| true) } else { Ok(false) };
+        read.and_then(finish).map_err(|problem| problem.at(&self.name, record.line))
+    }
+
+    /// Makes a cell for each column of a cell for each field.
+    fn finish_row(&self, record: &mut Record) -> Result<(), Problem> {
+        if !self.header.repeats.is_empty() {
+            if record.fault.is_none() {
+                self.header.check_repeats(|field| record.cells.get(field).unwrap_or_default().to_owned())?;
+            }
+            let is_repeat = |field: usize| self.header.repeats.iter().any(|&(own, _)| own == field);
+            let kept = record.cells.iter().enumerate().filter(|(field, _)| !is_repeat(*field));
+            record.cells = kept.map(|(_, cell)| cell).collect();
+        }
+        if let Some(profile) = self.cutlass.as_ref().filter(|_| record.fault.is_none()) {
+            record.fault = profile.failure(&record.cells);
+            record.cells = profile.with_plain_dtype(&record.cells);
+        }
+        Ok(())
     }
 
     /// Once all is read: whether the last row had no line end, and so may be cut short.
     pub fn ends_mid_line(&self) -> bool {
-        matches!(&self.rows, Rows::Text(rows) if rows.ends_mid_line)
+        match &self.rows {
+            Rows::Text(rows) => rows.ends_mid_line,
+            Rows::Log(rows) => rows.ends_mid_line,
+            _ => false,
+        }
     }
 
-    /// Once all is read: a warning about the lines that it passed over, if there were any.
-    pub fn warning(&self) -> Option<Warning> {
-        let file = self.name.clone();
+    /// Once all is read: what to say of the lines that it passed over.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let (file, mut warnings) = (self.name.clone(), Vec::new());
         match &self.rows {
-            Rows::Text(rows) => rows.comments.map(|(count, first_line)| Warning::Comments { file, count, first_line }),
-            Rows::Log(rows) => {
-                rows.empty_messages.map(|(count, first_line)| Warning::EmptyMessages { file, count, first_line })
+            Rows::Text(rows) => {
+                warnings.extend(rows.comments.map(|(count, first_line)| Warning::Comments { file, count, first_line }));
             }
-            _ => None,
+            Rows::Log(rows) => {
+                if let Some((count, first_line)) = rows.empty_messages {
+                    warnings.push(Warning::EmptyMessages { file: file.clone(), count, first_line });
+                }
+                let lines = rows.runs_without_rows();
+                warnings.extend((!lines.is_empty()).then_some(Warning::RunsWithoutRows { file, lines }));
+            }
+            _ => {}
         }
+        warnings
     }
 }
 
@@ -159,29 +197,11 @@ fn open_text(stream: Stream) -> Result<(Rows, Vec<String>), Problem> {
     if sample.trim_start().strip_prefix('[').is_some_and(json_lines::recognises) {
         return Err(Problem::NotATable("a JSON array (`jq -c '.[]'` makes JSON Lines of it)"));
     }
-    if nccl_tests::recognises(&sample) {
-        let (rows, headers) = LogRows::open(&sample, stream);
+    if let Some(log) = profiles::log_of(&sample) {
+        let (rows, headers) = LogRows::open(log, &sample, stream);
         return Ok((Rows::Log(Box::new(rows)), headers));
     }
     let rows = TextRows::open(&sample, stream)?;
     let headers = rows.dialect.headers.clone();
     Ok((Rows::Text(Box::new(rows)), headers))
-}
-
-fn canonical_name(header: &str) -> String {
-    dynamo::bare_name(&column_name(header)).to_owned()
-}
-
-pub(crate) fn column_names(headers: &[String]) -> Result<Vec<String>, Problem> {
-    if headers.len() > limits::COLUMNS {
-        return Err(Problem::over("columns", limits::COLUMNS as u64));
-    }
-    let mut names: Vec<String> = headers.iter().map(|header| canonical_name(header)).collect();
-    if dynamo::is_log(names.iter().map(String::as_str)) && !names.iter().any(|name| name == "framework") {
-        names.iter_mut().filter(|name| *name == "version").for_each(|name| *name = dynamo::FORMAT_VERSION.to_owned());
-    }
-    match names.iter().enumerate().find(|(index, name)| !columns::is_index(name) && names[..*index].contains(name)) {
-        Some((_, name)) => Err(Problem::RepeatedColumn(name.clone())),
-        None => Ok(names),
-    }
 }

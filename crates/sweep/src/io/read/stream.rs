@@ -44,6 +44,10 @@ impl Lines {
         Self { stream: BufReader::new(stream), line_end, bytes: Vec::new(), number: 0 }
     }
 
+    pub fn had_line_end(&self) -> bool {
+        self.bytes.last() == Some(&self.line_end)
+    }
+
     /// The next line, without the spaces around it.
     pub fn next(&mut self) -> Result<Option<String>, Problem> {
         self.bytes.clear();

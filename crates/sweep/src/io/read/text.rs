@@ -139,8 +139,9 @@ impl TextRows {
         if named(&names) != shared {
             return Err(Problem::OtherHeader);
         }
-        for (field, column) in self.fields.iter_mut().zip(&self.columns) {
-            *field = match names.iter().position(|name| name == column) {
+        for (index, column) in self.columns.iter().enumerate() {
+            let repeats_before = self.columns[..index].iter().filter(|earlier| *earlier == column).count();
+            self.fields[index] = match (0..names.len()).filter(|&field| names[field] == *column).nth(repeats_before) {
                 Some(index) => index,
                 None if column.is_empty() => usize::MAX,
                 None => return Err(Problem::OtherHeader),
