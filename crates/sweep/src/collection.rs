@@ -34,13 +34,11 @@ impl Collection {
             Report { left_out: table.malformed.clone(), warnings: table.warnings.clone(), ..Report::default() };
         let table = &*complete(table, layout, &mut report.warnings)?;
         let targets = targets(table, layout, &mut report.warnings);
-        if table.lines.is_empty() {
-            targets?;
-            let only_faults =
-                (!table.malformed.is_empty() && !layout.strict).then(|| Self { sweeps: Vec::new(), report });
-            return only_faults.ok_or_else(|| Problem::NoRows.in_file(&table.name));
-        }
-        let targets = missing::check(table, layout, targets)?;
+        let targets = match (table.lines.is_empty(), table.malformed.is_empty()) {
+            (true, true) => return targets.and(Err(Problem::NoRows.in_file(&table.name))),
+            (true, false) => targets?,
+            (false, _) => missing::check(table, layout, targets)?,
+        };
         let schema = Schema { table, layout, targets };
         let mut sweeps = Vec::new();
         for group in groups(table, layout, &schema.targets, &mut report)? {

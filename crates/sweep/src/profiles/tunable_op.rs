@@ -41,8 +41,10 @@ pub struct Results {
 
 /// Whether these first lines are such a file's.
 pub fn recognises(sample: &str) -> bool {
-    let first_line = sample.split(['\r', '\n']).map(fields).find(|fields| !fields.is_empty()).unwrap_or_default();
-    matches!(first_line[..], [first, _, ..] if first == "Validator" || first.contains(MARK))
+    const LINES_TRIED: usize = 40;
+    let is_row =
+        |line: &str| matches!(fields(line)[..], [first, shape, ..] if first.contains(MARK) && shape.contains('_'));
+    sample.split(['\r', '\n']).take(LINES_TRIED).any(is_row)
 }
 
 /// A spreadsheet may have quoted them, and added empty ones.
@@ -64,7 +66,7 @@ impl Log for Results {
                 Line::Other
             }
             [] | ["Validator", ..] => Line::Other,
-            [first, ..] if first.starts_with('#') => Line::Other,
+            [first, ..] if first.starts_with('#') || first.starts_with("sep=") => Line::Other,
             // The list of GEMMs that are yet to be tuned has no solutions and no times.
             [signature, shape, ref rest @ ..] => match self.row(signature, shape, rest.get(1).unwrap_or(&"")) {
                 Some(cells) => Line::Row(cells),

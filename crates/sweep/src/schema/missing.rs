@@ -29,7 +29,7 @@ pub(crate) fn check<T>(table: &Table, layout: &Layout, targets: Result<T, TableE
         Err(error) if problems.is_empty() || error.line.is_some() => return Err(error),
         Err(error) => problems.insert(0, error.problem),
     }
-    let op = op_name.filter(|_| !table.lines.is_empty()).and_then(|name| op_of(table, 0, &fold(name)));
+    let op = op_name.and_then(|name| op_of(table, 0, &fold(name)));
     if let Some(op) = op.filter(|op| op.is_strict() && layout.columns.is_none() && layout.formula.is_none()) {
         let dtype = stands_for(table, layout, op);
         let has = |column: &str| table.column(column).is_some() || dtype.as_deref() == Some(column);
