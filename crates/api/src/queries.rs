@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Usage};
 use kernelcast_features::names::column_name;
+use kernelcast_features::step::columns::is_list;
 use kernelcast_sweep::Reader;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,12 @@ impl Queries {
                 }
                 continue;
             };
+            // The lengths of one step's requests are one value.
+            let is_one_step = is_list(&column) && list(value).count() > 1;
+            let value = &if is_one_step { format!("[{value}]") } else { value.to_owned() };
+            if is_one_step && value.split([',', ']']).skip(1).any(is_group_of_thousands) {
+                return Err(Usage::ThousandsSeparator { column, values: value.clone() });
+            }
             if column.is_empty() || list(value).any(|part| part.trim().is_empty()) {
                 return Err(Usage::EmptyPair(argument.clone()));
             }

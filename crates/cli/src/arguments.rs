@@ -44,7 +44,7 @@ pub enum Command {
     Predict(Predict),
     /// Predict a model's whole forward pass from its kernels
     #[command(
-        after_help = "Examples:\n  kernelcast step batch_size=1,8,64 kv_len=4096 --config config.json --device H200 --tp 4 --models public\n  kernelcast step steps.csv --config config.json --device H100 --models my-kernels -o answers.csv"
+        after_help = "Examples:\n  kernelcast step batch_size=1,8,64 kv_len=4096 --config config.json --device H200 --tp 4\n  kernelcast step batch_size=32 kv_len=4096 tp=2,4,8 device=H200,B200 --config config.json --report steps.html\n  kernelcast step steps.csv --config config.json --device H100 --models my-kernels -o answers.csv"
     )]
     Step(Step),
     /// Score models on held-out rows
@@ -199,6 +199,9 @@ pub struct DeploymentOptions {
     /// Expert parallelism: the groups that the experts are split into [default: 1]
     #[arg(long, value_name = "N")]
     ep: Option<NonZeroU32>,
+    /// Pipeline parallelism: the stages that the layers are split into [default: 1]
+    #[arg(long, value_name = "N")]
+    pp: Option<NonZeroU32>,
     /// Whose kernels to take [default: the framework that has models of the most of them]
     #[arg(long, value_name = "NAME")]
     framework: Option<String>,
@@ -219,12 +222,24 @@ pub struct Step {
     /// isl for prefills. A list gives every combination. Settings such as tp=2,4 or version=0.24.0 can be pairs too
     #[arg(value_name = "STEPS", required = true)]
     pub steps: Vec<String>,
+    #[command(flatten)]
+    pub common: StepOptions,
+}
+
+#[derive(Args)]
+pub struct StepOptions {
     /// The GPU
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
-    /// The kernels' models: a folder, builtin or public [default: builtin]
-    #[arg(long, value_name = "KERNELS")]
-    pub models: Option<PathBuf>,
+    /// The kernels' models: a folder, builtin or public
+    #[arg(long, value_name = "KERNELS", default_value = "public")]
+    pub models: PathBuf,
+    /// The tokens that are drafted for each request, and that a decode verifies [default: 0]
+    #[arg(long, value_name = "N")]
+    pub speculative_tokens: Option<u32>,
+    /// Also write a self-contained page of charts
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Write to this file [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
@@ -396,6 +411,20 @@ impl LayoutOptions {
     }
 }
 
+impl StepOptions {
+    /// Those that were given, under the names of their columns.
+    pub fn settings(&self) -> Vec<(String, String)> {
+        let mut settings = self.deployment.settings();
+        settings.extend(self.device.clone().map(|device| ("device".to_owned(), device)));
+        settings.extend(self.speculative_tokens.map(|count| ("speculative_tokens".to_owned(), count.to_string())));
+        settings
+    }
+
+    pub fn outputs(&self) -> Vec<&Option<PathBuf>> {
+        vec![&self.output, &self.report]
+    }
+}
+
 impl DeploymentOptions {
     pub fn layout(&self, options: &LayoutOptions) -> Result<Layout, Error> {
         Ok(Layout { expects_steps: self.config.is_some(), ..options.layout()? })
@@ -407,6 +436,7 @@ impl DeploymentOptions {
             ("config", self.config.as_ref().map(|path| path.display().to_string())),
             ("tp", self.tp.map(|count| count.to_string())),
             ("ep", self.ep.map(|count| count.to_string())),
+            ("pp", self.pp.map(|count| count.to_string())),
             ("framework", self.framework.clone()),
             ("weight_dtype", self.weight_dtype.clone()),
             ("expert_dtype", self.expert_dtype.clone()),

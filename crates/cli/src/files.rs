@@ -1,6 +1,6 @@
 //! The files that a command line names, so that no output replaces an input.
 
-use crate::arguments::{Command, DeploymentOptions, LayoutOptions};
+use crate::arguments::{Command, DeploymentOptions, LayoutOptions, Step};
 use kernelcast_api::Error;
 use kernelcast_api::inputs::Inputs;
 use kernelcast_api::queries::Queries;
@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 pub fn protect_inputs(command: &Command) -> Result<(), Error> {
     let (inputs, outputs) = match command {
         Command::Predict(own) => (of_queries(&own.queries, &own.device_file, None)?, vec![&own.output]),
-        Command::Step(own) => (of_queries(&own.steps, &own.device_file, Some(&own.deployment))?, vec![&own.output]),
+        Command::Step(Step { steps, common }) => {
+            (of_queries(steps, &common.device_file, Some(&common.deployment))?, common.outputs())
+        }
         Command::Plan(own) => {
             (of_queries(&own.candidates, &own.layout.device_file, Some(&own.deployment))?, vec![&own.output])
         }

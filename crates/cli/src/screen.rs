@@ -1,12 +1,18 @@
 //! A few answers, laid out for a terminal.
 
-use crate::text::{aligned, rounded, row};
+use crate::text::{aligned, aligned_below, rounded, row};
+use console::measure_text_width;
+
+/// The columns of the terminal that a table must fit in.
+const WIDTH: usize = 100;
 
 /// A table keeps these names as they are, for programs. A person is told their unit, and needs fewer digits.
 const IN_MILLISECONDS: [&str; 3] = ["predicted_latency", "latency_low", "latency_high"];
 
 #[derive(Default)]
 pub struct Screen {
+    /// How many of the first columns are the question's. They tell the rows apart.
+    asked: usize,
     /// Each column's name and its cells.
     columns: Vec<(String, Vec<String>)>,
     /// Each row's note in short, for where a column cannot hold it in full.
@@ -14,6 +20,10 @@ pub struct Screen {
 }
 
 impl Screen {
+    pub fn new(asked: usize) -> Self {
+        Self { asked, ..Self::default() }
+    }
+
     /// `cells` are those of the table, with their columns' names.
     pub fn add<'a>(&mut self, cells: impl Iterator<Item = (&'a str, &'a str)>) {
         let (mut short_note, mut filled_in) = (String::new(), "");
@@ -53,20 +63,78 @@ impl Screen {
 
     /// Columns that are the same in every row are listed once, and the others lined up below them.
     pub fn text(&self) -> String {
-        let (mut constant, mut varying) = (Vec::new(), vec![Vec::new(); self.short_notes.len() + 1]);
-        for (name, cells) in &self.columns {
+        let (mut constant, mut keys, mut answers) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, (name, cells)) in self.columns.iter().enumerate() {
             if cells.iter().any(|cell| *cell != cells[0]) {
                 let cells = if name == "note" { &self.short_notes } else { cells };
-                for (row, cell) in varying.iter_mut().zip([name].into_iter().chain(cells)) {
-                    row.push(cell.clone());
-                }
+                if index < self.asked { &mut keys } else { &mut answers }.push(Column { name, cells });
             } else if !cells[0].is_empty() {
                 constant.push(row![name, cells[0]]);
             }
         }
-        let below = if varying[0].is_empty() { String::new() } else { format!("\n{}", aligned("", &varying)) };
-        aligned("", &constant) + &below
+        let mut text = aligned("", &constant);
+        let all = [&keys[..], &answers].concat();
+        if fits(&lined_up(&all, false)) {
+            return text + &lined_up(&all, false);
+        }
+        // Headings take a line for each word. Numbers come first, and what still doesn't fit goes into further tables.
+        answers.sort_by_key(|column| {
+            (column.name.ends_with("_ms"), !column.cells.iter().any(|cell| cell.parse::<f64>().is_ok()))
+        });
+        let mut block = keys.clone();
+        for column in answers {
+            let starts_breakdown =
+                column.name.ends_with("_ms") && block.last().is_some_and(|last| !last.name.ends_with("_ms"));
+            if block.len() > keys.len()
+                && (starts_breakdown || !fits(&lined_up(&[&block[..], &[column]].concat(), true)))
+            {
+                text += &lined_up(&block, true);
+                block.clone_from(&keys);
+            }
+            block.push(column);
+        }
+        text + &lined_up(&block, true)
     }
+}
+
+#[derive(Clone, Copy)]
+struct Column<'a> {
+    name: &'a str,
+    cells: &'a [String],
+}
+
+fn fits(table: &str) -> bool {
+    table.lines().all(|line| measure_text_width(line) <= WIDTH)
+}
+
+/// A table after an empty line, or nothing if there are no columns.
+fn lined_up(columns: &[Column], stacks_headings: bool) -> String {
+    let Some(first) = columns.first() else { return String::new() };
+    let heading = |column: &Column<'_>| -> Vec<String> {
+        let name =
+            column.name.replace("_per_", if stacks_headings { "/" } else { "_per_" }).replace("/s/gpu", "/s_/gpu");
+        name.split(|letter| stacks_headings && "_ ".contains(letter)).map(str::to_owned).collect()
+    };
+    let headings: Vec<Vec<String>> = columns.iter().map(heading).collect();
+    let height = headings.iter().map(Vec::len).max().unwrap_or(1);
+    let mut rows = vec![Vec::new(); height + first.cells.len()];
+    for (column, words) in columns.iter().zip(headings) {
+        let cells = [&vec![String::new(); height - words.len()], &words, column.cells].concat();
+        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+    }
+    format!("\n{}", aligned_below("", &rows, height))
+}
+
+#[test]
+fn a_wide_table_is_cut_into_several_that_fit() {
+    let mut screen = Screen::new(1);
+    let names: Vec<String> = (0..30).map(|index| format!("long_answer_{index}")).collect();
+    for tp in ["2", "4"] {
+        screen.add([("tp", tp)].into_iter().chain(names.iter().map(|name| (name.as_str(), tp))));
+    }
+    let text = screen.text();
+    assert!(fits(&text) && text.matches("answer").count() == 30, "{text}");
+    assert!(text.split("\n\n").all(|table| table.lines().any(|line| line.starts_with("tp"))), "{text}");
 }
 
 #[test]

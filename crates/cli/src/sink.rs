@@ -80,7 +80,7 @@ impl Sink {
         if path.is_some() || !(destination.is_screen() || is_quiet) {
             table = Some(TableWriter::create(path, format.unwrap_or(Format::of_path(path)), typed)?);
         }
-        Ok(Self { table, screen: destination.is_screen().then(Screen::default), header, passed })
+        Ok(Self { table, screen: destination.is_screen().then(|| Screen::new(passed.len())), header, passed })
     }
 
     /// Writes a query, and a cell for each column that is added to it.

@@ -4,11 +4,16 @@ use console::{Alignment, measure_text_width, pad_str};
 
 /// Lines up rows in columns. A column of numbers goes to the right.
 pub fn aligned(indent: &str, rows: &[Vec<String>]) -> String {
+    aligned_below(indent, rows, 1)
+}
+
+/// The same where the headings take several of the rows.
+pub fn aligned_below(indent: &str, rows: &[Vec<String>], heading_rows: usize) -> String {
     let mut columns: Vec<(usize, Alignment)> = Vec::new();
     for column in 0..rows.iter().map(Vec::len).max().unwrap_or(0) {
         let cells = || rows.iter().filter_map(|row| row.get(column));
         let width = cells().map(|cell| measure_text_width(cell)).max().unwrap_or(0);
-        let is_numeric = cells().skip(1).all(|cell| is_number(cell));
+        let is_numeric = cells().skip(heading_rows).all(|cell| is_number(cell));
         columns.push((width, if is_numeric { Alignment::Right } else { Alignment::Left }));
     }
     let mut text = String::new();

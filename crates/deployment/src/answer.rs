@@ -1,53 +1,8 @@
 //! What a step gets back.
 
+use crate::group::{GROUPS, KernelGroup};
+use crate::memory::MemoryUse;
 use kernelcast_predictor::{Answer, Basis};
-
-/// The kernels of a step, by their job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum KernelGroup {
-    /// The matrix products around attention, unless a sweep of a whole module has them.
-    Projections,
-    PrefillAttention,
-    DecodeAttention,
-    /// Dense MLPs, and shared experts.
-    Mlp,
-    /// The router and the routed experts.
-    Experts,
-    Collectives,
-    OutputHead,
-    /// Norms, activations, rotary embeddings, cache writes and sampling, which no sweep times.
-    SmallKernels,
-}
-
-pub(crate) const GROUPS: usize = KernelGroup::ALL.len();
-
-impl KernelGroup {
-    pub const ALL: &[Self] = &[
-        Self::Projections,
-        Self::PrefillAttention,
-        Self::DecodeAttention,
-        Self::Mlp,
-        Self::Experts,
-        Self::Collectives,
-        Self::OutputHead,
-        Self::SmallKernels,
-    ];
-
-    /// The start of its columns' names in the command's output.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Projections => "projections",
-            Self::PrefillAttention => "prefill_attention",
-            Self::DecodeAttention => "decode_attention",
-            Self::Mlp => "mlp",
-            Self::Experts => "experts",
-            Self::Collectives => "collectives",
-            Self::OutputHead => "output_head",
-            Self::SmallKernels => "small_kernels",
-        }
-    }
-}
 
 /// One group's part of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,35 +32,69 @@ pub struct StepAnswer {
     pub distance: f64,
     /// The new tokens of all GPUs, for each second of such steps.
     pub tokens_per_s: f64,
-    /// The weights and this step's cache, on each GPU.
+    /// The weights, and this step's cache and state, on the fullest GPU.
     pub memory_bytes: f64,
+    /// The parts of that.
+    pub memory: MemoryUse,
     pub(crate) groups: [GroupTime; GROUPS],
     /// The kernel that `distance` is of, by its index, and its answer.
     pub(crate) furthest: Option<(usize, Answer)>,
     /// The same for each kernel with something to warn of.
     pub(crate) noted: Vec<(usize, Answer)>,
-    /// The time that the host may need to launch the kernels, if that is above `latency_ms`.
-    pub(crate) host_ms: Option<f64>,
-    pub(crate) is_too_large: bool,
+    /// Whether a vision tower was left out.
+    pub(crate) is_text_only: bool,
 }
 
 impl StepAnswer {
+    pub(crate) fn empty(memory: MemoryUse) -> Self {
+        let empty =
+            |group| GroupTime { group, latency_ms: 0.0, share: 0.0, basis: Some(Basis::Measured), distance: 1.0 };
+        Self {
+            latency_ms: 0.0,
+            low_ms: 0.0,
+            high_ms: 0.0,
+            basis: Basis::Interpolated,
+            distance: 1.0,
+            tokens_per_s: 0.0,
+            memory_bytes: memory.total(),
+            memory,
+            groups: std::array::from_fn(|index| empty(KernelGroup::ALL[index])),
+            furthest: None,
+            noted: Vec::new(),
+            is_text_only: false,
+        }
+    }
+
+    /// Adds a kernel to its group.
+    pub(crate) fn add(&mut self, group: KernelGroup, ms: f64, basis: Option<Basis>, distance: f64) {
+        let total = &mut self.groups[group as usize];
+        total.latency_ms += ms;
+        total.basis = total.basis.zip(basis).map(|(a, b)| worse(a, b));
+        total.distance = total.distance.max(distance);
+    }
+
     /// The groups that run in this step. Their latencies add up to its own.
     pub fn breakdown(&self) -> impl Iterator<Item = &GroupTime> {
-        self.groups.iter().filter(|own| own.latency_ms > 0.0)
+        self.groups.iter().filter(|group| group.latency_ms > 0.0)
+    }
+
+    /// Whether the engine, at its defaults, would not hold the weights with this step's cache and state.
+    pub fn is_out_of_memory(&self) -> bool {
+        self.memory.limit.is_some_and(|limit| self.memory_bytes > limit)
     }
 
     /// Whether it comes with a warning.
     pub fn has_note(&self) -> bool {
-        !self.noted.is_empty() || self.host_ms.is_some() || self.is_too_large
+        !self.noted.is_empty() || self.is_text_only || self.is_out_of_memory()
     }
 }
 
-impl GroupTime {
-    pub(crate) fn empty(group: KernelGroup) -> Self {
-        Self { group, latency_ms: 0.0, share: 0.0, basis: Some(Basis::Measured), distance: 1.0 }
-    }
+/// Bases are declared from the best supported to the worst.
+pub fn worse(a: Basis, b: Basis) -> Basis {
+    if b as u8 > a as u8 { b } else { a }
+}
 
+impl GroupTime {
     /// The basis as the command writes it.
     pub fn basis_name(&self) -> &'static str {
         self.basis.map_or("data_sheet", Basis::as_str)

@@ -7,6 +7,8 @@ use std::io;
 use std::path::PathBuf;
 use thiserror::Error;
 
+pub type Result<T> = std::result::Result<T, DeploymentError>;
+
 #[derive(Debug, Error)]
 #[non_exhaustive]
 pub enum DeploymentError {
@@ -19,9 +21,11 @@ pub enum DeploymentError {
     #[error(
         "{file}: the architecture {name} is not known, so its kernels cannot be listed; known: {}. \
          A log of its steps trains without a config",
-        listed(known)
+        known.join(", ")
     )]
     UnknownArchitecture { file: String, name: String, known: Vec<&'static str> },
+    #[error("{file}: its quantisation is not known: {scheme}. The option {option} can say how it runs")]
+    UnknownQuantisation { file: String, scheme: String, option: &'static str },
     #[error("bad_value: {option} is `{value}`, expected {expected}")]
     BadOption { option: &'static str, value: String, expected: String },
     #[error("bad_layout: {0}")]
@@ -32,6 +36,12 @@ pub enum DeploymentError {
     Prepare(#[from] PrepareError),
     #[error(transparent)]
     Query(#[from] QueryError),
+}
+
+impl DeploymentError {
+    pub(crate) fn bad_option(option: &'static str, value: impl ToString, expected: impl ToString) -> Self {
+        Self::BadOption { option, value: value.to_string(), expected: expected.to_string() }
+    }
 }
 
 impl From<StepError> for DeploymentError {

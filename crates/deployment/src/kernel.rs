@@ -1,53 +1,79 @@
 //! One kernel of a step, as a query that lacks only the step's sizes.
 
-use crate::answer::KernelGroup;
+use crate::config::scheme::{FP8, FP8_STATIC};
+use crate::group::KernelGroup;
 use crate::load::{Load, Rows};
 
-#[derive(Clone, Debug)]
-pub(crate) struct Kernel {
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kernel {
     pub group: KernelGroup,
-    /// In each step.
-    pub calls: u64,
     pub op: &'static str,
-    pub categories: Vec<(&'static str, String)>,
+    /// The most important come first.
+    pub categories: Vec<(&'static str, Wanted)>,
     pub sizes: Vec<(&'static str, u64)>,
     pub load: Load,
+    /// Whether it runs on a second stream, beside other kernels, while the batch is small.
+    pub is_overlapped: bool,
 }
 
-/// The kernels that no sweep times. Each costs a launch, and a pass over its bytes.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct SmallKernels {
-    pub launches: u64,
-    pub bytes_per_token: f64,
-    pub bytes_per_request: f64,
+/// What a kernel asks of one category of its model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wanted {
+    /// This value. If no row has it, the model answers with a note.
+    Is(&'static str),
+    /// This dtype. If no row has it, the nearest dtype stands in.
+    Dtype(&'static str),
+    /// A value with one of these words. A model without one is of another kernel.
+    Mentions(&'static [&'static str]),
+    /// This value, if the sweep gives the choice.
+    Prefers(&'static str),
+}
+
+impl Wanted {
+    /// `key` is a category's value, in the form in which models compare it.
+    pub fn accepts(self, key: &str) -> bool {
+        match self {
+            Self::Mentions(words) => words.iter().any(|word| key.contains(word)),
+            // It is the same GEMM, with less to do before it.
+            Self::Dtype(FP8_STATIC) if key == FP8 => true,
+            Self::Is(value) | Self::Dtype(value) | Self::Prefers(value) => key.eq_ignore_ascii_case(value),
+        }
+    }
+
+    /// A value that it accepts.
+    pub fn example(self) -> &'static str {
+        match self {
+            Self::Mentions(words) => words.first().unwrap_or(&""),
+            Self::Is(value) | Self::Dtype(value) | Self::Prefers(value) => value,
+        }
+    }
 }
 
 impl Kernel {
-    pub fn new(group: KernelGroup, calls: u64, op: &'static str, load: Load) -> Self {
-        Self { group, calls, op, categories: Vec::new(), sizes: Vec::new(), load }
+    pub fn new(group: KernelGroup, op: &'static str, load: Load) -> Self {
+        Self { group, op, categories: Vec::new(), sizes: Vec::new(), load, is_overlapped: false }
     }
 
     /// Some rows times a matrix of `k` inputs and `n` outputs.
-    pub fn gemm(group: KernelGroup, calls: u64, rows: Rows, [k, n]: [u64; 2], dtype: &str) -> Self {
-        let load = Load::Rows { column: "m", rows, factor: 1.0 };
-        Self::new(group, calls, "gemm", load).category("gemm_dtype", dtype).sizes([("n", n), ("k", k)])
+    pub fn gemm(group: KernelGroup, rows: Rows, [k, n]: [u64; 2], dtype: &'static str) -> Self {
+        Self::new(group, "gemm", Load::rows("m", rows)).dtype("gemm_dtype", dtype).sizes([("n", n), ("k", k)])
     }
 
-    pub fn category(mut self, column: &'static str, value: &str) -> Self {
-        self.categories.push((column, value.to_owned()));
+    pub fn category(mut self, column: &'static str, wanted: Wanted) -> Self {
+        self.categories.push((column, wanted));
         self
+    }
+
+    pub fn dtype(self, column: &'static str, dtype: &'static str) -> Self {
+        self.category(column, Wanted::Dtype(dtype))
     }
 
     pub fn sizes<const N: usize>(mut self, sizes: [(&'static str, u64); N]) -> Self {
         self.sizes.extend(sizes);
         self
     }
-}
 
-impl SmallKernels {
-    /// Adds kernels that each read and write this many 16-bit elements for a token.
-    pub fn add(&mut self, calls: u64, elements: u64) {
-        self.launches += calls;
-        self.bytes_per_token += 2.0 * calls as f64 * elements as f64;
+    pub fn wanted(&self, column: &str) -> Option<Wanted> {
+        self.categories.iter().find(|(name, _)| *name == column).map(|(_, wanted)| *wanted)
     }
 }

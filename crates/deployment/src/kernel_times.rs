@@ -1,17 +1,17 @@
 //! Tabulates a deployment's kernels, as the prior of a model of measured steps.
 
-use crate::answer::KernelGroup;
+use crate::batch::{Batch, Launch};
 use crate::deployment::Deployment;
-use crate::error::DeploymentError;
-use crate::estimator::Estimator;
+use crate::engines::Graphs;
+use crate::error::Result;
+use crate::group::KernelGroup;
 use crate::kernel::Kernel;
-use crate::load::{Load, Rows, whole};
+use crate::load::{Load, Rows};
 use kernelcast_features::LookupTable;
 use kernelcast_features::step::columns::{MAX_REQUESTS, MAX_TOKENS};
 use kernelcast_features::step::{
     Arguments, CACHED_OFFSET, DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, KernelTable, KernelTimes, Step, Sums,
 };
-use kernelcast_predictor::QueryError;
 
 /// Past the sizes that engines run, times follow power laws, which a table in logs has exactly from few ticks.
 const FAR_TICK_RATIO: f64 = 8.0;
@@ -22,58 +22,64 @@ const UNEVENNESS_TICKS: [f64; 6] = [1.0, 1.25, 1.5, 2.0, 4.0, 16.0];
 
 impl Deployment {
     /// That type is `kernelcast-features`', and may change in any release.
-    pub fn kernel_times(&self) -> Result<KernelTimes, DeploymentError> {
-        let mut kinds: Vec<(KernelGroup, Arguments)> = Vec::new();
-        for (kernel, _) in &self.kernels {
-            if !kinds.contains(&kind_of(kernel)) {
-                kinds.push(kind_of(kernel));
+    pub fn kernel_times(&self) -> Result<KernelTimes> {
+        let kernels: Vec<_> = self.plan.kernels.iter().zip(self.estimators()?).collect();
+        let mut kinds = vec![(KernelGroup::SmallKernels, Arguments::Rows(Rows::Tokens))];
+        for (resolved, _) in &kernels {
+            if !kinds.contains(&kind_of(&resolved.kernel)) {
+                kinds.push(kind_of(&resolved.kernel));
             }
         }
         kinds.sort_by_key(|(group, _)| *group as usize);
 
         let mut tables = Vec::new();
         for (group, arguments) in kinds {
-            let kernels: Vec<_> =
-                self.kernels.iter().filter(|(kernel, _)| kind_of(kernel) == (group, arguments)).collect();
-            let ms = tabulate(arguments, |at| {
-                kernels.iter().map(|(kernel, own)| time_of(kernel, own, arguments, at)).sum()
+            let members = || kernels.iter().filter(|(resolved, _)| kind_of(&resolved.kernel) == (group, arguments));
+            let is_small = group == KernelGroup::SmallKernels;
+            let ms = tabulate(arguments, |batch| {
+                let mut ms = if is_small { self.small_ms(batch.tokens) } else { 0.0 };
+                for (resolved, _) in members() {
+                    self.for_each_estimate(resolved, batch, |estimate| ms += estimate.ms)?;
+                }
+                Ok(ms)
             })?;
-            let has_stand_in = kernels.iter().any(|(_, estimator)| !estimator.is_own());
+            let has_stand_in = is_small || members().any(|(_, estimator)| !estimator.stand_ins.is_empty());
             tables.push(KernelTable { group: group.as_str(), arguments, ms, has_stand_in });
         }
-        // What small kernels spend on each request is learned, with the engine's own cost for one.
-        let arguments = Arguments::Rows(Rows::Tokens);
-        let ms = tabulate(arguments, |at| Ok(self.small_ms(at[0], 0.0)))?;
-        tables.push(KernelTable { group: KernelGroup::SmallKernels.as_str(), arguments, ms, has_stand_in: true });
 
-        let (layout, models) = (&self.layout, Vec::from_iter(self.model_ids()).join(", "));
-        let description = format!(
-            "{} layers with tp={} and ep={}, from {}",
-            layout.model.layers(),
-            layout.tp,
-            layout.ep,
-            if models.is_empty() { "the data sheet" } else { &models }
-        );
-        Ok(KernelTimes { description, tables, eager_host_ms: self.eager_host_ms() })
+        let (layers, tp, ep) = (self.layers, self.parallel.attention_tp, self.parallel.moe_ep);
+        let models = Vec::from_iter(self.model_ids()).join(", ");
+        let source = if models.is_empty() { "the data sheet" } else { &models };
+        let description = format!("{layers} layers with tp={tp} and ep={ep}, from {source}");
+        Ok(KernelTimes { description, tables, eager_host_ms: self.launch_ms(Launch::Eager) })
+    }
+
+    /// What small kernels spend on each request is left to be learned, with the engine's own cost for one.
+    fn small_ms(&self, tokens: f64) -> f64 {
+        let passes = self.plan.passes.iter().filter(|pass| matches!(pass.rows, Rows::Tokens | Rows::Decodes));
+        passes.map(|pass| self.pass_ms(pass, tokens)).sum::<f64>() + self.engine.overheads.step_ms
     }
 }
 
 fn kind_of(kernel: &Kernel) -> (KernelGroup, Arguments) {
     let arguments = match kernel.load {
         Load::Rows { rows, .. } => Arguments::Rows(rows),
+        Load::StateUpdates => Arguments::Rows(Rows::Decodes),
         Load::Decodes { .. } => Arguments::Decodes,
-        Load::Prompts { .. } | Load::PromptModules => Arguments::Prefills,
+        Load::Prompts(_) | Load::PromptModules | Load::Scans => Arguments::Prefills,
     };
     (kernel.group, arguments)
 }
 
-fn time_of(kernel: &Kernel, estimator: &Estimator, arguments: Arguments, at: &[f64]) -> Result<f64, QueryError> {
+/// A step in which a table's arguments have these values.
+fn step_at(arguments: Arguments, at: &[f64]) -> Step {
     let (count, none) = (at[0], Sums::default());
-    let sums = match (kernel.load, arguments) {
-        (Load::Rows { factor, .. }, _) => {
-            return Ok(kernel.calls as f64 * estimator.estimate(&[whole(factor * count)])?.ms);
+    Step::with_sums(&match arguments {
+        Arguments::Rows(Rows::TokensOfPrefillStep | Rows::PrefillTokens | Rows::PrefillContext) => {
+            Sums { prefills: 1.0, prefill_tokens: count, ..none }
         }
-        (_, Arguments::Decodes) => {
+        Arguments::Rows(_) => Sums { decodes: count, ..none },
+        Arguments::Decodes => {
             let mean = at[1] - 1.0;
             Sums {
                 decodes: count,
@@ -82,22 +88,18 @@ fn time_of(kernel: &Kernel, estimator: &Estimator, arguments: Arguments, at: &[f
                 ..none
             }
         }
-        _ => Sums {
+        Arguments::Prefills => Sums {
             prefills: count,
             prefill_tokens: count * at[1],
             prefill_cached: count * (at[2] - CACHED_OFFSET),
             ..none
         },
-    };
-    let mut ms = 0.0;
-    kernel.load.queries(&Step::with_sums(&sums), &sums, |sizes, weight| {
-        ms += weight * kernel.calls as f64 * estimator.estimate(sizes)?.ms;
-        Ok::<(), QueryError>(())
-    })?;
-    Ok(ms)
+    })
 }
 
-fn tabulate(arguments: Arguments, ms: impl Fn(&[f64]) -> Result<f64, QueryError>) -> Result<LookupTable, QueryError> {
+fn tabulate(arguments: Arguments, ms: impl Fn(&Batch) -> Result<f64>) -> Result<LookupTable> {
+    // A step model pads its tokens itself.
+    let graphs = Graphs { max_tokens: 0.0, has_pieces: false, pads: false };
     let axes = axes_of(arguments);
     let mut log_values = Vec::new();
     for cell in 0..axes.iter().map(Vec::len).product() {
@@ -106,7 +108,7 @@ fn tabulate(arguments: Arguments, ms: impl Fn(&[f64]) -> Result<f64, QueryError>
             *value = axis[rest % axis.len()];
             rest /= axis.len();
         }
-        log_values.push(ms(&at)?.ln() as f32);
+        log_values.push(ms(&Batch::new(&step_at(arguments, &at), 0.0, &graphs))?.ln() as f32);
     }
     let log_axes = axes.iter().map(|axis| axis.iter().map(|tick| tick.ln() as f32).collect()).collect();
     Ok(LookupTable { log_axes, log_values })

@@ -19,30 +19,38 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A config becomes an `Architecture` in `families/`. `layers/` lists its kernels for a layout, `choice.rs` finds
-//! each one's model, `load.rs` turns a step into their sizes, and `deployment.rs` adds up.
+//! `config` reads a checkpoint, and `models` makes its layers of `blocks`. `lower` turns those into the `plan` of one
+//! GPU, for a layout and one of the `engines`. `resolve` finds each kernel's model, and `cost` adds up a step.
 
 mod answer;
-mod architecture;
-mod choice;
+mod batch;
+mod blocks;
+mod builder;
+mod collectives;
 mod config;
+mod cost;
 mod deployment;
-mod dtypes;
+mod engines;
 mod error;
-mod estimator;
-mod families;
-mod fields;
+mod group;
 mod kernel;
 mod kernel_times;
-mod layers;
-mod layout;
 mod load;
+mod lower;
+mod memory;
+mod models;
 mod note;
 mod options;
-mod sheet_formula;
+mod parallel;
+mod plan;
+mod resolve;
+mod spec;
+mod speculative;
 
-pub use answer::{GroupTime, KernelGroup, StepAnswer};
+pub use answer::{GroupTime, StepAnswer};
 pub use config::Config;
 pub use deployment::Deployment;
 pub use error::DeploymentError;
+pub use group::KernelGroup;
+pub use memory::MemoryUse;
 pub use options::Options;

@@ -1,8 +1,9 @@
 //! Turns a step into the sizes that one kernel is asked for.
 
+use crate::batch::Batch;
 use kernelcast_features::fast_math::min;
-pub(crate) use kernelcast_features::step::Rows;
-use kernelcast_features::step::{Requests, Step, Sums};
+pub use kernelcast_features::step::Rows;
+use kernelcast_features::step::{Requests, Sums};
 
 /// Reading a cached key takes as long as attending to it with this many queries, over the heads that share it.
 const QUERIES_PER_READ: f64 = 96.0;
@@ -11,60 +12,84 @@ const IMBALANCE: f64 = 0.5;
 /// A prompt is priced in a batch of its like that is no larger than this, which the modules' sweeps reach.
 const MAX_LIKE_PROMPTS: f64 = 256.0;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Load {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Load {
     /// One size, which is a multiple of some count of rows.
     Rows { column: &'static str, rows: Rows, factor: f64 },
-    /// A batch of decodes. `column` is their cached length plus `offset`.
-    Decodes { column: &'static str, offset: f64, window: f64, waves_per_request: f64 },
+    /// A batch of decodes. `column` is their cached length, and `waves_per_request` the share of the GPU that one fills.
+    Decodes { column: &'static str, reach: Reach, waves_per_request: f64 },
     /// Prompts in a kernel that does nothing but attend.
-    Prompts { window: f64, heads_per_key: f64 },
+    Prompts(Reach),
     /// Prompts in a module that has projections too.
     PromptModules,
+    /// Prompts in a recurrent layer, for which cached tokens cost nothing.
+    Scans,
+    /// Decodes in a recurrent layer.
+    StateUpdates,
+}
+
+/// The keys that attention reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reach {
+    /// The most tokens that a query sees.
+    pub window: f64,
+    /// The queries of one token that share a read of a key.
+    pub heads_per_key: f64,
 }
 
 impl Load {
+    pub fn rows(column: &'static str, rows: Rows) -> Self {
+        Self::Rows { column, rows, factor: 1.0 }
+    }
+
     /// The sizes that differ from step to step.
     pub fn columns(&self) -> Vec<&'static str> {
         match *self {
             Self::Rows { column, .. } => vec![column],
             Self::Decodes { column, .. } => vec!["batch_size", column],
-            Self::Prompts { .. } => vec!["batch_size", "isl"],
+            Self::Prompts(_) => vec!["batch_size", "isl"],
             Self::PromptModules => vec!["batch_size", "isl", "step"],
+            Self::Scans => vec!["batch_size", "seq_len"],
+            Self::StateUpdates => vec!["batch_size"],
+        }
+    }
+
+    pub fn runs_in(&self, batch: &Batch) -> bool {
+        match *self {
+            Self::Rows { rows, .. } => batch.count(rows) > 0.0,
+            Self::Decodes { .. } | Self::StateUpdates => batch.sums.decodes > 0.0,
+            Self::Prompts(_) | Self::PromptModules | Self::Scans => batch.sums.prefills > 0.0,
         }
     }
 
     /// Calls `ask` with the values of those sizes, and with the weight of that query in the kernel's time.
-    pub fn queries<E>(
-        &self,
-        step: &Step,
-        sums: &Sums,
-        mut ask: impl FnMut(&[f64], f64) -> Result<(), E>,
-    ) -> Result<(), E> {
+    pub fn queries<E>(&self, batch: &Batch, mut ask: impl FnMut(&[f64], f64) -> Result<(), E>) -> Result<(), E> {
+        let Batch { step, sums, decode_width, .. } = batch;
         match *self {
-            Self::Rows { rows, factor, .. } if rows.count(sums) > 0.0 => ask(&[whole(factor * rows.count(sums))], 1.0),
-            Self::Decodes { offset, window, waves_per_request, .. } if sums.decodes > 0.0 => {
-                let cached = even_length(&step.decodes, sums, window, waves_per_request * sums.decodes);
-                ask(&[sums.decodes, whole(cached + offset)], 1.0)
+            _ if !self.runs_in(batch) => Ok(()),
+            Self::Rows { rows, factor, .. } => ask(&[whole(factor * batch.count(rows))], 1.0),
+            Self::Decodes { reach, waves_per_request, .. } => {
+                let cached = even_length(&step.decodes, sums, reach.window, waves_per_request * sums.decodes);
+                ask(&[decode_width * sums.decodes, whole(length_of_each(cached, *decode_width, reach))], 1.0)
             }
-            Self::Prompts { window, heads_per_key } if sums.prefills > 0.0 => {
-                ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, window, heads_per_key))], 1.0)
-            }
+            Self::Prompts(reach) => ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, reach))], 1.0),
             Self::PromptModules => {
-                for own in &step.prefills {
+                for alike in &step.prefills {
                     // With as many tokens as the step has, the batch spreads the weights' bytes as the step does.
-                    let batch = whole((sums.prefill_tokens / own.new).min(MAX_LIKE_PROMPTS).max(own.count));
-                    ask(&[batch, whole(own.new), own.cached.round()], own.count / batch)?;
+                    let prompts = whole((sums.prefill_tokens / alike.new).min(MAX_LIKE_PROMPTS).max(alike.count));
+                    ask(&[prompts, whole(alike.new), alike.cached.round()], alike.count / prompts)?;
                 }
                 Ok(())
             }
-            _ => Ok(()),
+            Self::Scans => ask(&[sums.prefills, whole(sums.prefill_tokens / sums.prefills)], 1.0),
+            // A decode reads its state once, and writes one for each token that it computes.
+            Self::StateUpdates => ask(&[whole(sums.decodes * (1.0 + decode_width) / 2.0)], 1.0),
         }
     }
 }
 
 /// The nearest size that a kernel can have.
-pub(crate) fn whole(size: f64) -> f64 {
+pub fn whole(size: f64) -> f64 {
     size.round().max(1.0)
 }
 
@@ -87,8 +112,15 @@ fn even_length(decodes: &[Requests], sums: &Sums, window: f64, waves: f64) -> f6
     mean + IMBALANCE * waves.min(1.0 / waves) * deviation
 }
 
+/// Sweeps have no verification, so each of its `width` tokens is priced as a decode with a cache of this length. The
+/// tokens share their reads, until there are so many queries that the arithmetic decides.
+fn length_of_each(cached: f64, width: f64, Reach { window, heads_per_key }: Reach) -> f64 {
+    let passes = (width * heads_per_key).max(QUERIES_PER_READ) / heads_per_key.max(QUERIES_PER_READ);
+    if width > 1.0 { cached.min(window) * passes / width } else { cached }
+}
+
 /// The length of fresh, equal prompts that have as many query-key pairs as these. Sweeps have only such prompts.
-fn fresh_length(prefills: &[Requests], sums: &Sums, window: f64, heads_per_key: f64) -> f64 {
+fn fresh_length(prefills: &[Requests], sums: &Sums, Reach { window, heads_per_key }: Reach) -> f64 {
     let mut pairs = 0.0;
     for own in prefills {
         let padding = (QUERIES_PER_READ / heads_per_key - own.new).max(0.0) * own.cached.min(window);
@@ -98,14 +130,19 @@ fn fresh_length(prefills: &[Requests], sums: &Sums, window: f64, heads_per_key: 
     if without_window <= window { without_window } else { pairs / window + (window - 1.0) / 2.0 }
 }
 
+impl Reach {
+    /// Each query of sparse attention picks its own keys, so several tokens share no reads.
+    pub const SPARSE: Self = Self { window: f64::INFINITY, heads_per_key: QUERIES_PER_READ };
+}
+
 #[test]
 fn an_even_batch_keeps_its_length() {
     for (length, window) in [(2.0, f64::INFINITY), (100.0, 128.0), (4096.0, 128.0), (4096.0, f64::INFINITY)] {
-        let step = Step {
+        let step = kernelcast_features::step::Step {
             prefills: vec![Requests { count: 3.0, new: length, cached: 0.0 }],
             decodes: vec![Requests { count: 5.0, new: 1.0, cached: length }],
         };
-        assert_eq!(fresh_length(&step.prefills, &step.sums(), window, 8.0).round(), length);
+        assert_eq!(fresh_length(&step.prefills, &step.sums(), Reach { window, heads_per_key: 8.0 }).round(), length);
         assert_eq!(even_length(&step.decodes, &step.sums(), window, 1.0).round(), length);
     }
 }

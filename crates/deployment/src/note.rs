@@ -2,24 +2,26 @@
 
 use crate::answer::StepAnswer;
 use crate::deployment::Deployment;
-use crate::estimator::Estimator;
+use crate::kernel::Kernel;
+use crate::resolve::estimator::Estimator;
+use kernelcast_predictor::Answer;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The ops or groups that share each code and text.
-type Subjects<'a> = BTreeMap<(&'a str, String), BTreeSet<&'a str>>;
+#[derive(Default)]
+struct Subjects(BTreeMap<(&'static str, String), BTreeSet<&'static str>>);
 
-fn sentences(subjects: Subjects) -> Vec<String> {
-    let sentence =
-        |((code, words), names)| format!("{code}: for {}, {words}", Vec::<&str>::from_iter(names).join(" and "));
-    subjects.into_iter().map(sentence).collect()
-}
+impl Subjects {
+    fn add_stand_ins(&mut self, kernel: &Kernel, estimator: &Estimator) {
+        for stand_in in &estimator.stand_ins {
+            self.0.entry((stand_in.code, stand_in.words.clone())).or_default().insert(kernel.op);
+        }
+    }
 
-fn stand_in_code(estimator: &Estimator) -> Option<&'static str> {
-    match estimator {
-        _ if estimator.is_own() => None,
-        Estimator::Model { .. } => Some("other_framework"),
-        Estimator::Donor { .. } => Some("donor"),
-        Estimator::DataSheet(_) => Some("data_sheet"),
+    fn sentences(self) -> impl Iterator<Item = String> {
+        self.0
+            .into_iter()
+            .map(|((code, words), names)| format!("{code}: for {}, {words}", Vec::from_iter(names).join(" and ")))
     }
 }
 
@@ -28,81 +30,76 @@ impl Deployment {
     /// Empty if it has none.
     pub fn note(&self, answer: &StepAnswer) -> String {
         let mut notes = Vec::new();
-        if answer.is_too_large {
-            let [needed, capacity] =
-                [answer.memory_bytes, self.sheet.memory_bytes.unwrap_or(0.0)].map(|bytes| bytes / 1e9);
+        if answer.is_out_of_memory() {
+            let bytes = [Some(answer.memory_bytes), answer.memory.limit, self.device.sheet.memory_bytes];
+            let [needed, limit, capacity] = bytes.map(|bytes| bytes.unwrap_or_default() / 1e9);
             notes.push(format!(
-                "out_of_memory: weights and cache take {needed:.0} GB on each GPU, which has {capacity:.0}"
+                "out_of_memory: weights and cache take {needed:.1} GB on each GPU, and the engine gives them {limit:.1} of its {capacity:.1}"
             ));
         }
-        let mut subjects = Subjects::new();
-        for (kernel, estimator, own) in
-            answer.noted.iter().filter_map(|(index, own)| self.kernels.get(*index).map(|(a, b)| (a, b, own)))
-        {
-            if let Some(stand_in) = self.stand_in(estimator) {
-                subjects.entry(stand_in).or_default().insert(kernel.op);
-            }
-            for (note, prepared) in own.notes().filter_map(|note| Some((note, estimator.prepared()?))) {
-                let words = prepared.describe(note, own)[note.code().len() + 2..].to_owned();
-                subjects.entry((note.code(), words)).or_default().insert(kernel.group.as_str());
-            }
-        }
-        notes.extend(sentences(subjects));
-        if let Some(ms) = answer.host_ms {
-            notes.push(format!(
-                "host_bound: without a CUDA graph the host may need {ms:.0} ms, which is the interval's upper end"
-            ));
-        }
+        notes.extend(self.kernel_notes([answer]));
         notes.join("; ")
+    }
+
+    /// What is to be said of the kernels and the LLM in some answers.
+    pub(crate) fn kernel_notes<'a>(&self, answers: impl IntoIterator<Item = &'a StepAnswer>) -> Vec<String> {
+        let mut subjects = Subjects::default();
+        for (kernel, estimator, of_kernel) in answers.into_iter().flat_map(|answer| self.noted(answer)) {
+            subjects.add_stand_ins(kernel, estimator);
+            for (note, prepared) in of_kernel.notes().filter_map(|note| Some((note, estimator.prepared.as_ref()?))) {
+                let words = prepared.describe(note, &of_kernel)[note.code().len() + 2..].to_owned();
+                subjects.0.entry((note.code(), words)).or_default().insert(kernel.group.as_str());
+            }
+        }
+        let text_only = "text_only: the time and memory of the checkpoint's vision tower are left out";
+        subjects.sentences().chain(self.is_multimodal.then(|| text_only.to_owned())).collect()
     }
 
     /// The codes of an answer's notes, without making their words. One may come several times.
     pub fn note_codes(&self, answer: &StepAnswer) -> impl Iterator<Item = &'static str> {
-        let of_kernels = answer.noted.iter().flat_map(|(index, own)| {
-            let stand_in = self.kernels.get(*index).and_then(|(_, estimator)| stand_in_code(estimator));
-            own.notes().map(|note| note.code()).chain(stand_in)
+        let of_kernels = self.noted(answer).flat_map(|(_, estimator, of_kernel)| {
+            of_kernel.notes().map(|note| note.code()).chain(estimator.stand_ins.iter().map(|stand_in| stand_in.code))
         });
-        of_kernels.chain(answer.is_too_large.then_some("out_of_memory")).chain(answer.host_ms.map(|_| "host_bound"))
+        of_kernels
+            .chain(answer.is_out_of_memory().then_some("out_of_memory"))
+            .chain(answer.is_text_only.then_some("text_only"))
     }
 
-    /// A note for the kernels that have no model of this device and framework.
+    /// A note for the kernels that have no sweep of their own. Of public models, it knows those that a step has used.
     pub fn stand_ins(&self) -> Vec<String> {
-        let mut subjects = Subjects::new();
-        for (kernel, estimator) in &self.kernels {
-            if let Some(stand_in) = self.stand_in(estimator) {
-                subjects.entry(stand_in).or_default().insert(kernel.op);
-            }
+        let mut subjects = Subjects::default();
+        for (kernel, estimator) in (0..self.plan.kernels.len()).filter_map(|index| self.loaded(index)) {
+            subjects.add_stand_ins(kernel, estimator);
         }
-        sentences(subjects)
-    }
-
-    fn stand_in(&self, estimator: &Estimator) -> Option<(&'static str, String)> {
-        let (code, device) = (stand_in_code(estimator)?, &self.device);
-        let words = match estimator {
-            Estimator::Model { prepared, .. } => format!("{} stands in", prepared.model_id()),
-            Estimator::Donor { prepared, .. } => {
-                format!("{device} has no model, so {} is scaled by the data sheets", prepared.model_id())
-            }
-            Estimator::DataSheet(_) => "there is no model, so the data sheet alone answers".to_owned(),
-        };
-        Some((code, words))
+        subjects.sentences().collect()
     }
 
     /// The group and the size along which an answer lies furthest outside the data, such as `decode_attention.step`.
     pub fn axis(&self, answer: &StepAnswer) -> Option<String> {
-        let (index, own) = answer.furthest.as_ref()?;
-        let (kernel, estimator) = self.kernels.get(*index)?;
-        Some(format!("{}.{}", kernel.group.as_str(), estimator.prepared()?.axis(own)?))
+        let (index, of_kernel) = answer.furthest.as_ref()?;
+        let (kernel, estimator) = self.loaded(*index)?;
+        Some(format!("{}.{}", kernel.group.as_str(), estimator.prepared.as_ref()?.axis(of_kernel)?))
     }
 
-    /// The kernel models that it uses, in order.
+    /// The kernel models that its steps use, in order.
     pub fn model_ids(&self) -> impl Iterator<Item = &str> {
-        let ids = self.kernels.iter().filter_map(|(_, estimator)| Some(estimator.prepared()?.model_id()));
+        let ids = self.plan.kernels.iter().flat_map(|kernel| kernel.choices()).map(|choice| choice.id.as_str());
         ids.collect::<BTreeSet<_>>().into_iter()
     }
 
     /// The options that were left out, with the values that it uses.
     pub fn filled_in(&self) -> impl Iterator<Item = (&str, &str)> {
         self.filled_in.iter().map(|(column, value)| (*column, value.as_str()))
+    }
+
+    fn loaded(&self, index: usize) -> Option<(&Kernel, &Estimator)> {
+        let resolved = self.plan.kernels.get(index)?;
+        Some((&resolved.kernel, resolved.estimator.get()?))
+    }
+
+    fn noted(&self, answer: &StepAnswer) -> impl Iterator<Item = (&Kernel, &Estimator, Answer)> {
+        answer.noted.iter().filter_map(|&(index, of_kernel)| {
+            self.loaded(index).map(|(kernel, estimator)| (kernel, estimator, of_kernel))
+        })
     }
 }

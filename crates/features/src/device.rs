@@ -26,6 +26,11 @@ impl DataSheet {
     pub fn flops_per_s(&self, peak: Peak) -> f64 {
         self.peak_flops_per_s[peak as usize - 1]
     }
+
+    /// Whether it computes in four bits, as Blackwell does.
+    pub fn has_fp4_units(&self) -> bool {
+        self.flops_per_s(Peak::Fp4) > self.flops_per_s(Peak::Fp8)
+    }
 }
 
 /// In the units of vendors' sheets.
@@ -88,7 +93,7 @@ pub const KNOWN: [KnownDevice; 14] = [
     known("h200_sxm", Some(90), &["NVIDIA H200"],
         sheet([4.8, 151.4], [989.0, 1978.0, 1978.0, 989.0], [450.0, 50.0], [132.0, 8.0])),
     known("b200_sxm", Some(100), &["NVIDIA B200"],
-        sheet([7.7, 193.3], [2250.0, 4500.0, 4500.0, 9000.0], [900.0, 100.0], [148.0, 8.0])),
+        sheet([7.7, 193.3], [2250.0, 4500.0, 4500.0, 9000.0], [900.0, 50.0], [148.0, 8.0])),
     known("gb200", Some(100), &["NVIDIA GB200"],
         sheet([8.0, 198.7], [2500.0, 5000.0, 5000.0, 10000.0], [900.0, 900.0], [152.0, 4.0])),
     known("b300_sxm", Some(103), &["NVIDIA B300 SXM6 AC", "NVIDIA B300"],

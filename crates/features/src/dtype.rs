@@ -23,7 +23,7 @@ impl Peak {
 }
 
 /// Name, bytes for each element, and the units that compute in it.
-const DTYPES: [(&str, f64, Peak); 27] = [
+const DTYPES: [(&str, f64, Peak); 28] = [
     ("float64", 8.0, Bfloat16),
     ("int64", 8.0, Bfloat16),
     ("uint64", 8.0, Bfloat16),
@@ -37,6 +37,7 @@ const DTYPES: [(&str, f64, Peak); 27] = [
     ("fp8_static", 1.0, Fp8),
     ("fp8_ootb", 1.0, Fp8),
     ("fp8_block", 1.0, Fp8),
+    ("mxfp8", 1.03125, Fp8),
     ("sq", 1.0, Int8),
     ("int8", 1.0, Int8),
     ("uint8", 1.0, Int8),
@@ -71,6 +72,11 @@ pub(crate) const SIXTEEN_BITS_APART: [(&str, &str); 2] = [("bfloat16", "bf16"), 
 /// Each dtype's name, and the bytes of one element.
 pub fn known() -> impl Iterator<Item = (&'static str, f64)> {
     DTYPES.into_iter().map(|(name, bytes, _)| (name, bytes))
+}
+
+/// The bytes of one element of a known dtype, and the units that compute in it.
+pub fn find(name: &str) -> Option<(f64, Peak)> {
+    DTYPES.into_iter().find(|(known, ..)| *known == name).map(|(_, bytes, peak)| (bytes, peak))
 }
 
 pub fn is_dtype_column(column: &str) -> bool {

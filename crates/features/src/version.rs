@@ -29,6 +29,38 @@ pub fn release_order(version: &str) -> Vec<Part> {
     parts
 }
 
+/// How far apart two releases are, with each number counting a thousand times the next. It is infinite if they differ
+/// and one of them starts with no number.
+pub fn release_distance(first: &str, second: &str) -> f64 {
+    let position = |version: &str| {
+        let (mut position, mut weight) = (None, 1.0);
+        for part in release_order(version) {
+            match part {
+                Part::Number(number) => *position.get_or_insert(0.0) += weight * number.min(999) as f64,
+                _ if position.is_none() => break,
+                _ => continue,
+            }
+            weight /= 1000.0;
+        }
+        position
+    };
+    match (position(first), position(second)) {
+        _ if fold(first) == fold(second) => 0.0,
+        (Some(first), Some(second)) => f64::abs(first - second),
+        _ => f64::INFINITY,
+    }
+}
+
+#[test]
+fn the_nearest_release_has_the_nearest_numbers() {
+    assert!(release_distance("0.20.1", "0.19.0") < release_distance("0.20.1", "0.22.0"));
+    assert!(release_distance("1.3.0rc18", "1.3.0rc20") < release_distance("1.3.0rc18", "1.3.0rc10"));
+    assert_eq!(
+        [("v0.24", "0.24.0"), ("main", "MAIN"), ("main", "0.1")].map(|(a, b)| release_distance(a, b)),
+        [0.0, 0.0, f64::INFINITY]
+    );
+}
+
 #[test]
 fn versions_follow_release_order() {
     let order =

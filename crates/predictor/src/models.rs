@@ -7,12 +7,13 @@ use crate::select::select;
 use kernelcast_model::{Catalog, LoadError};
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 /// Trained models, from a folder or from memory. Threads can share them. A model loads when a query
-/// first needs it.
-#[derive(Debug)]
+/// first needs it, and clones share what is loaded.
+#[derive(Clone, Debug)]
 pub struct Models {
-    catalog: Catalog,
+    catalog: Arc<Catalog>,
 }
 
 impl Models {
@@ -21,12 +22,12 @@ impl Models {
     /// A damaged file doesn't stop the others of its folder. It is among the [`unreadable`](Self::unreadable), and
     /// a query that its name matches is refused.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, LoadError> {
-        Ok(Self { catalog: Catalog::open(path.as_ref())? })
+        Ok(Catalog::open(path.as_ref())?.into())
     }
 
     /// Takes the contents of model files, such as `include_bytes!` gives.
     pub fn from_bytes<B: Into<Cow<'static, [u8]>>>(files: impl IntoIterator<Item = B>) -> Result<Self, LoadError> {
-        Ok(Self { catalog: Catalog::from_bytes(files.into_iter().map(Into::into))? })
+        Ok(Catalog::from_bytes(files.into_iter().map(Into::into))?.into())
     }
 
     /// The models' ids, in order. A query can name one as `model_id`.
@@ -64,6 +65,6 @@ impl Models {
 /// Like [`Models::catalog`], this may change in any release.
 impl From<Catalog> for Models {
     fn from(catalog: Catalog) -> Self {
-        Self { catalog }
+        Self { catalog: Arc::new(catalog) }
     }
 }

@@ -59,7 +59,7 @@ impl PyDeployment {
             let deployment = Deployment::new(&own, &config, &options)?;
             if is_tabulated { deployment.tabulated() } else { Ok(deployment) }
         };
-        // A public model may have to be trained first.
+        // Tables need all the public models, which may have to be trained first.
         let pool = threads::pool(py)?;
         let deployment = py.detach(|| pool.install(make)).map_err(exception)?;
         Ok(Self { models, arguments, is_tabulated, deployment, warned: Mutex::default() })
@@ -71,14 +71,15 @@ impl PyDeployment {
 
     /// The same deployment, with each kernel answered from a table.
     fn tabulated(&self, py: Python<'_>) -> PyResult<Self> {
-        let deployment = py.detach(|| self.deployment.tabulated()).map_err(exception)?;
+        let pool = threads::pool(py)?;
+        let deployment = py.detach(|| pool.install(|| self.deployment.tabulated())).map_err(exception)?;
         let (models, arguments) = (self.models.clone_ref(py), self.arguments.clone());
         Ok(Self { models, arguments, is_tabulated: true, deployment, warned: Mutex::default() })
     }
 
     #[pyo3(signature = (**step))]
     fn __call__(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
-        let answer = self.ask(step)?;
+        let answer = self.ask(py, step)?;
         // A float has no room for a note, so each kind is warned of once.
         let is_new = |code| self.warned.lock().is_ok_and(|mut warned| warned.insert(code));
         if self.deployment.note_codes(&answer).filter(|&code| is_new(code)).count() > 0 {
@@ -90,7 +91,7 @@ impl PyDeployment {
     /// The latency with its interval, basis, note and breakdown.
     #[pyo3(signature = (**step))]
     fn answer(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<Py<PyStepAnswer>> {
-        let (answer, breakdown) = (self.ask(step)?, PyDict::new(py));
+        let (answer, breakdown) = (self.ask(py, step)?, PyDict::new(py));
         for group in answer.breakdown() {
             let own = PyDict::new(py);
             own.set_item("ms", group.latency_ms)?;
@@ -117,8 +118,13 @@ impl PyDeployment {
 }
 
 impl PyDeployment {
-    fn ask(&self, step: Option<Bound<'_, PyDict>>) -> PyResult<StepAnswer> {
+    fn ask(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<StepAnswer> {
         let columns = step.as_ref().map(named_sizes).transpose()?.unwrap_or_default();
-        self.deployment.answer_step(&step_of(&columns).map_err(bad_input)?).map_err(exception)
+        let step = step_of(&columns).map_err(bad_input)?;
+        if !self.deployment.is_loaded_for(&step) {
+            let pool = threads::pool(py)?;
+            py.detach(|| pool.install(|| self.deployment.load_for(&step))).map_err(exception)?;
+        }
+        self.deployment.answer_step(&step).map_err(exception)
     }
 }

@@ -4,23 +4,61 @@ use kernelcast_deployment::{DeploymentError, Options};
 use kernelcast_features::device::DataSheet;
 use kernelcast_sweep::Layout;
 
-pub const SETTINGS: [&str; 9] =
-    ["config", "device", "framework", "version", "tp", "ep", "weight_dtype", "expert_dtype", "kv_cache_dtype"];
+pub const SETTINGS: [&str; 13] = [
+    "config",
+    "device",
+    "framework",
+    "version",
+    "tp",
+    "ep",
+    "pp",
+    "speculative_tokens",
+    "accepted_tokens",
+    "cuda_graph_tokens",
+    "weight_dtype",
+    "expert_dtype",
+    "kv_cache_dtype",
+];
+
+/// What engines and benchmarks call some of them.
+const ALIASES: [(&str, &[&str]); 7] = [
+    ("device", &["gpu", "hardware", "gpu_name", "gpu_type", "system"]),
+    ("framework", &["engine"]),
+    ("tp", &["tp_size", "tensor_parallel", "tensor_parallel_size"]),
+    ("ep", &["ep_size", "moe_ep", "moe_ep_size", "expert_parallel", "expert_parallel_size"]),
+    ("pp", &["pp_size", "pipeline_parallel", "pipeline_parallel_size"]),
+    ("speculative_tokens", &["num_speculative_tokens", "nextn"]),
+    ("kv_cache_dtype", &["kv_dtype"]),
+];
+
+/// The setting that a column names, or else the column itself.
+pub fn setting_named(column: &str) -> &str {
+    ALIASES.iter().find(|(_, aliases)| aliases.contains(&column)).map_or(column, |(setting, _)| setting)
+}
 
 /// `setting` gives the value of one of [`SETTINGS`], and `sheets` replace the built-in data sheets.
 pub fn options_of(
     setting: impl Fn(&str) -> Option<String>,
     sheets: &[(String, DataSheet)],
 ) -> Result<Options, DeploymentError> {
-    let count = |option: &'static str| {
-        let Some(value) = setting(option) else { return Ok(1) };
-        let number = value.parse().ok().filter(|number: &f64| number.fract() == 0.0 && *number >= 0.0);
-        let expected = "a whole number of GPUs".to_owned();
-        number.map(|number| number as u32).ok_or(DeploymentError::BadOption { option, value, expected })
+    let number = |option: &'static str, expected: &str, is_valid: fn(&f64) -> bool| {
+        let Some(value) = setting(option) else { return Ok(None) };
+        let (number, expected) = (value.parse().ok().filter(is_valid), expected.to_owned());
+        number.map(Some).ok_or(DeploymentError::BadOption { option, value, expected })
+    };
+    let count = |option| {
+        let count = number(option, "a whole number", |count| count.fract() == 0.0 && *count >= 0.0)?;
+        Ok::<_, DeploymentError>(count.map(|count| count as u32))
     };
     let mut options = Options::new(&setting("device").unwrap_or_default());
-    (options.framework, options.version) = (setting("framework"), setting("version"));
-    (options.tp, options.ep) = (count("tp")?, count("ep")?);
+    options.framework = setting("framework");
+    options.version = setting("version");
+    options.tp = count("tp")?.unwrap_or(1);
+    options.ep = count("ep")?.unwrap_or(1);
+    options.pp = count("pp")?.unwrap_or(1);
+    options.speculative_tokens = count("speculative_tokens")?.unwrap_or(0);
+    options.accepted_tokens = number("accepted_tokens", "a number", |mean| mean.is_finite())?;
+    options.cuda_graph_tokens = count("cuda_graph_tokens")?;
     options.weight_dtype = setting("weight_dtype");
     options.expert_dtype = setting("expert_dtype");
     options.kv_cache_dtype = setting("kv_cache_dtype");

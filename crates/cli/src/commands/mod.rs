@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod compare;
+mod deployment_table;
 pub mod evaluate;
 pub mod export;
 pub mod list;

@@ -1,4 +1,4 @@
-// What both pages share: elements, numbers, the theme, and the list from which one entry is chosen.
+// What all pages share: elements, numbers, the theme, and the list from which one entry is chosen.
 
 const byId = (id) => document.getElementById(id);
 const parsed = (id) => JSON.parse(byId(id).textContent);
@@ -63,7 +63,9 @@ function remember(name, value) {
   history.replaceState(null, "", `#${all}`);
 }
 
-function startTheme() {
+/** The command that made the page, and the theme. */
+function startFrame() {
+  byId("command").textContent = DATA.command;
   const system = matchMedia("(prefers-color-scheme: dark)");
   const set = (isDark) => {
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
@@ -76,8 +78,7 @@ function startTheme() {
 
 /** `describe` gives an entry's line, and `draw` its panels from its own block. Each order is a name and a sort key. */
 function startPage({ describe, draw, orders = [] }) {
-  startTheme();
-  byId("command").textContent = DATA.command;
+  startFrame();
   if (DATA.messages.length) {
     const title = html("summary", {}, `Left out, or to know about (${DATA.messages.length})`);
     byId("lead").append(html("details", { id: "messages", class: "warning", ...(DATA.messages.length <= 6 && { open: "" }) }, title, bullets(DATA.messages)));

@@ -38,11 +38,6 @@ pub struct Sums {
     pub decode_variance: f64,
 }
 
-/// The tokens of the CUDA graph that runs this many.
-pub fn graph_tokens(tokens: f64) -> f64 {
-    if tokens > GRAPH_STRIDE { (tokens / GRAPH_STRIDE).ceil() * GRAPH_STRIDE } else { tokens.log2().ceil().exp2() }
-}
-
 impl Requests {
     /// The query-key pairs of causal attention, when each query sees at most `window` keys.
     pub fn pairs(&self, window: f64) -> f64 {
@@ -162,10 +157,5 @@ mod tests {
                 |own: Sums| [own.prefills, own.prefill_tokens, own.prefill_cached, own.decodes, own.decode_cached];
             assert_eq!(counts(again), counts(sums));
         }
-    }
-
-    #[test]
-    fn graphs_pad_to_their_sizes() {
-        assert_eq!([1.0, 3.0, 8.0, 9.0, 31.0, 33.0].map(graph_tokens), [1.0, 4.0, 8.0, 16.0, 32.0, 40.0]);
     }
 }

@@ -1,6 +1,5 @@
 //! A deployment's kernel times as tables, which a step model takes for its prior and keeps in its file.
 
-use super::batch::{DEFAULT_CAPTURE_TOKENS, Sums, graph_tokens};
 use crate::lookup_table::LookupTable;
 
 /// Added to a prompt's cached tokens, so that a table in logs can have none.
@@ -46,19 +45,4 @@ pub enum Rows {
     /// The prefills' new and cached tokens.
     PrefillContext,
     Requests,
-}
-
-impl Rows {
-    pub fn count(self, sums: &Sums) -> f64 {
-        let tokens = if sums.tokens() <= DEFAULT_CAPTURE_TOKENS { graph_tokens(sums.tokens()) } else { sums.tokens() };
-        match self {
-            Self::TokensOfDecodeStep if sums.prefills > 0.0 => 0.0,
-            Self::TokensOfPrefillStep if sums.prefills == 0.0 => 0.0,
-            Self::Tokens | Self::TokensOfDecodeStep | Self::TokensOfPrefillStep => tokens,
-            Self::Decodes => sums.decodes,
-            Self::PrefillTokens => sums.prefill_tokens,
-            Self::PrefillContext => sums.prefill_tokens + sums.prefill_cached,
-            Self::Requests => sums.prefills + sums.decodes,
-        }
-    }
 }

@@ -5,6 +5,6 @@ pub mod columns;
 mod error;
 mod kernel_times;
 
-pub use batch::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, Requests, Step, Sums, graph_tokens};
+pub use batch::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, Requests, Step, Sums};
 pub use error::StepError;
 pub use kernel_times::{Arguments, CACHED_OFFSET, KernelTable, KernelTimes, Rows};

@@ -24,7 +24,7 @@ LAYOUT: dict[str, object] = {
     "bytes": [],
 }
 # What a log of steps is of.
-DEPLOYMENT = ("config", "tp", "ep", "framework", "weight_dtype", "expert_dtype", "kv_cache_dtype")
+DEPLOYMENT = ("config", "tp", "ep", "pp", "framework", "weight_dtype", "expert_dtype", "kv_cache_dtype")
 
 
 class KernelcastWarning(UserWarning):
@@ -74,6 +74,10 @@ class Models:
         version: str | None = None,
         tp: int = 1,
         ep: int = 1,
+        pp: int = 1,
+        speculative_tokens: int = 0,
+        accepted_tokens: float | None = None,
+        cuda_graph_tokens: int | None = None,
         weight_dtype: str | None = None,
         expert_dtype: str | None = None,
         kv_cache_dtype: str | None = None,
@@ -81,12 +85,24 @@ class Models:
         level: float = 0.9,
     ) -> _native.Deployment:
         """Finds the kernels of a Hugging Face config, given as a path or a dict. Call the result with a step."""
-        settings = {"device": device, "framework": framework, "version": version, "tp": tp, "ep": ep}
-        dtypes = {"weight_dtype": weight_dtype, "expert_dtype": expert_dtype, "kv_cache_dtype": kv_cache_dtype}
+        settings = {
+            "device": device,
+            "framework": framework,
+            "version": version,
+            "tp": tp,
+            "ep": ep,
+            "pp": pp,
+            "speculative_tokens": speculative_tokens,
+            "accepted_tokens": accepted_tokens,
+            "cuda_graph_tokens": cuda_graph_tokens,
+            "weight_dtype": weight_dtype,
+            "expert_dtype": expert_dtype,
+            "kv_cache_dtype": kv_cache_dtype,
+        }
         path, text = (
             (None, json.dumps(dict(config))) if isinstance(config, Mapping) else (os.path.abspath(config), None)
         )
-        given = _given({**settings, **dtypes, "config": path})
+        given = _given({**settings, "config": path})
         return _native.Deployment(self._native, (given, text, [os.path.abspath(own) for own in device_files], level))
 
 
@@ -104,8 +120,8 @@ def train(tables: object, /, *, donors: Models | Path | None = None, **layout: o
     """Trains a model for each device and op in a frame, a file, a folder, or a list of frames or of paths.
 
     `layout` takes the command's options: rename and set (dicts), target, unit, columns, ignore, device, op, source,
-    strict, device_files, flops, bytes. For a log of steps it also takes config, tp, ep, framework and the three dtypes
-    of `Models.deployment`, and `donors` are the models of the kernels.
+    strict, device_files, flops, bytes. For a log of steps it also takes config, tp, ep, pp, framework and the three
+    dtypes of `Models.deployment`, and `donors` are the models of the kernels.
     """
     native, messages = _native.train(_tables(tables, layout), _opened(donors))
     _warn(messages)

@@ -1,0 +1,53 @@
+//! A dense feed-forward network.
+
+use crate::builder::{Builder, Shard};
+use crate::config::quant::Role;
+use crate::error::Result;
+use crate::group::KernelGroup;
+use crate::kernel::Kernel;
+use crate::load::Rows;
+use crate::plan::LaunchTime;
+use crate::spec::Block;
+
+const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.14, piecewise_ms: 0.0 };
+
+#[derive(Clone, Copy, Debug)]
+pub struct Mlp {
+    pub inner: u64,
+    /// Whether it has a gate, and so three matrices.
+    pub is_gated: bool,
+}
+
+impl Mlp {
+    pub fn gated(inner: u64) -> Self {
+        Self { inner, is_gated: true }
+    }
+
+    pub fn matrices(&self) -> u64 {
+        2 + u64::from(self.is_gated)
+    }
+
+    /// Adds its matrices and its activation. `prefix` is its path within the block.
+    pub(super) fn add_network(&self, builder: &mut Builder, prefix: &str, is_overlapped: bool) -> Result<()> {
+        let [gate, up, down] = ["gate_proj", "up_proj", "down_proj"].map(|name| format!("{prefix}{name}"));
+        let mut outputs = vec![(up.as_str(), self.inner)];
+        outputs.extend(self.is_gated.then_some((gate.as_str(), self.inner)));
+        let first = builder.hold(builder.hidden, &outputs, Shard::Column, Role::Dense)?;
+        let second = builder.hold(self.inner, &[(&down, builder.hidden)], Shard::Row, Role::Dense)?;
+        for gemm in [first, second].iter().flat_map(|linear| linear.gemms(KernelGroup::Mlp, Rows::Tokens)) {
+            builder.run(Kernel { is_overlapped, ..gemm });
+        }
+        builder.pass(self.matrices() * self.inner / builder.target.parallel.attention_tp);
+        Ok(())
+    }
+}
+
+impl Block for Mlp {
+    fn lower(&self, builder: &mut Builder) -> Result<()> {
+        builder.launch(LAUNCH_TIME);
+        builder.norm();
+        self.add_network(builder, "", false)?;
+        builder.all_reduce(builder.hidden);
+        Ok(())
+    }
+}

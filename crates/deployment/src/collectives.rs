@@ -1,0 +1,33 @@
+//! The kernels that move tokens between GPUs.
+
+use crate::config::scheme::BFLOAT16;
+use crate::group::KernelGroup::Collectives;
+use crate::kernel::{Kernel, Wanted};
+use crate::load::{Load, Rows};
+use crate::plan::Node;
+
+/// `elements` is the whole message's size for each row.
+pub fn nccl(name: &'static str, rows: Rows, elements: u64, gpus: u64) -> Node {
+    let kernel = collective("nccl", rows, elements, gpus);
+    kernel.category("op_name", Wanted::Is(name)).dtype("nccl_dtype", BFLOAT16).into()
+}
+
+/// Within a node, engines use a kernel of their own.
+pub fn all_reduce(elements: u64, gpus: u64, gpus_per_node: f64) -> Node {
+    let of_nccl = nccl("all_reduce", Rows::Tokens, elements, gpus);
+    if gpus as f64 > gpus_per_node {
+        return of_nccl;
+    }
+    let custom = collective("custom_all_reduce", Rows::Tokens, elements, gpus).dtype("allreduce_dtype", BFLOAT16);
+    Node::FirstOf(vec![vec![custom.into()], vec![of_nccl]])
+}
+
+/// No sweep times a send. An all-gather of two GPUs moves as much over one link.
+pub fn send(elements: u64) -> Node {
+    nccl("all_gather", Rows::Tokens, 2 * elements, 2)
+}
+
+fn collective(op: &'static str, rows: Rows, elements: u64, gpus: u64) -> Kernel {
+    let load = Load::Rows { column: "message_size", rows, factor: elements as f64 };
+    Kernel::new(Collectives, op, load).sizes([("num_gpus", gpus)])
+}

@@ -1,0 +1,184 @@
+//! Adds up a step's kernels, and the host's time to launch them.
+
+use crate::answer::{StepAnswer, worse};
+use crate::batch::{Batch, Launch};
+use crate::deployment::Deployment;
+use crate::error::Result;
+use crate::group::KernelGroup;
+use crate::memory::MemoryUse;
+use crate::plan::Pass;
+use crate::resolve::ResolvedKernel;
+use crate::resolve::estimator::Estimate;
+use crate::resolve::sheet_formula::SheetFormula;
+use kernelcast_features::step::Step;
+use kernelcast_predictor::{Answer, Basis};
+
+/// A small kernel moves its bytes at this share of the memory's bandwidth.
+const SMALL_KERNEL_EFFICIENCY: f64 = 0.8;
+/// The 90% half-widths, in log latency, of small kernels, which engines fuse in different ways, and of the host's time.
+const SMALL_KERNEL_WIDTH: f64 = 0.4;
+const HOST_WIDTH: f64 = 0.3;
+/// Kernels share a GPU, a framework and a day of measuring, so their errors go together this much.
+const CORRELATION: f64 = 0.5;
+/// The 90% half-widths for what no kernel's sweep shows. Below: fusion and overlap. Above: gaps between kernels,
+/// cold caches and the lower clocks of a GPU under constant load.
+const LEFT_OUT_WIDTHS: [f64; 2] = [0.08, 0.14];
+/// Engines use a second stream only for batches that leave the GPU room.
+const MAX_OVERLAPPED_TOKENS: f64 = 256.0;
+/// A kernel whose interval stays under this share of the step does not decide the step's basis, distance or notes.
+const MIN_SHARE_TO_MATTER: f64 = 0.05;
+
+/// Sums over a step's kernels.
+#[derive(Default)]
+struct Totals {
+    ms: f64,
+    /// Of each kernel's time times its log half-width, below and above; and of the squares of those.
+    errors: [f64; 2],
+    squared_errors: [f64; 2],
+}
+
+impl Deployment {
+    /// Predicts a step from each request's new tokens and its cached ones. A request with one new token is a decode.
+    pub fn answer(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<StepAnswer> {
+        self.answer_step(&Step::of_lengths(extend_lengths, past_kv_lengths)?)
+    }
+
+    /// That type is `kernelcast-features`', and may change in any release.
+    pub fn answer_step(&self, step: &Step) -> Result<StepAnswer> {
+        let batch = self.batch(step);
+        let draft = (self.speculation.drafted > 0.0).then(|| batch.of_draft(&self.engine.graphs));
+        let batch_of = |group| draft.as_ref().filter(|_| group == KernelGroup::Draft).unwrap_or(&batch);
+
+        let (mut totals, mut estimates) = (Totals::default(), Vec::with_capacity(self.plan.kernels.len()));
+        for (index, kernel) in self.plan.kernels.iter().enumerate() {
+            self.for_each_estimate(kernel, batch_of(kernel.kernel.group), |estimate| {
+                totals.add(estimate.ms, estimate.widths);
+                estimates.push((index, estimate));
+            })?;
+        }
+        let mut answer = StepAnswer::empty(self.memory_use(&batch));
+        let mut small_ms = self.engine.overheads.step_ms;
+        answer.add(KernelGroup::SmallKernels, small_ms, None, 1.0);
+        for pass in &self.plan.passes {
+            let ms = self.pass_ms(pass, batch_of(pass.group).count(pass.rows));
+            answer.add(pass.group, ms, None, 1.0);
+            small_ms += ms;
+        }
+        totals.add(small_ms, [SMALL_KERNEL_WIDTH; 2]);
+
+        let [below, above] = totals.half_widths().map(|width| (self.level_factor * width).exp());
+        let (host_ms, host_factor) = (self.launch_ms(batch.launch), (self.level_factor * HOST_WIDTH).exp());
+        answer.latency_ms = overlapped(totals.ms, host_ms);
+        answer.low_ms = overlapped(totals.ms / below, host_ms / host_factor);
+        answer.high_ms = overlapped(totals.ms * above, host_ms * host_factor);
+        answer.add(KernelGroup::Host, answer.latency_ms - totals.ms, None, 1.0);
+        for (index, estimate) in estimates {
+            self.record(&mut answer, index, &estimate);
+        }
+        answer.groups.iter_mut().for_each(|group| group.share = group.latency_ms / answer.latency_ms);
+
+        // Each stage of a pipeline works on another batch, as far as there is room for their caches.
+        let batches = answer.memory.batches_that_fit().floor().clamp(1.0, self.parallel.pp as f64);
+        let tokens = batch.sums.prefill_tokens + (1.0 + self.speculation.accepted) * batch.sums.decodes;
+        answer.tokens_per_s = 1e3 * tokens * batches * self.parallel.attention_dp as f64 / answer.latency_ms;
+        answer.is_text_only = self.is_multimodal;
+        Ok(answer)
+    }
+
+    /// The FLOPs that a step's matrix products and attention need on one GPU of each stage, without any padding.
+    pub fn flops(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<f64> {
+        let step = Step::of_lengths(extend_lengths, past_kv_lengths)?;
+        let (batch, mut flops) = (self.batch(&step), 0.0);
+        let draft = batch.of_draft(&self.engine.graphs);
+        for ResolvedKernel { kernel, calls, .. } in &self.plan.kernels {
+            let formula = SheetFormula::new(kernel, self.device.sheet)?;
+            kernel.load.queries(
+                if kernel.group == KernelGroup::Draft { &draft } else { &batch },
+                |sizes, weight| {
+                    flops += weight * calls * formula.flops(sizes);
+                    Result::Ok(())
+                },
+            )?;
+        }
+        Ok(flops)
+    }
+
+    /// Each estimate is of all the kernel's calls. A batch of unlike prompts may need several.
+    pub(crate) fn for_each_estimate(
+        &self,
+        resolved: &ResolvedKernel,
+        batch: &Batch,
+        mut take: impl FnMut(Estimate),
+    ) -> Result<()> {
+        let is_hidden = resolved.kernel.is_overlapped && batch.tokens <= MAX_OVERLAPPED_TOKENS;
+        let calls = if is_hidden { self.engine.overheads.exposed_share * resolved.calls } else { resolved.calls };
+        resolved.kernel.load.queries(batch, |sizes, weight| {
+            let estimate = self.estimator(resolved)?.estimate(sizes)?;
+            take(Estimate { ms: estimate.ms * weight * calls, ..estimate });
+            Ok(())
+        })
+    }
+
+    pub(crate) fn pass_ms(&self, pass: &Pass, rows: f64) -> f64 {
+        let bytes_per_ms = SMALL_KERNEL_EFFICIENCY * self.device.sheet.memory_bytes_per_s / 1e3;
+        let launches = if rows > 0.0 { pass.launches } else { 0.0 };
+        launches * self.engine.overheads.small_kernel_ms + rows * pass.bytes_per_row / bytes_per_ms
+    }
+
+    pub(crate) fn launch_ms(&self, launch: Launch) -> f64 {
+        let of_vllm = match launch {
+            Launch::Graph => 0.0,
+            Launch::Piecewise => self.launch_time.piecewise_ms,
+            Launch::Eager => self.launch_time.eager_ms,
+        };
+        self.engine.overheads.launch_factor * of_vllm
+    }
+
+    /// Of the stage that has the least room.
+    pub(crate) fn memory_use(&self, batch: &Batch) -> MemoryUse {
+        let capacity = self.device.sheet.memory_bytes;
+        let stages = self.stages.iter().map(|stage| stage.after(batch.requests(), &self.engine.memory, capacity));
+        stages.max_by(|a, b| a.total().total_cmp(&b.total())).unwrap_or_default()
+    }
+
+    fn record(&self, answer: &mut StepAnswer, index: usize, estimate: &Estimate) {
+        let (resolved, of_kernel) = (&self.plan.kernels[index], &estimate.answer);
+        answer.add(resolved.kernel.group, estimate.ms, estimate.basis, of_kernel.distance);
+        let matters = estimate.ms * estimate.widths[1].exp() >= MIN_SHARE_TO_MATTER * answer.latency_ms;
+        if matters {
+            answer.basis = worse(answer.basis, estimate.basis.unwrap_or(Basis::Transferred));
+            if of_kernel.distance > answer.distance {
+                (answer.distance, answer.furthest) = (of_kernel.distance, Some((index, *of_kernel)));
+            }
+        }
+        if matters && of_kernel.has_note() {
+            answer.noted.push((index, *of_kernel));
+        } else if resolved.estimator.get().is_some_and(|estimator| !estimator.stand_ins.is_empty()) {
+            answer.noted.push((index, Answer::default()));
+        }
+    }
+}
+
+/// The host launches kernels while the GPU runs earlier ones, so the longer of the two nearly decides. This is their
+/// 8-norm.
+pub fn overlapped(gpu_ms: f64, host_ms: f64) -> f64 {
+    gpu_ms * (1.0 + (host_ms / gpu_ms).powi(8)).sqrt().sqrt().sqrt()
+}
+
+impl Totals {
+    fn add(&mut self, ms: f64, widths: [f64; 2]) {
+        self.ms += ms;
+        for (side, width) in widths.into_iter().enumerate() {
+            self.errors[side] += ms * width;
+            self.squared_errors[side] += (ms * width).powi(2);
+        }
+    }
+
+    /// The delta method, with one correlation between every two kernels.
+    fn half_widths(&self) -> [f64; 2] {
+        [0, 1].map(|side| {
+            let variance = CORRELATION * self.errors[side].powi(2) + (1.0 - CORRELATION) * self.squared_errors[side];
+            (variance / self.ms.powi(2) + LEFT_OUT_WIDTHS[side].powi(2)).sqrt()
+        })
+    }
+}
