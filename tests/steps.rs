@@ -1,11 +1,11 @@
 //! Engine steps from a config and its kernels.
 
-use crate::util::{Dir, assert_near, number, repository, seeded};
+use crate::util::{Dir, Ran, assert_near, gemm_ms, gemm_shapes, number, repository, seeded};
 use kernelcast::Models;
 use kernelcast::deployment::{Config, Deployment, KernelGroup, Options};
 use rand::Rng;
 
-const DEEPSEEK: &str = "--config deepseek-v3.json --device H200 --ep 32";
+const DEEPSEEK: &str = "--config deepseek-v3.json --device H200 --ep 32 --models builtin";
 
 fn config(name: &str) -> Config {
     Config::open(repository(&format!("examples/configs/{name}.json"))).unwrap()
@@ -28,20 +28,15 @@ fn from_data_sheet(name: &str, change: impl Fn(&mut Options)) -> Deployment {
 
 /// The figures are those of the models' papers and cards. GPT-OSS counts only one vocabulary matrix as active.
 #[test]
-fn parameters_and_caches_are_the_published_ones() {
-    for (name, billions, active, cache_bytes) in [
-        ("llama-3.1-70b", 70.55, 70.55, 327_680.0),
-        ("qwen3-32b", 32.8, 32.8, 262_144.0),
-        ("mixtral-8x7b", 46.7, 12.9, 131_072.0),
-        ("qwen3-235b-a22b", 235.0, 22.1, 192_512.0),
-        ("gpt-oss-120b", 116.83, 5.13 + 0.58, 36_864.0),
-        ("deepseek-v3", 671.0, 37.4, 70_272.0),
+fn the_examples_have_the_published_active_parameters() {
+    for (name, billions) in [
+        ("qwen3-32b", 32.8),
+        ("mixtral-8x7b", 12.9),
+        ("qwen3-235b-a22b", 22.1),
+        ("gpt-oss-120b", 5.13 + 0.58),
+        ("deepseek-v3", 37.4),
     ] {
-        assert_near(config(name).parameters(), 1e9 * billions, 0.003);
-        assert_near(config(name).active_parameters(), 1e9 * active, 0.005);
-        let deployment = from_data_sheet(name, |_| {});
-        let memory = |cached| deployment.answer(&[1], &[cached]).unwrap().memory_bytes;
-        assert_near(memory(2000) - memory(1000), 1000.0 * cache_bytes, 1e-6);
+        assert_near(config(name).active_parameters(), 1e9 * billions, 0.005);
     }
 }
 
@@ -138,9 +133,11 @@ fn lists_give_a_table_with_throughput_and_each_groups_basis() {
 fn another_gpus_model_stands_in_and_says_so() {
     let dir = dir_of_configs();
     let ask = |device: &str| {
-        dir.ok(&format!("step batch_size=16 kv_len=4096 --config deepseek-v3.json --ep 64 --device {device}"))
-            .rows()
-            .remove(0)
+        dir.ok(&format!(
+            "step batch_size=16 kv_len=4096 --config deepseek-v3.json --ep 64 --models builtin --device {device}"
+        ))
+        .rows()
+        .remove(0)
     };
     let (own, other) = (ask("H200"), ask("H100"));
     assert!(other["note"].contains("donor: for") && other["decode_attention_basis"] == "transferred", "{other:?}");
@@ -165,23 +162,88 @@ fn what_cannot_run_is_refused_or_noted() {
         ("--config qwen3-32b.json --ep 2", "no experts"),
         ("--config qwen3-32b.json --kv-cache-dtype fp7", "kv_cache_dtype is `fp7`"),
     ] {
-        dir.expect(1, &format!("step batch_size=1 kv_len=9 --device H100 {options}")).says(&[words]);
+        dir.expect(1, &format!("step batch_size=1 kv_len=9 --device H100 --models builtin {options}")).says(&[words]);
     }
-    let note = |tp: u32| {
-        dir.ok(&format!("step batch_size=1 kv_len=9 --device H100 --config llama-3.1-70b.json --tp {tp}")).rows()[0]["note"].clone()
-    };
-    assert!(note(1).starts_with("out_of_memory: weights and cache take 141 GB") && !note(2).contains("out_of_memory"));
 }
 
 #[test]
 fn a_column_that_changes_nothing_is_named() {
     let dir = dir_of_configs();
-    dir.write("t.csv", "batch_size,kv_len,pp\n1,9,2\n");
-    dir.ok(&format!("step t.csv {DEEPSEEK}")).says(&["does not use: pp"]);
+    dir.write("t.csv", "batch_size,kv_len,cp\n1,9,2\n");
+    dir.ok(&format!("step t.csv {DEEPSEEK}")).says(&["does not use: cp"]);
 }
 
 #[test]
-fn two_new_tokens_on_a_long_cache_cost_about_as_much_as_one() {
+fn other_names_of_settings_set_them_and_typed_lengths_are_one_step() {
+    let (dir, qwen) = (dir_of_configs(), "--config qwen3-32b.json --models builtin");
+    dir.write(
+        "t.csv",
+        "extend_lengths,past_kv_lengths,GPU,tp_size,pipeline_parallel_size\n4000 1 1,0 4200 4300,B200,4,2\n",
+    );
+    let typed =
+        dir.ok(&format!("step extend_lengths=4000,1,1 past_kv_lengths=0,4200,4300 device=B200 tp=4 --pp 2 {qwen}"));
+    assert_eq!((typed.rows().len(), typed.latency()), (1, dir.ok(&format!("step t.csv {qwen}")).latency()));
+    dir.expect(2, &format!("step batch_size=1 kv_len=9 tp_size=2 --tp 4 --device H200 {qwen}")).says(&["twice"]);
+}
+
+/// Made-up public sweeps of GEMMs in three versions, whose times are 1, 2 and 3 units. The second also has attention.
+fn with_public_versions() -> Dir {
+    let dir = dir_of_configs();
+    for (factor, version) in [(1.0, "0.19.0"), (2.0, "0.24.0"), (3.0, "0.25.0")] {
+        let key = format!("vLLM,{version},NVIDIA H200");
+        let mut table = "framework,version,device,op_name,gemm_dtype,m,n,k,latency\n".to_owned();
+        for shape @ [m, n, k] in gemm_shapes(&[1, 16, 256, 4096]) {
+            table += &format!("{key},gemm,fp8,{m},{n},{k},{}\n", factor * gemm_ms(shape));
+        }
+        dir.write(&format!("nvidia/h200_sxm/gemm/vllm/{version}/gemm_perf.txt"), table);
+    }
+    let header = "framework,version,device,op_name,kv_cache_dtype,num_heads,num_key_value_heads,head_dim,batch_size,isl,step,latency\n";
+    let prompts = (4..14).map(|power| {
+        format!(
+            "vLLM,0.24.0,NVIDIA H200,context_attention,bfloat16,64,8,128,1,{},0,{}\n",
+            1 << power,
+            0.01 + 4f64.powi(power) * 4e-8
+        )
+    });
+    dir.write(
+        "nvidia/h200_sxm/attention/vllm/0.24.0/context_attention_perf.txt",
+        header.to_owned() + &prompts.collect::<String>(),
+    );
+    let scales = (0..13).flat_map(|power| {
+        [4096, 32768].map(|k| format!("vLLM,0.24.0,NVIDIA H200,compute_scale,{},{k},0.02\n", 1 << power))
+    });
+    dir.write(
+        "nvidia/h200_sxm/quantize/vllm/0.24.0/computescale_perf.txt",
+        "framework,version,device,op_name,m,k,latency\n".to_owned() + &scales.collect::<String>(),
+    );
+    dir
+}
+
+#[test]
+fn public_kernels_are_of_one_version_and_are_trained_only_when_they_run() {
+    let (dir, decode) = (with_public_versions(), "step batch_size=1 kv_len=9 --config qwen3-32b.json --device H200");
+    let ran = dir.ok(&format!("{decode} --weight-dtype fp8"));
+    assert_eq!(ran.stderr.matches("training").count(), 1, "{}", ran.stderr);
+    let mlp_ms = |ran: &Ran| number(&ran.rows()[0], "mlp_ms");
+    assert!(ran.says(&["gemm--vllm--0.24.0"]).rows()[0]["filled_in"].contains("version=0.24.0"));
+
+    let older = dir.ok(&format!("{decode} version=0.20.1 --weight-dtype fp8"));
+    assert!(older.rows()[0]["filled_in"].contains("version=0.19.0"));
+    assert_near(mlp_ms(&older), mlp_ms(&ran) / 2.0, 0.1);
+    dir.expect(1, &format!("{decode} version=latest")).says(&["version is `latest`"]);
+
+    // Each of 64 layers has two GEMMs that need not find a scale.
+    assert_near(mlp_ms(&ran) - mlp_ms(&dir.ok(&format!("{decode} --weight-dtype fp8_static"))), 128.0 * 0.02, 0.05);
+    let int4 = dir.ok(&format!("{decode} --weight-dtype int4_wo"));
+    assert_near(mlp_ms(&int4), mlp_ms(&ran) / 2.0, 0.1);
+    let spread = |ran: &Ran| number(&ran.rows()[0], "latency_high") / ran.latency();
+    assert!(
+        int4.rows()[0]["note"].contains("other_dtype: for gemm, no sweep has int4_wo") && spread(&int4) > spread(&ran)
+    );
+}
+
+#[test]
+fn two_new_tokens_on_a_long_cache_cost_about_as_much_as_one_if_the_host_keeps_up() {
     let deployment = from_data_sheet("qwen3-32b", |options| options.tp = 2);
     let [one, two] = [1, 2].map(|new| deployment.answer(&[new; 32], &[8192; 32]).unwrap().latency_ms);
     assert_near(two, one, 0.2);

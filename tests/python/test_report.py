@@ -1,4 +1,4 @@
-"""The pages of `evaluate --report` and `compare --report`, in Chromium, and in Firefox if geckodriver is on the path."""
+"""The pages of `--report`, in Chromium, and in Firefox if geckodriver is on the path."""
 
 import io
 import json
@@ -189,12 +189,27 @@ def test_what_was_left_out_is_on_the_page_and_users_text_stays_text(browser, tmp
 
 def test_a_step_model_shows_its_error_over_time_and_its_kernel_groups(browser, tmp_path):
     config = ["--config", ROOT / "examples/configs/qwen3-32b.json", "--device", "H200"]
-    steps = pd.read_csv(io.StringIO(run("step", "step=0,900,5000,300", "batch_size=1,2,4,9", "isl=1,700", *config)))
+    shapes = ["step=0,900,5000,300", "batch_size=1,2,4,9", "isl=1,700"]
+    steps = pd.read_csv(io.StringIO(run("step", *shapes, *config, "--models", "builtin")))
     log = table(tmp_path, "log.csv", steps[["batch_size", "isl", "step"]].assign(latency=steps["predicted_latency"]))
     page = browser.open(report(tmp_path, "evaluate", log, *config, "--at", "batch_size=4", "--at", "kv_len=901"))
     assert {"decode", "prefill"} == {own.text for own in page.all("#splits td:first-child")}
     assert "decode_attention" in page.text("#breakdown") and "Around step" in page.text("#time .readout")
     assert "ms, within" in page.text("#target-0")
+
+
+def test_the_steps_page_draws_each_layouts_time_and_memory(browser, tmp_path):
+    steps = pd.DataFrame({"name": [CATEGORY, "b", "c", "d"], "tp": [1, 2, 8, 3], "batch_size": 8, "kv_len": 4096})
+    options = ["--config", ROOT / "examples/configs/llama-3.1-70b.json", "--device", "H100", "--models", "builtin"]
+    command = ["step", table(tmp_path, "steps.csv", steps), *options, "-o", tmp_path / "answers.csv"]
+    page = browser.open(report(tmp_path, *command, status=3))
+    answers = pd.read_csv(tmp_path / "answers.csv")
+    assert f"the fastest is name=c tp=8, at {answers['predicted_latency'][2]:#.4g} ms" in page.text("#answer")
+    widths = [sum(piece.rect["width"] for piece in bar.find_elements("tag name", "i")) for bar in page.all("#time .stack")]
+    assert widths[1] / widths[0] == pytest.approx(answers["predicted_latency"][1] / answers["predicted_latency"][0], 0.03)
+    assert ["too much" in bar.text for bar in page.all("#memory .stack")] == [True, True, False]
+    assert "tp=3 does not divide" in page.text("#details")
+    assert not page.all("#injected")
 
 
 def test_a_comparison_leads_with_its_findings(browser, tmp_path):

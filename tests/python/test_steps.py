@@ -42,6 +42,10 @@ def test_a_deployment_answers_in_every_form_and_pickles():
     assert answer.latency_low < answer.predicted_latency < answer.latency_high
     assert sum(group["ms"] for group in answer.breakdown.values()) == pytest.approx(answer.predicted_latency)
 
+    drafting = kernelcast.load().deployment(DEEPSEEK, device="H200", ep=32, pp=2, speculative_tokens=2)
+    assert drafting.gpus == 64
+    assert "draft" in drafting.answer(batch_size=4, kv_len=100).breakdown
+
     from_dict = kernelcast.load().deployment(json.loads(DEEPSEEK.read_text()), device="H200", ep=32)
     decode = deployment.answer(extend_lengths=np.ones(4, int), past_kv_lengths=(99,) * 4).predicted_latency
     for other in (from_dict, pickle.loads(pickle.dumps(deployment))):

@@ -40,6 +40,8 @@ pub struct Builder<'a> {
 pub enum Shard {
     /// By its outputs.
     Column,
+    /// By its outputs, in whole heads, which have scales of their own.
+    Heads,
     /// By its inputs, so that the GPUs' results must be summed.
     Row,
     Replicated,
@@ -128,6 +130,7 @@ impl Builder<'_> {
             let scheme = self.scheme(&[name], role);
             let (inputs, outputs) = match shard {
                 Shard::Column => (inputs, self.share(outputs, tp, name, scheme)?),
+                Shard::Heads => (inputs, outputs / tp),
                 Shard::Row => (self.share(inputs, tp, name, scheme)?, outputs),
                 Shard::Replicated => (inputs, outputs),
             };

@@ -81,7 +81,7 @@ impl Block for Gqa {
         let mut outputs = vec![("q_proj", tp * queries), ("k_proj", tp * keys)];
         outputs.extend((!self.shares_kv_projection).then_some(("v_proj", tp * values)));
         outputs.extend(self.has_output_gate.then_some(("q_proj", self.heads * self.value_dim)));
-        builder.linear(Projections, hidden, &outputs, Shard::Column)?;
+        builder.linear(Projections, hidden, &outputs, Shard::Heads)?;
         if self.qk_norm != QkNorm::None {
             builder.pass(2 * queries);
             builder.pass(2 * keys);

@@ -27,17 +27,23 @@ impl Mlp {
         2 + u64::from(self.is_gated)
     }
 
-    /// Adds its matrices and its activation. `prefix` is its path within the block.
-    pub(super) fn add_network(&self, builder: &mut Builder, prefix: &str, is_overlapped: bool) -> Result<()> {
+    /// Adds its matrices and its activation. A shared expert has a module of its own within the block.
+    pub(super) fn add_network(&self, builder: &mut Builder, shared_module: Option<&str>) -> Result<()> {
+        let prefix = shared_module.map(|module| format!("{module}.")).unwrap_or_default();
         let [gate, up, down] = ["gate_proj", "up_proj", "down_proj"].map(|name| format!("{prefix}{name}"));
+        let (tp, scheme) = (builder.target.parallel.attention_tp, builder.scheme(&[&down], Role::Dense));
+        // Engines copy a shared expert that is too small to split.
+        let is_copied = shared_module.is_some() && builder.share(self.inner, tp, &down, scheme).is_err();
+        let shards = if is_copied { [Shard::Replicated; 2] } else { [Shard::Column, Shard::Row] };
+
         let mut outputs = vec![(up.as_str(), self.inner)];
         outputs.extend(self.is_gated.then_some((gate.as_str(), self.inner)));
-        let first = builder.hold(builder.hidden, &outputs, Shard::Column, Role::Dense)?;
-        let second = builder.hold(self.inner, &[(&down, builder.hidden)], Shard::Row, Role::Dense)?;
+        let first = builder.hold(builder.hidden, &outputs, shards[0], Role::Dense)?;
+        let second = builder.hold(self.inner, &[(&down, builder.hidden)], shards[1], Role::Dense)?;
         for gemm in [first, second].iter().flat_map(|linear| linear.gemms(KernelGroup::Mlp, Rows::Tokens)) {
-            builder.run(Kernel { is_overlapped, ..gemm });
+            builder.run(Kernel { is_overlapped: shared_module.is_some(), ..gemm });
         }
-        builder.pass(self.matrices() * self.inner / builder.target.parallel.attention_tp);
+        builder.pass(self.matrices() * self.inner / if is_copied { 1 } else { tp });
         Ok(())
     }
 }
@@ -46,7 +52,7 @@ impl Block for Mlp {
     fn lower(&self, builder: &mut Builder) -> Result<()> {
         builder.launch(LAUNCH_TIME);
         builder.norm();
-        self.add_network(builder, "", false)?;
+        self.add_network(builder, None)?;
         builder.all_reduce(builder.hidden);
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Moe {
 
     fn run_experts(&self, builder: &mut Builder, width: u64, dtype: &'static str) {
         let parallel = builder.target.parallel;
-        let experts = |op, rows| -> Vec<Node> {
+        let experts = |op, rows| {
             let load = Load::Rows { column: "num_tokens", rows, factor: parallel.attention_dp as f64 };
             let kernel = Kernel::new(Experts, op, load).dtype("moe_dtype", dtype).sizes([
                 ("hidden_size", width),
@@ -69,16 +69,16 @@ impl Moe {
                 ("moe_tp_size", parallel.moe_tp),
                 ("moe_ep_size", parallel.moe_ep),
             ]);
-            vec![kernel.category("distribution", Wanted::Is(ROUTING)).into()]
+            Node::from(kernel.category("distribution", Wanted::Is(ROUTING)))
         };
         if parallel.attention_dp == 1 {
-            return builder.run(Node::FirstOf(vec![experts("moe", Rows::Tokens)]));
+            return builder.run(experts("moe", Rows::Tokens));
         }
         // DeepEP's experts serve only several copies of attention, and have a kernel for each phase.
         for (op, rows) in
             [("deepep_moe_decode", Rows::TokensOfDecodeStep), ("deepep_moe_prefill", Rows::TokensOfPrefillStep)]
         {
-            builder.run(Node::FirstOf(vec![experts("moe", rows), experts(op, rows)]));
+            builder.run(Node::FirstOf(vec![vec![experts("moe", rows)], vec![experts(op, rows)]]));
         }
     }
 
@@ -125,7 +125,7 @@ impl Block for Moe {
         }
         if self.shared_inner > 0 {
             let shared = Mlp { inner: self.shared_inner, ..self.expert };
-            shared.add_network(builder, &format!("{}.", self.shared_module), true)?;
+            shared.add_network(builder, Some(self.shared_module))?;
             // The sum of the two kinds of expert.
             builder.pass(3 * hidden);
         }

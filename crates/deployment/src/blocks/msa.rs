@@ -41,7 +41,7 @@ impl Block for Msa {
         let outputs =
             [("q_proj", HEADS * HEAD_DIM), ("k_proj", all_keys), ("v_proj", all_keys), ("index_q_proj", all_keys)];
         let matrices = [
-            builder.hold(hidden, &outputs, Shard::Column, Role::Dense)?,
+            builder.hold(hidden, &outputs, Shard::Heads, Role::Dense)?,
             builder.hold(hidden, &[("index_k_proj", HEAD_DIM)], Shard::Replicated, Role::Dense)?,
             builder.hold(HEADS * HEAD_DIM, &[("o_proj", hidden)], Shard::Row, Role::Dense)?,
         ];

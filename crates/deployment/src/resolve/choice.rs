@@ -162,8 +162,8 @@ impl Chooser<'_> {
             let is_full = candidate.model.configurations as f64 >= MIN_SHARE_OF_LARGEST * largest as f64;
             is_full || (distance(candidate) == 0.0 && covered(candidate) == kernel.sizes.len())
         });
-        keep_best(&mut models, |candidate| covered(candidate));
         keep_best(&mut models, |candidate| -distance(candidate));
+        keep_best(&mut models, |candidate| covered(candidate));
         keep_best(&mut models, |candidate| release_order(&candidate.model.key.version));
 
         Ok(models.first().map(|best| Choice {

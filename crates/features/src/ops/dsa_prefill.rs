@@ -42,7 +42,11 @@ fn define(indexers: f64, observed: &Observed) -> Definition {
     let sparse = if has_dense_path { is_long.clone() } else { 1.0.into() };
     let pairs = &batch * all_causal_pairs();
     let kept_pairs = &sparse * &batch * causal_pairs(&KEPT_TOKENS.into());
-    let weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights * &sparse;
+    let mut weights = &heads * &mla.head_weights + indexers * &mla.indexer_weights * &sparse;
+    if !has_dense_path {
+        // Their sweeps also have the down-projection, which SGLang's leaves out.
+        weights = weights + &mla.down_weights;
+    }
     let tokens = &batch * &new;
     // SGLang has room for a score of each query with every key in the batch, and splits the queries to fit it.
     let score_bytes = 4.0 * &tokens * &batch * &length;
