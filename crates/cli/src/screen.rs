@@ -2,9 +2,12 @@
 
 use crate::text::{aligned, aligned_below, rounded, row};
 use console::measure_text_width;
+use kernelcast_deployment::KernelGroup;
 
 /// The columns of the terminal that a table must fit in.
 const WIDTH: usize = 100;
+const FILLED_IN: &str = " (filled in)";
+const NO_ANSWER: &str = "no answer";
 
 /// A table keeps these names as they are, for programs. A person is told their unit, and needs fewer digits.
 const IN_MILLISECONDS: [&str; 3] = ["predicted_latency", "latency_low", "latency_high"];
@@ -36,7 +39,7 @@ impl Screen {
                 _ => self.set(column, cell),
             }
             if column == "predicted_latency" && cell.is_empty() {
-                short_note = "no answer".to_owned();
+                short_note = NO_ANSWER.to_owned();
             } else if column == "note" && short_note.is_empty() {
                 let mut codes: Vec<&str> = cell.split("; ").filter_map(|note| Some(note.split_once(':')?.0)).collect();
                 codes.dedup();
@@ -44,7 +47,7 @@ impl Screen {
             }
         }
         for (column, value) in filled_in.split("; ").filter_map(|pair| pair.split_once('=')) {
-            self.set(&format!("{column} (filled in)"), value);
+            self.set(&format!("{column}{FILLED_IN}"), value);
         }
         self.short_notes.push(short_note);
         for (_, cells) in &mut self.columns {
@@ -65,11 +68,15 @@ impl Screen {
     pub fn text(&self) -> String {
         let (mut constant, mut keys, mut answers) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (name, cells)) in self.columns.iter().enumerate() {
-            if cells.iter().any(|cell| *cell != cells[0]) {
+            // A row without an answer has nothing filled in, which is no reason to repeat that for the others.
+            let counts = |row: &usize| !name.ends_with(FILLED_IN) || self.short_notes[*row] != NO_ANSWER;
+            let mut counted = (0..cells.len()).filter(counts).map(|row| &cells[row]);
+            let Some(first) = counted.next() else { continue };
+            if counted.any(|cell| cell != first) {
                 let cells = if name == "note" { &self.short_notes } else { cells };
                 if index < self.asked { &mut keys } else { &mut answers }.push(Column { name, cells });
-            } else if !cells[0].is_empty() {
-                constant.push(row![name, cells[0]]);
+            } else if !first.is_empty() {
+                constant.push(row![name, first]);
             }
         }
         let mut text = aligned("", &constant);
@@ -77,14 +84,12 @@ impl Screen {
         if fits(&lined_up(&all, false)) {
             return text + &lined_up(&all, false);
         }
-        // Headings take a line for each word. Numbers come first, and what still doesn't fit goes into further tables.
-        answers.sort_by_key(|column| {
-            (column.name.ends_with("_ms"), !column.cells.iter().any(|cell| cell.parse::<f64>().is_ok()))
-        });
+        // Headings take a line for each word, and what still doesn't fit goes into further tables.
+        answers.sort_by_key(Column::importance);
         let mut block = keys.clone();
         for column in answers {
-            let starts_breakdown =
-                column.name.ends_with("_ms") && block.last().is_some_and(|last| !last.name.ends_with("_ms"));
+            let is_breakdown = |column: &Column| column.importance() == Importance::Breakdown;
+            let starts_breakdown = is_breakdown(&column) && !block.last().is_some_and(is_breakdown);
             if block.len() > keys.len()
                 && (starts_breakdown || !fits(&lined_up(&[&block[..], &[column]].concat(), true)))
             {
@@ -97,10 +102,31 @@ impl Screen {
     }
 }
 
+/// The order of the columns, where they don't fit side by side.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Importance {
+    Result,
+    Note,
+    Background,
+    Breakdown,
+}
+
 #[derive(Clone, Copy)]
 struct Column<'a> {
     name: &'a str,
     cells: &'a [String],
+}
+
+impl Column<'_> {
+    fn importance(&self) -> Importance {
+        match self.name {
+            "note" => Importance::Note,
+            "basis" | "distance" | "distance_axis" | "model_id" => Importance::Background,
+            name if name.ends_with(FILLED_IN) => Importance::Background,
+            name if KernelGroup::ALL.iter().any(|group| name.starts_with(group.as_str())) => Importance::Breakdown,
+            _ => Importance::Result,
+        }
+    }
 }
 
 fn fits(table: &str) -> bool {

@@ -56,6 +56,24 @@ impl Models {
         Prepared::new(self.catalog.model(select(&self.catalog, &query)?)?, &query)
     }
 
+    /// The same for the model at this position among [`ids`](Self::ids), which saves the search for it.
+    pub fn prepare_at(
+        &self,
+        position: usize,
+        fixed: &[(&str, &str)],
+        sizes: &[&str],
+    ) -> Result<Prepared, PrepareError> {
+        if position >= self.catalog.ids().len() {
+            let expected = "the position of a model";
+            return Err(PrepareError::BadValue {
+                column: "position".to_owned(),
+                value: position.to_string(),
+                expected,
+            });
+        }
+        Prepared::new(self.catalog.model(position)?, &Query::new(fixed, sizes)?)
+    }
+
     /// The models' insides. That type is `kernelcast-model`'s, and may change in any release.
     pub fn catalog(&self) -> &Catalog {
         &self.catalog

@@ -52,8 +52,9 @@ impl Block for Gdn {
         let gates = [("in_proj_b", self.value_heads), ("in_proj_a", self.value_heads)];
         let gates = builder.hold(hidden, &gates, Shard::Column, Role::Sensitive)?;
         builder.run_on_tokens(Projections, &gates);
-        // The projection's output is cut into its parts.
+        // The projection's output is cut into its parts, and the scan's output is copied into place.
         builder.pass(2 * recurrence.convolution_channels);
+        builder.pass(2 * recurrence.outputs);
         recurrence.run(builder);
         builder.linear(Projections, values, &[("out_proj", hidden)], Shard::Row)
     }

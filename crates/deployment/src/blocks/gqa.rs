@@ -83,11 +83,11 @@ impl Block for Gqa {
         outputs.extend(self.has_output_gate.then_some(("q_proj", self.heads * self.value_dim)));
         builder.linear(Projections, hidden, &outputs, Shard::Heads)?;
         if self.qk_norm != QkNorm::None {
-            builder.pass(2 * queries);
-            builder.pass(2 * keys);
+            builder.pass(2 * (queries + keys));
         }
         if self.qk_norm == QkNorm::AllHeads {
-            // Two variances in float32.
+            // Two variances in float32, which a kernel of their own finds.
+            builder.pass(queries + keys);
             builder.all_reduce(4);
         }
         if !builder.target.engine.fuses_rotation {

@@ -24,6 +24,8 @@ pub struct Moe {
     /// The inner size of the shared experts together, or 0.
     pub shared_inner: u64,
     pub shared_module: &'static str,
+    /// Whether a token's own score weighs the shared experts' output.
+    pub has_shared_gate: bool,
     /// The width that tokens are projected to for the routed experts, if that is not the hidden size.
     pub latent: Option<u64>,
 }
@@ -37,6 +39,7 @@ impl Moe {
             expert: Mlp::gated(fields.size(inner)?),
             shared_inner: 0,
             shared_module: "shared_experts",
+            has_shared_gate: false,
             latent: None,
         };
         if moe.top_k > moe.experts { Err(fields.bad(top_k, "at most the number of experts")) } else { Ok(moe) }
@@ -126,6 +129,9 @@ impl Block for Moe {
         if self.shared_inner > 0 {
             let shared = Mlp { inner: self.shared_inner, ..self.expert };
             shared.add_network(builder, Some(self.shared_module))?;
+            if self.has_shared_gate {
+                builder.pass(3 * hidden);
+            }
             // The sum of the two kinds of expert.
             builder.pass(3 * hidden);
         }

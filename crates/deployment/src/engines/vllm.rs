@@ -15,6 +15,6 @@ pub fn defaults(setup: &Setup) -> Engine {
         sparse_sweep_lacks_down_projection: false,
         uses_all_to_all: false,
         fuses_rotation: false,
-        fuses_static_quantisation: true,
+        fuses_static_quantisation: false,
     }
 }

@@ -26,6 +26,7 @@ pub fn with_experts(start: Layer, fields: &Fields, layer: u64) -> Result<Layer> 
     let experts = Moe {
         shared_inner: fields.count_or("shared_expert_intermediate_size", 0)?,
         shared_module: "shared_expert",
+        has_shared_gate: true,
         ..Moe::read(fields, count, "num_experts_per_tok", "moe_intermediate_size")?
     };
     Ok(start.then("mlp", experts))

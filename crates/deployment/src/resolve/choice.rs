@@ -29,6 +29,7 @@ pub struct Choice {
     /// In the catalog.
     pub index: usize,
     pub id: String,
+    pub device: String,
     pub fit: Fit,
     /// Whether its rows have the kernel's dtypes, and sizes on both sides of the kernel's.
     pub has_dtypes_and_sizes: bool,
@@ -169,6 +170,7 @@ impl Chooser<'_> {
         Ok(models.first().map(|best| Choice {
             index: best.index,
             id: best.model.key.id(),
+            device: best.model.key.device.clone(),
             fit: match (best.device_distance, self.is_frameworks(&best.framework, kernel.op)) {
                 (Some(_), _) => Fit::OtherDevice,
                 (None, false) => Fit::OtherFramework,

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kernel::{Kernel, Wanted};
 use kernelcast_features::device;
 use kernelcast_features::fast_math::ln_f64;
-use kernelcast_predictor::{Answer, Basis, Models, PrepareError, Prepared};
+use kernelcast_predictor::{Answer, Basis, Models, Prepared};
 
 /// However much of a swept kernel is not run, this share of it is.
 const MIN_SHARE_AFTER_SAVINGS: f64 = 0.35;
@@ -60,11 +60,9 @@ impl Estimator {
         savings: &[(Kernel, Choice)],
         device: &Device,
     ) -> Result<Self> {
-        let model = |choice: &Choice| models.catalog().model(choice.index).map_err(PrepareError::from);
-        let chosen = model(choice)?;
-        let donor = device::find(&chosen.metadata.key.device).filter(|_| choice.fit == Fit::OtherDevice);
+        let donor = device::find(&choice.device).filter(|_| choice.fit == Fit::OtherDevice);
         let swept_sheet = donor.map_or(device.sheet, |donor| donor.sheet);
-        let Query { prepared, swept } = variant::prepare(models, &chosen, kernel, &device.sheet)?;
+        let Query { prepared, swept } = variant::prepare(models, choice.index, kernel, &device.sheet)?;
 
         let mut estimator = Self { prepared: Some(prepared), ..Self::default() };
         let mut add = |code, width, words| estimator.stand_ins.push(StandIn { code, words, width });
@@ -93,7 +91,7 @@ impl Estimator {
             estimator.swept_formula = Some(SheetFormula::new(&swept, swept_sheet)?);
         } else if swept.wanted("gemm_dtype") != Some(Wanted::Dtype(FP8_STATIC)) {
             for (saved, choice) in savings {
-                estimator.savings.push(variant::prepare(models, &*model(choice)?, saved, &device.sheet)?.prepared);
+                estimator.savings.push(variant::prepare(models, choice.index, saved, &device.sheet)?.prepared);
             }
         }
         Ok(estimator)

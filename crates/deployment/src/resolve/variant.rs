@@ -6,7 +6,7 @@ use crate::kernel::{Kernel, Wanted};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::{CategoryValue, KERNEL, dtype};
 use kernelcast_model::Model;
-use kernelcast_predictor::{Models, Prepared};
+use kernelcast_predictor::{Models, PrepareError, Prepared};
 
 /// Of a category that a kernel leaves open, values with these words are what an engine runs by default.
 const USUAL: [&str; 3] = ["graph", "bfloat16", "true"];
@@ -20,9 +20,11 @@ pub struct Query {
     pub swept: Kernel,
 }
 
-pub fn prepare(models: &Models, model: &Model, kernel: &Kernel, sheet: &DataSheet) -> Result<Query> {
+/// `index` is the model's in the catalog.
+pub fn prepare(models: &Models, index: usize, kernel: &Kernel, sheet: &DataSheet) -> Result<Query> {
+    let model = &*models.catalog().model(index).map_err(PrepareError::from)?;
     let variant = closest_variant(model, kernel, sheet);
-    let (mut fixed, mut swept) = (vec![("model_id", model.metadata.key.id())], kernel.clone());
+    let (mut fixed, mut swept) = (Vec::new(), kernel.clone());
     for (category, seen) in model.metadata.categories.iter().enumerate() {
         let value = value_of(model, variant, category);
         let text = match swept.categories.iter_mut().find(|(column, _)| *column == seen.column) {
@@ -37,11 +39,11 @@ pub fn prepare(models: &Models, model: &Model, kernel: &Kernel, sheet: &DataShee
             },
             _ => &value.spelling,
         };
-        fixed.push((&seen.column, text.to_owned()));
+        fixed.push((seen.column.as_str(), text.to_owned()));
     }
     fixed.extend(kernel.sizes.iter().map(|&(column, value)| (column, value.to_string())));
     let fixed: Vec<(&str, &str)> = fixed.iter().map(|(column, value)| (*column, value.as_str())).collect();
-    Ok(Query { prepared: models.prepare(&fixed, &kernel.load.columns())?, swept })
+    Ok(Query { prepared: models.prepare_at(index, &fixed, &kernel.load.columns())?, swept })
 }
 
 fn closest_variant(model: &Model, kernel: &Kernel, sheet: &DataSheet) -> usize {

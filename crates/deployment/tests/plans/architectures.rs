@@ -3,6 +3,7 @@
 use crate::configs::*;
 use crate::{assert_near, decode, deploy, try_deploy, with};
 use kernelcast_deployment::Config;
+use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 const TOKENS: u64 = 32_768;
@@ -198,6 +199,7 @@ fn dimensions_that_no_sweep_has_are_refused_by_their_field() {
 
 #[test]
 fn no_value_of_a_field_causes_a_panic_or_a_time_that_is_no_number() {
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     for (name, config, ..) in llms() {
         let mut small = config
             .get("text_config")
