@@ -63,6 +63,12 @@ pub enum Error {
     NothingInCommon,
     #[error("{first} and {second} would be one table; export one, or pool them with --source")]
     SameDestination { first: String, second: String },
+    #[error("{place}: {cause}")]
+    BadRun { place: String, cause: String },
+    #[error("{0}: no measured run was found; expected ttft_ms and tpot_ms, or the results of a serving benchmark")]
+    NoRuns(String),
+    #[error("{table}: over {limit} loads; ask for them in parts")]
+    TooManyLoads { table: String, limit: usize },
     #[error("nothing to export")]
     NothingToExport,
 }
@@ -127,9 +133,15 @@ pub enum Usage {
     TooManyCombinations(usize),
     #[error(transparent)]
     Formula(Box<FormulaError>),
+    #[error("a load needs {0}: give it as a pair, or as a column")]
+    NoLoadColumn(&'static str),
+    #[error("{0} is {1}, expected milliseconds above 0")]
+    BadLatencyTarget(&'static str, f64),
+    #[error("--max-gpus limits a search, which needs --max-ttft or --max-tpot")]
+    MaxGpusWithoutTargets,
     #[error("give --{0}, or a column {0}")]
     NoSetting(&'static str),
-    #[error("`{0}` describes neither a step nor a deployment; expected one of {known}", known = listed(.1))]
+    #[error("`{0}` describes neither the question nor a deployment; expected one of {known}", known = .1.join(", "))]
     UnknownStepColumn(String, Vec<&'static str>),
     #[error("--{0} describes the model of a config; give --config too")]
     NeedsConfig(String),

@@ -21,6 +21,7 @@ pub mod public;
 pub mod queries;
 mod refusal;
 mod schedule;
+pub mod serving;
 pub mod step;
 pub mod store;
 pub mod tables;

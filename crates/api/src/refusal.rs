@@ -48,6 +48,9 @@ pub enum Refusal {
     NotOfTheStep(String),
     #[error("bad_value: {0} is a list; a call answers one step, and only extend_lengths and past_kv_lengths are lists")]
     NotAListOfTheStep(String),
+    /// It starts with its code.
+    #[error("{0}")]
+    BadLoad(String),
     #[error("bad_value: the lists differ in length")]
     UnequalLists,
     #[error("bad_value: the list is empty")]

@@ -22,6 +22,12 @@ pub enum Warning {
     ColumnOverridden { column: String, value: String, own: String },
     #[error("the data sheet of {0} was not used: it serves only rows for that device that no model answers")]
     UnusedSheet(String),
+    #[error("{0}: passed over, as it has no mean_ttft_ms or ttft_ms")]
+    NotAResult(String),
+    #[error("{0}: this run is far from what the model and the other runs say, so it counts for little")]
+    WildRun(String),
+    #[error("the measured runs changed no answer, as they are of another LLM or framework")]
+    RunsUnused,
     #[error("passed through columns that the model does not use: {}", listed(.0))]
     UnusedColumns(BTreeSet<String>),
 

@@ -47,6 +47,11 @@ pub enum Command {
         after_help = "Examples:\n  kernelcast step batch_size=1,8,64 kv_len=4096 --config config.json --device H200 --tp 4\n  kernelcast step batch_size=32 kv_len=4096 tp=2,4,8 device=H200,B200 --config config.json --report steps.html\n  kernelcast step steps.csv --config config.json --device H100 --models my-kernels -o answers.csv"
     )]
     Step(Step),
+    /// Predict the latency that users see, or find the GPUs and the layout that meet a target
+    #[command(
+        after_help = "Examples:\n  kernelcast serving isl=4000 osl=500 concurrency=8,32,128 --config config.json --device H200 --tp 4\n  kernelcast serving isl=4000 osl=500 request_rate=20 --config config.json --device H200 --max-ttft 1000 --max-tpot 30 --report plan.html\n  kernelcast serving loads.csv --config config.json --device H200 --tp 4 --measured results/ -o answers.csv"
+    )]
+    Serving(Serving),
     /// Score models on held-out rows
     #[command(
         after_help = "Examples:\n  kernelcast evaluate data/mla-decode-h200.csv --at isl=131072 --report report.html\n  kernelcast evaluate held-out.csv --models my-models"
@@ -227,6 +232,29 @@ pub struct Step {
 }
 
 #[derive(Args)]
+pub struct Serving {
+    /// A table of loads (- for standard input), or COLUMN=VALUE pairs: isl and osl, with concurrency or request_rate.
+    /// A list gives every combination. Settings such as tp=2,4 or framework=vllm,sglang can be pairs too
+    #[arg(value_name = "LOADS", required = true)]
+    pub loads: Vec<String>,
+    /// Runs to learn from: tables with ttft_ms and tpot_ms, results of `vllm bench serve` or SGLang's bench_serving, or
+    /// folders of them; may be repeated
+    #[arg(long, value_name = "RUNS")]
+    pub measured: Vec<PathBuf>,
+    /// The most for the mean time to the first token. With a target, the layout and the load that were left out are chosen
+    #[arg(long, value_name = "MS")]
+    pub max_ttft: Option<f64>,
+    /// The most for the mean time of each later token
+    #[arg(long, value_name = "MS")]
+    pub max_tpot: Option<f64>,
+    /// The most GPUs of one replica in that search [default: 8]
+    #[arg(long, value_name = "N")]
+    pub max_gpus: Option<NonZeroU32>,
+    #[command(flatten)]
+    pub common: StepOptions,
+}
+
+#[derive(Args)]
 pub struct StepOptions {
     /// The GPU
     #[arg(long, value_name = "NAME")]
@@ -246,7 +274,7 @@ pub struct StepOptions {
     /// csv, tsv, jsonl or parquet [default: by the file's ending, else csv]
     #[arg(long)]
     pub format: Option<Format>,
-    /// The share of steps that the interval should hold
+    /// The share of measurements that the interval should hold
     #[arg(long, default_value = "0.9", value_parser = level)]
     pub level: f64,
     /// A GPU's data sheet, as JSON; may be repeated

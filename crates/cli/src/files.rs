@@ -1,9 +1,10 @@
 //! The files that a command line names, so that no output replaces an input.
 
-use crate::arguments::{Command, DeploymentOptions, LayoutOptions, Step};
+use crate::arguments::{Command, DeploymentOptions, LayoutOptions, Serving, Step};
 use kernelcast_api::Error;
 use kernelcast_api::inputs::Inputs;
 use kernelcast_api::queries::Queries;
+use kernelcast_api::serving::run_files;
 use std::path::{Path, PathBuf};
 
 pub fn protect_inputs(command: &Command) -> Result<(), Error> {
@@ -11,6 +12,10 @@ pub fn protect_inputs(command: &Command) -> Result<(), Error> {
         Command::Predict(own) => (of_queries(&own.queries, &own.device_file, None)?, vec![&own.output]),
         Command::Step(Step { steps, common }) => {
             (of_queries(steps, &common.device_file, Some(&common.deployment))?, common.outputs())
+        }
+        Command::Serving(Serving { loads, measured, common, .. }) => {
+            let files = [common.device_file.clone(), run_files(measured)?].concat();
+            (of_queries(loads, &files, Some(&common.deployment))?, common.outputs())
         }
         Command::Plan(own) => {
             (of_queries(&own.candidates, &own.layout.device_file, Some(&own.deployment))?, vec![&own.output])

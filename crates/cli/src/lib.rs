@@ -54,6 +54,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Done, Failure> {
         Command::Train(arguments) => commands::train::run(&arguments, context),
         Command::Predict(arguments) => commands::predict::run(&arguments, context),
         Command::Step(arguments) => commands::step::run(&arguments, context),
+        Command::Serving(arguments) => commands::serving::run(&arguments, context),
         Command::Evaluate(arguments) => commands::evaluate::run(&arguments, context),
         Command::List(arguments) => commands::list::run(&arguments, context),
         Command::Audit(arguments) => commands::audit::run(&arguments, context),

@@ -38,7 +38,7 @@ impl Screen {
                 }
                 _ => self.set(column, cell),
             }
-            if column == "predicted_latency" && cell.is_empty() {
+            if ["predicted_latency", "predicted_tpot_ms"].contains(&column) && cell.is_empty() {
                 short_note = NO_ANSWER.to_owned();
             } else if column == "note" && short_note.is_empty() {
                 let mut codes: Vec<&str> = cell.split("; ").filter_map(|note| Some(note.split_once(':')?.0)).collect();

@@ -49,13 +49,13 @@ struct PassedColumn {
 }
 
 impl Sink {
-    /// The first block decides the columns' types. `further` columns come after those of an answer.
+    /// The first block decides the types of the queries' columns. The `added` ones come after them.
     pub fn open(
         destination: &Destination,
         reader: &Reader,
         renamed: &[String],
         first: &Records,
-        further: Vec<(String, ColumnType)>,
+        added: Vec<(String, ColumnType)>,
     ) -> Result<Self, TableError> {
         let (mut passed, mut typed) = (Vec::new(), Vec::new());
         // The query's `model_id` gives way to the answer's.
@@ -71,8 +71,9 @@ impl Sink {
             typed.push((header, ColumnType::of(name, written.iter().map(AsRef::as_ref))));
             passed.push(column);
         }
-        typed.extend(columns::ANSWER.map(str::to_owned).into_iter().zip(ANSWER_TYPES));
-        typed.extend(further);
+        // Columns before the first prediction are part of the question.
+        let asked = typed.len() + added.iter().take_while(|(name, _)| !name.starts_with("predicted_")).count();
+        typed.extend(added);
         let header = typed.iter().map(|(name, _)| name.clone()).collect();
 
         let Destination { path, format, is_quiet, .. } = *destination;
@@ -80,7 +81,7 @@ impl Sink {
         if path.is_some() || !(destination.is_screen() || is_quiet) {
             table = Some(TableWriter::create(path, format.unwrap_or(Format::of_path(path)), typed)?);
         }
-        Ok(Self { table, screen: destination.is_screen().then(|| Screen::new(passed.len())), header, passed })
+        Ok(Self { table, screen: destination.is_screen().then(|| Screen::new(asked)), header, passed })
     }
 
     /// Writes a query, and a cell for each column that is added to it.
@@ -165,6 +166,11 @@ impl PassedColumn {
             None => cell.into(),
         }
     }
+}
+
+/// Those of a kernel's or a step's answer.
+pub fn answer_columns() -> Vec<(String, ColumnType)> {
+    columns::ANSWER.map(str::to_owned).into_iter().zip(ANSWER_TYPES).collect()
 }
 
 pub fn warn_of_rows(summary: &Summary, reader: &Reader) {

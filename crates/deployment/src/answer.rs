@@ -41,6 +41,10 @@ pub struct StepAnswer {
     pub(crate) furthest: Option<(usize, Answer)>,
     /// The same for each kernel with something to warn of.
     pub(crate) noted: Vec<(usize, Answer)>,
+    /// The host's time to launch the kernels, of which the GPU's time hides some.
+    pub(crate) launch_ms: f64,
+    /// The upper 90% half-width of the GPU's time, in log latency.
+    pub(crate) kernels_width: f64,
     /// Whether a vision tower was left out.
     pub(crate) is_text_only: bool,
 }
@@ -61,6 +65,8 @@ impl StepAnswer {
             groups: std::array::from_fn(|index| empty(KernelGroup::ALL[index])),
             furthest: None,
             noted: Vec::new(),
+            launch_ms: 0.0,
+            kernels_width: 0.0,
             is_text_only: false,
         }
     }

@@ -8,10 +8,10 @@ use crate::engines::Engine;
 use crate::error::{DeploymentError, Result};
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
-use crate::load::{Load, Reach, Rows};
 use crate::memory::Footprint;
 use crate::parallel::Parallel;
 use crate::plan::{LaunchTime, Node, Plan, tally};
+use crate::sizing::{Reach, Rows, Sizing};
 use kernelcast_features::device::DataSheet;
 
 /// Where and how a model runs.
@@ -186,9 +186,9 @@ impl Builder<'_> {
         tally(&mut self.footprint.caches, window, token_bytes);
     }
 
-    /// The load of a decode kernel that gives each request this many thread blocks.
-    pub fn decodes(&self, reach: Reach, blocks_per_request: u64) -> Load {
+    /// The sizing of a decode kernel that gives each request this many thread blocks.
+    pub fn decodes(&self, reach: Reach, blocks_per_request: u64) -> Sizing {
         let waves_per_request = blocks_per_request as f64 / self.target.sheet.multiprocessors;
-        Load::Decodes { column: "step", reach, waves_per_request }
+        Sizing::Decodes { column: "step", reach, waves_per_request }
     }
 }

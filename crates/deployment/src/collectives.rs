@@ -3,8 +3,8 @@
 use crate::config::scheme::BFLOAT16;
 use crate::group::KernelGroup::Collectives;
 use crate::kernel::{Kernel, Wanted};
-use crate::load::{Load, Rows};
 use crate::plan::Node;
+use crate::sizing::{Rows, Sizing};
 
 /// `elements` is the whole message's size for each row.
 pub fn nccl(name: &'static str, rows: Rows, elements: u64, gpus: u64) -> Node {
@@ -28,6 +28,6 @@ pub fn send(elements: u64) -> Node {
 }
 
 fn collective(op: &'static str, rows: Rows, elements: u64, gpus: u64) -> Kernel {
-    let load = Load::Rows { column: "message_size", rows, factor: elements as f64 };
-    Kernel::new(Collectives, op, load).sizes([("num_gpus", gpus)])
+    let sizing = Sizing::Rows { column: "message_size", rows, factor: elements as f64 };
+    Kernel::new(Collectives, op, sizing).sizes([("num_gpus", gpus)])
 }

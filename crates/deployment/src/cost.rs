@@ -3,6 +3,7 @@
 use crate::answer::{StepAnswer, worse};
 use crate::batch::{Batch, Launch};
 use crate::deployment::Deployment;
+use crate::engines::Overheads;
 use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::memory::MemoryUse;
@@ -25,6 +26,8 @@ const CORRELATION: f64 = 0.5;
 const LEFT_OUT_WIDTHS: [f64; 2] = [0.08, 0.14];
 /// Engines use a second stream only for batches that leave the GPU room.
 const MAX_OVERLAPPED_TOKENS: f64 = 256.0;
+/// With this many tokens of prompts, a step is halfway between a decode and a long prefill.
+const HALF_LOAD_TOKENS: f64 = 256.0;
 /// A kernel whose interval stays under this share of the step does not decide the step's basis, distance or notes.
 const MIN_SHARE_TO_MATTER: f64 = 0.05;
 
@@ -51,13 +54,16 @@ impl Deployment {
 
         let (mut totals, mut estimates) = (Totals::default(), Vec::with_capacity(self.plan.kernels.len()));
         for (index, kernel) in self.plan.kernels.iter().enumerate() {
-            self.for_each_estimate(kernel, batch_of(kernel.kernel.group), |estimate| {
+            let factor = self.factor_in_service(kernel.kernel.group, &batch);
+            self.for_each_estimate(kernel, batch_of(kernel.kernel.group), |mut estimate| {
+                estimate.ms *= factor;
                 totals.add(estimate.ms, estimate.widths);
                 estimates.push((index, estimate));
             })?;
         }
         let mut answer = StepAnswer::empty(self.memory_use(&batch));
-        let mut small_ms = self.engine.overheads.step_ms;
+        let Overheads { step_ms, request_ms, .. } = self.engine.overheads;
+        let mut small_ms = step_ms + request_ms * (batch.sums.prefills + batch.sums.decodes);
         answer.add(KernelGroup::SmallKernels, small_ms, None, 1.0);
         for pass in &self.plan.passes {
             let ms = self.pass_ms(pass, batch_of(pass.group).count(pass.rows));
@@ -68,6 +74,8 @@ impl Deployment {
 
         let [below, above] = totals.half_widths().map(|width| (self.level_factor * width).exp());
         let (host_ms, host_factor) = (self.launch_ms(batch.launch), (self.level_factor * HOST_WIDTH).exp());
+        answer.launch_ms = host_ms;
+        answer.kernels_width = totals.half_widths()[1];
         answer.latency_ms = overlapped(totals.ms, host_ms);
         answer.low_ms = overlapped(totals.ms / below, host_ms / host_factor);
         answer.high_ms = overlapped(totals.ms * above, host_ms * host_factor);
@@ -92,7 +100,7 @@ impl Deployment {
         let draft = batch.of_draft(&self.engine.graphs);
         for ResolvedKernel { kernel, calls, .. } in &self.plan.kernels {
             let formula = SheetFormula::new(kernel, self.device.sheet)?;
-            kernel.load.queries(
+            kernel.sizing.queries(
                 if kernel.group == KernelGroup::Draft { &draft } else { &batch },
                 |sizes, weight| {
                     flops += weight * calls * formula.flops(sizes);
@@ -112,11 +120,19 @@ impl Deployment {
     ) -> Result<()> {
         let is_hidden = resolved.kernel.is_overlapped && batch.tokens <= MAX_OVERLAPPED_TOKENS;
         let calls = if is_hidden { self.engine.overheads.exposed_share * resolved.calls } else { resolved.calls };
-        resolved.kernel.load.queries(batch, |sizes, weight| {
+        resolved.kernel.sizing.queries(batch, |sizes, weight| {
             let estimate = self.estimator(resolved)?.estimate(sizes)?;
             take(Estimate { ms: estimate.ms * weight * calls, ..estimate });
             Ok(())
         })
+    }
+
+    /// A kernel's time in an engine, over that in its sweep.
+    fn factor_in_service(&self, group: KernelGroup, batch: &Batch) -> f64 {
+        let Overheads { prefill_factor, decode_experts_factor, .. } = self.engine.overheads;
+        let of_decodes = if group == KernelGroup::Experts { decode_experts_factor } else { 1.0 };
+        let prefill_share = batch.sums.prefill_tokens / (batch.sums.prefill_tokens + HALF_LOAD_TOKENS);
+        of_decodes + prefill_share * (prefill_factor - of_decodes)
     }
 
     pub(crate) fn pass_ms(&self, pass: &Pass, rows: f64) -> f64 {
@@ -134,8 +150,8 @@ impl Deployment {
         self.engine.overheads.launch_factor * of_vllm
     }
 
-    /// Of the stage that has the least room.
-    pub(crate) fn memory_use(&self, batch: &Batch) -> MemoryUse {
+    /// Of the fullest stage.
+    fn memory_use(&self, batch: &Batch) -> MemoryUse {
         let capacity = self.device.sheet.memory_bytes;
         let stages = self.stages.iter().map(|stage| stage.after(batch.requests(), &self.engine.memory, capacity));
         stages.max_by(|a, b| a.total().total_cmp(&b.total())).unwrap_or_default()

@@ -34,6 +34,12 @@ pub struct Deployment {
     pub(crate) launch_time: LaunchTime,
     pub(crate) layers: usize,
     pub(crate) is_multimodal: bool,
+    /// Folded, as the sweeps name it.
+    pub(crate) framework: String,
+    /// Tells one LLM from another.
+    pub(crate) parameters: f64,
+    /// Whether an option set the size of its graphs.
+    pub(crate) has_given_graphs: bool,
     pub(crate) filled_in: Vec<(&'static str, String)>,
     /// The interval's half-width over that of a 90% interval.
     pub(crate) level_factor: f64,
@@ -69,6 +75,9 @@ impl Deployment {
                 launch_time: plan.launch_time,
                 layers: config.spec.layers.len(),
                 is_multimodal: config.is_multimodal,
+                framework: framework.clone(),
+                parameters: config.parameters(),
+                has_given_graphs: options.cuda_graph_tokens.is_some(),
                 filled_in: Vec::new(),
                 // As in Laplace's distribution, a half-width grows with the log of the tail's probability.
                 level_factor: (1.0 - options.level).ln() / 0.1f64.ln(),
@@ -99,6 +108,21 @@ impl Deployment {
         self.parallel.gpus()
     }
 
+    /// The full name of its GPU.
+    pub fn device(&self) -> &str {
+        &self.device.name
+    }
+
+    /// Whose kernels it takes.
+    pub fn framework(&self) -> &str {
+        &self.framework
+    }
+
+    /// Its `tp`, `ep` and `pp`.
+    pub fn layout(&self) -> [u32; 3] {
+        [self.parallel.attention_tp, self.parallel.moe_ep, self.parallel.pp].map(|count| count as u32)
+    }
+
     /// Trains the public models that a step needs, as its first answer would. This may change in any release.
     pub fn load_for(&self, step: &Step) -> Result<()> {
         self.waiting_for(step).try_for_each(|kernel| self.estimator(kernel).map(drop))
@@ -113,7 +137,7 @@ impl Deployment {
         let mut batch = None;
         self.plan.kernels.iter().filter(|resolved| resolved.estimator.get().is_none()).filter(move |resolved| {
             let batch = batch.get_or_insert_with(|| self.batch(step));
-            resolved.kernel.group == KernelGroup::Draft || resolved.kernel.load.runs_in(batch)
+            resolved.kernel.group == KernelGroup::Draft || resolved.kernel.sizing.runs_in(batch)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use crate::config::scheme::{FP8, FP8_STATIC};
 use crate::group::KernelGroup;
-use crate::load::{Load, Rows};
+use crate::sizing::{Rows, Sizing};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Kernel {
@@ -11,7 +11,7 @@ pub struct Kernel {
     /// The most important come first.
     pub categories: Vec<(&'static str, Wanted)>,
     pub sizes: Vec<(&'static str, u64)>,
-    pub load: Load,
+    pub sizing: Sizing,
     /// Whether it runs on a second stream, beside other kernels, while the batch is small.
     pub is_overlapped: bool,
 }
@@ -50,13 +50,13 @@ impl Wanted {
 }
 
 impl Kernel {
-    pub fn new(group: KernelGroup, op: &'static str, load: Load) -> Self {
-        Self { group, op, categories: Vec::new(), sizes: Vec::new(), load, is_overlapped: false }
+    pub fn new(group: KernelGroup, op: &'static str, sizing: Sizing) -> Self {
+        Self { group, op, categories: Vec::new(), sizes: Vec::new(), sizing, is_overlapped: false }
     }
 
     /// Some rows times a matrix of `k` inputs and `n` outputs.
     pub fn gemm(group: KernelGroup, rows: Rows, [k, n]: [u64; 2], dtype: &'static str) -> Self {
-        Self::new(group, "gemm", Load::rows("m", rows)).dtype("gemm_dtype", dtype).sizes([("n", n), ("k", k)])
+        Self::new(group, "gemm", Sizing::rows("m", rows)).dtype("gemm_dtype", dtype).sizes([("n", n), ("k", k)])
     }
 
     pub fn category(mut self, column: &'static str, wanted: Wanted) -> Self {

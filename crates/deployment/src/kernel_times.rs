@@ -6,7 +6,7 @@ use crate::engines::Graphs;
 use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
-use crate::load::{Load, Rows};
+use crate::sizing::{Rows, Sizing};
 use kernelcast_features::LookupTable;
 use kernelcast_features::step::columns::{MAX_REQUESTS, MAX_TOKENS};
 use kernelcast_features::step::{
@@ -62,11 +62,11 @@ impl Deployment {
 }
 
 fn kind_of(kernel: &Kernel) -> (KernelGroup, Arguments) {
-    let arguments = match kernel.load {
-        Load::Rows { rows, .. } => Arguments::Rows(rows),
-        Load::StateUpdates => Arguments::Rows(Rows::Decodes),
-        Load::Decodes { .. } => Arguments::Decodes,
-        Load::Prompts(_) | Load::PromptModules | Load::Scans => Arguments::Prefills,
+    let arguments = match kernel.sizing {
+        Sizing::Rows { rows, .. } => Arguments::Rows(rows),
+        Sizing::StateUpdates => Arguments::Rows(Rows::Decodes),
+        Sizing::Decodes { .. } => Arguments::Decodes,
+        Sizing::Prompts(_) | Sizing::PromptModules | Sizing::Scans => Arguments::Prefills,
     };
     (kernel.group, arguments)
 }

@@ -21,6 +21,7 @@
 //!
 //! `config` reads a checkpoint, and `models` makes its layers of `blocks`. `lower` turns those into the `plan` of one
 //! GPU, for a layout and one of the `engines`. `resolve` finds each kernel's model, and `cost` adds up a step.
+//! [`serving`] goes on from steps to the latency that users see.
 
 mod answer;
 mod batch;
@@ -35,7 +36,6 @@ mod error;
 mod group;
 mod kernel;
 mod kernel_times;
-mod load;
 mod lower;
 mod memory;
 mod models;
@@ -44,6 +44,8 @@ mod options;
 mod parallel;
 mod plan;
 mod resolve;
+pub mod serving;
+mod sizing;
 mod spec;
 mod speculative;
 

@@ -4,7 +4,7 @@ use crate::engines::MemoryPolicy;
 use kernelcast_features::step::Requests;
 
 /// The memory of one GPU of a pipeline stage, for any batch.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Footprint {
     pub dense_bytes: f64,
     pub expert_bytes: f64,

@@ -2,8 +2,8 @@
 
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
-use crate::load::Rows;
 use crate::memory::Footprint;
+use crate::sizing::Rows;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,7 @@ mod jobs;
 mod models;
 mod planner;
 mod prepared;
+mod serving;
 mod sizes;
 mod threads;
 
@@ -32,5 +33,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<answer::PyAnswerColumns>()?;
     module.add_function(wrap_pyfunction!(jobs::train, module)?)?;
     module.add_function(wrap_pyfunction!(jobs::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(serving::serving, module)?)?;
     module.add_function(wrap_pyfunction!(run, module)?)
 }

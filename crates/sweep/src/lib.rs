@@ -36,7 +36,7 @@ mod warning;
 pub use collection::Collection;
 pub use error::{Problem, TableError};
 pub use io::device_file::read_device_file;
-pub use io::files::table_files;
+pub use io::files::{files_with_endings, table_files};
 pub use io::read::{NumberFault, Numbers, Reader, Record, is_blank, is_catching_panics};
 pub use io::write::{ColumnType, Format, Output, TableWriter};
 pub use left_out::{LeftOut, RowFault};

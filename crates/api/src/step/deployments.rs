@@ -13,7 +13,20 @@ use std::sync::Arc;
 const MAX_KEPT: usize = 4096;
 
 /// The value of each of [`SETTINGS`].
-pub type SettingValues = [Option<String>; SETTINGS.len()];
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SettingValues(pub [Option<String>; SETTINGS.len()]);
+
+impl SettingValues {
+    pub fn get(&self, setting: &str) -> Option<&str> {
+        self.0[SETTINGS.iter().position(|known| *known == setting)?].as_deref()
+    }
+
+    pub fn set(&mut self, setting: &str, value: impl ToString) {
+        if let Some(index) = SETTINGS.iter().position(|known| *known == setting) {
+            self.0[index] = Some(value.to_string());
+        }
+    }
+}
 
 pub struct Deployments {
     pub models: Models,
@@ -45,7 +58,7 @@ impl Deployments {
 
     /// The config and the options that some settings name.
     pub fn read(&mut self, values: &SettingValues) -> Result<(Config, Options), Refusal> {
-        let setting = |name: &str| values[SETTINGS.iter().position(|known| *known == name)?].clone();
+        let setting = |name: &str| values.get(name).map(str::to_owned);
         let named = |option| {
             setting(option).ok_or(DeploymentError::BadOption {
                 option,

@@ -77,7 +77,7 @@ impl NamedColumns {
 
     pub fn settings(&self, table: &impl Rows, row: usize) -> SettingValues {
         let row = self.row(table, row);
-        SETTINGS.map(|setting| row.text(setting))
+        SettingValues(SETTINGS.map(|setting| row.text(setting)))
     }
 
     /// Of the columns that an option took the place of, and of those that were only passed through.

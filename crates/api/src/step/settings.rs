@@ -20,8 +20,8 @@ pub const SETTINGS: [&str; 13] = [
     "kv_cache_dtype",
 ];
 
-/// What engines and benchmarks call some of them.
-const ALIASES: [(&str, &[&str]); 7] = [
+/// What engines and benchmarks call some of them, and some columns of loads and runs.
+const ALIASES: [(&str, &[&str]); 13] = [
     ("device", &["gpu", "hardware", "gpu_name", "gpu_type", "system"]),
     ("framework", &["engine"]),
     ("tp", &["tp_size", "tensor_parallel", "tensor_parallel_size"]),
@@ -29,9 +29,15 @@ const ALIASES: [(&str, &[&str]); 7] = [
     ("pp", &["pp_size", "pipeline_parallel", "pipeline_parallel_size"]),
     ("speculative_tokens", &["num_speculative_tokens", "nextn"]),
     ("kv_cache_dtype", &["kv_dtype"]),
+    ("isl", &["input_len"]),
+    ("osl", &["output_len"]),
+    ("concurrency", &["max_concurrency"]),
+    ("request_rate", &["qps"]),
+    ("ttft_ms", &["mean_ttft_ms"]),
+    ("tpot_ms", &["mean_tpot_ms"]),
 ];
 
-/// The setting that a column names, or else the column itself.
+/// A column's name here, if it has another one elsewhere.
 pub fn setting_named(column: &str) -> &str {
     ALIASES.iter().find(|(_, aliases)| aliases.contains(&column)).map_or(column, |(setting, _)| setting)
 }

@@ -35,11 +35,14 @@ pub fn refuse_answer_columns(reader: &Reader, is_added: impl Fn(&str) -> bool) -
 }
 
 /// The first refusal, if every row has one. In a file, that of a single question fails only its row.
-pub fn refuse_mistake_in_all<T>(replies: &[Result<T, Refusal>], is_typed: bool) -> Result<(), Failure> {
+pub fn refuse_mistake_in_all<'a, T: 'a>(
+    mut replies: impl Iterator<Item = &'a Result<T, Refusal>> + Clone,
+    is_typed: bool,
+) -> Result<(), Failure> {
     let is_mistake =
         |reply: &Result<T, Refusal>| reply.as_ref().is_err_and(|why| is_typed || matches!(why, Refusal::Deployment(_)));
-    match replies.first() {
-        Some(Err(refusal)) if replies.iter().all(is_mistake) => Err(Failure::Refused(refusal.clone())),
+    match replies.clone().next() {
+        Some(Err(refusal)) if replies.all(is_mistake) => Err(Failure::Refused(refusal.clone())),
         _ => Ok(()),
     }
 }

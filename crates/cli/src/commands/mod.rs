@@ -8,5 +8,6 @@ pub mod export;
 pub mod list;
 pub mod plan;
 pub mod predict;
+pub mod serving;
 pub mod step;
 pub mod train;

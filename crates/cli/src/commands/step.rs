@@ -5,7 +5,7 @@ use crate::arguments::Step;
 use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::report::StepsPage;
-use crate::sink::{Destination, Sink, warn_of_rows};
+use crate::sink::{Destination, Sink, answer_columns, warn_of_rows};
 use crate::terminal::{print, warn};
 use crate::text::{percent, rounded, row, table};
 use kernelcast_api::predict::{Description, Records, Summary};
@@ -22,10 +22,8 @@ const OF_GROUP: [(&str, ColumnType); 4] = [("ms", Float), ("share", Float), ("ba
 
 pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     let (queries, options) = (Queries::parse(&arguments.steps)?, &arguments.common);
-    let (mut reader, further) = (queries.reader()?, further_columns());
-    refuse_answer_columns(&reader, |column| {
-        (column != "model_id" && columns::ANSWER.contains(&column)) || further.iter().any(|(name, _)| name == column)
-    })?;
+    let (mut reader, added) = (queries.reader()?, added_columns());
+    refuse_answer_columns(&reader, |column| column != "model_id" && added.iter().any(|(name, _)| name == column))?;
     let typed: Vec<String> = queries.pairs.iter().map(|(column, _)| column.clone()).collect();
     let given = Given { columns: &reader.columns, typed: &typed, overrides: overrides(options, &queries)? };
     let mut stepper = Stepper::new(given, deployments(options, context)?)?;
@@ -34,10 +32,10 @@ pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     let mut more = block.refill(&mut reader)?;
     let mut replies = stepper.answer(&block, block.rows().len()).map_err(Failure::Refused)?;
     let is_few = queries.file.is_none() && !more;
-    refuse_mistake_in_all(&replies, is_few)?;
+    refuse_mistake_in_all(replies.iter(), is_few)?;
     let destination = Destination { path: options.output.as_deref(), format: options.format, is_few, is_quiet: false };
     let is_screen = destination.is_screen();
-    let mut sink = Sink::open(&destination, &reader, &[], &block, further)?;
+    let mut sink = Sink::open(&destination, &reader, &[], &block, added)?;
     let mut page = options.report.as_ref().map(|_| StepsPage::new(&reader.headers));
     loop {
         for (record, reply) in block.rows().iter().zip(&replies) {
@@ -66,8 +64,9 @@ pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     Ok(Done::wholly_if(summary.unanswered == 0))
 }
 
-fn further_columns() -> Vec<(String, ColumnType)> {
-    let mut columns = TOTALS.map(|name| (name.to_owned(), Float)).to_vec();
+fn added_columns() -> Vec<(String, ColumnType)> {
+    let mut columns = answer_columns();
+    columns.extend(TOTALS.map(|name| (name.to_owned(), Float)));
     for group in KernelGroup::ALL {
         columns.extend(OF_GROUP.map(|(ending, kind)| (format!("{}_{ending}", group.as_str()), kind)));
     }

@@ -9,11 +9,11 @@ use crate::config::scheme::{BFLOAT16, FP8};
 use crate::error::Result;
 use crate::group::KernelGroup::Projections;
 use crate::kernel::Wanted;
-use crate::load::Reach;
 use crate::plan::LaunchTime;
+use crate::sizing::Reach;
 use crate::spec::Block;
 
-const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.9, piecewise_ms: 0.5 };
+const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 1.3, piecewise_ms: 0.5 };
 const INDEXER_DIM: u64 = 128;
 /// An fp8 key of the indexer, and its scale.
 pub const INDEXER_KEY_BYTES: f64 = 132.0;

@@ -10,8 +10,8 @@ use crate::config::quant::Role;
 use crate::config::scheme::FP8;
 use crate::error::Result;
 use crate::kernel::Wanted;
-use crate::load::Reach;
 use crate::plan::LaunchTime;
+use crate::sizing::Reach;
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 1.3, piecewise_ms: 0.7 };

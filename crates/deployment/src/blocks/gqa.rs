@@ -6,8 +6,8 @@ use crate::config::scheme::BFLOAT16;
 use crate::error::Result;
 use crate::group::KernelGroup::{DecodeAttention, PrefillAttention, Projections};
 use crate::kernel::{Kernel, Wanted};
-use crate::load::{Load, Reach};
 use crate::plan::LaunchTime;
+use crate::sizing::{Reach, Sizing};
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.25, piecewise_ms: 0.12 };
@@ -99,8 +99,8 @@ impl Block for Gqa {
         let cache = builder.cache_scheme(BFLOAT16);
         let window = self.window.map_or(f64::INFINITY, |tokens| tokens as f64);
         builder.hold_cache((keys + values) as f64 * cache.bytes, window);
-        let attend = |group, op, load| {
-            Kernel::new(group, op, load).dtype("kv_cache_dtype", cache.dtype).sizes([
+        let attend = |group, op, sizing| {
+            Kernel::new(group, op, sizing).dtype("kv_cache_dtype", cache.dtype).sizes([
                 ("num_heads", heads),
                 ("num_key_value_heads", kv_heads),
                 ("head_dim", self.head_dim),
@@ -108,7 +108,7 @@ impl Block for Gqa {
             ])
         };
         let reach = Reach { window, heads_per_key: heads as f64 / kv_heads as f64 };
-        let prefill = attend(PrefillAttention, "attention_prefill", Load::Prompts(reach)).sizes([("step", 0)]);
+        let prefill = attend(PrefillAttention, "attention_prefill", Sizing::Prompts(reach)).sizes([("step", 0)]);
         // Where they can, engines compute on an fp8 cache in fp8.
         builder.run(prefill.category("attn_dtype", Wanted::Prefers(cache.dtype)));
         builder.run(attend(DecodeAttention, "attention_decode", builder.decodes(reach, kv_heads)).sizes([("isl", 1)]));

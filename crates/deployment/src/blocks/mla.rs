@@ -10,11 +10,11 @@ use crate::config::scheme::BFLOAT16;
 use crate::error::Result;
 use crate::group::KernelGroup::{DecodeAttention, PrefillAttention, Projections};
 use crate::kernel::{Kernel, Wanted};
-use crate::load::{Load, Reach, Rows};
 use crate::plan::{LaunchTime, Node};
+use crate::sizing::{Reach, Rows, Sizing};
 use crate::spec::Block;
 
-const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.5, piecewise_ms: 0.25 };
+const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.9, piecewise_ms: 0.25 };
 /// The elements that a token adds to the cache: its latent, and its rotary key. Every sweep has these.
 pub const LATENT: u64 = 512;
 pub const ROTARY: u64 = 64;
@@ -78,25 +78,25 @@ impl Mla {
     }
 
     fn bare_prefills(&self, matrices: &Matrices, module: &Module) -> [Vec<Node>; 2] {
-        let attend = |op, load| {
-            let kernel = Kernel::new(PrefillAttention, op, load).dtype("kv_cache_dtype", module.cache_dtype);
+        let attend = |op, sizing| {
+            let kernel = Kernel::new(PrefillAttention, op, sizing).dtype("kv_cache_dtype", module.cache_dtype);
             kernel.sizes([("num_heads", module.heads)])
         };
-        let prompts = Load::Prompts(Reach { window: f64::INFINITY, heads_per_key: 1.0 });
+        let prompts = Sizing::Prompts(Reach { window: f64::INFINITY, heads_per_key: 1.0 });
         let kernels =
-            [attend("mla_prefill", prompts).sizes([("step", 0)]), attend("vllm_mla_prefill", Load::PromptModules)];
+            [attend("mla_prefill", prompts).sizes([("step", 0)]), attend("vllm_mla_prefill", Sizing::PromptModules)];
         let [mut bare, of_vllm] =
             kernels.map(|kernel| self.with_projections(kernel, matrices, module.heads, Rows::PrefillTokens));
         bare.extend(matrices.keys_and_values.gemms(Projections, Rows::PrefillContext).into_iter().map(Node::from));
         [bare, of_vllm]
     }
 
-    fn bare_decode(&self, matrices: &Matrices, module: &Module, decodes: Load) -> Vec<Node> {
+    fn bare_decode(&self, matrices: &Matrices, module: &Module, decodes: Sizing) -> Vec<Node> {
         let kernel = Kernel::new(DecodeAttention, "mla_decode", decodes).dtype("kv_cache_dtype", module.cache_dtype);
         let kernel = kernel.sizes([("num_heads", module.heads), ("isl", 1)]);
         let mut nodes = self.with_projections(kernel, matrices, module.heads, Rows::Decodes);
         for op in ["mla_gen_pre", "mla_gen_post"] {
-            let absorption = Kernel::new(Projections, op, Load::rows("num_tokens", Rows::Decodes));
+            let absorption = Kernel::new(Projections, op, Sizing::rows("num_tokens", Rows::Decodes));
             nodes.push(absorption.dtype("bmm_dtype", BFLOAT16).sizes([("num_heads", module.heads)]).into());
         }
         nodes
@@ -105,11 +105,11 @@ impl Mla {
 
 /// SGLang's sweeps of the module for wide expert parallelism. They have fp8 weights and a 16-bit cache, whatever their
 /// columns say.
-fn wide_ep_modules(matrices: &Matrices, heads: u64, mut decodes: Load) -> [Vec<Node>; 2] {
-    if let Load::Decodes { column, .. } = &mut decodes {
+fn wide_ep_modules(matrices: &Matrices, heads: u64, mut decodes: Sizing) -> [Vec<Node>; 2] {
+    if let Sizing::Decodes { column, .. } = &mut decodes {
         *column = "isl";
     }
-    let prefill = Kernel::new(PrefillAttention, "wideep_mla_prefill", Load::PromptModules);
+    let prefill = Kernel::new(PrefillAttention, "wideep_mla_prefill", Sizing::PromptModules);
     let decode = Kernel::new(DecodeAttention, "wideep_mla_decode", decodes).sizes([("step", 0)]);
     [(prefill, Rows::PrefillTokens), (decode, Rows::Decodes)]
         .map(|(kernel, rows)| followed_by(kernel.sizes([("num_heads", heads)]), &[&matrices.down], rows))
@@ -144,10 +144,10 @@ impl Block for Mla {
         };
         let [prefill, decode] = module.kernels(builder);
         let mut prefills = Vec::from(self.bare_prefills(&matrices, &module));
-        let mut decodes = vec![self.bare_decode(&matrices, &module, decode.load)];
+        let mut decodes = vec![self.bare_decode(&matrices, &module, decode.sizing)];
         if (builder.hidden, self.query_rank) == SWEPT_MODULE {
             if module.weight_dtype.starts_with("fp8") && cache.dtype == BFLOAT16 {
-                let [wide_prefill, wide_decode] = wide_ep_modules(&matrices, heads, decode.load);
+                let [wide_prefill, wide_decode] = wide_ep_modules(&matrices, heads, decode.sizing);
                 // SGLang's sweeps of the bare prefill have the absorbed form, which it doesn't run for long prompts.
                 prefills.insert(0, wide_prefill);
                 decodes.push(wide_decode);

@@ -5,8 +5,8 @@ use crate::config::quant::Role;
 use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
-use crate::load::Rows;
 use crate::plan::LaunchTime;
+use crate::sizing::Rows;
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.14, piecewise_ms: 0.0 };

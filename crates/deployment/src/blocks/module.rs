@@ -3,7 +3,7 @@
 use crate::builder::Builder;
 use crate::group::KernelGroup::{DecodeAttention, PrefillAttention};
 use crate::kernel::{Kernel, Wanted};
-use crate::load::{Load, Reach};
+use crate::sizing::{Reach, Sizing};
 
 /// What the sweeps of a module ask for, besides a step's sizes.
 pub struct Module {
@@ -21,7 +21,7 @@ pub struct Module {
 impl Module {
     /// For prefills, and for decodes.
     pub fn kernels(&self, builder: &Builder) -> [Kernel; 2] {
-        let prefill = Kernel::new(PrefillAttention, self.ops[0], Load::PromptModules);
+        let prefill = Kernel::new(PrefillAttention, self.ops[0], Sizing::PromptModules);
         // A thread block takes up to 64 heads of one request.
         let decodes = builder.decodes(self.reach, self.heads.div_ceil(64));
         let decode = Kernel::new(DecodeAttention, self.ops[1], decodes).sizes([("isl", 1)]);

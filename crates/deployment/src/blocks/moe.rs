@@ -8,8 +8,8 @@ use crate::config::quant::Role;
 use crate::error::{DeploymentError, Result};
 use crate::group::KernelGroup::{Collectives, Experts};
 use crate::kernel::{Kernel, Wanted};
-use crate::load::{Load, Rows};
 use crate::plan::{LaunchTime, Node};
+use crate::sizing::{Rows, Sizing};
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.42, piecewise_ms: 0.0 };
@@ -63,8 +63,8 @@ impl Moe {
     fn run_experts(&self, builder: &mut Builder, width: u64, dtype: &'static str) {
         let parallel = builder.target.parallel;
         let experts = |op, rows| {
-            let load = Load::Rows { column: "num_tokens", rows, factor: parallel.attention_dp as f64 };
-            let kernel = Kernel::new(Experts, op, load).dtype("moe_dtype", dtype).sizes([
+            let sizing = Sizing::Rows { column: "num_tokens", rows, factor: parallel.attention_dp as f64 };
+            let kernel = Kernel::new(Experts, op, sizing).dtype("moe_dtype", dtype).sizes([
                 ("hidden_size", width),
                 ("inter_size", self.expert.inner),
                 ("topk", self.top_k),
@@ -89,10 +89,10 @@ impl Moe {
     fn exchange_tokens(&self, builder: &mut Builder, width: u64, dtype: &'static str) {
         let parallel = builder.target.parallel;
         if builder.target.engine.uses_all_to_all {
-            let load =
-                Load::Rows { column: "num_tokens", rows: Rows::Tokens, factor: 1.0 / parallel.attention_tp as f64 };
+            let sizing =
+                Sizing::Rows { column: "num_tokens", rows: Rows::Tokens, factor: 1.0 / parallel.attention_tp as f64 };
             for op in ["alltoall_prepare", "alltoall_dispatch", "alltoall_combine"] {
-                builder.run(Kernel::new(Collectives, op, load).dtype("moe_dtype", dtype).sizes([
+                builder.run(Kernel::new(Collectives, op, sizing).dtype("moe_dtype", dtype).sizes([
                     ("hidden_size", width),
                     ("topk", self.top_k),
                     ("num_experts", self.experts),

@@ -7,8 +7,8 @@ use crate::config::quant::Role;
 use crate::config::scheme::BFLOAT16;
 use crate::error::Result;
 use crate::kernel::Wanted;
-use crate::load::Reach;
 use crate::plan::LaunchTime;
+use crate::sizing::Reach;
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.6, piecewise_ms: 0.4 };

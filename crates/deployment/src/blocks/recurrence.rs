@@ -3,8 +3,8 @@
 use crate::builder::Builder;
 use crate::group::KernelGroup::{DecodeAttention, PrefillAttention};
 use crate::kernel::{Kernel, Wanted};
-use crate::load::Load;
 use crate::plan::LaunchTime;
+use crate::sizing::Sizing;
 use kernelcast_features::KERNEL;
 
 /// The scan is a chain of Triton kernels, which no graph holds.
@@ -25,15 +25,15 @@ pub struct Recurrence {
 impl Recurrence {
     pub fn run(&self, builder: &mut Builder) {
         builder.launch(LAUNCH_TIME);
-        let kernel = |group, load, phase, words| {
-            let kernel = Kernel::new(group, self.op, load).category(KERNEL, Wanted::Mentions(words));
+        let kernel = |group, sizing, phase, words| {
+            let kernel = Kernel::new(group, self.op, sizing).category(KERNEL, Wanted::Mentions(words));
             kernel.category("phase", Wanted::Is(phase)).sizes(self.sizes).sizes([("d_conv", self.convolution_tokens)])
         };
         for words in [&["conv1d_fn"][..], &["chunk", "flashkda"]] {
-            builder.run(kernel(PrefillAttention, Load::Scans, "context", words));
+            builder.run(kernel(PrefillAttention, Sizing::Scans, "context", words));
         }
         for words in [&["conv1d_update"][..], &["recurrent", "state_update"]] {
-            builder.run(kernel(DecodeAttention, Load::StateUpdates, "generation", words).sizes([("seq_len", 1)]));
+            builder.run(kernel(DecodeAttention, Sizing::StateUpdates, "generation", words).sizes([("seq_len", 1)]));
         }
         // A gated norm of the output.
         builder.pass(3 * self.outputs);

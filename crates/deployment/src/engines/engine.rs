@@ -15,6 +15,7 @@ pub struct Setup<'a> {
 pub struct Engine {
     pub graphs: Graphs,
     pub memory: MemoryPolicy,
+    pub scheduler: Scheduler,
     pub overheads: Overheads,
     pub has_fp4_units: bool,
     /// Whether MXFP4 experts get 8-bit activations, on a GPU with fp4 units.
@@ -47,17 +48,61 @@ pub struct MemoryPolicy {
     pub share: f64,
     pub reserved_bytes: f64,
     pub cache_share: f64,
+    /// The policy under the engine's own option for the share of memory.
+    pub with_utilization: fn(Self, f64) -> Self,
 }
 
-/// The times that no sweep shows. docs/steps.md says what they were set from.
+/// How requests become steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Scheduler {
+    /// Whether decodes go on in a step that has a prefill.
+    pub mixes_phases: bool,
+    pub max_batched_tokens: f64,
+    pub max_requests: f64,
+    /// The share of a request's output that has room in the cache while it runs. Where nothing is set aside, half of
+    /// the output is there on average.
+    pub reserved_output_share: f64,
+}
+
+/// What no sweep shows. docs/serving.md says how these were fitted to real runs.
 #[derive(Clone, Copy, Debug)]
 pub struct Overheads {
     /// Of a small kernel in a CUDA graph, besides its bytes.
     pub small_kernel_ms: f64,
-    /// Preparing a step's inputs and sampling, besides their bytes.
+    /// Preparing a step's inputs and sampling, and what each request adds to that.
     pub step_ms: f64,
+    pub request_ms: f64,
     /// The host's time to launch a block, over vLLM's.
     pub launch_factor: f64,
     /// The share of a shared expert's time that a second stream does not hide.
     pub exposed_share: f64,
+    /// A long prefill's time over its kernels' in their sweeps, as constant load lowers the GPU's clock.
+    pub prefill_factor: f64,
+    /// The same for the experts of decodes. Real tokens reach fewer experts than the sweeps' do.
+    pub decode_experts_factor: f64,
+    /// The decode steps of a busy engine that pass before it starts on a new request.
+    pub lag_steps: f64,
+    /// The server's time for a request, for each token of its prompt, and for each request before it in a burst.
+    pub server_ms: f64,
+    pub tokenising_ms: f64,
+    pub burst_ms: f64,
+    /// A closed loop's requests end in waves, so a new one meets the prompts of this many steps.
+    pub wave_steps: f64,
+}
+
+impl Overheads {
+    pub const USUAL: Self = Self {
+        small_kernel_ms: 0.003,
+        step_ms: 0.1,
+        request_ms: 0.0032,
+        launch_factor: 1.0,
+        exposed_share: 0.5,
+        prefill_factor: 1.093,
+        decode_experts_factor: 0.945,
+        lag_steps: 3.3,
+        server_ms: 4.4,
+        tokenising_ms: 0.006,
+        burst_ms: 1.5,
+        wave_steps: 4.8,
+    };
 }

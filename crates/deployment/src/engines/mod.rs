@@ -5,7 +5,7 @@ mod sglang;
 mod trtllm;
 mod vllm;
 
-pub use engine::{Engine, Graphs, MemoryPolicy};
+pub use engine::{Engine, Graphs, MemoryPolicy, Overheads};
 
 use engine::Setup;
 use kernelcast_features::device::DataSheet;

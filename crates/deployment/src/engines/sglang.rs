@@ -1,6 +1,6 @@
 //! SGLang, as of release 0.5.14.
 
-use super::engine::{Engine, Graphs, MemoryPolicy, Overheads, Setup};
+use super::engine::{Engine, Graphs, MemoryPolicy, Overheads, Scheduler, Setup};
 
 const MIB: f64 = 1024.0 * 1024.0;
 
@@ -15,10 +15,20 @@ pub fn defaults(setup: &Setup) -> Engine {
     let max_tokens: f64 = graphs[usize::from(setup.gpus >= 4)];
     let reserved_mib = 512.0 + 1.5 * chunk_tokens + 2.0 * max_tokens + 128.0 * setup.gpus as f64;
     let has_fp4_units = setup.sheet.has_fp4_units();
+    // Its recipes for Blackwell look for new requests only every 10 or 30 steps.
+    let (small_kernel_ms, lag_steps) = if has_fp4_units { (0.00412, 26.0) } else { (0.00367, 10.0) };
+    // The option is `mem_fraction_static`, which leaves all the rest to activations and graphs.
+    let with_utilization = |policy, share| MemoryPolicy { share, reserved_bytes: 0.0, ..policy };
     Engine {
         graphs: Graphs { max_tokens, has_pieces: false, pads: true },
-        memory: MemoryPolicy { share: 1.0, reserved_bytes: reserved_mib * MIB, cache_share: 1.0 },
-        overheads: Overheads { small_kernel_ms: 0.0025, step_ms: 0.1, launch_factor: 1.2, exposed_share: 0.5 },
+        memory: MemoryPolicy { share: 1.0, reserved_bytes: reserved_mib * MIB, cache_share: 1.0, with_utilization },
+        scheduler: Scheduler {
+            mixes_phases: false,
+            max_batched_tokens: chunk_tokens,
+            max_requests: 4096.0,
+            reserved_output_share: 0.7,
+        },
+        overheads: Overheads { small_kernel_ms, lag_steps, launch_factor: 1.2, ..Overheads::USUAL },
         has_fp4_units,
         quantises_inputs_of_mxfp4: true,
         has_fp8_sparse_cache: has_fp4_units,

@@ -105,7 +105,7 @@ impl Estimator {
         Ok(tabulated)
     }
 
-    /// `sizes` are those of the kernel's load.
+    /// `sizes` are those that differ from step to step.
     pub fn estimate(&self, sizes: &[f64]) -> Result<Estimate> {
         let formula_ms =
             |formula: &Option<SheetFormula>| formula.as_ref().map_or(1.0, |formula| formula.latency_ms(sizes));

@@ -10,8 +10,8 @@ use crate::config::scheme::{FP8, FP8_STATIC};
 use crate::engines::Engine;
 use crate::error::Result;
 use crate::kernel::{Kernel, Wanted};
-use crate::load::{Load, Rows};
 use crate::plan::{Node, Pass, Plan, tally};
+use crate::sizing::{Rows, Sizing};
 use choice::{Choice, Chooser, Fit};
 use device::Device;
 use estimator::Estimator;
@@ -113,7 +113,7 @@ fn rank(choice: Option<&Choice>) -> Option<(Fit, bool)> {
 
 /// A kernel that is listed for the prefills' tokens and for the decodes' runs once, on both.
 fn join_phases(kernels: Vec<(Kernel, f64)>) -> Vec<(Kernel, f64)> {
-    let on = |kernel: &Kernel, rows| Kernel { load: Load::rows("m", rows), ..kernel.clone() };
+    let on = |kernel: &Kernel, rows| Kernel { sizing: Sizing::rows("m", rows), ..kernel.clone() };
     let mut joined = Vec::new();
     for (kernel, calls) in &kernels {
         let phases = [Rows::PrefillTokens, Rows::Decodes].map(|rows| (on(kernel, rows), *calls));
@@ -133,7 +133,7 @@ fn savings(kernel: &Kernel, chooser: &Chooser, engine: &Engine) -> Result<Vec<(K
         return Ok(savings);
     }
     for op in ["compute_scale"].into_iter().chain(engine.fuses_static_quantisation.then_some("scale_matrix")) {
-        let mut saved = Kernel::new(kernel.group, op, kernel.load).dtype("quant_dtype", FP8);
+        let mut saved = Kernel::new(kernel.group, op, kernel.sizing).dtype("quant_dtype", FP8);
         saved.sizes.extend(kernel.sizes.iter().filter(|(column, _)| *column == "k"));
         if let Some(choice) = chooser.choose(&saved)?.filter(|choice| choice.fit == Fit::Exact) {
             savings.push((saved, choice));

@@ -20,7 +20,7 @@ pub struct SheetFormula {
     mean: MeanFunction,
     compiled: CompiledMean,
     fixed: [f64; MAX_SIZES],
-    /// The index of each of the load's sizes.
+    /// The index of each of the sizes that differ from step to step.
     free: Vec<usize>,
 }
 
@@ -44,7 +44,7 @@ impl SheetFormula {
             *value = observed.sizes.get(&size.name).map_or(size.default.unwrap_or(1.0), |values| values[0]);
         }
         let free =
-            kernel.load.columns().into_iter().map(|column| workload.size_index(column)).collect::<Option<_>>()?;
+            kernel.sizing.columns().into_iter().map(|column| workload.size_index(column)).collect::<Option<_>>()?;
         let mut keys = Vec::new();
         for category in &workload.categories {
             let default = value_key(&category.name, category.default.as_deref().unwrap_or_default());
@@ -69,7 +69,7 @@ impl SheetFormula {
         Some(Self { mean, compiled, fixed, free })
     }
 
-    /// This and `flops` take the load's sizes.
+    /// This and `flops` take the sizes that differ from step to step.
     pub fn latency_ms(&self, free: &[f64]) -> f64 {
         f64::from(self.mean.log_formula(&self.compiled, &self.sizes(free))).exp()
     }

@@ -43,7 +43,7 @@ pub fn prepare(models: &Models, index: usize, kernel: &Kernel, sheet: &DataSheet
     }
     fixed.extend(kernel.sizes.iter().map(|&(column, value)| (column, value.to_string())));
     let fixed: Vec<(&str, &str)> = fixed.iter().map(|(column, value)| (*column, value.as_str())).collect();
-    Ok(Query { prepared: models.prepare_at(index, &fixed, &kernel.load.columns())?, swept })
+    Ok(Query { prepared: models.prepare_at(index, &fixed, &kernel.sizing.columns())?, swept })
 }
 
 fn closest_variant(model: &Model, kernel: &Kernel, sheet: &DataSheet) -> usize {

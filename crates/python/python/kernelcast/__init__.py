@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ._measure import measure
 from ._models import KernelcastWarning, Models, evaluate, load, train
 from ._native import Answer, Deployment, KernelcastError, Prepared, StepAnswer, __version__
+from ._serving import serving
 
 if TYPE_CHECKING:
     from ._estimator import LatencyRegressor
@@ -30,6 +31,7 @@ __all__ = [
     "evaluate",
     "load",
     "measure",
+    "serving",
     "train",
 ]
 

@@ -9,6 +9,18 @@ use walkdir::{DirEntry, WalkDir};
 
 /// The files that these paths name, each once. A folder stands for the tables anywhere below it.
 pub fn table_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, TableError> {
+    files_below(paths, may_hold_tables)
+}
+
+/// The same, where a folder stands for the files with one of these endings.
+pub fn files_with_endings(paths: &[PathBuf], endings: &[&str]) -> Result<Vec<PathBuf>, TableError> {
+    files_below(paths, |entry| {
+        let has_ending = entry.path().extension().is_some_and(|found| endings.iter().any(|ending| found == *ending));
+        !entry.file_name().as_encoded_bytes().starts_with(b".") && (has_ending || entry.file_type().is_dir())
+    })
+}
+
+fn files_below(paths: &[PathBuf], is_wanted: impl Fn(&DirEntry) -> bool) -> Result<Vec<PathBuf>, TableError> {
     let mut files = Vec::new();
     for path in paths {
         if path == Path::new("-") {
@@ -16,7 +28,7 @@ pub fn table_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, TableError> {
             continue;
         }
         let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || may_hold_tables(entry)) {
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_wanted(entry)) {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) => files.push(entry.into_path()),

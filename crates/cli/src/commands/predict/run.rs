@@ -4,7 +4,7 @@ use super::explain;
 use crate::arguments::Predict;
 use crate::context::Context;
 use crate::exit::{Done, Failure};
-use crate::sink::{Destination, Sink, warn_of_rows};
+use crate::sink::{Destination, Sink, answer_columns, warn_of_rows};
 use crate::terminal::{print, warn};
 use kernelcast_api::predict::{Answerer, Description, Descriptions, Options, Records, Replies, Reply, Summary};
 use kernelcast_api::queries::Queries;
@@ -33,7 +33,7 @@ pub fn run(arguments: &Predict, context: &Context) -> Result<Done, Failure> {
     }
     let (path, mut explains) = (arguments.output.as_deref(), arguments.explain);
     let destination = Destination { path, format: arguments.format, is_few: is_typed && !more, is_quiet: explains };
-    let mut sink = Sink::open(&destination, &reader, &answerer.renamed, &block, Vec::new())?;
+    let mut sink = Sink::open(&destination, &reader, &answerer.renamed, &block, answer_columns())?;
     let mut next = Records::new(&reader);
     loop {
         for (row, (record, (route, reply))) in block.rows().iter().zip(replies.iter()).enumerate() {

@@ -13,7 +13,7 @@ const IMBALANCE: f64 = 0.5;
 const MAX_LIKE_PROMPTS: f64 = 256.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Load {
+pub enum Sizing {
     /// One size, which is a multiple of some count of rows.
     Rows { column: &'static str, rows: Rows, factor: f64 },
     /// A batch of decodes. `column` is their cached length, and `waves_per_request` the share of the GPU that one fills.
@@ -37,7 +37,7 @@ pub struct Reach {
     pub heads_per_key: f64,
 }
 
-impl Load {
+impl Sizing {
     pub fn rows(column: &'static str, rows: Rows) -> Self {
         Self::Rows { column, rows, factor: 1.0 }
     }

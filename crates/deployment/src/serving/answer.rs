@@ -1,0 +1,147 @@
+//! A load's latencies, with their intervals and notes.
+
+use super::calibration::{Calibration, ServingBasis};
+use super::covariance::{Point, TPOT, TTFT, WIDTH_PER_STD};
+use super::factors::{Factor, PRIOR_STDS};
+use super::load::{Arrivals, Load};
+use super::steady_state::{Means, SteadyState};
+use super::steps::Steps;
+use crate::deployment::Deployment;
+use crate::error::Result;
+
+/// At the brink of a queue, the TTFT is no further below that of a faster GPU than this, as a standard deviation.
+const BELOW_FASTER_GPU_STD: f64 = 0.5;
+/// A wait for room that is this share of the TTFT gets a note.
+const MIN_QUEUED_SHARE: f64 = 0.05;
+
+/// A mean over requests, with the interval that should hold a run's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Interval {
+    pub ms: f64,
+    pub low_ms: f64,
+    pub high_ms: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ServingAnswer {
+    /// The time to the first token. It is infinite if requests come faster than they are served, for ever.
+    pub ttft: Interval,
+    /// The time for each later token.
+    pub tpot: Interval,
+    pub requests_per_s: f64,
+    /// Of output tokens.
+    pub tokens_per_s_per_gpu: f64,
+    pub basis: ServingBasis,
+    /// Whether requests come faster than they can be served.
+    pub is_overloaded: bool,
+    /// Whether requests wait for room in the cache or in the batch.
+    pub is_queued: bool,
+    /// Whether the engine has no room for the weights and one request. The times are then those of a larger memory.
+    pub is_out_of_memory: bool,
+    /// Warnings: each a stable code, a colon and plain words, joined by semicolons.
+    pub note: String,
+}
+
+impl Deployment {
+    /// The latencies that the users of a load see. One worker does both their prefills and their decodes.
+    pub fn serve(&self, load: &Load, calibration: &Calibration) -> Result<ServingAnswer> {
+        serve(&Steps::new(self, load)?, calibration)
+    }
+}
+
+pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingAnswer> {
+    let (deployment, kinships) = (steps.deployment, calibration.kinships(steps.deployment));
+    let model = SteadyState { steps, factors: calibration.factors(&kinships) };
+    let means = model.means()?;
+    let points = Point::both(steps, &means, model.slopes(&means)?)?;
+    let [(tpot_shift, tpot_std), (ttft_shift, ttft_std)] =
+        [TPOT, TTFT].map(|metric| calibration.correction_and_std(&points[metric], &kinships));
+    let width_per_std = deployment.level_factor * WIDTH_PER_STD;
+    let around = |ms: f64, std: f64| {
+        let ratio = (width_per_std * std).exp();
+        Interval { ms, low_ms: ms / ratio, high_ms: ms * ratio }
+    };
+    let tpot = around(means.tpot_ms * tpot_shift.exp(), tpot_std);
+    let mut ttft = around(means.ttft_ms * ttft_shift.exp(), ttft_std);
+
+    // A queue starts all of a sudden, which no slope shows. So the interval also holds a slower GPU with less room.
+    let speed_shift = width_per_std * tpot_std / points[TPOT].slopes[Factor::Speed as usize].max(1.0);
+    let room_shift = width_per_std * PRIOR_STDS[Factor::Room as usize];
+    let ttft_if = |sign: f64| {
+        let factors = model
+            .factors
+            .shifted(Factor::Speed as usize, sign * speed_shift)
+            .shifted(Factor::Room as usize, -sign * room_shift);
+        Result::Ok(SteadyState { steps, factors }.means()?.ttft_ms * ttft_shift.exp())
+    };
+    let (faster_ms, slower_ms) = (ttft_if(-1.0)?, ttft_if(1.0)?);
+    ttft.low_ms = ttft.low_ms.max(around(faster_ms, BELOW_FASTER_GPU_STD).low_ms).min(faster_ms).min(ttft.ms);
+    ttft.high_ms = ttft.high_ms.max(slower_ms);
+
+    // A closed loop's users send as fast as they are answered, so a correction of their times is one of its rate too.
+    let request_ms = |ttft_ms: f64, tpot_ms: f64| ttft_ms + (steps.load.osl - 1.0) * tpot_ms;
+    let requests_per_s = match steps.load.arrivals {
+        Arrivals::Concurrency(_) => {
+            means.requests_per_s * request_ms(means.ttft_ms, means.tpot_ms) / request_ms(ttft.ms, tpot.ms)
+        }
+        Arrivals::RequestRate(_) => means.requests_per_s,
+    };
+    Ok(ServingAnswer {
+        ttft,
+        tpot,
+        requests_per_s,
+        tokens_per_s_per_gpu: requests_per_s * steps.load.osl / deployment.gpus() as f64,
+        basis: match kinships.iter().copied().fold(0.0, f64::max) {
+            1.0 => ServingBasis::Runs,
+            0.0 => ServingBasis::Kernels,
+            _ => ServingBasis::OtherLayout,
+        },
+        is_overloaded: means.is_overloaded,
+        is_queued: is_queued(&means),
+        is_out_of_memory: model.room(1.0) < 1.0,
+        note: notes(&model, &means, &ttft)?.join("; "),
+    })
+}
+
+fn is_queued(means: &Means) -> bool {
+    means.queued_ms > MIN_QUEUED_SHARE * means.ttft_ms
+}
+
+fn notes(model: &SteadyState, means: &Means, ttft: &Interval) -> Result<Vec<String>> {
+    let (steps, deployment, mut notes) = (model.steps, model.steps.deployment, Vec::new());
+    if model.room(1.0) < 1.0 {
+        let what = if model.room(1.0) < 0.0 { "the weights" } else { "one request beside the weights" };
+        notes.push(format!(
+            "out_of_memory: the engine has no room for {what}, so these are the times of a GPU with more memory"
+        ));
+    }
+    if means.is_overloaded {
+        notes.push(format!(
+            "overloaded: it serves at most {:.3} requests a second, so the queue grows for as long as they come",
+            means.requests_per_s
+        ));
+    } else if is_queued(means) {
+        let scheduler = deployment.engine.scheduler;
+        let is_of_cache = model.max_running()
+            < steps.load.max_num_seqs.unwrap_or(scheduler.max_requests) * deployment.parallel.attention_dp as f64;
+        let limit = if is_of_cache { "the cache has room for" } else { "max_num_seqs allows" };
+        notes.push(format!(
+            "queued: {limit} {:.0} requests, and a request waits {:.0} ms for its turn",
+            model.max_running().floor(),
+            means.queued_ms
+        ));
+    } else if ttft.high_ms.is_infinite() {
+        notes.push("near_overload: a GPU at the slow end of the interval would not keep up with this rate".to_owned());
+    }
+    let decodes = (means.running / steps.lanes()).max(1.0);
+    steps.with_nearest(decodes, |answers| {
+        let default_graphs = deployment.engine.graphs.max_tokens;
+        if answers.decode.launch_ms > 0.0 && decodes > default_graphs / (1.0 + deployment.speculation.drafted) && !deployment.has_given_graphs {
+            notes.push(format!("needs_graphs: this takes CUDA graphs for {decodes:.0} requests, and the engine's default ends at {default_graphs}"));
+        }
+        notes.extend(deployment.kernel_notes([&answers.decode, &answers.one_chunk]));
+    })?;
+    Ok(notes)
+}

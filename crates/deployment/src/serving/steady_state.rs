@@ -1,0 +1,234 @@
+//! The mean latencies of a load, from its typical steps. docs/serving.md has the equations.
+
+use super::factors::{FACTORS, Factor, Factors};
+use super::load::{Arrivals, Load};
+use super::steps::{Steps, Times};
+use crate::cost::overlapped;
+use crate::error::Result;
+use kernelcast_features::step::Requests;
+
+/// Halvings of the range, in logs, in which the requests in the system are sought.
+const BISECTIONS: usize = 24;
+/// The change of a factor's log over which slopes are taken.
+const SLOPE_STEP: f64 = 0.05;
+/// A slope past this is that of a queue at its brink, and says nothing of what lies a little further.
+const MAX_SLOPE: f64 = 8.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Means {
+    /// Infinite if requests come faster than they are served, for ever.
+    pub ttft_ms: f64,
+    pub tpot_ms: f64,
+    pub requests_per_s: f64,
+    /// The requests that the engine works on at once.
+    pub running: f64,
+    /// The part of the TTFT in which a request waits for room.
+    pub queued_ms: f64,
+    pub is_overloaded: bool,
+}
+
+/// What a request meets while a fixed number run.
+#[derive(Clone, Copy)]
+struct Cycle {
+    times: Times,
+    /// From its arrival until the engine starts on it.
+    delay_ms: f64,
+    /// From then to its first token.
+    prefill_ms: f64,
+    decode_step_ms: f64,
+    /// What other requests' prompts add to each of its decode steps.
+    stall_ms: f64,
+    /// The prompts in a step that has any.
+    prompts_per_step: f64,
+    total_ms: f64,
+}
+
+pub struct SteadyState<'a> {
+    pub steps: &'a Steps<'a>,
+    pub factors: Factors,
+}
+
+impl SteadyState<'_> {
+    pub fn means(&self) -> Result<Means> {
+        match self.steps.load.arrivals {
+            Arrivals::Concurrency(users) => self.closed_loop(users),
+            Arrivals::RequestRate(rate) => self.poisson(rate / 1e3),
+        }
+    }
+
+    /// How the logs of TPOT and of TTFT change with the log of each factor.
+    pub fn slopes(&self, at: &Means) -> Result<[[f64; FACTORS]; 2]> {
+        let mut slopes = [[0.0; FACTORS]; 2];
+        for factor in 0..FACTORS {
+            let moved = SteadyState { steps: self.steps, factors: self.factors.shifted(factor, SLOPE_STEP) }.means()?;
+            for (slopes, ratio) in slopes.iter_mut().zip([moved.tpot_ms / at.tpot_ms, moved.ttft_ms / at.ttft_ms]) {
+                slopes[factor] =
+                    if ratio.is_nan() { 0.0 } else { (ratio.ln() / SLOPE_STEP).clamp(-MAX_SLOPE, MAX_SLOPE) };
+            }
+        }
+        Ok(slopes)
+    }
+
+    /// How many requests each copy of attention has room for, if each has this share of its output.
+    pub fn room(&self, output_share: f64) -> f64 {
+        let (deployment, load) = (self.steps.deployment, &self.steps.load);
+        let policy = deployment.engine.memory;
+        let policy = load.gpu_memory_utilization.map_or(policy, |share| (policy.with_utilization)(policy, share));
+        let request = [Requests { count: 1.0, new: 0.0, cached: load.isl + output_share * load.osl }];
+        let capacity = deployment.device.sheet.memory_bytes;
+        let stages = deployment.stages.iter().map(|stage| stage.after(request.iter(), &policy, capacity));
+        stages.map(|memory| memory.batches_that_fit()).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The most requests that run at once. If not even one has room, the answer is that of a GPU with more memory.
+    pub fn max_running(&self) -> f64 {
+        let (deployment, scheduler) = (self.steps.deployment, self.steps.deployment.engine.scheduler);
+        let mut most = self.steps.load.max_num_seqs.unwrap_or(scheduler.max_requests);
+        if self.room(1.0) >= 1.0 {
+            most = most.min(self.factors[Factor::Room] * self.room(scheduler.reserved_output_share)).max(1.0);
+        }
+        most * deployment.parallel.attention_dp as f64
+    }
+
+    fn closed_loop(&self, users: f64) -> Result<Means> {
+        let Load { osl, num_prompts, .. } = self.steps.load;
+        let users = users.min(num_prompts.unwrap_or(users));
+        let running = users.min(self.max_running());
+        let cycle = self.cycle(running)?;
+        // A benchmark's first requests come at once. On average they meet half the usual prompts, and half the queue.
+        let burst_share = num_prompts.map_or(0.0, |prompts| users / prompts);
+        let queued_ms = (users / running - 1.0) * cycle.total_ms * (1.0 - burst_share / 2.0);
+        let usual_ms = cycle.delay_ms + cycle.prefill_ms;
+        let ttft_ms = usual_ms + burst_share * (self.burst_ms(&cycle.times, users, running) - usual_ms) + queued_ms;
+        let tpot_ms = (cycle.decode_step_ms + cycle.stall_ms * (1.0 - burst_share / 2.0)) / self.tokens_per_step();
+        let requests_per_s = (1e3 * users / (ttft_ms + (osl - 1.0) * tpot_ms)).min(1e3 * running / cycle.total_ms);
+        Ok(Means { ttft_ms, tpot_ms, requests_per_s, running, queued_ms, is_overloaded: false })
+    }
+
+    /// By Little's law, a request meets `rate * total_ms` others.
+    fn poisson(&self, rate_per_ms: f64) -> Result<Means> {
+        let most = self.max_running();
+        let is_enough = |running: f64| Result::Ok(running >= 1.0 + rate_per_ms * self.cycle(running)?.total_ms);
+        let (mut few, mut enough) = (1.0, most.min(2.0));
+        while enough < most && !is_enough(enough)? {
+            (few, enough) = (enough, most.min(2.0 * enough));
+        }
+        for _ in 0..BISECTIONS {
+            let middle = (few * enough).sqrt();
+            *(if is_enough(middle)? { &mut enough } else { &mut few }) = middle;
+        }
+        let (cycle, full) = (self.cycle(enough)?, self.cycle(most)?);
+        let utilisation = rate_per_ms * full.total_ms / most;
+        let tpot_ms = (cycle.decode_step_ms + cycle.stall_ms) / self.tokens_per_step();
+        let mut means = Means {
+            ttft_ms: 0.0,
+            tpot_ms,
+            requests_per_s: 1e3 * rate_per_ms,
+            running: enough,
+            queued_ms: 0.0,
+            is_overloaded: utilisation >= 1.0,
+        };
+
+        // In a benchmark that ends, the queue cannot grow by more than chance and the excess of arrivals put into it.
+        let (prompts, service_ms) = (self.steps.load.num_prompts.unwrap_or(f64::INFINITY), full.total_ms / most);
+        let longest_ms = service_ms
+            * (prompts.sqrt() / 2.0 + if utilisation > 1.0 { prompts / 2.0 * (1.0 - 1.0 / utilisation) } else { 0.0 });
+        if means.is_overloaded {
+            means.requests_per_s /= utilisation;
+            means.queued_ms = longest_ms;
+            means.ttft_ms = full.delay_ms + full.prefill_ms + longest_ms;
+            return Ok(means);
+        }
+        // This is Sakasegawa's wait for servers of fixed speed. Requests that slow each other down act as fewer of those.
+        let servers = (most * self.cycle(1.0)?.total_ms / full.total_ms).max(1.0);
+        let wait_ms = service_ms / 2.0 * utilisation.powf((2.0 * (servers + 1.0)).sqrt() - 1.0) / (1.0 - utilisation);
+        means.queued_ms = wait_ms.min(longest_ms);
+
+        // A prompt waits for the rest of the prefill that it meets, and for those that came during it, as in an M/D/1 queue.
+        let (times, fit) = (&cycle.times, self.prompts_that_fit());
+        let prefill_ms = self.prefill_ms(times, cycle.prompts_per_step);
+        let busy_share = (rate_per_ms * prefill_ms / cycle.prompts_per_step).min(1.0);
+        let idle_at_best = (1.0 - rate_per_ms * self.prefill_ms(times, fit) / fit).max(1.0 - utilisation);
+        let behind_prompts_ms = (busy_share * prefill_ms / 2.0 / idle_at_best).min(longest_ms);
+        means.ttft_ms = cycle.delay_ms + prefill_ms + behind_prompts_ms.hypot(means.queued_ms);
+        Ok(means)
+    }
+
+    fn cycle(&self, running: f64) -> Result<Cycle> {
+        let all_decoding = self.cycle_with(running, running)?;
+        // Requests that wait for their prefill make the decode steps smaller, which matters if they are many.
+        let waiting = (running - 1.0) * all_decoding.prefill_ms / all_decoding.total_ms;
+        let many = (waiting - 0.1 * running).max(0.0) / 0.9;
+        if many > 0.0 { self.cycle_with(running, running - many) } else { Ok(all_decoding) }
+    }
+
+    fn cycle_with(&self, running: f64, decoding: f64) -> Result<Cycle> {
+        let (engine, chunks) = (&self.steps.deployment.engine, self.steps.chunks);
+        let times = self.steps.times((decoding / self.steps.lanes()).max(1.0), &self.factors)?;
+        let decode_step_ms = overlapped(times.decode.total_ms(), times.decode_launch_ms);
+        let (others, decode_steps) = (running - 1.0, (self.steps.load.osl - 1.0) / self.tokens_per_step());
+        let (mixes_phases, fit) = (engine.scheduler.mixes_phases, self.prompts_that_fit());
+        let lag_steps = self.factors[Factor::Lag] * engine.overheads.lag_steps;
+
+        // During a request's life, each other user sends one prompt. Some come just before its own, and the rest later.
+        let steps_before = engine.overheads.wave_steps + if mixes_phases { (chunks - 1.0) / 2.0 } else { 0.0 };
+        let prompts_in_a_step = others / (steps_before + decode_steps);
+        let gathered = (prompts_in_a_step * if mixes_phases { 1.0 } else { lag_steps }).max(1e-9);
+        let prompts_per_step = (gathered / -(-gathered).exp_m1()).min(fit);
+        let decodes_ms = if mixes_phases { chunks * decode_step_ms } else { 0.0 };
+        let prompt_ms = (self.prefill_ms(&times, prompts_per_step) - decodes_ms).max(1e-6) / prompts_per_step;
+        let mut stall_ms = prompts_in_a_step * prompt_ms;
+        if mixes_phases {
+            // A decode takes no longer than a full step. Prompts beyond that queue up.
+            stall_ms = stall_ms.min((self.prefill_ms(&times, fit) / chunks - decode_step_ms).max(0.0));
+        }
+        let prompts_ahead = others - decode_steps * stall_ms / prompt_ms;
+
+        let is_busy = -(-others).exp_m1();
+        let delay_ms = self.server_ms() + is_busy * lag_steps * decode_step_ms;
+        let prefill_ms = self.prefill_ms(&times, 1.0 + prompts_ahead);
+        let total_ms = delay_ms + prefill_ms + decode_steps * (decode_step_ms + stall_ms);
+        Ok(Cycle { times, delay_ms, prefill_ms, decode_step_ms, stall_ms, prompts_per_step, total_ms })
+    }
+
+    /// The steps in which some prompts are computed, over all lanes.
+    fn prefill_ms(&self, times: &Times, prompts: f64) -> f64 {
+        let (deployment, lanes) = (self.steps.deployment, self.steps.lanes());
+        let in_a_step = prompts.min(self.prompts_that_fit());
+        // All lanes wait for the one with the most prompts. Shared experts get the prompts of all copies of attention.
+        let in_busiest_lane = in_a_step / lanes + (1.0 - 1.0 / lanes) * (in_a_step / lanes).sqrt().max(1.0);
+        let in_busiest_lane = in_busiest_lane.min(self.steps.chunks_per_step);
+        let for_each_copy = if deployment.parallel.attention_dp > 1 { in_a_step / lanes } else { in_busiest_lane };
+        let added = |first: f64, next: f64, chunks: f64| first * chunks.min(1.0) + next * (chunks - 1.0).max(0.0);
+        let local_ms = added(times.first_chunk.local_ms, times.next_chunk.local_ms, in_busiest_lane);
+        let shared_ms = added(times.first_chunk.shared_ms, times.next_chunk.shared_ms, for_each_copy);
+        let gpu_ms = match deployment.engine.scheduler.mixes_phases {
+            true => times.decode.total_ms() + local_ms + shared_ms,
+            // However few the tokens are, the experts' weights are read.
+            false if for_each_copy < 1.0 => local_ms + shared_ms.max(times.decode.shared_ms),
+            false => local_ms + shared_ms,
+        };
+        self.steps.chunks * overlapped(gpu_ms, times.prefill_launch_ms) * prompts / in_a_step
+    }
+
+    /// The mean TTFT of users who all start at once. The first gets a step to itself, and the others fill those after it.
+    fn burst_ms(&self, times: &Times, users: f64, running: f64) -> f64 {
+        let each_ms = self.factors[Factor::Burst] * self.steps.deployment.engine.overheads.burst_ms;
+        let (others, in_a_step) = (running - 1.0, (running - 1.0).clamp(1.0, self.prompts_that_fit()));
+        let others_ms = self.prefill_ms(times, in_a_step) * (others / in_a_step + 1.0) / 2.0;
+        self.server_ms() + each_ms * (users - 1.0) / 2.0 + self.prefill_ms(times, 1.0) + others / running * others_ms
+    }
+
+    fn prompts_that_fit(&self) -> f64 {
+        self.steps.lanes() * self.steps.chunks_per_step
+    }
+
+    fn server_ms(&self) -> f64 {
+        let overheads = self.steps.deployment.engine.overheads;
+        overheads.server_ms + overheads.tokenising_ms * self.steps.load.isl
+    }
+
+    fn tokens_per_step(&self) -> f64 {
+        1.0 + self.steps.deployment.speculation.accepted
+    }
+}
