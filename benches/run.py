@@ -15,6 +15,7 @@ BENCHMARKS = {
     "hundred-rows": "error on a new GPU from a hundred of its rows",
     "no-measurements": "error on a new GPU from its data sheet",
     "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",
+    "serving-speed": "the time that a load and a search take to answer, beside AISimulate",
     "step-breakdown": "the parts of an engine step, beside AISimulate's",
     "step-speed": "the time that an engine step takes to predict, beside AISimulate",
     "speed": "time and memory, beside AISimulate, LightGBM and XGBoost",

@@ -23,6 +23,7 @@ mod public;
 mod release_0_1;
 mod replacing;
 mod roles;
+mod serving;
 mod settings;
 mod spellings;
 mod step_logs;

@@ -212,6 +212,30 @@ def test_the_steps_page_draws_each_layouts_time_and_memory(browser, tmp_path):
     assert not page.all("#injected")
 
 
+def test_the_serving_page_leads_with_the_answer_and_draws_each_layout(browser, tmp_path):
+    runs = {"tp": 4, "isl": [4000, 4000, 99], "osl": 500, "concurrency": [4, 16, 4], "tpot_ms": [14, 21, 12]}
+    options = ["--config", ROOT / "examples/configs/llama-3.1-70b.json", "--device", "H200", "--models", "builtin"]
+    options += ["--measured", table(tmp_path, f"{CATEGORY.replace('/', ' ')}.csv", pd.DataFrame(runs))]
+    options += ["--max-ttft", "1000", "--max-tpot", "30", "-o", tmp_path / "answers.csv"]
+    page = browser.open(report(tmp_path, "serving", "isl=4000", "osl=500", "request_rate=20", *options))
+    best = (answers := pd.read_csv(tmp_path / "answers.csv")).iloc[0]
+    assert f"takes {best['gpus']} GPUs ({best['gpus_low']} to {best['gpus_high']:.0f})" in page.text("#answer-0 h3")
+
+    page.until(lambda: page.all(".frontier"))
+    assert [len(page.all(f".frontier .{kind}")) for kind in ("curve", "band", "run")] == [len(answers)] * 2 + [2]
+    ring = page.all(".frontier .answer")[0]
+    speed_over_target = 30 / best["predicted_tpot_ms"]
+    left, target = (float(page.all(f".frontier .{kind}")[0].get_dom_attribute("x1")) for kind in ("grid", "target"))
+    assert (float(ring.get_dom_attribute("cx")) - left) / (target - left) == pytest.approx(speed_over_target, 1e-3)
+    page.driver.execute_script("arguments[0].focus()", ring)
+    assert f"{best['predicted_tpot_ms']:#.4g} ms for each token" in page.text("#chart-0 .readout")
+    assert "leave-one-out error over 3 runs" in page.text("#runs")
+    assert not page.all("#injected")
+
+    page.driver.set_window_size(420, 800)
+    page.until(lambda: page.driver.execute_script("return document.documentElement.scrollWidth <= innerWidth"))
+
+
 def test_a_comparison_leads_with_its_findings(browser, tmp_path):
     slow = mla().assign(device=DEVICE)
     slow.loc[(slow["kernel_source"] == "fa3") & (slow["isl"] >= 2048), "latency"] *= 2

@@ -27,7 +27,7 @@ const LEFT_OUT_WIDTHS: [f64; 2] = [0.08, 0.14];
 /// Engines use a second stream only for batches that leave the GPU room.
 const MAX_OVERLAPPED_TOKENS: f64 = 256.0;
 /// With this many tokens of prompts, a step is halfway between a decode and a long prefill.
-const HALF_LOAD_TOKENS: f64 = 256.0;
+const HALF_PREFILL_TOKENS: f64 = 256.0;
 /// A kernel whose interval stays under this share of the step does not decide the step's basis, distance or notes.
 const MIN_SHARE_TO_MATTER: f64 = 0.05;
 
@@ -129,10 +129,8 @@ impl Deployment {
 
     /// A kernel's time in an engine, over that in its sweep.
     fn factor_in_service(&self, group: KernelGroup, batch: &Batch) -> f64 {
-        let Overheads { prefill_factor, decode_experts_factor, .. } = self.engine.overheads;
-        let of_decodes = if group == KernelGroup::Experts { decode_experts_factor } else { 1.0 };
-        let prefill_share = batch.sums.prefill_tokens / (batch.sums.prefill_tokens + HALF_LOAD_TOKENS);
-        of_decodes + prefill_share * (prefill_factor - of_decodes)
+        let of_decodes = if group == KernelGroup::Experts { self.engine.overheads.decode_experts_factor } else { 1.0 };
+        of_decodes + prefill_share(batch.sums.prefill_tokens) * (1.0 - of_decodes)
     }
 
     pub(crate) fn pass_ms(&self, pass: &Pass, rows: f64) -> f64 {
@@ -173,6 +171,11 @@ impl Deployment {
             answer.noted.push((index, Answer::default()));
         }
     }
+}
+
+/// How much a step is like a long prefill, from 0 to 1.
+pub fn prefill_share(prefill_tokens: f64) -> f64 {
+    prefill_tokens / (prefill_tokens + HALF_PREFILL_TOKENS)
 }
 
 /// The host launches kernels while the GPU runs earlier ones, so the longer of the two nearly decides. This is their

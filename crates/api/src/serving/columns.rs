@@ -58,11 +58,7 @@ impl Served {
             cells.extend(OF_REPLICAS.into_iter().zip(counts.unwrap_or_default().map(Cell::Count)));
         }
         let texts = match reply {
-            Ok(found) => {
-                let filled_in: Vec<String> =
-                    found.deployment.filled_in().map(|(column, value)| format!("{column}={value}")).collect();
-                [found.answer.basis.as_str().to_owned(), self.note(found), filled_in.join("; ")]
-            }
+            Ok(found) => [found.answer.basis.as_str().to_owned(), self.note(found), self.filled_in(found)],
             Err(refusal) => [String::new(), refusal.to_string(), String::new()],
         };
         cells.extend(TEXTS.into_iter().zip(texts.map(Cell::Text)));
@@ -72,6 +68,15 @@ impl Served {
     /// The same for a row with nothing in it, which tells the columns and their kinds.
     pub fn empty_cells(&self) -> Vec<(&'static str, Cell)> {
         self.cells(Err(&Refusal::BadLoad(String::new())))
+    }
+
+    fn filled_in(&self, found: &Solution) -> String {
+        let (mut pairs, framework) =
+            (Vec::from_iter(found.deployment.filled_in()), ("framework", found.deployment.framework()));
+        if self.lacks_framework && !framework.1.is_empty() && !pairs.contains(&framework) {
+            pairs.push(framework);
+        }
+        Vec::from_iter(pairs.iter().map(|(column, value)| format!("{column}={value}"))).join("; ")
     }
 
     pub fn note(&self, found: &Solution) -> String {

@@ -32,6 +32,8 @@ pub struct Served {
     pub chosen: Vec<&'static str>,
     /// Whether a search shared rates among replicas.
     pub has_replicas: bool,
+    /// Whether the loads name no framework, so that one was chosen for them.
+    pub(super) lacks_framework: bool,
     pub targets: Targets,
     pub runs: Vec<MeasuredRun>,
     pub calibration: Calibration,
@@ -121,6 +123,7 @@ impl Served {
             rows: Vec::new(),
             chosen: left_out.filter(|_| is_search).collect(),
             has_replicas: is_search && has_rate,
+            lacks_framework: !columns.has("framework"),
             targets,
             runs: Vec::new(),
             calibration: Calibration::default(),

@@ -8,9 +8,9 @@ function answerPanel(chart, index) {
   const targets = [DATA.max_ttft && `the first token in ${count(DATA.max_ttft)} ms`, DATA.max_tpot && `each later one in ${count(DATA.max_tpot)} ms`].filter(Boolean);
   const asked = `This is for ${lengths(chart)}${targets.length ? `, with ${targets.join(" and ")} on average` : ""}. The ranges in brackets are the prediction's intervals.`;
   const legend = [
-    "Each line is one layout, from one user on the right to a full cache on the left. Its band is the interval, and a ring is an answer from the table.",
+    "Each line is one layout, from one user on the right to many on the left. Its band is the interval, and a ring is an answer from the table.",
     DATA.max_ttft && "Hollow dots miss the target for the first token.",
-    DATA.is_search && "A ring may lie below its line's best dot, as whole replicas leave room to spare.",
+    "replicas" in DATA.rows[0] && "A ring may lie below its line's best dot, as whole replicas leave room to spare.",
     chart.runs.length > 0 && "Diamonds are measured runs of like lengths.",
     chart.total_curves > chart.curves.length && `These are the first ${chart.curves.length} of ${chart.total_curves} layouts.`,
   ];

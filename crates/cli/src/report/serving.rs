@@ -79,7 +79,7 @@ fn chart(served: &Served, group: &[&Solution]) -> Result<Value, Error> {
                 "tpot": [answer.tpot.ms, answer.tpot.low_ms, answer.tpot.high_ms],
             })
         };
-        let points: Value = curve(found, &served.calibration)?.into_iter().map(point).collect();
+        let points: Value = curve(found, served)?.into_iter().map(point).collect();
         let asked =
             group.iter().filter(|other| Arc::ptr_eq(&other.deployment, &found.deployment) && other.meets_targets());
         let marks = asked.map(|other| json!({ "tpot": other.answer.tpot.ms, "tokens": other.answer.tokens_per_s_per_gpu, "load": pairs_of(&other.load) }));

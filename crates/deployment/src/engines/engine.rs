@@ -76,9 +76,9 @@ pub struct Overheads {
     pub launch_factor: f64,
     /// The share of a shared expert's time that a second stream does not hide.
     pub exposed_share: f64,
-    /// A long prefill's time over its kernels' in their sweeps, as constant load lowers the GPU's clock.
+    /// A long prefill's time in a server over that of a lone step, as constant load lowers the GPU's clock.
     pub prefill_factor: f64,
-    /// The same for the experts of decodes. Real tokens reach fewer experts than the sweeps' do.
+    /// The experts' time in a decode over that in their sweeps. Real tokens reach fewer experts than the sweeps' do.
     pub decode_experts_factor: f64,
     /// The decode steps of a busy engine that pass before it starts on a new request.
     pub lag_steps: f64,
@@ -94,7 +94,7 @@ impl Overheads {
     pub const USUAL: Self = Self {
         small_kernel_ms: 0.003,
         step_ms: 0.1,
-        request_ms: 0.0032,
+        request_ms: 0.0033,
         launch_factor: 1.0,
         exposed_share: 0.5,
         prefill_factor: 1.093,
@@ -103,6 +103,6 @@ impl Overheads {
         server_ms: 4.4,
         tokenising_ms: 0.006,
         burst_ms: 1.5,
-        wave_steps: 4.8,
+        wave_steps: 4.65,
     };
 }

@@ -1,7 +1,7 @@
 //! A load's latencies, with their intervals and notes.
 
 use super::calibration::{Calibration, ServingBasis};
-use super::covariance::{Point, TPOT, TTFT, WIDTH_PER_STD};
+use super::covariance::{NOISE_STDS, Point, TPOT, TTFT, WIDTH_PER_STD};
 use super::factors::{Factor, PRIOR_STDS};
 use super::load::{Arrivals, Load};
 use super::steady_state::{Means, SteadyState};
@@ -9,8 +9,8 @@ use super::steps::Steps;
 use crate::deployment::Deployment;
 use crate::error::Result;
 
-/// At the brink of a queue, the TTFT is no further below that of a faster GPU than this, as a standard deviation.
-const BELOW_FASTER_GPU_STD: f64 = 0.5;
+/// Where a queue decides, the TTFT is no further below that of a faster GPU than this, as a standard deviation.
+const BELOW_FASTER_GPU_STD: f64 = 0.25;
 /// A wait for room that is this share of the TTFT gets a note.
 const MIN_QUEUED_SHARE: f64 = 0.05;
 
@@ -63,22 +63,31 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
         let ratio = (width_per_std * std).exp();
         Interval { ms, low_ms: ms / ratio, high_ms: ms * ratio }
     };
-    let tpot = around(means.tpot_ms * tpot_shift.exp(), tpot_std);
+    let mut tpot = around(means.tpot_ms * tpot_shift.exp(), tpot_std);
     let mut ttft = around(means.ttft_ms * ttft_shift.exp(), ttft_std);
 
     // A queue starts all of a sudden, which no slope shows. So the interval also holds a slower GPU with less room.
     let speed_shift = width_per_std * tpot_std / points[TPOT].slopes[Factor::Speed as usize].max(1.0);
     let room_shift = width_per_std * PRIOR_STDS[Factor::Room as usize];
-    let ttft_if = |sign: f64| {
+    let means_if = |sign: f64| {
         let factors = model
             .factors
             .shifted(Factor::Speed as usize, sign * speed_shift)
             .shifted(Factor::Room as usize, -sign * room_shift);
-        Result::Ok(SteadyState { steps, factors }.means()?.ttft_ms * ttft_shift.exp())
+        let means = SteadyState { steps, factors }.means()?;
+        Result::Ok((means.tpot_ms * tpot_shift.exp(), means.ttft_ms * ttft_shift.exp()))
     };
-    let (faster_ms, slower_ms) = (ttft_if(-1.0)?, ttft_if(1.0)?);
-    ttft.low_ms = ttft.low_ms.max(around(faster_ms, BELOW_FASTER_GPU_STD).low_ms).min(faster_ms).min(ttft.ms);
-    ttft.high_ms = ttft.high_ms.max(slower_ms);
+    let ((faster_tpot_ms, faster_ttft_ms), (slower_tpot_ms, slower_ttft_ms)) = (means_if(-1.0)?, means_if(1.0)?);
+    let is_open = matches!(steps.load.arrivals, Arrivals::RequestRate(_));
+    if is_open {
+        tpot.low_ms = faster_tpot_ms.min(around(tpot.ms, NOISE_STDS[TPOT]).low_ms);
+        tpot.high_ms = slower_tpot_ms.max(around(tpot.ms, NOISE_STDS[TPOT]).high_ms);
+    }
+    if is_open || is_queued(&means) {
+        ttft.low_ms = ttft.low_ms.max(around(faster_ttft_ms, BELOW_FASTER_GPU_STD).low_ms);
+    }
+    ttft.low_ms = ttft.low_ms.min(faster_ttft_ms).min(ttft.ms);
+    ttft.high_ms = ttft.high_ms.max(slower_ttft_ms);
 
     // A closed loop's users send as fast as they are answered, so a correction of their times is one of its rate too.
     let request_ms = |ttft_ms: f64, tpot_ms: f64| ttft_ms + (steps.load.osl - 1.0) * tpot_ms;
@@ -88,20 +97,27 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
         }
         Arrivals::RequestRate(_) => means.requests_per_s,
     };
+    let basis = match kinships.iter().copied().fold(0.0, f64::max) {
+        1.0 => ServingBasis::Runs,
+        0.0 => ServingBasis::Kernels,
+        _ => ServingBasis::OtherLayout,
+    };
+    let mut notes = notes(&model, &means, &ttft)?;
+    if steps.is_untried() && basis != ServingBasis::Runs {
+        notes.push(
+            "untried: no real run has checked pipelines, copies of attention or speculation, so measure one".to_owned(),
+        );
+    }
     Ok(ServingAnswer {
         ttft,
         tpot,
         requests_per_s,
         tokens_per_s_per_gpu: requests_per_s * steps.load.osl / deployment.gpus() as f64,
-        basis: match kinships.iter().copied().fold(0.0, f64::max) {
-            1.0 => ServingBasis::Runs,
-            0.0 => ServingBasis::Kernels,
-            _ => ServingBasis::OtherLayout,
-        },
+        basis,
         is_overloaded: means.is_overloaded,
         is_queued: is_queued(&means),
         is_out_of_memory: model.room(1.0) < 1.0,
-        note: notes(&model, &means, &ttft)?.join("; "),
+        note: notes.join("; "),
     })
 }
 

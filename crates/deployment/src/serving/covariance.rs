@@ -75,14 +75,13 @@ impl Identity {
 
 impl Point {
     pub fn both(steps: &Steps, means: &Means, slopes: [[f64; FACTORS]; 2]) -> Result<[Self; 2]> {
-        let (deployment, decodes) = (steps.deployment, (means.running / steps.lanes()).max(1.0));
+        let decodes = (means.running / steps.lanes()).max(1.0);
         let widths =
             steps.with_nearest(decodes, |answers| [answers.decode.kernels_width, answers.one_chunk.kernels_width])?;
-        let is_untried = steps.lanes() > 1.0 || deployment.speculation.drafted > 0.0;
         let place = [means.running, steps.load.isl, steps.load.osl].map(f64::ln);
         Ok([TPOT, TTFT].map(|metric| {
             let of_kernels = (widths[metric].powi(2) - USUAL_STEP_WIDTH.powi(2)).max(0.0).sqrt() / WIDTH_PER_STD;
-            let further_std = of_kernels.hypot(if is_untried { UNTRIED_LAYOUT_STD } else { 0.0 });
+            let further_std = of_kernels.hypot(if steps.is_untried() { UNTRIED_LAYOUT_STD } else { 0.0 });
             Self { metric, slopes: slopes[metric], place, further_std }
         }))
     }

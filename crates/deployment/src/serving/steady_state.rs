@@ -38,8 +38,8 @@ struct Cycle {
     decode_step_ms: f64,
     /// What other requests' prompts add to each of its decode steps.
     stall_ms: f64,
-    /// The prompts in a step that has any.
-    prompts_per_step: f64,
+    /// The prompts that arrive during one of those steps.
+    prompts_in_a_step: f64,
     total_ms: f64,
 }
 
@@ -139,19 +139,37 @@ impl SteadyState<'_> {
             means.ttft_ms = full.delay_ms + full.prefill_ms + longest_ms;
             return Ok(means);
         }
-        // This is Sakasegawa's wait for servers of fixed speed. Requests that slow each other down act as fewer of those.
-        let servers = (most * self.cycle(1.0)?.total_ms / full.total_ms).max(1.0);
-        let wait_ms = service_ms / 2.0 * utilisation.powf((2.0 * (servers + 1.0)).sqrt() - 1.0) / (1.0 - utilisation);
-        means.queued_ms = wait_ms.min(longest_ms);
+        means.queued_ms = self.wait_for_room_ms(rate_per_ms, most, utilisation)?.min(longest_ms);
 
         // A prompt waits for the rest of the prefill that it meets, and for those that came during it, as in an M/D/1 queue.
         let (times, fit) = (&cycle.times, self.prompts_that_fit());
-        let prefill_ms = self.prefill_ms(times, cycle.prompts_per_step);
-        let busy_share = (rate_per_ms * prefill_ms / cycle.prompts_per_step).min(1.0);
+        let together = given_any(cycle.prompts_in_a_step).min(fit);
+        let prefill_ms = self.prefill_ms(times, together);
+        let busy_share = (rate_per_ms * prefill_ms / together).min(1.0);
         let idle_at_best = (1.0 - rate_per_ms * self.prefill_ms(times, fit) / fit).max(1.0 - utilisation);
         let behind_prompts_ms = (busy_share * prefill_ms / 2.0 / idle_at_best).min(longest_ms);
-        means.ttft_ms = cycle.delay_ms + prefill_ms + behind_prompts_ms.hypot(means.queued_ms);
+        means.ttft_ms = cycle.delay_ms + prefill_ms + behind_prompts_ms + means.queued_ms;
         Ok(means)
+    }
+
+    /// The number of requests is a birth-death chain, which loses them at the rate of a closed loop of as many.
+    fn wait_for_room_ms(&self, rate_per_ms: f64, most: f64, utilisation: f64) -> Result<f64> {
+        // This is the chance of the count so far, among the counts up to it.
+        let (mut count, mut chance) = (0.0, 1.0);
+        while count < most {
+            let stride = (count / 8.0).max(1.0).min(most - count);
+            let middle = (count + (stride + 1.0) / 2.0).min(most);
+            chance *= (rate_per_ms * self.cycle(middle)?.total_ms / middle).powf(stride).min(f64::MAX.sqrt());
+            chance /= 1.0 + stride * chance;
+            count += stride;
+            if chance < 1e-9 {
+                return Ok(0.0);
+            }
+        }
+        let tail = chance * utilisation / (1.0 - utilisation);
+        let waiting = tail / (1.0 - utilisation) / (1.0 + tail);
+        // Requests of like lengths wait half as long as those of the chain, whose lengths are exponential.
+        Ok(waiting / rate_per_ms / 2.0)
     }
 
     fn cycle(&self, running: f64) -> Result<Cycle> {
@@ -171,10 +189,10 @@ impl SteadyState<'_> {
         let lag_steps = self.factors[Factor::Lag] * engine.overheads.lag_steps;
 
         // During a request's life, each other user sends one prompt. Some come just before its own, and the rest later.
-        let steps_before = engine.overheads.wave_steps + if mixes_phases { (chunks - 1.0) / 2.0 } else { 0.0 };
-        let prompts_in_a_step = others / (steps_before + decode_steps);
-        let gathered = (prompts_in_a_step * if mixes_phases { 1.0 } else { lag_steps }).max(1e-9);
-        let prompts_per_step = (gathered / -(-gathered).exp_m1()).min(fit);
+        let steps_of_waiting = if mixes_phases { chunks - 1.0 } else { lag_steps };
+        let prompts_in_a_step = others / (engine.overheads.wave_steps + steps_of_waiting / 2.0 + decode_steps);
+        // An engine that stops its decodes for prefills gathers the prompts of its whole lag.
+        let prompts_per_step = given_any(prompts_in_a_step * if mixes_phases { 1.0 } else { lag_steps }).min(fit);
         let decodes_ms = if mixes_phases { chunks * decode_step_ms } else { 0.0 };
         let prompt_ms = (self.prefill_ms(&times, prompts_per_step) - decodes_ms).max(1e-6) / prompts_per_step;
         let mut stall_ms = prompts_in_a_step * prompt_ms;
@@ -188,7 +206,7 @@ impl SteadyState<'_> {
         let delay_ms = self.server_ms() + is_busy * lag_steps * decode_step_ms;
         let prefill_ms = self.prefill_ms(&times, 1.0 + prompts_ahead);
         let total_ms = delay_ms + prefill_ms + decode_steps * (decode_step_ms + stall_ms);
-        Ok(Cycle { times, delay_ms, prefill_ms, decode_step_ms, stall_ms, prompts_per_step, total_ms })
+        Ok(Cycle { times, delay_ms, prefill_ms, decode_step_ms, stall_ms, prompts_in_a_step, total_ms })
     }
 
     /// The steps in which some prompts are computed, over all lanes.
@@ -231,4 +249,9 @@ impl SteadyState<'_> {
     fn tokens_per_step(&self) -> f64 {
         1.0 + self.steps.deployment.speculation.accepted
     }
+}
+
+/// The mean of a Poisson count, over the times that it is not 0.
+fn given_any(mean: f64) -> f64 {
+    if mean > 0.0 { mean / -(-mean).exp_m1() } else { 1.0 }
 }

@@ -3,6 +3,7 @@
 use super::factors::{Factor, Factors};
 use super::load::{Arrivals, Load};
 use crate::answer::StepAnswer;
+use crate::cost::prefill_share;
 use crate::deployment::Deployment;
 use crate::error::Result;
 use crate::group::KernelGroup;
@@ -65,6 +66,11 @@ impl<'a> Steps<'a> {
     /// The batches that run side by side: one for each copy of attention and each stage of a pipeline.
     pub fn lanes(&self) -> f64 {
         (self.deployment.parallel.attention_dp * self.deployment.parallel.pp) as f64
+    }
+
+    /// Whether it has a pipeline, copies of attention or speculation, which none of the real runs had.
+    pub fn is_untried(&self) -> bool {
+        self.lanes() > 1.0 || self.deployment.speculation.drafted > 0.0
     }
 
     /// Between two counts of decodes whose steps are asked for, times are interpolated.
@@ -145,8 +151,13 @@ impl<'a> Steps<'a> {
     }
 
     fn times_of(&self, answers: &Answers, factors: &Factors) -> Times {
-        let [decode, one, several] =
-            [&answers.decode, &answers.one_chunk, &answers.several_chunks].map(|answer| work(answer, &Factors::ONES));
+        let decode = work(&answers.decode, &Factors::ONES, 1.0);
+        let [one, several] =
+            [(&answers.one_chunk, 1.0), (&answers.several_chunks, self.several())].map(|(answer, chunks)| {
+                let slowdown =
+                    prefill_share(chunks * self.chunk.new) * (self.deployment.engine.overheads.prefill_factor - 1.0);
+                work(answer, &Factors::ONES, 1.0 + slowdown)
+            });
         let without_chunk = if self.deployment.engine.scheduler.mixes_phases { decode } else { Work::default() };
         let scale = factors[Factor::Speed] * factors[Factor::Prefill];
         let added = |more: Work, less: Work, chunks: f64| {
@@ -156,7 +167,7 @@ impl<'a> Steps<'a> {
         // A server that is set up for a load captures graphs up to its largest batch.
         let decode_launch_ms = if self.deployment.has_given_graphs { answers.decode.launch_ms } else { 0.0 };
         Times {
-            decode: work(&answers.decode, factors),
+            decode: work(&answers.decode, factors, 1.0),
             first_chunk: added(one, without_chunk, 1.0),
             next_chunk: added(several, one, self.several() - 1.0),
             decode_launch_ms: factors[Factor::Launch] * decode_launch_ms,
@@ -171,14 +182,16 @@ impl Work {
     }
 }
 
-fn work(answer: &StepAnswer, factors: &Factors) -> Work {
+/// `clock_factor` slows all but the small kernels.
+fn work(answer: &StepAnswer, factors: &Factors, clock_factor: f64) -> Work {
     let mut work = Work::default();
     for time in answer.breakdown() {
         let ms = time.latency_ms * factors[Factor::Speed] * factors[Factor::of_group(time.group)];
         match time.group {
             KernelGroup::Host => {}
-            KernelGroup::Experts | KernelGroup::Collectives => work.shared_ms += ms,
-            _ => work.local_ms += ms,
+            KernelGroup::SmallKernels => work.local_ms += ms,
+            KernelGroup::Experts | KernelGroup::Collectives => work.shared_ms += clock_factor * ms,
+            _ => work.local_ms += clock_factor * ms,
         }
     }
     work

@@ -4,6 +4,8 @@ mod architectures;
 mod configs;
 mod layouts;
 mod quantisation;
+mod serving;
+mod simulation;
 
 use kernelcast_deployment::{Config, Deployment, DeploymentError, KernelGroup, Options, StepAnswer};
 use kernelcast_predictor::Models;
