@@ -27,7 +27,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def turn(config: Path, models: kernelcast.Models, random: np.random.Generator) -> list[float]:
-    """The milliseconds for each load: the peer's, ours in one table, and ours with a call for each."""
+    """The milliseconds for each load: the peer's, and ours in three ways of asking."""
     drawn = random.integers([500, 100, 2], [8000, 1000, 64], (LOADS, 3)).tolist()
     table = dict(zip(("isl", "osl", "concurrency"), zip(*drawn)))
 
@@ -43,7 +43,12 @@ def turn(config: Path, models: kernelcast.Models, random: np.random.Generator) -
         for isl, osl, users in drawn:
             ours({"isl": [isl], "osl": [osl], "concurrency": [users]})
 
-    return [1e3 * seconds(side) / LOADS for side in (peer, lambda: ours(table), one_by_one)]
+    def of_deployment() -> None:
+        deployment = models.deployment(config, device=DEVICE, framework=FRAMEWORK, tp=TP)
+        for isl, osl, users in drawn:
+            deployment.serve(isl=isl, osl=osl, concurrency=users)
+
+    return [1e3 * seconds(side) / LOADS for side in (peer, of_deployment, lambda: ours(table), one_by_one)]
 
 
 def main() -> None:
@@ -53,10 +58,16 @@ def main() -> None:
         models, random = kernelcast.load("public"), np.random.default_rng(0)
         # The first turn loads the tables and the models.
         times = np.transpose([turn(config, models, random) for _ in range(TURNS + 1)][1:])
-        search = [seconds(lambda: run(BINARY, "serving", *SEARCH, "--config", config, "--device", DEVICE)) for _ in range(TURNS)]
+        search = [
+            seconds(lambda: run(BINARY, "serving", *SEARCH, "--config", config, "--device", DEVICE))
+            for _ in range(TURNS)
+        ]
 
     print_header(["side", "ms a load", "times faster: median", "range"])
-    for name, side in zip(["AISimulate", f"kernelcast, {LOADS} loads in a call", "kernelcast, one load in a call"], times):
+    names = ["AISimulate", "deployment.serve", f"serving, {LOADS} loads in a call", "serving, one load in a call"]
+    for name, side in zip(names, times):
         low, middle, high = np.quantile(times[0] / side, [0, 0.5, 1])
         print_row([name, f"{np.median(side):.3f}", f"{middle:.0f}", f"{low:.0f}-{high:.0f}"])
-    print(f"\nThe command's whole search takes {np.median(search):.2f} s, or {1e3 * np.median(search) / np.median(times[0]):.1f} of the peer's loads.")
+    print(
+        f"\nThe command's whole search takes {np.median(search):.2f} s, or {1e3 * np.median(search) / np.median(times[0]):.1f} of the peer's loads."
+    )

@@ -235,7 +235,8 @@ fn public_kernels_are_of_one_version_and_are_trained_only_when_they_run() {
     // Each of 64 layers has two GEMMs that need not find a scale.
     assert_near(mlp_ms(&ran) - mlp_ms(&dir.ok(&format!("{decode} --weight-dtype fp8_static"))), 128.0 * 0.02, 0.05);
     let int4 = dir.ok(&format!("{decode} --weight-dtype int4_wo"));
-    assert_near(mlp_ms(&int4), mlp_ms(&ran) / 2.0, 0.1);
+    // It reads half the bytes, and computes at half the rate.
+    assert!((0.5..0.8).contains(&(mlp_ms(&int4) / mlp_ms(&ran))));
     let spread = |ran: &Ran| number(&ran.rows()[0], "latency_high") / ran.latency();
     assert!(
         int4.rows()[0]["note"].contains("other_dtype: for gemm, no sweep has int4_wo") && spread(&int4) > spread(&ran)

@@ -138,6 +138,16 @@ def test_errors_are_exceptions_with_the_commands_messages(models, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:untested_distance")
+def test_rename_gives_an_op_its_columns():
+    rows = pd.DataFrame([(2**power, n, 4096) for power in range(12) for n in (512, 4096)], columns=["T", "n", "k"])
+    rows["latency"] = 0.005 + 1.3e-8 * rows["T"] * rows["n"]
+    layout = {"device": "H200", "op": "gemm", "set": {"gemm_dtype": "bfloat16"}}
+    models = kernelcast.train(rows, rename={"T": "m"}, **layout)
+    assert models.prepare(n=4096)(m=300) == pytest.approx(0.005 + 1.3e-8 * 300 * 4096, 0.05)
+    with pytest.raises(kernelcast.KernelcastError, match="--rename"):
+        kernelcast.train(rows, **layout)
+
+
 def test_a_formula_is_one_expression_or_several():
     table = {"device": "H200", "op": "copy", "n": np.arange(1, 41), "latency": np.full(40, 0.004)}
     one, listed = (kernelcast.train(table, bytes=terms).prepare()(n=10**9) for terms in ("8 * n", ["8 * n"]))

@@ -205,8 +205,12 @@ def test_the_steps_page_draws_each_layouts_time_and_memory(browser, tmp_path):
     page = browser.open(report(tmp_path, *command, status=3))
     answers = pd.read_csv(tmp_path / "answers.csv")
     assert f"the fastest is name=c tp=8, at {answers['predicted_latency'][2]:#.4g} ms" in page.text("#answer")
-    widths = [sum(piece.rect["width"] for piece in bar.find_elements("tag name", "i")) for bar in page.all("#time .stack")]
-    assert widths[1] / widths[0] == pytest.approx(answers["predicted_latency"][1] / answers["predicted_latency"][0], 0.03)
+    widths = [
+        sum(piece.rect["width"] for piece in bar.find_elements("tag name", "i")) for bar in page.all("#time .stack")
+    ]
+    assert widths[1] / widths[0] == pytest.approx(
+        answers["predicted_latency"][1] / answers["predicted_latency"][0], 0.03
+    )
     assert ["too much" in bar.text for bar in page.all("#memory .stack")] == [True, True, False]
     assert "tp=3 does not divide" in page.text("#details")
     assert not page.all("#injected")

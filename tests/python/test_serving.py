@@ -22,6 +22,8 @@ def test_lists_give_the_commands_table():
     words = f"serving tp=2 isl=4000 osl=500 concurrency=8,32 device=H200 --models builtin --config {QWEN}".split()
     done = subprocess.run([sys.executable, "-m", "kernelcast", *words], capture_output=True, text=True, check=True)
     pd.testing.assert_frame_equal(loads, pd.read_csv(io.StringIO(done.stdout)), check_dtype=False)
+    alone = kernelcast.load().deployment(QWEN, device="H200", tp=2).serve(isl=4000, osl=500, concurrency=8)
+    assert alone == {column: loads[column][0] for column in alone}
 
 
 @pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame])

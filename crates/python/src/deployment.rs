@@ -11,7 +11,9 @@ use kernelcast_deployment::{Config, Deployment, DeploymentError, StepAnswer};
 use kernelcast_sweep::read_device_file;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use std::collections::BTreeSet;
+use kernelcast_api::serving::{LOAD_COLUMNS, read_load};
+use kernelcast_deployment::serving::Calibration;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -109,6 +111,28 @@ impl PyDeployment {
             breakdown: breakdown.unbind(),
         };
         Py::new(py, PyClassInitializer::from(common).add_subclass(own))
+    }
+
+    /// The latencies of one load, under the names of `serving`'s columns.
+    #[pyo3(signature = (**load))]
+    fn serve<'py>(&self, py: Python<'py>, load: Option<HashMap<String, f64>>) -> PyResult<Bound<'py, PyDict>> {
+        let columns = load.unwrap_or_default();
+        if let Some(column) = columns.keys().find(|column| !LOAD_COLUMNS.contains(&column.as_str())) {
+            return Err(bad_input(format!("unknown_column: `{column}`, expected one of {}", LOAD_COLUMNS.join(", "))));
+        }
+        let load = read_load(&|column: &str| columns.get(column).map(f64::to_string), false).map_err(bad_input)?;
+        let pool = threads::pool(py)?;
+        let answer = py.detach(|| pool.install(|| self.deployment.serve(&load, &Calibration::default()))).map_err(exception)?;
+        let cells = PyDict::new(py);
+        for (name, interval) in [("ttft", answer.ttft), ("tpot", answer.tpot)] {
+            cells.set_item(format!("predicted_{name}_ms"), interval.ms)?;
+            cells.set_item(format!("{name}_low"), interval.low_ms)?;
+            cells.set_item(format!("{name}_high"), interval.high_ms)?;
+        }
+        cells.set_item("requests_per_s", answer.requests_per_s)?;
+        cells.set_item("tokens_per_s_per_gpu", answer.tokens_per_s_per_gpu)?;
+        cells.set_item("note", answer.note)?;
+        Ok(cells)
     }
 
     #[getter]

@@ -2,8 +2,8 @@
 
 use crate::error::{bad_input, exception};
 use crate::frame::PyFrame;
-use crate::jobs::interruptible;
 use crate::models::PyModels;
+use crate::threads;
 use kernelcast_api::Error;
 use kernelcast_api::serving::{self as api, Cell, MAX_LOADS, Request};
 use kernelcast_api::step::{Deployments, Given};
@@ -42,7 +42,7 @@ pub fn serving<'py>(py: Python<'py>, models: &PyModels, question: Question<'py>)
     let loads = question.loads.borrow()?;
     let run_frames = question.run_frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<_>>>()?;
     let (mut warnings, columns) = (Vec::new(), columns_of(&loads.headers));
-    let served = interruptible(py, |_| {
+    let serve = || {
         if let Some(column) = columns.iter().find(|column| api::is_added(column)) {
             return Err(Error::AnswerColumn { table: "loads".to_owned(), column: column.clone() });
         } else if loads.rows > MAX_LOADS {
@@ -60,7 +60,9 @@ pub fn serving<'py>(py: Python<'py>, models: &PyModels, question: Question<'py>)
         );
         let mut deployments = Deployments::new(&models.0, sheets, level);
         api::serve(Request { given, runs, targets, max_gpus }, &loads, loads.rows, &mut deployments, |_, _| {})
-    })?;
+    };
+    let pool = threads::pool(py)?;
+    let served = py.detach(|| pool.install(serve)).map_err(exception)?;
     if let (None, Some(Err(refusal))) = (served.solutions().next(), served.rows.first().map(|row| &row.reply)) {
         return Err(bad_input(refusal));
     }
