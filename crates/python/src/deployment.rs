@@ -6,13 +6,13 @@ use crate::models::PyModels;
 use crate::sizes::named_sizes;
 use crate::threads;
 use kernelcast_api::predict::{Description, step_of};
+use kernelcast_api::serving::{LOAD_COLUMNS, read_load};
 use kernelcast_api::step::options_of;
+use kernelcast_deployment::serving::Calibration;
 use kernelcast_deployment::{Config, Deployment, DeploymentError, StepAnswer};
 use kernelcast_sweep::read_device_file;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use kernelcast_api::serving::{LOAD_COLUMNS, read_load};
-use kernelcast_deployment::serving::Calibration;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -122,7 +122,8 @@ impl PyDeployment {
         }
         let load = read_load(&|column: &str| columns.get(column).map(f64::to_string), false).map_err(bad_input)?;
         let pool = threads::pool(py)?;
-        let answer = py.detach(|| pool.install(|| self.deployment.serve(&load, &Calibration::default()))).map_err(exception)?;
+        let answer =
+            py.detach(|| pool.install(|| self.deployment.serve(&load, &Calibration::default()))).map_err(exception)?;
         let cells = PyDict::new(py);
         for (name, interval) in [("ttft", answer.ttft), ("tpot", answer.tpot)] {
             cells.set_item(format!("predicted_{name}_ms"), interval.ms)?;
