@@ -23,6 +23,7 @@ registry![
     deepseek_v32,
     deepseek_v4,
     gemma4,
+    glm4_moe,
     gpt_oss,
     kimi_k3,
     llama,

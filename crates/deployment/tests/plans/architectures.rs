@@ -79,6 +79,7 @@ fn llms() -> Vec<(&'static str, Value, f64, u64, u64)> {
         ("DeepSeek-V3", deepseek_v3(), 671.0, 61 * 1152 * TOKENS, 0),
         ("Kimi K2.5", multimodal(with(deepseek_v3(), kimi_k2)), 1040.0, 61 * 1152 * TOKENS, 0),
         ("DeepSeek-V3.2", deepseek_v32(), 671.0, 61 * (1152 + 132) * TOKENS, 0),
+        ("GLM-4.5", glm_4_5(), 355.0, kv(92, 8, 128, TOKENS), 0),
         ("GLM-5", glm_5(), 744.0, 78 * (1152 + 132) * TOKENS, 0),
         (
             "GLM-5.2",

@@ -62,6 +62,14 @@ pub fn deepseek_v32() -> Value {
     with(deepseek_v3(), indexer)
 }
 
+pub fn glm_4_5() -> Value {
+    let more = json!({
+        "head_dim": 128, "use_qk_norm": true, "n_routed_experts": 160, "num_experts_per_tok": 8, "n_shared_experts": 1,
+        "moe_intermediate_size": 1536, "first_k_dense_replace": 3,
+    });
+    config("Glm4MoeForCausalLM", [5120, 92, 96, 8, 12288, 151_552], more)
+}
+
 pub fn glm_5() -> Value {
     let sizes = json!({ "q_lora_rank": 2048, "qk_nope_head_dim": 192, "v_head_dim": 256, "index_n_heads": 32 });
     with(deepseek_v32(), config("GlmMoeDsaForCausalLM", [6144, 78, 64, 64, 12288, 154_880], sizes))
