@@ -82,6 +82,8 @@ fn every_form_of_a_run_teaches_the_same() {
     dir.write("results/notes.json", "{\"machine\": 3}");
     let of_sglang =
         result(json!({ "backend": "sglang", "server_info": { "tp_size": 2, "ep_size": 1, "device": "cuda" } }));
+    let mut of_sglang = of_sglang;
+    of_sglang["concurrency"] = json!(15.62);
     dir.write("sglang.jsonl", of_sglang.to_string().replace("\"inf\"", "Infinity") + "\n");
     // Its users could not keep up with the rate that was asked for.
     dir.write("limited.json", result(json!({ "request_rate": 100.0 })).to_string());
@@ -94,6 +96,18 @@ fn every_form_of_a_run_teaches_the_same() {
     dir.ok(&format!("{ASKED} {QWEN} --measured results")).says(&["notes.json: passed over"]);
     dir.write("other.json", result(json!({ "tp": 4 })).to_string());
     assert_eq!(taught_by(&dir, "other.json")["basis"], "other_layout");
+
+    let server = json!({
+        "tp_size": 2, "quantization": "fp8", "kv_cache_dtype": "fp8_e4m3", "speculative_algorithm": "EAGLE",
+        "speculative_num_draft_tokens": 4, "model_path": "Qwen/Qwen3-32B",
+    });
+    dir.write("options.json", result(json!({ "server_info": server, "accept_length": 2.5 })).to_string());
+    let settings = json!({ "tp": 2, "weight_dtype": "fp8", "kv_cache_dtype": "fp8", "speculative_tokens": 3, "accepted_tokens": 1.5 });
+    dir.write("settings.json", result(settings).to_string());
+    assert_eq!(taught_by(&dir, "options.json"), taught_by(&dir, "settings.json"));
+    assert_eq!(taught_by(&dir, "options.json")["basis"], "other_layout");
+    dir.ok(&format!("serving isl=1000 osl=400 concurrency=16 tp=2 {QWEN} --measured runs.csv"))
+        .says(&["concurrency=24 on"]);
 }
 
 #[test]
@@ -110,6 +124,14 @@ fn a_bad_run_stops_the_command_and_no_output_replaces_a_run() {
             "failed.jsonl",
             format!("{run}\n\n{}\n", result(json!({ "completed": 0 }))),
             "failed.jsonl, line 3: no request",
+        ),
+        ("half.json", result(json!({ "num_prompts": 320 })).to_string(), "only 160 of its 320"),
+        ("small.json", result(json!({ "model_id": "Qwen/Qwen3-8B" })).to_string(), "the config has 33B"),
+        ("awq.json", result(json!({ "server_info": { "quantization": "awq" } })).to_string(), "ran awq weights"),
+        (
+            "bursty.json",
+            result(json!({ "request_rate": 1, "max_concurrency": null, "burstiness": 0.2 })).to_string(),
+            "its burstiness is 0.2",
         ),
         ("cut.json", run.to_string()[..50].to_owned(), "cut.json: not JSON"),
         ("loads.csv", "isl,osl,concurrency\n9,9,1\n".to_owned(), "loads.csv: no measured run"),

@@ -14,6 +14,14 @@ use crate::plan::{LaunchTime, Node, Plan, tally};
 use crate::sizing::{Reach, Rows, Sizing};
 use kernelcast_features::device::DataSheet;
 
+/// Engines and some checkpoints fuse these matrices, and a quantiser's list may have either name.
+const FUSED: [(&str, &[&str]); 4] = [
+    ("qkv_proj", &["q_proj", "k_proj", "v_proj"]),
+    ("gate_up_proj", &["gate_proj", "up_proj"]),
+    ("in_proj_qkvz", &["in_proj_qkv", "in_proj_z"]),
+    ("in_proj_ba", &["in_proj_b", "in_proj_a"]),
+];
+
 /// Where and how a model runs.
 pub struct Target<'a> {
     pub parallel: Parallel,
@@ -155,7 +163,18 @@ impl Builder<'_> {
 
     /// Of a matrix in this block, by any of its names.
     pub fn scheme(&self, names: &[&str], role: Role) -> Scheme {
-        let paths: Vec<String> = names.iter().map(|name| format!("{}{name}", self.path)).collect();
+        let mut paths = Vec::new();
+        for name in names {
+            let (module, matrix) = name.split_at(name.rfind('.').map_or(0, |dot| dot + 1));
+            let fused = FUSED.iter().find(|(_, parts)| parts.contains(&matrix));
+            paths.push(format!("{}{name}", self.path));
+            paths.extend(fused.map(|(fused, _)| format!("{}{module}{fused}", self.path)));
+        }
+        if self.is_draft {
+            // A checkpoint numbers its draft layer after the others, or has it in a module of its own.
+            let in_own_module = |path: &String| Some(format!("mtp.layers.0.{}", path.splitn(3, '.').nth(2)?));
+            paths.extend(Vec::from_iter(paths.iter().filter_map(in_own_module)));
+        }
         self.target.precision.scheme(&paths, role, &self.target.engine)
     }
 

@@ -3,7 +3,7 @@
 use crate::answer::{StepAnswer, worse};
 use crate::batch::{Batch, Launch};
 use crate::deployment::Deployment;
-use crate::engines::Overheads;
+use crate::engines::{Graphs, Overheads};
 use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::memory::MemoryUse;
@@ -96,8 +96,9 @@ impl Deployment {
     /// The FLOPs that a step's matrix products and attention need on one GPU of each stage, without any padding.
     pub fn flops(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<f64> {
         let step = Step::of_lengths(extend_lengths, past_kv_lengths)?;
-        let (batch, mut flops) = (self.batch(&step), 0.0);
-        let draft = batch.of_draft(&self.engine.graphs);
+        let unpadded = Graphs { pads: false, ..self.engine.graphs };
+        let (batch, mut flops) = (Batch::new(&step, self.speculation.drafted, &unpadded), 0.0);
+        let draft = batch.of_draft(&unpadded);
         for ResolvedKernel { kernel, calls, .. } in &self.plan.kernels {
             let formula = SheetFormula::new(kernel, self.device.sheet)?;
             kernel.sizing.queries(

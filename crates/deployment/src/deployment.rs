@@ -59,8 +59,7 @@ impl Deployment {
 
         let for_framework = |chooser: &Chooser| -> Result<Self> {
             let (sheet, framework) = (device.sheet, &chooser.framework);
-            let mut engine =
-                engines::defaults(framework, &sheet, parallel.pp * parallel.attention_tp, &config.architecture);
+            let mut engine = engines::defaults(framework, &sheet, parallel.gpus_per_stage(), &config.architecture);
             engine.graphs.max_tokens = options.cuda_graph_tokens.map_or(engine.graphs.max_tokens, f64::from);
             let target = Target { parallel, engine, sheet, precision, speculative_tokens: speculation.drafted };
             let plan = lower(&config.spec, &target)?;
@@ -86,7 +85,7 @@ impl Deployment {
             Ok(deployment)
         };
         let mut deployments = candidates.choosers(options)?.iter().map(for_framework).collect::<Result<Vec<_>>>()?;
-        deployments.sort_by_key(|deployment| deployment.plan.shortfall());
+        deployments.sort_by_key(|deployment| deployment.plan.kernels_without_own_model());
         let deployment = deployments.swap_remove(0);
         if !models.catalog().is_made_on_demand() {
             deployment.estimators()?;

@@ -10,7 +10,7 @@ use crate::kernel::Kernel;
 use crate::parallel::Parallel;
 use crate::plan::{Node, Plan};
 use crate::sizing::Rows;
-use crate::spec::ModelSpec;
+use crate::spec::{Layer, ModelSpec};
 use crate::{collectives, engines};
 use kernelcast_features::device::DataSheet;
 
@@ -37,7 +37,7 @@ pub fn lower(spec: &ModelSpec, target: &Target) -> Result<Plan> {
             builder.run(collectives::send((2 * spec.hidden).div_ceil(attention_tp)));
         }
         for layer in (stage * layers / stages)..((stage + 1) * layers / stages) {
-            add_layer(&mut builder, spec, layer)?;
+            add_layer(&mut builder, &spec.layers[layer], layer)?;
         }
     }
     let head = builder.scheme(&["lm_head"], Role::Sensitive);
@@ -49,8 +49,9 @@ pub fn lower(spec: &ModelSpec, target: &Target) -> Result<Plan> {
     if target.speculative_tokens > 0.0 {
         // Multi-token prediction joins a token's embedding to the last hidden state, and runs one more layer.
         builder.is_draft = true;
+        builder.path = format!("layers.{layers}.");
         builder.linear(KernelGroup::Draft, 2 * spec.hidden, &[("eh_proj", spec.hidden)], Shard::Replicated)?;
-        add_layer(&mut builder, spec, layers - 1)?;
+        add_layer(&mut builder, spec.draft.as_ref().unwrap_or(&spec.layers[layers - 1]), layers)?;
         add_output_head(&mut builder, spec, head);
     }
     if moe_ep > 1 && builder.plan.expert_dtypes.is_empty() {
@@ -67,9 +68,10 @@ pub fn on_one_gpu(spec: &ModelSpec) -> Result<Plan> {
     lower(spec, &Target { parallel: Parallel::ONE_GPU, engine, sheet, precision, speculative_tokens: 0.0 })
 }
 
-fn add_layer(builder: &mut Builder, spec: &ModelSpec, layer: usize) -> Result<()> {
-    for (module, block) in &spec.layers[layer].blocks {
-        builder.path = if module.is_empty() { format!("layers.{layer}.") } else { format!("layers.{layer}.{module}.") };
+fn add_layer(builder: &mut Builder, layer: &Layer, number: usize) -> Result<()> {
+    for (module, block) in &layer.blocks {
+        builder.path =
+            if module.is_empty() { format!("layers.{number}.") } else { format!("layers.{number}.{module}.") };
         block.lower(builder)?;
     }
     builder.path.clear();

@@ -25,6 +25,8 @@ pub struct ModelSpec {
     /// Whether the output head is the embedding's matrix.
     pub is_tied: bool,
     pub layers: Vec<Layer>,
+    /// The layer that drafts tokens, unless it is like the last.
+    pub draft: Option<Layer>,
 }
 
 impl Layer {
@@ -50,6 +52,7 @@ impl ModelSpec {
             vocabulary: fields.size("vocab_size")?,
             is_tied: fields.flag_or("tie_word_embeddings", false)?,
             layers,
+            draft: None,
         })
     }
 }

@@ -41,7 +41,7 @@ pub fn serving<'py>(py: Python<'py>, models: &PyModels, question: Question<'py>)
     let columns_of = |headers: &[String]| Vec::from_iter(headers.iter().map(|header| column_name(header)));
     let loads = question.loads.borrow()?;
     let run_frames = question.run_frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<_>>>()?;
-    let (mut warnings, columns) = (Vec::new(), columns_of(&loads.headers));
+    let (mut warnings, columns) = (Vec::new(), columns_of(loads.headers));
     let serve = || {
         if let Some(column) = columns.iter().find(|column| api::is_added(column)) {
             return Err(Error::AnswerColumn { table: "loads".to_owned(), column: column.clone() });
@@ -50,7 +50,7 @@ pub fn serving<'py>(py: Python<'py>, models: &PyModels, question: Question<'py>)
         }
         let mut runs = api::read_runs(&run_paths, &mut warnings)?;
         for frame in &run_frames {
-            runs.extend(api::runs_of_table(&columns_of(&frame.headers), frame, frame.rows, |row| {
+            runs.extend(api::runs_of_table(&columns_of(frame.headers), frame, frame.rows, |row| {
                 format!("measured, row {}", row + 1)
             })?);
         }

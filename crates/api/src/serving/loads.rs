@@ -23,11 +23,8 @@ pub fn read_load(row: &impl Cells, may_lack_arrivals: bool) -> Result<Load, Refu
         |column| number(row, column)?.ok_or_else(|| bad(&format!("{column} is missing, expected a number of tokens")));
     let mut load = Load::closed_loop(needed("isl")?, needed("osl")?, 1.0);
     // Benchmarks write an endless rate for a closed loop.
-    let rate = if row.text("request_rate").is_some_and(|text| text.parse() == Ok(f64::INFINITY)) {
-        None
-    } else {
-        number(row, "request_rate")?
-    };
+    let is_endless = row.text("request_rate").is_some_and(|text| text.parse() == Ok(f64::INFINITY));
+    let rate = if is_endless && row.text("concurrency").is_some() { None } else { number(row, "request_rate")? };
     load.arrivals = match (number(row, "concurrency")?, rate) {
         (Some(_), Some(_)) => return Err(bad("concurrency and request_rate are both given, expected one")),
         (Some(users), None) if users.fract() != 0.0 => {

@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 /// A rate decides a run that also has a limit on its requests, if they stay under this share of that limit on average.
 const MAX_SHARE_OF_LIMIT: f64 = 0.8;
 
+/// Requests that failed were not served, and the others then ran in smaller batches.
+const MIN_COMPLETED_SHARE: f64 = 0.9;
+
 pub type Fields = BTreeMap<String, String>;
 
 /// Each object with the line on which it starts. A file has one, or a list, or one on each line.
@@ -38,13 +41,19 @@ pub fn fields_of(object: &Value) -> Result<Fields, String> {
             Value::Number(number) => number.to_string(),
             _ => continue,
         };
-        fields.insert(setting_named(&column_name(name)).to_owned(), text);
+        let name = column_name(name);
+        // Beside the limit that was set, SGLang writes the mean number of requests that it saw.
+        if name != "concurrency" || object.get("max_concurrency").is_none() {
+            fields.insert(setting_named(&name).to_owned(), text);
+        }
     }
     if let Some(framework) = object["backend"].as_str().filter(|name| name.starts_with("sglang")) {
         fields.entry("framework".to_owned()).or_insert(framework[.."sglang".len()].to_owned());
     }
     let server = &object["server_info"];
-    add_layout_of_sglang(&mut fields, server.get("server_args").unwrap_or(server))?;
+    let server = server.get("server_args").unwrap_or(server);
+    add_layout_of_sglang(&mut fields, server)?;
+    add_options_of_sglang(&mut fields, server, object["accept_length"].as_f64());
     Ok(fields)
 }
 
@@ -53,8 +62,11 @@ pub fn complete_benchmark(fields: &mut Fields) -> Result<(), String> {
     let number =
         |fields: &Fields, name: &str| fields.get(name)?.parse::<f64>().ok().filter(|number| number.is_finite());
     let Some(completed) = number(fields, "completed") else { return Ok(()) };
+    let sent = number(fields, "num_prompts").unwrap_or(completed + number(fields, "failed").unwrap_or(0.0));
     if completed < 1.0 {
         return Err("no request of this benchmark was completed".to_owned());
+    } else if completed < MIN_COMPLETED_SHARE * sent {
+        return Err(format!("only {completed} of its {sent} requests were completed, so the server had another load"));
     }
     fields.insert("num_prompts".to_owned(), completed.to_string());
     for (mean, total) in [("isl", "total_input_tokens"), ("osl", "total_output_tokens")] {
@@ -66,6 +78,9 @@ pub fn complete_benchmark(fields: &mut Fields) -> Result<(), String> {
     let limit = number(fields, "concurrency").unwrap_or(completed);
     let in_flight = number(fields, "request_rate").map(|rate| rate * (ttft_ms + (osl - 1.0) * tpot_ms) / 1e3);
     if in_flight.is_some_and(|requests| requests < MAX_SHARE_OF_LIMIT * limit || !fields.contains_key("concurrency")) {
+        if let Some(burstiness) = number(fields, "burstiness").filter(|&shape| shape != 1.0) {
+            return Err(format!("its burstiness is {burstiness}, and only Poisson arrivals, with 1, are modelled"));
+        }
         fields.remove("concurrency");
     } else {
         fields.remove("request_rate");
@@ -87,4 +102,31 @@ fn add_layout_of_sglang(fields: &mut Fields, server: &Value) -> Result<(), Strin
         fields.insert(name.to_owned(), count.to_string());
     }
     Ok(())
+}
+
+/// SGLang counts a step's own token among those that it drafts and accepts.
+fn add_options_of_sglang(fields: &mut Fields, server: &Value, accept_length: Option<f64>) {
+    let mut add = |name: &str, value: String| _ = fields.entry(name.to_owned()).or_insert(value);
+    for (option, name) in
+        [("kv_cache_dtype", "kv_cache_dtype"), ("quantization", "quantization"), ("model_path", "model_id")]
+    {
+        if let Some(value) = server[option].as_str().filter(|value| *value != "auto") {
+            add(name, value.to_owned());
+        }
+    }
+    match (server.get("speculative_algorithm"), server["speculative_num_draft_tokens"].as_u64()) {
+        (Some(Value::Null), _) => add("speculative_tokens", "0".to_owned()),
+        (Some(_), Some(drafted)) => {
+            add("speculative_tokens", drafted.saturating_sub(1).to_string());
+            accept_length.into_iter().for_each(|length| add("accepted_tokens", (length - 1.0).to_string()));
+        }
+        _ => {}
+    }
+}
+
+/// The parameters that a name such as `Qwen/Qwen3-235B-A22B` gives its LLM.
+pub fn parameters_in_name(model_id: &str) -> Option<f64> {
+    let name = model_id.trim_end_matches('/').rsplit('/').next()?;
+    let billions = |word: &str| word.strip_suffix(['B', 'b'])?.parse::<f64>().ok();
+    name.split('-').find_map(billions).map(|billions| 1e9 * billions)
 }

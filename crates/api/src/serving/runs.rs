@@ -6,8 +6,8 @@ use crate::error::Error;
 use crate::predict::{Records, Rows};
 use crate::step::{Deployments, SETTINGS, SettingValues, setting_named};
 use crate::warning::Warning;
-use kernelcast_deployment::Deployment;
 use kernelcast_deployment::serving::{Load, Run, RunFit};
+use kernelcast_deployment::{Config, Deployment};
 use kernelcast_features::step::columns::Cells;
 use kernelcast_sweep::{Problem, Reader, files_with_endings, is_blank};
 use std::collections::BTreeMap;
@@ -18,6 +18,8 @@ use std::sync::Arc;
 
 /// A result file with every request's text can be this long.
 const MAX_JSON_BYTES: u64 = 256 << 20;
+/// An LLM's name may round its size, or count a vision tower.
+const MAX_SIZE_RATIO: f64 = 1.5;
 const LAYOUT: [&str; 3] = ["tp", "ep", "pp"];
 
 /// A run as its file has it.
@@ -137,12 +139,13 @@ impl RunRecord {
     pub(super) fn resolve(&self, asked: &[SettingValues], deployments: &mut Deployments) -> Result<MeasuredRun, Error> {
         let bad = |cause: &dyn ToString| Error::BadRun { place: self.place.clone(), cause: cause.to_string() };
         let has_own_layout = LAYOUT.iter().any(|setting| self.fields.contains_key(*setting));
+        let has_no_draft = self.fields.get("speculative_tokens").is_some_and(|tokens| tokens == "0");
         let mut settings = SettingValues::default();
         for setting in SETTINGS {
             let first = asked.first().and_then(|values| values.get(setting));
             if let Some(value) = self.fields.get(setting) {
                 settings.set(setting, value);
-            } else if has_own_layout && LAYOUT.contains(&setting) {
+            } else if (has_own_layout && LAYOUT.contains(&setting)) || (has_no_draft && setting == "accepted_tokens") {
                 continue;
             } else if asked.iter().any(|values| values.get(setting) != first) {
                 return Err(bad(&format!(
@@ -165,10 +168,30 @@ impl RunRecord {
             ["ttft_ms", "tpot_ms"].map(|column| loads::number(self, column).map_err(|refusal| bad(&refusal)));
         // An output of one token has no later ones, and benchmarks write 0 for their time.
         let (ttft_ms, tpot_ms) = (ttft_ms?, tpot_ms?.filter(|_| load.osl > 1.0));
+        let (config, _) = deployments.read(&settings).map_err(|refusal| bad(&refusal))?;
+        self.check_llm(&config, &mut settings).map_err(|cause| bad(&cause))?;
         let deployment = deployments.get(settings).map_err(|refusal| bad(&refusal))?;
         let run = MeasuredRun { place: self.place.clone(), deployment, load, ttft_ms, tpot_ms, fit: RunFit::default() };
         run.as_run().check().map_err(|error| bad(&error))?;
         Ok(run)
+    }
+
+    /// Refuses a run of another LLM, and takes the quantisation that the server was asked to do.
+    fn check_llm(&self, config: &Config, settings: &mut SettingValues) -> Result<(), String> {
+        if let Some(name) = self.fields.get("model_id") {
+            let sizes = [config.parameters(), config.active_parameters()];
+            let is_unlike = |named: f64| sizes.iter().all(|size| (named / size).max(size / named) > MAX_SIZE_RATIO);
+            if result_files::parameters_in_name(name).is_some_and(is_unlike) {
+                return Err(format!("its model_id is {name}, but the config has {:.0}B parameters", sizes[0] / 1e9));
+            }
+        }
+        match self.fields.get("quantization").map(String::as_str) {
+            _ if config.is_quantised() || self.fields.contains_key("weight_dtype") => {}
+            Some("fp8") => settings.set("weight_dtype", "fp8"),
+            Some(scheme) => return Err(format!("its server ran {scheme} weights, so give that checkpoint's config")),
+            None => {}
+        }
+        Ok(())
     }
 }
 

@@ -92,8 +92,10 @@ impl Served {
             }
         };
         let memory = if answer.is_out_of_memory { " It does not fit in memory, though." } else { "" };
+        let untried =
+            if answer.is_untried { " No real run has checked this kind of layout, so measure one." } else { "" };
         format!(
-            "{start}. The first token takes {}, and each later one {}.{memory}",
+            "{start}. The first token takes {}, and each later one {}.{memory}{untried}",
             within(&answer.ttft),
             within(&answer.tpot)
         )
@@ -135,11 +137,22 @@ impl Served {
             if let Arrivals::RequestRate(rate) = &mut load.arrivals {
                 *rate /= next.replicas() as f64;
             }
-            sentences.push(format!(
-                "Measure next the least certain answer: {} on {}.",
-                pairs_of(&load),
-                name_of(&next.deployment)
-            ));
+            let is_measured = |load: &Load| {
+                let is_it = |run: &MeasuredRun| {
+                    name_of(&run.deployment) == name_of(&next.deployment) && pairs_of(&run.load) == pairs_of(load)
+                };
+                self.runs.iter().any(is_it)
+            };
+            let what = if is_measured(&load) {
+                "a heavier load than the least certain answer"
+            } else {
+                "the least certain answer"
+            };
+            while is_measured(&load) {
+                let (Arrivals::Concurrency(level) | Arrivals::RequestRate(level)) = &mut load.arrivals;
+                *level = (1.5 * *level).ceil();
+            }
+            sentences.push(format!("Measure next {what}: {} on {}.", pairs_of(&load), name_of(&next.deployment)));
         }
         sentences
     }

@@ -1,7 +1,7 @@
 // Throughput for each GPU against each user's speed. Its curves share no axis of values, which uPlot needs, so it is SVG.
 
 const CURVE_HUES = ["blue", "red", "green", "amber", "violet", "pink", "sky"];
-const MARGIN = { left: 62, right: 14, top: 14, bottom: 46 };
+const MARGIN = { left: 74, right: 14, top: 14, bottom: 46 };
 
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);

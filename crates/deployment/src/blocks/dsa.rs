@@ -50,7 +50,7 @@ impl Block for Dsa {
         let heads = builder.target.parallel.split(self.mla.heads, "attention heads")?;
         let matrices = self.mla.hold_matrices(builder)?;
         let cache = builder.cache_scheme(if engine.has_fp8_sparse_cache { FP8 } else { BFLOAT16 });
-        let token_bytes = if cache.dtype == FP8 { FP8_TOKEN_BYTES } else { (LATENT + ROTARY) as f64 * cache.bytes };
+        let token_bytes = if cache.bytes == 1.0 { FP8_TOKEN_BYTES } else { (LATENT + ROTARY) as f64 * cache.bytes };
         builder.hold_cache(token_bytes, f64::INFINITY);
         let mut ops = ["dsa_prefill_skip_indexer", "dsa_decode_skip_indexer"];
         if self.has_indexer {

@@ -87,7 +87,7 @@ impl Block for CompressedAttention {
             hold(ranks, &[("wo_b", hidden)], Shard::Row)?,
         ];
         let cache = builder.cache_scheme(FP8);
-        let entry_bytes = if cache.dtype == FP8 { FP8_ENTRY_BYTES } else { HEAD_DIM as f64 * cache.bytes };
+        let entry_bytes = if cache.bytes == 1.0 { FP8_ENTRY_BYTES } else { HEAD_DIM as f64 * cache.bytes };
         builder.hold_cache(entry_bytes, WINDOW as f64);
         if self.ratio > 0 {
             self.hold_compressor(builder, entry_bytes)?;

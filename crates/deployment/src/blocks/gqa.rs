@@ -39,11 +39,11 @@ pub enum QkNorm {
 impl Gqa {
     /// Full attention, from the usual fields. Without `head_dim`, the heads share the hidden size.
     pub fn read(fields: &Fields) -> Result<Self> {
-        Self::read_or(fields, fields.size("hidden_size")? / fields.size("num_attention_heads")?)
+        Self::read_with_default_head_dim(fields, fields.size("hidden_size")? / fields.size("num_attention_heads")?)
     }
 
     /// The same for an architecture that has a default `head_dim` of its own.
-    pub fn read_or(fields: &Fields, head_dim: u64) -> Result<Self> {
+    pub fn read_with_default_head_dim(fields: &Fields, head_dim: u64) -> Result<Self> {
         let (heads, head_dim) = (fields.size("num_attention_heads")?, fields.size_or("head_dim", head_dim)?);
         let kv_heads = fields.size_or("num_key_value_heads", heads)?;
         if !heads.is_multiple_of(kv_heads) {

@@ -45,17 +45,21 @@ impl Moe {
         if moe.top_k > moe.experts { Err(fields.bad(top_k, "at most the number of experts")) } else { Ok(moe) }
     }
 
-    /// Holds the routed experts, and returns their dtype.
+    /// Holds the routed experts, and returns the dtype of most of their weights.
     fn hold_experts(&self, builder: &mut Builder, width: u64) -> Result<&'static str> {
         let (experts, parallel) = (self.experts, builder.target.parallel);
         if !experts.is_multiple_of(parallel.moe_ep) {
             let ep = parallel.moe_ep;
             return Err(DeploymentError::BadLayout(format!("ep={ep} does not divide the {experts} experts")));
         }
-        let scheme = builder.scheme(&["experts.0.down_proj", "experts.0.w2"], Role::RoutedExpert);
+        // Checkpoints name each expert's matrices, or have one tensor for those of all.
+        let scheme = builder.scheme(&["experts.0.up_proj", "experts.0.w3", "experts.up_proj"], Role::RoutedExpert);
+        let of_down = builder.scheme(&["experts.0.down_proj", "experts.0.w2", "experts.down_proj"], Role::RoutedExpert);
         let inner = builder.share(self.expert.inner, parallel.moe_tp, "experts", scheme)?;
-        let weights = (experts / parallel.moe_ep) as f64 * (self.expert.matrices() * inner) as f64 * width as f64;
-        builder.hold_weights(weights, scheme, Role::RoutedExpert);
+        let down_weights = (experts / parallel.moe_ep) as f64 * inner as f64 * width as f64;
+        let weights = self.expert.matrices() as f64 * down_weights;
+        builder.hold_weights(weights - down_weights, scheme, Role::RoutedExpert);
+        builder.hold_weights(down_weights, of_down, Role::RoutedExpert);
         builder.plan.idle_parameters += weights * (1.0 - self.top_k as f64 / experts as f64);
         Ok(scheme.dtype)
     }

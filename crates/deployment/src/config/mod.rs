@@ -82,7 +82,12 @@ impl Config {
         self.parameters
     }
 
-    /// The same without the experts that a token is not routed to.
+    /// Whether the checkpoint has a scheme for some of its weights.
+    pub fn is_quantised(&self) -> bool {
+        !self.quantisation.weights.as_ref().is_ok_and(|rules| rules.quantises_nothing())
+    }
+
+    /// The elements that a token passes, and so without the experts that it is not routed to.
     pub fn active_parameters(&self) -> f64 {
         self.active_parameters
     }

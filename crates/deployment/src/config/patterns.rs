@@ -24,7 +24,7 @@ impl Patterns {
             self.expressions.push(Regex::new(&format!("^(?:{expression})")).map_err(|error| unreadable(&error))?);
             return Ok(());
         }
-        let name = ROOTS.iter().find_map(|root| pattern.strip_prefix(root)).unwrap_or(pattern);
+        let name = ROOTS.iter().find_map(|root| pattern.strip_prefix(root)).unwrap_or(pattern).trim_matches('.');
         if name.contains(['*', '?', '[']) {
             // A module's pattern holds for those inside it too, and paths get a last dot to match this one.
             let with_inner_modules = if name.ends_with('*') { name.to_owned() } else { format!("{name}.*") };
@@ -37,8 +37,8 @@ impl Patterns {
 
     /// `path` is a module's, such as `layers.3.self_attn.q_proj`.
     pub fn matches(&self, path: &str) -> bool {
-        let dotted = format!("{path}.");
-        if self.globs.iter().any(|glob| glob.matches(&dotted)) || self.names_a_part_of(path) {
+        let dotted = [format!("{path}."), format!("model.{path}.")];
+        if self.globs.iter().any(|glob| dotted.iter().any(|path| glob.matches(path))) || self.names_a_part_of(path) {
             return true;
         }
         let matches_whole = |whole: String| self.expressions.iter().any(|expression| expression.is_match(&whole));
@@ -67,6 +67,8 @@ fn a_pattern_picks_what_the_engines_pick() {
         ("gate", false),
         ("model.layers.12.mlp", true),
         ("model.layers.1", false),
+        ("model.layers.12.", true),
+        ("*.layers.*.mlp*", true),
         ("mtp.layers.12.mlp", false),
         ("model.language_model.layers.12.*", true),
         ("model.layers.1.*", false),

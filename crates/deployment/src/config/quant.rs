@@ -62,6 +62,10 @@ impl Rules {
         self.0.iter().find(|(scope, _)| applies(scope)).map_or(Scheme::UNQUANTISED, |(_, scheme)| *scheme)
     }
 
+    pub fn quantises_nothing(&self) -> bool {
+        self.0.iter().all(|(_, scheme)| *scheme == Scheme::UNQUANTISED)
+    }
+
     /// One scheme for all that a quantiser would take.
     pub fn uniform(scheme: Scheme) -> Self {
         Self(vec![(Scope::AllButSensitive, scheme)])
@@ -99,8 +103,12 @@ impl Rules {
             (None, Some(groups)) => return rules.with_groups(groups.values()),
             // Model Optimizer writes a null for a checkpoint that quantises only its cache.
             _ if stated.is_null() || method == Some("mxfp4") || stated.get("quant_algo").is_some() => return Ok(rules),
+            _ if method == Some("compressed-tensors") && !stated["kv_cache_scheme"].is_null() => return Ok(rules),
             _ => Scheme::of_method(stated).ok_or_else(|| described("quantization_config", stated))?,
         };
+        if stated["lm_head"] == true {
+            rules.add_named("lm_head", scheme)?;
+        }
         rules.0.push((Scope::AllButSensitive, scheme));
         Ok(rules)
     }

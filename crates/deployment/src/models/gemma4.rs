@@ -13,7 +13,7 @@ pub fn build(fields: &Fields) -> Result<ModelSpec> {
             return Err(fields.bad(field, "0, as the smallest Gemmas' embeddings and shared caches are not modelled"));
         }
     }
-    let local = Gqa { qk_norm: QkNorm::EachHead, ..Gqa::read_or(fields, 256)? };
+    let local = Gqa { qk_norm: QkNorm::EachHead, ..Gqa::read_with_default_head_dim(fields, 256)? };
     let global_dim = fields.size_or("global_head_dim", 512)?;
     let global = Gqa {
         kv_heads: fields.size_or("num_global_key_value_heads", local.kv_heads)?,

@@ -8,7 +8,7 @@ use crate::spec::{Layer, ModelSpec};
 pub const NAMES: &[&str] = &["Llama4ForConditionalGeneration", "Llama4ForCausalLM", "llama4_text"];
 
 pub fn build(fields: &Fields) -> Result<ModelSpec> {
-    let global = Gqa::read_or(fields, 128)?;
+    let global = Gqa::read_with_default_head_dim(fields, 128)?;
     // No sweep has chunks. A window of their size keeps as many tokens as a chunk does at its end.
     let chunked = Gqa {
         window: Some(fields.size_or("attention_chunk_size", 8192)?),

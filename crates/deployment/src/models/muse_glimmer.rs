@@ -8,7 +8,8 @@ use crate::spec::{Layer, ModelSpec};
 pub const NAMES: &[&str] = &["MuseGlimmerForConditionalGeneration", "muse_glimmer_text"];
 
 pub fn build(fields: &Fields) -> Result<ModelSpec> {
-    let attention = Gqa { qk_norm: QkNorm::EachHead, has_output_gate: true, ..Gqa::read_or(fields, 128)? };
+    let attention =
+        Gqa { qk_norm: QkNorm::EachHead, has_output_gate: true, ..Gqa::read_with_default_head_dim(fields, 128)? };
     let mlp = Mlp::gated(fields.size("intermediate_size")?);
     ModelSpec::read(fields, |layer| {
         let attention = attention.in_layer(fields, layer, !(layer + 1).is_multiple_of(4))?;

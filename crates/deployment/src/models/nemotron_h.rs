@@ -26,13 +26,21 @@ pub fn build(fields: &Fields) -> Result<ModelSpec> {
     for kind in kinds {
         layers.push(match kind {
             "M" | "mamba" => Layer::new("mixer", mamba(fields)?),
-            "*" | "attention" => Layer::new("mixer", Gqa::read_or(fields, fields.size_or("attention_head_dim", 128)?)?),
+            "*" | "attention" => Layer::new("mixer", attention(fields)?),
             "-" | "mlp" => Layer::new("mixer", Mlp { inner: fields.size("intermediate_size")?, is_gated: false }),
             "E" | "moe" => Layer::new("mixer", experts(fields)?),
             _ => return Err(unknown()),
         });
     }
-    ModelSpec::with_layers(fields, layers)
+    let mut spec = ModelSpec::with_layers(fields, layers)?;
+    if fields.count_or("n_routed_experts", 0)? > 0 {
+        spec.draft = Some(Layer::new("mixer", attention(fields)?).then("mixer", experts(fields)?));
+    }
+    Ok(spec)
+}
+
+fn attention(fields: &Fields) -> Result<Gqa> {
+    Gqa::read_with_default_head_dim(fields, fields.size_or("attention_head_dim", 128)?)
 }
 
 fn mamba(fields: &Fields) -> Result<Mamba2> {

@@ -9,7 +9,7 @@ use crate::spec::{Layer, ModelSpec};
 pub const NAMES: &[&str] = &["Qwen3ForCausalLM", "Qwen3VLForConditionalGeneration", "qwen3"];
 
 pub fn build(fields: &Fields) -> Result<ModelSpec> {
-    let attention = Gqa { qk_norm: QkNorm::EachHead, ..Gqa::read_or(fields, 128)? };
+    let attention = Gqa { qk_norm: QkNorm::EachHead, ..Gqa::read_with_default_head_dim(fields, 128)? };
     let mlp = Mlp::gated(fields.size("intermediate_size")?);
     ModelSpec::read(fields, |layer| {
         Ok(Layer::new("self_attn", qwen2::in_layer(attention, fields, layer)?).then("mlp", mlp))

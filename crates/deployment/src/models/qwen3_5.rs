@@ -18,7 +18,7 @@ pub fn build(fields: &Fields) -> Result<ModelSpec> {
     let attention = Gqa {
         qk_norm: QkNorm::EachHead,
         has_output_gate: fields.flag_or("attn_output_gate", true)?,
-        ..Gqa::read_or(fields, 256)?
+        ..Gqa::read_with_default_head_dim(fields, 256)?
     };
     let delta_net = Gdn {
         key_heads: fields.size("linear_num_key_heads")?,

@@ -8,7 +8,7 @@ use crate::spec::{Layer, ModelSpec};
 pub const NAMES: &[&str] = &["Step3p7FlashForCausalLM"];
 
 pub fn build(fields: &Fields) -> Result<ModelSpec> {
-    let attention = Gqa { qk_norm: QkNorm::EachHead, ..Gqa::read_or(fields, 128)? };
+    let attention = Gqa { qk_norm: QkNorm::EachHead, ..Gqa::read_with_default_head_dim(fields, 128)? };
     let experts = Moe {
         shared_inner: fields.count_or("share_expert_dim", 0)?,
         shared_module: "share_expert",

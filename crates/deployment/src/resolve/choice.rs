@@ -104,8 +104,8 @@ impl<'a> Candidates<'a> {
     }
 
     fn of_device(&self) -> impl Iterator<Item = &Candidate<'a>> {
-        let is_frameworks = |model: &&Candidate| model.device_distance.is_none() && model.model.key.op != LIBRARY_OP;
-        self.by_op.values().flatten().filter(is_frameworks)
+        let is_engine_kernel = |model: &&Candidate| model.device_distance.is_none() && model.model.key.op != LIBRARY_OP;
+        self.by_op.values().flatten().filter(is_engine_kernel)
     }
 
     fn known_framework(&self, given: &str) -> Result<String> {
@@ -157,7 +157,7 @@ impl Chooser<'_> {
             keep_best(&mut models, |candidate| has(candidate.model, category));
         }
         keep_best(&mut models, |candidate| -candidate.device_distance.unwrap_or(0.0));
-        keep_best(&mut models, |candidate| self.is_frameworks(&candidate.framework, kernel.op));
+        keep_best(&mut models, |candidate| self.suits_framework(&candidate.framework, kernel.op));
         let largest = models.iter().map(|candidate| candidate.model.configurations).max().unwrap_or(0);
         keep_best(&mut models, |candidate| {
             let is_full = candidate.model.configurations as f64 >= MIN_SHARE_OF_LARGEST * largest as f64;
@@ -171,7 +171,7 @@ impl Chooser<'_> {
             index: best.index,
             id: best.model.key.id(),
             device: best.model.key.device.clone(),
-            fit: match (best.device_distance, self.is_frameworks(&best.framework, kernel.op)) {
+            fit: match (best.device_distance, self.suits_framework(&best.framework, kernel.op)) {
                 (Some(_), _) => Fit::OtherDevice,
                 (None, false) => Fit::OtherFramework,
                 (None, true) => Fit::Exact,
@@ -182,7 +182,7 @@ impl Chooser<'_> {
         }))
     }
 
-    fn is_frameworks(&self, framework: &str, op: &str) -> bool {
+    fn suits_framework(&self, framework: &str, op: &str) -> bool {
         op == LIBRARY_OP || framework == self.framework
     }
 
@@ -192,7 +192,7 @@ impl Chooser<'_> {
             let Some(key) = file.metadata.as_ref().map(|model| &model.key) else { continue };
             if key.op == op
                 && is_same(&key.device, &self.candidates.device.name)
-                && self.is_frameworks(&fold(&key.framework), op)
+                && self.suits_framework(&fold(&key.framework), op)
             {
                 return Err(PrepareError::from(LoadError::Skipped(file.error.clone())).into());
             }
@@ -213,6 +213,6 @@ fn has(model: &Metadata, (column, wanted): &(&str, Wanted)) -> bool {
 
 fn covers(model: &Metadata, (column, value): &(&str, u64)) -> bool {
     let range = model.sizes.iter().find(|range| range.column == *column);
-    // No window is 0, and lies at the top of its range.
+    // Full attention has a window of 0, which a range has as its top end.
     range.is_some_and(|range| (range.low.min(range.high)..=range.high.max(range.low)).contains(&(*value as f64)))
 }

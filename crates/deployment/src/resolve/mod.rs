@@ -52,7 +52,7 @@ impl ResolvedPlan {
     }
 
     /// How many kernels lack a sweep of their own, for the choice of a framework.
-    pub fn shortfall(&self) -> usize {
+    pub fn kernels_without_own_model(&self) -> usize {
         self.kernels.iter().filter(|resolved| rank(resolved.choice.as_ref()) != Some((Fit::Exact, true))).count()
     }
 

@@ -2,7 +2,7 @@
 
 use super::calibration::{Calibration, ServingBasis};
 use super::covariance::{NOISE_STDS, Point, TPOT, TTFT, WIDTH_PER_STD};
-use super::factors::{Factor, PRIOR_STDS};
+use super::factors::{FACTORS, Factor, Factors};
 use super::load::{Arrivals, Load};
 use super::steady_state::{Means, SteadyState};
 use super::steps::Steps;
@@ -38,6 +38,8 @@ pub struct ServingAnswer {
     pub is_overloaded: bool,
     /// Whether requests wait for room in the cache or in the batch.
     pub is_queued: bool,
+    /// Whether it has a pipeline, copies of attention or speculation that no real run has checked.
+    pub is_untried: bool,
     /// Whether the engine has no room for the weights and one request. The times are then those of a larger memory.
     pub is_out_of_memory: bool,
     /// Warnings: each a stable code, a colon and plain words, joined by semicolons.
@@ -53,7 +55,7 @@ impl Deployment {
 
 pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingAnswer> {
     let (deployment, kinships) = (steps.deployment, calibration.kinships(steps.deployment));
-    let model = SteadyState { steps, factors: calibration.factors(&kinships) };
+    let model = SteadyState { steps, factors: calibration.factors(&kinships), measured_tpot_ms: None };
     let means = model.means()?;
     let points = Point::both(steps, &means, model.slopes(&means)?)?;
     let [(tpot_shift, tpot_std), (ttft_shift, ttft_std)] =
@@ -67,14 +69,11 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
     let mut ttft = around(means.ttft_ms * ttft_shift.exp(), ttft_std);
 
     // A queue starts all of a sudden, which no slope shows. So the interval also holds a slower GPU with less room.
-    let speed_shift = width_per_std * tpot_std / points[TPOT].slopes[Factor::Speed as usize].max(1.0);
-    let room_shift = width_per_std * PRIOR_STDS[Factor::Room as usize];
+    let shifts = likeliest_shifts(&points[TPOT], tpot_std, calibration.prior_stds(&kinships));
     let means_if = |sign: f64| {
-        let factors = model
-            .factors
-            .shifted(Factor::Speed as usize, sign * speed_shift)
-            .shifted(Factor::Room as usize, -sign * room_shift);
-        let means = SteadyState { steps, factors }.means()?;
+        let factors =
+            std::array::from_fn(|factor| model.factors.0[factor] * (sign * width_per_std * shifts[factor]).exp());
+        let means = SteadyState { factors: Factors(factors), ..model }.means()?;
         Result::Ok((means.tpot_ms * tpot_shift.exp(), means.ttft_ms * ttft_shift.exp()))
     };
     let ((faster_tpot_ms, faster_ttft_ms), (slower_tpot_ms, slower_ttft_ms)) = (means_if(-1.0)?, means_if(1.0)?);
@@ -103,7 +102,8 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
         _ => ServingBasis::OtherLayout,
     };
     let mut notes = notes(&model, &means, &ttft)?;
-    if steps.is_untried() && basis != ServingBasis::Runs {
+    let is_untried = steps.is_untried() && basis != ServingBasis::Runs;
+    if is_untried {
         notes.push(
             "untried: no real run has checked pipelines, copies of attention or speculation, so measure one".to_owned(),
         );
@@ -116,9 +116,21 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
         basis,
         is_overloaded: means.is_overloaded,
         is_queued: is_queued(&means),
+        is_untried,
         is_out_of_memory: model.room(1.0) < 1.0,
         note: notes.join("; "),
     })
+}
+
+/// The likeliest changes of the factors' logs that make the log of a TPOT longer by `tpot_std`, and less room.
+fn likeliest_shifts(tpot: &Point, tpot_std: f64, mut stds: [f64; FACTORS]) -> [f64; FACTORS] {
+    let [speed, room] = [Factor::Speed, Factor::Room].map(|factor| factor as usize);
+    stds[speed] = stds[speed].hypot(NOISE_STDS[TPOT]).hypot(tpot.further_std);
+    let variance: f64 = stds.iter().zip(tpot.slopes).map(|(std, slope)| (std * slope).powi(2)).sum();
+    let scale = tpot_std / variance.max(tpot_std.powi(2));
+    let mut shifts: [f64; FACTORS] = std::array::from_fn(|factor| scale * stds[factor].powi(2) * tpot.slopes[factor]);
+    shifts[room] = -stds[room];
+    shifts
 }
 
 fn is_queued(means: &Means) -> bool {
@@ -154,8 +166,16 @@ fn notes(model: &SteadyState, means: &Means, ttft: &Interval) -> Result<Vec<Stri
     let decodes = (means.running / steps.lanes()).max(1.0);
     steps.with_nearest(decodes, |answers| {
         let default_graphs = deployment.engine.graphs.max_tokens;
-        if answers.decode.launch_ms > 0.0 && decodes > default_graphs / (1.0 + deployment.speculation.drafted) && !deployment.has_given_graphs {
-            notes.push(format!("needs_graphs: this takes CUDA graphs for {decodes:.0} requests, and the engine's default ends at {default_graphs}"));
+        if answers.decode.launch_ms > 0.0 && !deployment.has_given_graphs {
+            let (batch, unit) = match deployment.engine.graphs.has_pieces {
+                true => (decodes * (1.0 + deployment.speculation.drafted), "tokens"),
+                false => (decodes, "requests"),
+            };
+            if batch > default_graphs {
+                notes.push(format!(
+                    "needs_graphs: this takes CUDA graphs for {batch:.0} {unit}, and the engine's default ends at {default_graphs}"
+                ));
+            }
         }
         notes.extend(deployment.kernel_notes([&answers.decode, &answers.one_chunk]));
     })?;

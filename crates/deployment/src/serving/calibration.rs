@@ -1,7 +1,7 @@
 //! Learns from measured runs. It is a Gaussian process on the model's log errors, whose linear part is the factors.
 
 use super::covariance::{Identity, NOISE_STDS, Point, TPOT, TTFT};
-use super::factors::{FACTORS, Factors, PRIOR_STDS};
+use super::factors::{FACTORS, Factor, Factors, PRIOR_STDS};
 use super::load::Load;
 use super::steady_state::SteadyState;
 use super::steps::Steps;
@@ -16,6 +16,8 @@ const ROUNDS: usize = 3;
 const MAX_SURPRISE: f64 = 2.5;
 /// No factor moves further than this many of its prior's standard deviations.
 const MAX_SHIFT: f64 = 5.0;
+/// If most runs have a larger log error than this, the priors were wrong, and not the runs.
+const MAX_USUAL_ERROR: f64 = 0.3;
 
 /// One measured benchmark.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +59,8 @@ pub struct Calibration {
     precision: Vec<Vec<f64>>,
     weights: Vec<f64>,
     fits: Vec<RunFit>,
+    /// What is added to the prior variance of the log of the speed.
+    further_speed_variance: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -116,8 +120,10 @@ impl Calibration {
             let mut next = Self { fits: vec![RunFit::default(); runs.len()], ..Self::default() };
             for (index, steps) in steps.iter().enumerate() {
                 let factors = calibration.factors(&calibration.kinships(steps.deployment));
-                next.observe(index, runs[index].measured_ms, &SteadyState { steps, factors })?;
+                let measured_ms = runs[index].measured_ms;
+                next.observe(index, measured_ms, &SteadyState { steps, factors, measured_tpot_ms: measured_ms[TPOT] })?;
             }
+            next.further_speed_variance = (next.agreed_error().powi(2) - MAX_USUAL_ERROR.powi(2)).max(0.0);
             next.solve();
             calibration = next;
         }
@@ -140,27 +146,40 @@ impl Calibration {
         self.observations.iter().map(|observation| of_identity[observation.identity]).collect()
     }
 
+    /// Of the logs of the factors, for a deployment with these kinships.
+    pub(super) fn prior_stds(&self, kinships: &[f64]) -> [f64; FACTORS] {
+        let mut stds = PRIOR_STDS;
+        if kinships.iter().any(|&kinship| kinship > 0.0) {
+            stds[Factor::Speed as usize] = stds[Factor::Speed as usize].hypot(self.further_speed_variance.sqrt());
+        }
+        stds
+    }
+
     /// The posterior means of a deployment's factors.
     pub(super) fn factors(&self, kinships: &[f64]) -> Factors {
-        let mut shifts = [0.0; FACTORS];
+        let (mut shifts, stds) = ([0.0; FACTORS], self.prior_stds(kinships));
         for ((observation, weight), kinship) in self.observations.iter().zip(&self.weights).zip(kinships) {
             for (factor, shift) in shifts.iter_mut().enumerate() {
-                *shift += kinship * weight * PRIOR_STDS[factor] * observation.point.slopes[factor];
+                *shift += kinship * weight * stds[factor] * observation.point.slopes[factor];
             }
         }
-        Factors(std::array::from_fn(|factor| (PRIOR_STDS[factor] * shifts[factor].clamp(-MAX_SHIFT, MAX_SHIFT)).exp()))
+        Factors(std::array::from_fn(|factor| (stds[factor] * shifts[factor].clamp(-MAX_SHIFT, MAX_SHIFT)).exp()))
     }
 
     /// The log correction that the factors leave over, and the standard deviation of a new run about the answer.
     pub(super) fn correction_and_std(&self, point: &Point, kinships: &[f64]) -> (f64, f64) {
         let (mut correction, mut covariances) = (0.0, Vec::with_capacity(kinships.len()));
+        let stds = &self.prior_stds(kinships);
         for ((observation, weight), &kinship) in self.observations.iter().zip(&self.weights).zip(kinships) {
             correction += weight * point.covariance_beyond_factors(&observation.point, kinship);
-            covariances.push(point.covariance(&observation.point, kinship));
+            covariances.push(point.covariance(&observation.point, kinship, stds));
         }
         let explained: f64 =
             self.precision.iter().zip(&covariances).map(|(row, covariance)| covariance * dot(row, &covariances)).sum();
-        (correction, ((point.covariance(point, 1.0) - explained).max(0.0) + NOISE_STDS[point.metric].powi(2)).sqrt())
+        (
+            correction,
+            ((point.covariance(point, 1.0, stds) - explained).max(0.0) + NOISE_STDS[point.metric].powi(2)).sqrt(),
+        )
     }
 
     fn observe(&mut self, run: usize, measured_ms: [Option<f64>; 2], model: &SteadyState) -> Result<()> {
@@ -172,7 +191,7 @@ impl Calibration {
         let means = model.means()?;
         for point in Point::both(model.steps, &means, model.slopes(&means)?)? {
             let predicted_ms = [means.tpot_ms, means.ttft_ms][point.metric];
-            // A rate that the model takes for too high has no TTFT to compare with. Its TPOT corrects the speed.
+            // A rate that the model takes for too high has no TTFT to compare with.
             if let Some(measured_ms) = measured_ms[point.metric].filter(|_| predicted_ms.is_finite()) {
                 let residual = (measured_ms / predicted_ms).ln() + dot(&point.slopes, &model.factors.0.map(f64::ln));
                 self.observations.push(Observation { run, identity, point, measured_ms, residual });
@@ -181,11 +200,19 @@ impl Calibration {
         Ok(())
     }
 
+    /// The log error of TPOT that most runs reach, in one direction. One run alone agrees with nothing.
+    fn agreed_error(&self) -> f64 {
+        let of_tpot = self.observations.iter().filter(|observation| observation.point.metric == TPOT);
+        let mut errors: Vec<f64> = of_tpot.map(|observation| observation.residual).collect();
+        errors.sort_by(f64::total_cmp);
+        if errors.len() < 2 { 0.0 } else { errors[(errors.len() - 1) / 2].max(0.0) + errors[errors.len() / 2].min(0.0) }
+    }
+
     fn solve(&mut self) {
+        let stds = &self.prior_stds(&[1.0]);
         let covariance = |first: &Observation, second: &Observation| {
-            first
-                .point
-                .covariance(&second.point, self.identities[first.identity].kinship(&self.identities[second.identity]))
+            let kinship = self.identities[first.identity].kinship(&self.identities[second.identity]);
+            first.point.covariance(&second.point, kinship, stds)
         };
         let mut matrix = Vec::new();
         for (index, first) in self.observations.iter().enumerate() {

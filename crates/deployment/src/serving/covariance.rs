@@ -1,6 +1,6 @@
 //! How the model's errors on two loads go together, before any run is seen.
 
-use super::factors::{FACTORS, PRIOR_STDS};
+use super::factors::FACTORS;
 use super::steady_state::Means;
 use super::steps::Steps;
 use crate::deployment::Deployment;
@@ -47,7 +47,7 @@ pub struct Point {
     pub slopes: [f64; FACTORS],
     place: [f64; 3],
     /// For what its steps don't know, such as kernels without a sweep.
-    further_std: f64,
+    pub further_std: f64,
 }
 
 impl Identity {
@@ -87,9 +87,9 @@ impl Point {
     }
 
     /// `kinship` is that of the two points' deployments.
-    pub fn covariance(&self, other: &Self, kinship: f64) -> f64 {
+    pub fn covariance(&self, other: &Self, kinship: f64, prior_stds: &[f64; FACTORS]) -> f64 {
         let of_factors =
-            (0..FACTORS).map(|factor| PRIOR_STDS[factor].powi(2) * self.slopes[factor] * other.slopes[factor]);
+            (0..FACTORS).map(|factor| prior_stds[factor].powi(2) * self.slopes[factor] * other.slopes[factor]);
         kinship * of_factors.sum::<f64>() + self.covariance_beyond_factors(other, kinship)
     }
 

@@ -46,13 +46,16 @@ struct Cycle {
 pub struct SteadyState<'a> {
     pub steps: &'a Steps<'a>,
     pub factors: Factors,
+    /// Of a run with Poisson arrivals. Near capacity a little more speed empties the batch, and a fit would diverge. So
+    /// the model takes the rate at which it has as many requests as the run had.
+    pub measured_tpot_ms: Option<f64>,
 }
 
 impl SteadyState<'_> {
     pub fn means(&self) -> Result<Means> {
         match self.steps.load.arrivals {
             Arrivals::Concurrency(users) => self.closed_loop(users),
-            Arrivals::RequestRate(rate) => self.poisson(rate / 1e3),
+            Arrivals::RequestRate(rate) => self.poisson(rate / 1e3 * self.slowdown_of_run(rate / 1e3)?),
         }
     }
 
@@ -60,7 +63,7 @@ impl SteadyState<'_> {
     pub fn slopes(&self, at: &Means) -> Result<[[f64; FACTORS]; 2]> {
         let mut slopes = [[0.0; FACTORS]; 2];
         for factor in 0..FACTORS {
-            let moved = SteadyState { steps: self.steps, factors: self.factors.shifted(factor, SLOPE_STEP) }.means()?;
+            let moved = SteadyState { factors: self.factors.shifted(factor, SLOPE_STEP), ..*self }.means()?;
             for (slopes, ratio) in slopes.iter_mut().zip([moved.tpot_ms / at.tpot_ms, moved.ttft_ms / at.ttft_ms]) {
                 slopes[factor] =
                     if ratio.is_nan() { 0.0 } else { (ratio.ln() / SLOPE_STEP).clamp(-MAX_SLOPE, MAX_SLOPE) };
@@ -105,10 +108,18 @@ impl SteadyState<'_> {
         Ok(Means { ttft_ms, tpot_ms, requests_per_s, running, queued_ms, is_overloaded: false })
     }
 
-    /// By Little's law, a request meets `rate * total_ms` others.
-    fn poisson(&self, rate_per_ms: f64) -> Result<Means> {
+    /// The requests that run, if each takes `total_ms`. By Little's law, one meets `rate * total_ms` others.
+    fn running_at(&self, rate_per_ms: f64, total_ms: impl Fn(&Cycle) -> f64) -> Result<f64> {
+        let is_enough = |running: f64| {
+            let mut others = rate_per_ms * total_ms(&self.cycle(running)?);
+            if let Some(prompts) = self.steps.load.num_prompts.map(|prompts| (prompts - 1.0).max(1e-9)) {
+                // The first and last requests of a benchmark meet fewer.
+                let share = others / prompts;
+                others = prompts * if share < 1.0 { share * (1.0 - share / 3.0) } else { 1.0 - 1.0 / (3.0 * share) };
+            }
+            Result::Ok(running >= 1.0 + others)
+        };
         let most = self.max_running();
-        let is_enough = |running: f64| Result::Ok(running >= 1.0 + rate_per_ms * self.cycle(running)?.total_ms);
         let (mut few, mut enough) = (1.0, most.min(2.0));
         while enough < most && !is_enough(enough)? {
             (few, enough) = (enough, most.min(2.0 * enough));
@@ -117,37 +128,54 @@ impl SteadyState<'_> {
             let middle = (few * enough).sqrt();
             *(if is_enough(middle)? { &mut enough } else { &mut few }) = middle;
         }
-        let (cycle, full) = (self.cycle(enough)?, self.cycle(most)?);
+        Ok(enough)
+    }
+
+    /// A measured TPOT over the model's for as many requests.
+    fn slowdown_of_run(&self, rate_per_ms: f64) -> Result<f64> {
+        let Some(measured_ms) = self.measured_tpot_ms else { return Ok(1.0) };
+        let running = self.running_at(rate_per_ms, |cycle| cycle.total_ms * measured_ms / self.tpot_ms(cycle))?;
+        Ok(measured_ms / self.tpot_ms(&self.cycle(running)?))
+    }
+
+    fn tpot_ms(&self, cycle: &Cycle) -> f64 {
+        (cycle.decode_step_ms + cycle.stall_ms) / self.tokens_per_step()
+    }
+
+    fn poisson(&self, rate_per_ms: f64) -> Result<Means> {
+        let (most, running) = (self.max_running(), self.running_at(rate_per_ms, |cycle| cycle.total_ms)?);
+        let (cycle, full) = (self.cycle(running)?, self.cycle(most)?);
         let utilisation = rate_per_ms * full.total_ms / most;
-        let tpot_ms = (cycle.decode_step_ms + cycle.stall_ms) / self.tokens_per_step();
         let mut means = Means {
             ttft_ms: 0.0,
-            tpot_ms,
+            tpot_ms: self.tpot_ms(&cycle),
             requests_per_s: 1e3 * rate_per_ms,
-            running: enough,
+            running,
             queued_ms: 0.0,
             is_overloaded: utilisation >= 1.0,
         };
 
         // In a benchmark that ends, the queue cannot grow by more than chance and the excess of arrivals put into it.
         let (prompts, service_ms) = (self.steps.load.num_prompts.unwrap_or(f64::INFINITY), full.total_ms / most);
-        let longest_ms = service_ms
-            * (prompts.sqrt() / 2.0 + if utilisation > 1.0 { prompts / 2.0 * (1.0 - 1.0 / utilisation) } else { 0.0 });
+        let grown = if utilisation > 1.0 { (prompts - 1.0) * (1.0 - 1.0 / utilisation) } else { 0.0 };
+        let longest_ms = service_ms * ((prompts - 1.0).sqrt() + grown) / 2.0;
+        // The requests of a short benchmark may all have room.
+        let share_without_room = (1.0 - most / prompts).max(0.0);
         if means.is_overloaded {
             means.requests_per_s /= utilisation;
-            means.queued_ms = longest_ms;
-            means.ttft_ms = full.delay_ms + full.prefill_ms + longest_ms;
-            return Ok(means);
+            means.queued_ms = share_without_room * longest_ms;
+        } else {
+            means.queued_ms =
+                share_without_room * self.wait_for_room_ms(rate_per_ms, most, utilisation)?.min(longest_ms);
         }
-        means.queued_ms = self.wait_for_room_ms(rate_per_ms, most, utilisation)?.min(longest_ms);
 
         // A prompt waits for the rest of the prefill that it meets, and for those that came during it, as in an M/D/1 queue.
         let (times, fit) = (&cycle.times, self.prompts_that_fit());
         let together = given_any(cycle.prompts_in_a_step).min(fit);
         let prefill_ms = self.prefill_ms(times, together);
         let busy_share = (rate_per_ms * prefill_ms / together).min(1.0);
-        let idle_at_best = (1.0 - rate_per_ms * self.prefill_ms(times, fit) / fit).max(1.0 - utilisation);
-        let behind_prompts_ms = (busy_share * prefill_ms / 2.0 / idle_at_best).min(longest_ms);
+        let idle_at_best = (1.0 - rate_per_ms * self.prefill_ms(times, fit) / fit).max(1.0 - utilisation).max(0.0);
+        let behind_prompts_ms = (busy_share * prefill_ms / 2.0 / idle_at_best).min(longest_ms - means.queued_ms);
         means.ttft_ms = cycle.delay_ms + prefill_ms + behind_prompts_ms + means.queued_ms;
         Ok(means)
     }
@@ -247,7 +275,8 @@ impl SteadyState<'_> {
     }
 
     fn tokens_per_step(&self) -> f64 {
-        1.0 + self.steps.deployment.speculation.accepted
+        // An output's later tokens take at least one step.
+        (1.0 + self.steps.deployment.speculation.accepted).min(self.steps.load.osl - 1.0).max(1.0)
     }
 }
 

@@ -92,6 +92,22 @@ fn a_verification_reads_its_cache_once_and_is_no_prefill() {
 }
 
 #[test]
+fn a_draft_attends_to_the_context_and_flops_leave_a_graphs_padding_out() {
+    let drafting = deploy(&nemotron_3_super(), |options| options.speculative_tokens = 3);
+    let [short, long] = [100, 200_000].map(|cached| group_ms(&decode(&drafting, 64, cached), Draft));
+    assert!(long > 1.5 * short, "{short} {long}");
+    let llama = deploy(&llama_70b(), on("H200", "vllm", 1));
+    let [eight, nine] = [8, 9].map(|count| llama.flops(&vec![1; count], &vec![100; count]).unwrap());
+    assert_near(nine / eight, 9.0 / 8.0, 1e-6, "flops");
+}
+
+#[test]
+fn sglangs_graphs_go_by_all_the_gpus_of_a_stage() {
+    let copies = deploy(&qwen3_235b(), |options| (options.framework, options.ep) = (Some("sglang".into()), 4));
+    assert_eq!(group_ms(&decode(&copies, 300, 100), Host), 0.0);
+}
+
+#[test]
 fn the_order_of_a_steps_requests_changes_nothing() {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
     for config in [deepseek_v4_flash(), nemotron_3_super(), gemma4_26b(), kimi_k3()] {

@@ -34,6 +34,8 @@ fn every_scheme_reaches_the_modules_that_it_names() {
         (int4(&["re:.*mlp.*"], &[]), 2.0, INT4),
         (int4(&["Linear"], &["model.layers.0.self_attn"]), (79.0 * INT4 + 2.0) / 80.0, INT4),
         (two_groups, 1.0, INT4),
+        (int4(&["Linear"], &["gate_up_proj"]), INT4, (4.0 + INT4) / 3.0),
+        (json!({ "quant_method": "compressed-tensors", "kv_cache_scheme": { "num_bits": 8 } }), 2.0, 2.0),
         (json!({ "quant_method": "fp8", "ignored_layers": attention }), 2.0, 1.0),
         (
             json!({ "quant_method": "fp8", "weight_block_size": [128, 128], "modules_to_not_convert": ["gate"] }),
@@ -61,6 +63,22 @@ fn every_scheme_reaches_the_modules_that_it_names() {
             );
         }
     }
+}
+
+#[test]
+fn each_matrix_of_the_experts_the_head_and_the_draft_have_their_own_scheme() {
+    let fp8_but = |name: &str| json!({ "quantization_config": { "quant_method": "fp8", "ignored_layers": [name] } });
+    let experts = weight_bytes(&qwen3_235b())[1] / 2.0;
+    for (name, bytes) in [("re:.*down_proj", 4.0 / 3.0), (r"re:.*experts\.(gate_up|down)_proj", 2.0)] {
+        assert_near(weight_bytes(&with(qwen3_235b(), fp8_but(name)))[1], bytes * experts, 1e-9, name);
+    }
+    for (name, draft_bytes) in [("model.layers.94*", 2.0), ("mtp*", 2.0), ("lm_head", 1.0)] {
+        let drafting = deploy(&with(qwen3_235b(), fp8_but(name)), |options| options.speculative_tokens = 1);
+        assert_near(decode(&drafting, 1, 0).memory.expert_weights, experts * (1.0 + draft_bytes / 94.0), 1e-9, name);
+    }
+    let with_head =
+        json!({ "quantization_config": { "quant_method": "gptq", "bits": 8, "group_size": -1, "lm_head": true } });
+    assert_near(weight_bytes(&with(llama_70b(), with_head))[0], 1.5 * LLAMA[0] + LLAMA[1] + LLAMA[2], 1e-9, "head");
 }
 
 #[test]

@@ -42,6 +42,13 @@ fn the_steady_state_is_that_of_a_simulation() {
             (changed(Load::closed_loop(2000.0, 300.0, 64.0), |load| load.num_prompts = Some(640.0)), 640),
             (changed(Load::closed_loop(2000.0, 300.0, 64.0), |load| load.num_prompts = Some(64.0)), 64),
             (few_slots, 1500),
+            (changed(Load::poisson(2000.0, 2000.0, 2.0), |load| load.num_prompts = Some(40.0)), 40),
+            (
+                changed(Load::poisson(1000.0, 200.0, 1.5 * slots_capacity), |load| {
+                    (load.num_prompts, load.max_num_seqs) = (Some(1000.0), Some(16.0));
+                }),
+                1000,
+            ),
             (Load::poisson(2000.0, 200.0, 0.1 * capacity), 400),
             (Load::poisson(2000.0, 200.0, 0.5 * capacity), 2000),
             (Load::poisson(2000.0, 200.0, 0.75 * capacity), 6000),
@@ -143,6 +150,25 @@ fn one_run_helps_a_wild_one_does_little_harm_and_other_layouts_learn_less() {
     let fits = Calibration::fit(&slower(&deployment, &with_a_wild_one)).unwrap().fits().to_vec();
     assert_eq!(Vec::from_iter(fits.iter().map(|fit| fit.is_outlier)), [false, true, false]);
     assert_near(taught(&deployment, &[(4.0, 2.0), (16.0, 2.0), (64.0, 2.0)]).0, 2.0, 0.1, "three runs agree");
+    assert_near(taught(&deployment, &[(8.0, 4.0), (64.0, 4.0)]).0, 4.0, 0.1, "two runs agree");
+    assert!(taught(&deployment, &[(16.0, 4.0)]).0 < 2.0);
+}
+
+#[test]
+fn runs_at_rates_near_the_capacity_teach_the_speed() {
+    let deployment = llama("vllm", 4);
+    let capacity = serve(&deployment, &Load::closed_loop(4000.0, 500.0, 256.0)).requests_per_s;
+    let asked = Load::closed_loop(4000.0, 500.0, 64.0);
+    for slowdown in [0.8, 1.3] {
+        // A slower server at some rate has the requests of the model at a higher one.
+        let runs = [0.8, 0.9].map(|share| {
+            let answer = serve(&deployment, &Load::poisson(4000.0, 500.0, share * capacity));
+            let load = Load::poisson(4000.0, 500.0, share * capacity / slowdown);
+            Run::new(&deployment, load, slowdown * answer.ttft.ms, slowdown * answer.tpot.ms)
+        });
+        let taught = deployment.serve(&asked, &Calibration::fit(&runs).unwrap()).unwrap();
+        assert_near(taught.tpot.ms / serve(&deployment, &asked).tpot.ms, slowdown, 0.05, "TPOT");
+    }
 }
 
 #[test]
