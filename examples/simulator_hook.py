@@ -25,7 +25,7 @@ class Request:
 
 class StepTimer:
     def __init__(self, models: str = "builtin") -> None:
-        self.deployment = kernelcast.load(models).deployment(CONFIG, device="H200", ep=32)
+        self.deployment = kernelcast.load(models).deployment(CONFIG, device="H200", ep=8)
 
     def seconds(self, batch: list[tuple[Request, int]]) -> float:
         """Takes each request of a step, with its new tokens."""

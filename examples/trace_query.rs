@@ -8,11 +8,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (prepared, asked) = (kernelcast::builtin()?.prepare(&fixed, &["batch_size", "isl"])?, [48.0, 200_000.0]);
     let answer = prepared.answer(&asked)?;
     let mut query = prepared.resolved(&asked, &answer)?;
-    let (model, workload, at_query) = (query.model, query.model.workload(), query.explain());
-    let uncertainty = model.predict(query.specialised, &query.sizes).uncertainty;
+    let (model, specialised) = query.model.as_kernel().zip(query.specialised).ok_or("not a kernel's model")?;
+    let (workload, at_query) = (model.workload(), query.explain());
+    let uncertainty = model.predict(specialised, &query.sizes).uncertainty;
 
     let mut magnitudes = workload.magnitudes(&query.sizes);
-    let (start, mut grid) = (model.grid.start(query.specialised.variant, &[]), GridLookup::default());
+    let (start, mut grid) = (model.grid.start(specialised.variant, &[]), GridLookup::default());
     model.grid.look_up(&start, workload.tile, &mut magnitudes, &mut Corners::default(), &mut grid);
     query.sizes = workload.sizes.iter().zip(magnitudes).map(|(size, magnitude)| size.value(magnitude)).collect();
     let at_anchor = query.explain();

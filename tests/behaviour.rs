@@ -3,7 +3,7 @@
 use crate::util::{Dir, data, filtered, normal, number, score, seeded};
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::{Key, Observed, Op, SizeKind, Workload, ops};
-use kernelcast_model::{Basis, Model, Prediction};
+use kernelcast_model::{Basis, KernelModel, Prediction};
 use kernelcast_sweep::stats::{mean, quantile};
 use kernelcast_sweep::{Row, Sweep};
 use kernelcast_trainer::Trainer;
@@ -15,7 +15,7 @@ const NOISE: f64 = 0.01;
 
 struct Case {
     sweep: Sweep,
-    model: Model,
+    model: KernelModel,
     /// The size besides the size axis that the sweep varies in.
     second: usize,
 }
@@ -90,7 +90,7 @@ fn case_named(op: &Op, name: &str, with_outlier: bool) -> Case {
         sweep.push(Row { variant: 0, file: 0, line: 2, latency_ms: truth(&workload, &keys, &sizes) * factor }, &sizes);
     }
     sweep.index_variants(&[keys]);
-    Case { model: Trainer::default().train(&sweep, &[]).unwrap(), sweep, second }
+    Case { model: Trainer::default().train_kernel(&sweep, &[]).unwrap(), sweep, second }
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| kernel_ops().map(|op| case(op, false)).collect());

@@ -1,7 +1,7 @@
 //! The embedded models come from today's data/, and are as good as a fresh `train`.
 
 use crate::util::repository;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::stats::mean;
 
 #[test]
@@ -10,12 +10,14 @@ fn they_match_a_fresh_training() {
     assert_eq!((fresh.warnings.len(), fresh.models.ids().count()), (0, 5));
     assert!(builtin.ids().eq(fresh.models.ids()));
     for index in 0..5 {
-        let [old, new] = [&builtin, &fresh.models].map(|models| models.catalog().model(index).unwrap());
+        let [old, new] =
+            [&builtin, &fresh.models].map(|models| models.catalog().model(index).unwrap().as_kernel().unwrap().clone());
         let id = old.metadata.key.id();
         assert_eq!(old.metadata.fingerprint, new.metadata.fingerprint, "{id}: run `kernelcast train data -o models`");
         // Another processor may round differently in training, so the bytes need not be equal.
-        let error =
-            |model: &Model| mean(model.metadata.cross_validation_errors.iter().map(|(_, error)| f64::from(*error)));
+        let error = |model: &KernelModel| {
+            mean(model.metadata.cross_validation_errors.iter().map(|(_, error)| f64::from(*error)))
+        };
         assert!(error(&old) < 1.1 * error(&new), "{id}");
 
         let mut differences = Vec::new();

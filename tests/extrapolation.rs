@@ -185,7 +185,7 @@ fn a_format_1_donor_s_int8_is_scaled_by_the_int8_peak() {
     let model = kernelcast_model::format::decode(&std::fs::read(file.unwrap()).unwrap()).unwrap();
     let workload = model.workload();
     let ms_per_flop = |dtype: &str| {
-        let mut keys = model.variant(0).keys;
+        let mut keys = model.as_kernel().unwrap().variant(0).keys;
         keys[workload.category_index("moe_dtype").unwrap()] = dtype.to_owned();
         let experts = workload.terms.iter().position(|term| term.name == "experts").unwrap();
         workload.prior_ms_per_unit(&device::find("B300").unwrap().sheet, &keys)[experts]

@@ -58,6 +58,12 @@ fn old_files_keep_their_answers() {
     }
 }
 
+#[test]
+fn step_models_with_a_correction_keep_their_answers() {
+    let corrected = folder(2).join("step-correction");
+    assert!(check_pins(&corrected, &corrected) > 200);
+}
+
 /// The oldest pins have their queries in a file of their own, and only the code of a note.
 #[test]
 fn the_first_pins_of_format_1_hold() {

@@ -32,7 +32,7 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut impl Rng) {
 
 #[test]
 fn a_model_that_loads_answers_with_finite_numbers() {
-    let paths = ["v1", "v2"].map(|version| files_in(&repository("tests/formats").join(version), "kcm")).concat();
+    let paths = ["v1", "v2", "v2/step-correction"].map(|version| files_in(&repository("tests/formats").join(version), "kcm")).concat();
     let seeds: Vec<Vec<u8>> = paths.iter().map(|path| fs::read(path).unwrap()).collect();
     let mut answered = 0;
     for round in rounds(4000) {
@@ -43,20 +43,22 @@ fn a_model_that_loads_answers_with_finite_numbers() {
         mutate(&mut payloads[random.gen_range(0..5)], &mut random);
         let Ok(models) = Models::from_bytes([container::assemble(version, &payloads)]) else { continue };
         let Ok(model) = models.catalog().model(0) else { continue };
-        let keys = model.variant(random.gen_range(0..model.domain.variants.len())).keys;
+        let keys = model
+            .as_kernel()
+            .map_or(Vec::new(), |model| model.variant(random.gen_range(0..model.domain.variants.len())).keys);
         let categories =
-            model.metadata.categories.iter().zip(&keys).map(|(seen, key)| (seen.column.as_str(), key.as_str()));
+            model.metadata().categories.iter().zip(&keys).map(|(seen, key)| (seen.column.as_str(), key.as_str()));
         let fixed: Vec<(&str, &str)> = categories
             .map(|(column, key)| (column, if column == "kernel_source" && round % 2 == 0 { "best" } else { key }))
             .collect();
         let Ok(prepared) =
-            models.prepare(&fixed, &model.metadata.sizes.iter().map(|seen| seen.column.as_str()).collect::<Vec<_>>())
+            models.prepare(&fixed, &model.metadata().sizes.iter().map(|seen| seen.column.as_str()).collect::<Vec<_>>())
         else {
             continue;
         };
         for _ in 0..8 {
             let sizes: Vec<f64> = model
-                .metadata
+                .metadata()
                 .sizes
                 .iter()
                 .map(|seen| (seen.low + seen.high * 4.0 * random.r#gen::<f64>().powi(4)).floor())

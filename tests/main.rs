@@ -26,6 +26,8 @@ mod roles;
 mod serving;
 mod settings;
 mod spellings;
+mod step_deployments;
+mod step_files;
 mod step_logs;
 mod steps;
 mod tabulated;

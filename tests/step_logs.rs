@@ -6,18 +6,18 @@ use kernelcast::Models;
 use kernelcast::deployment::{Config, Deployment, Options};
 use rand::Rng;
 
-const TRAIN: &str = "--device H200 -o m";
+pub const TRAIN: &str = "--device H200 -o m";
 const QWEN: &str = "--config qwen3-32b.json --tp 2";
-const SUMS: &str =
+pub const SUMS: &str =
     "num_prefill_requests,sum_prefill_tokens,sum_prefill_kv_tokens,num_decode_requests,sum_decode_kv_tokens";
 
-struct Step {
-    new: Vec<u64>,
-    cached: Vec<u64>,
+pub struct Step {
+    pub new: Vec<u64>,
+    pub cached: Vec<u64>,
 }
 
 /// Every third step has a prefill. Caches are up to `longest`.
-fn traffic(seed: u64, steps: usize, longest: f64) -> Vec<Step> {
+pub fn traffic(seed: u64, steps: usize, longest: f64) -> Vec<Step> {
     let mut random = seeded(seed);
     let mut between = |low: f64, high: f64| (low * (high / low).powf(random.r#gen::<f64>())) as u64;
     let step = |index: usize| {
@@ -33,14 +33,14 @@ fn traffic(seed: u64, steps: usize, longest: f64) -> Vec<Step> {
 }
 
 /// It runs up to `capture` tokens in a graph. Its host needs 3 ms for such a step, and 30 for another.
-fn engine_ms(step: &Step, capture: u64) -> f64 {
+pub fn engine_ms(step: &Step, capture: u64) -> f64 {
     let tokens: u64 = step.new.iter().sum();
     let pairs: u64 = step.new.iter().filter(|&&new| new > 1).map(|new| new * new / 2).sum();
     let gpu_ms = 4.0 + 0.012 * tokens as f64 + 5e-7 * pairs as f64 + 3e-5 * step.cached.iter().sum::<u64>() as f64;
     gpu_ms.max(if tokens > capture { 30.0 } else { 3.0 })
 }
 
-fn log(steps: &[Step], mut ms: impl FnMut(usize, &Step) -> f64) -> String {
+pub fn log(steps: &[Step], mut ms: impl FnMut(usize, &Step) -> f64) -> String {
     let spaced = |lengths: &[u64]| lengths.iter().map(u64::to_string).collect::<Vec<_>>().join(" ");
     let line = |(index, step): (usize, &Step)| {
         format!("{},{},{:.4}\n", spaced(&step.new), spaced(&step.cached), ms(index, step))
@@ -48,18 +48,18 @@ fn log(steps: &[Step], mut ms: impl FnMut(usize, &Step) -> f64) -> String {
     format!("extend_lengths,past_kv_lengths,latency\n{}", steps.iter().enumerate().map(line).collect::<String>())
 }
 
-fn noisy_log(seed: u64, steps: usize, capture: u64) -> String {
+pub fn noisy_log(seed: u64, steps: usize, capture: u64) -> String {
     let mut random = seeded(seed + 100);
     log(&traffic(seed, steps, 8000.0), |_, step| engine_ms(step, capture) * (0.02 * normal(&mut random)).exp())
 }
 
-fn trained(table: &str) -> Dir {
+pub fn trained(table: &str) -> Dir {
     let dir = Dir::with("log.csv", table);
     dir.ok(&format!("train log.csv {TRAIN}"));
     dir
 }
 
-fn answers(dir: &Dir, table: &str) -> Vec<Row> {
+pub fn answers(dir: &Dir, table: &str) -> Vec<Row> {
     dir.write("later.csv", table);
     dir.ok("predict later.csv --models m").rows()
 }
@@ -218,10 +218,10 @@ fn a_dynamo_log_gives_the_plain_tables_model() {
 fn bad_rows_and_columns_that_may_matter_are_named() {
     let mut table: String =
         noisy_log(1, 40, 512).lines().enumerate().map(|(index, line)| format!("{line},{}\n", 1 + index % 2)).collect();
-    table = table.replacen("latency,1", "latency,tp", 1) + "1 1,5,3.0,1\n";
+    table = table.replacen("latency,1", "latency,mode", 1) + "1 1,5,3.0,1\n";
     let dir = Dir::with("log.csv", table);
-    dir.expect(3, &format!("train log.csv {TRAIN}")).says(&["`tp` varies", "line 42: extend_lengths has 2 requests"]);
-    dir.expect(2, &format!("train log.csv {TRAIN} --tp 2")).says(&["give --config too"]);
+    dir.expect(3, &format!("train log.csv {TRAIN}")).says(&["`mode` varies", "line 42: extend_lengths has 2 requests"]);
+    dir.expect(2, &format!("train log.csv {TRAIN} --framework vllm")).says(&["give --config too"]);
 }
 
 #[test]
@@ -250,5 +250,51 @@ fn a_logs_own_layout_and_counter_are_understood() {
     dir.write("log.csv", lines.replacen("latency,4,0", "latency,tp,step", 1));
     dir.ok(&format!("train log.csv {TRAIN} --config qwen3-32b.json")).says(&["with tp=4"]);
     assert_eq!(dir.ok("predict log.csv --models m").rows().len(), 40);
-    dir.expect(1, "predict batch_size=1 kv_len=9 tp=8 --models m").says(&["no column `tp`"]);
+    dir.expect(1, "predict batch_size=1 kv_len=9 tp=8 --models m").says(&["has tp `8`; known: 4"]);
+}
+
+#[test]
+fn a_long_log_follows_what_the_formula_has_no_term_for() {
+    // Two sizes of CUDA graph have a slow kernel.
+    let ms =
+        |step: &Step| engine_ms(step, 512) * if (9..=24).contains(&step.new.iter().sum::<u64>()) { 1.15 } else { 1.0 };
+    let mut random = seeded(1);
+    let dir = trained(&log(&traffic(1, 1500, 8000.0), |_, step| ms(step) * (0.01 * normal(&mut random)).exp()));
+    let (error, _) = score(&answers(&dir, &log(&traffic(2, 300, 8000.0), |_, step| ms(step))));
+    assert!(error < 0.015, "{error}");
+}
+
+#[test]
+fn decodes_past_the_largest_graph_wait_for_the_host() {
+    let ms = |batch: u32, length: u32| {
+        (5.0 + 0.02 * f64::from(batch) + 2e-5 * f64::from(batch * length)).max(if batch > 32 { 28.0 } else { 0.0 })
+    };
+    let mut table = "batch_size,kv_len,latency\n".to_owned();
+    for length in [256, 1024, 4096] {
+        table.extend([1, 4, 16, 32, 48, 96, 192].map(|batch| format!("{batch},{length},{}\n", ms(batch, length))));
+    }
+    let dir = Dir::with("log.csv", table);
+    dir.ok(&format!("train log.csv {TRAIN} --op engine_step"));
+    for batch in [24, 32, 40, 128] {
+        assert_near(
+            dir.ok(&format!("predict batch_size={batch} kv_len=2000 --models m")).latency(),
+            ms(batch, 2000),
+            0.05,
+        );
+    }
+}
+
+#[test]
+fn sums_without_variances_get_an_interval_that_holds_uneven_requests() {
+    let dir = dir_of_configs();
+    dir.write("log.csv", noisy_log(1, 60, 512));
+    dir.ok(&format!("train log.csv --device B200 -o m {QWEN}"));
+    let sums = "num_decode_requests=32 sum_decode_kv_tokens=320000";
+    for command in ["predict --models m".to_owned(), format!("step --models builtin --device B200 {QWEN}")] {
+        let [unstated, even, uneven] = ["", "var_decode_kv_tokens=0", "var_decode_kv_tokens=100000000"]
+            .map(|variance| dir.ok(&format!("{command} {sums} {variance}")).rows().remove(0));
+        assert_eq!(unstated["predicted_latency"], even["predicted_latency"]);
+        assert!(number(&unstated, "latency_high") > 1.02 * number(&even, "latency_high"), "{command}");
+        assert_eq!(unstated["latency_high"], uneven["latency_high"]);
+    }
 }

@@ -114,6 +114,24 @@ def steps():
     return rows
 
 
+VARIANCES = [{"var_decode_kv_tokens": ""}, {"var_prefill_length": ""}, {"var_prefill_length": 1e9}]
+
+
+def step_sums():
+    """A log by sums, whose uneven decodes are slower."""
+    rows = []
+    for index in range(120):
+        prefills, decodes, unevenness = RNG.randint(1, 4) * (index % 2), RNG.randint(2, 40), RNG.random()
+        new, cached = prefills * RNG.randint(50, 2000), decodes * RNG.randint(99, 9000)
+        row = {"device": "L4", "op": "engine_step", "num_prefill_requests": prefills, "sum_prefill_tokens": new}
+        row |= {"sum_prefill_kv_tokens": new // 2, "var_prefill_length": round((new * unevenness / 4) ** 2)}
+        row |= {"num_decode_requests": decodes, "sum_decode_kv_tokens": cached}
+        row |= {"var_decode_kv_tokens": round((unevenness * cached / decodes) ** 2)}
+        latency = (4 + 0.01 * new + 3e-5 * cached * (1 + unevenness)) * RNG.lognormvariate(0, 0.02)
+        rows.append({**row, "latency": round(latency, 5)})
+    return rows
+
+
 def read(path):
     with open(path, newline="") as file:
         return list(csv.DictReader(file))
@@ -172,6 +190,13 @@ def main():
     formula = "--flops=8*rows*cols", "--bytes=4*rows*cols + 2*cols"
     pin("formula", norm, "rows cols", [{"dtype": "int8"}], options=formula)
     pin("steps", steps(), "batch_size isl step", [{"isl": 1}])
+    pin(
+        "step-sums",
+        step_sums(),
+        "sum_prefill_tokens sum_decode_kv_tokens",
+        VARIANCES,
+        options=["--set=llm=tiny", "--tp=2"],
+    )
     prior = "--config", DATA.parent / "examples/configs/deepseek-v3.json", "--ep=32", "--donors=builtin"
     log = [row | {"device": "GB200", "latency": 4 * row["latency"]} for row in steps()[:30]]
     pin("steps-prior", log, "batch_size isl step", [{"isl": 1}], options=prior)

@@ -22,7 +22,7 @@ pub fn audit<'a>(trainer: &Trainer, sweeps: &'a [Sweep], on_done: impl Fn(&Sweep
             Err(error) => (Outliers::default(), Some(Warning::NoOutlierCheck { model: sweep.key.id(), error })),
         };
         // A log has no grid, and its like steps are no repeats.
-        if sweep.is_of_steps() {
+        if sweep.is_log() {
             on_done(sweep);
             return Audit { sweep, findings, holes: Vec::new(), warning };
         }

@@ -4,7 +4,7 @@ use crate::error::{Error, Usage};
 use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::fold;
-use kernelcast_model::{Metadata, Model};
+use kernelcast_model::{KernelModel, Metadata, Model};
 use kernelcast_predictor::Models;
 use kernelcast_trainer::Trainer;
 use std::cmp::Reverse;
@@ -12,7 +12,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The models of this key's op, but for its own.
-pub(crate) fn donors_for(trainer: &Trainer, donors: Option<&Models>, key: &Key) -> Result<Vec<Arc<Model>>, Error> {
+pub(crate) fn donors_for(
+    trainer: &Trainer,
+    donors: Option<&Models>,
+    key: &Key,
+) -> Result<Vec<Arc<KernelModel>>, Error> {
     let Some(donors) = donors else { return Ok(Vec::new()) };
     let id = key.id();
     load(trainer, donors, &fold(&key.framework), |donor| donor.key.op == key.op && donor.key.id() != id)
@@ -44,12 +48,13 @@ pub(crate) fn zero_shot(
     for group in groups {
         let (group_op, framework) = &group;
         let donors = load(trainer, donors, framework, |donor| has_op(donor, op) && group_of(donor) == group)?;
-        models.push(trainer.zero_shot(device, *sheet, &donors).map_err(|error| Error::training(group_op, error))?);
+        models
+            .push(trainer.zero_shot(device, *sheet, &donors).map_err(|error| Error::training(group_op, error))?.into());
     }
     Ok(models)
 }
 
-/// It needs rows of its own. A step model is of one LLM and layout, which its key doesn't name.
+/// It needs rows of its own. A step model is of one LLM and layout, and says little of another.
 pub(crate) fn can_be_donor(metadata: &Metadata) -> bool {
     metadata.rows > 0 && !metadata.is_of_steps()
 }
@@ -60,7 +65,7 @@ fn load(
     donors: &Models,
     framework: &str,
     is_wanted: impl Fn(&Metadata) -> bool,
-) -> Result<Vec<Arc<Model>>, Error> {
+) -> Result<Vec<Arc<KernelModel>>, Error> {
     let catalog = donors.catalog();
     let mut wanted: Vec<(usize, &Metadata)> =
         catalog.metadata().enumerate().filter(|(_, donor)| is_wanted(donor) && can_be_donor(donor)).collect();
@@ -71,5 +76,6 @@ fn load(
         wanted.retain(|(_, donor)| devices.insert(&donor.key.device));
     }
     wanted.truncate(trainer.params().transfer.max_donors);
-    wanted.into_iter().map(|(index, _)| Ok(catalog.model(index)?)).collect()
+    let loaded = wanted.into_iter().map(|(index, _)| catalog.model(index)).collect::<Result<Vec<_>, _>>()?;
+    Ok(loaded.iter().filter_map(Model::as_kernel).cloned().collect())
 }

@@ -145,6 +145,8 @@ pub enum Usage {
     UnknownStepColumn(String, Vec<&'static str>),
     #[error("--{0} describes the model of a config; give --config too")]
     NeedsConfig(String),
+    #[error("the logs are of several LLMs, {}, and --config is of one; leave it out, or train each apart", listed(.0))]
+    OneConfigForSeveral(BTreeSet<String>),
     #[error("--{0} is for a log of engine steps, and no table is one")]
     OnlyForSteps(String),
     #[error("give a table or a grid, not both; --device and --op add to a table")]

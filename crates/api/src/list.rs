@@ -3,6 +3,7 @@
 use crate::error::{Error, Usage};
 use crate::queries::list;
 use kernelcast_features::names::fold;
+use kernelcast_features::step::settings;
 use kernelcast_features::{Key, device};
 use kernelcast_model::Metadata;
 
@@ -10,9 +11,7 @@ use kernelcast_model::Metadata;
 /// the measured range.
 pub fn matching(models: &[&Metadata], filters: &[(String, String)]) -> Result<Vec<usize>, Error> {
     for (column, _) in filters {
-        if !Key::COLUMNS.contains(&column.as_str())
-            && !models.iter().any(|model| model.columns().any(|own| own == column))
-        {
+        if !Key::COLUMNS.contains(&column.as_str()) && !models.iter().any(|model| model.reads(column)) {
             return Err(Usage::UnknownFilter(column.clone()).into());
         }
     }
@@ -28,6 +27,9 @@ fn has(model: &Metadata, column: &str, value: &str) -> bool {
         let range = model.sizes.iter().find(|range| range.column == column);
         range.is_some_and(|range| (range.low.min(range.high)..=range.high.max(range.low)).contains(&number))
     };
+    if let (Some(setting), Some(known)) = (settings::named(column), model.key.setting(column)) {
+        return settings::are_same(setting, known, value);
+    }
     match column {
         "model_id" => model.key.id() == value,
         "op" | "op_name" => model.has_op(&fold(value)),

@@ -40,10 +40,13 @@ impl Measured {
     }
 
     pub fn of_model(model: &Model) -> Self {
-        let (categories, sizes) = (&model.metadata.categories, &model.metadata.sizes);
+        let (categories, sizes) = (&model.metadata().categories, &model.metadata().sizes);
         let columns = categories.iter().map(|seen| &*seen.column).chain(sizes.iter().map(|range| &*range.column));
         let mut measured = Self::new(columns, categories.len());
-        for (variant, codes) in model.domain.variants.iter().enumerate() {
+        let one_variant = [Vec::new()];
+        for (variant, codes) in
+            model.as_kernel().map_or(&one_variant[..], |model| &model.domain.variants).iter().enumerate()
+        {
             let values =
                 categories.iter().zip(codes).map(|(seen, &code)| seen.values[usize::from(code)].spelling.clone());
             let keys = measured.keys(&Vec::from_iter(values));

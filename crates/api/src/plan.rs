@@ -45,10 +45,10 @@ pub fn plan(
     for (index, sweep) in sweeps.iter().enumerate() {
         let present = models.map(|models| model_for(models, &sweep.key)).transpose()?;
         let own_donors = donors_for(trainer, donors, &sweep.key)?;
-        if donors.is_some() && own_donors.is_empty() && !sweep.is_of_steps() {
+        if donors.is_some() && own_donors.is_empty() && !sweep.is_log() {
             warnings.push(Warning::PlanWithoutDonor(sweep.key.id()));
         }
-        let plan = trainer.plan(sweep, budget / (sweeps.len() - index), &own_donors, present.as_deref());
+        let plan = trainer.plan(sweep, budget / (sweeps.len() - index), &own_donors, present.as_ref());
         budget -= plan.rows.len();
         plans.push(SweepPlan {
             key: sweep.key.clone(),

@@ -11,7 +11,6 @@ use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
 use kernelcast_sweep::{Output, Sweep};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 /// Gives the embedded models. They are in the root package, which passes this in.
 pub type Builtin = fn() -> Result<Models, LoadError>;
@@ -30,10 +29,14 @@ pub fn open(path: &Path, builtin: Builtin, options: public::Options) -> Result<M
 }
 
 /// The model for a sweep: that of its key, or else the only one that its device and op can mean.
-pub(crate) fn model_for(models: &Models, key: &Key) -> Result<Arc<Model>, Error> {
+pub(crate) fn model_for(models: &Models, key: &Key) -> Result<Model, Error> {
     let index = match models.catalog().index_of(&key.id()) {
         Some(index) => index,
-        None => models.select(&["device", "op", "framework", "version"].map(|column| (column, key.part(column))))?,
+        None => {
+            let parts = ["device", "op", "framework", "version"].map(|column| (column, key.part(column)));
+            let settings = key.deployment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+            models.select(&Vec::from_iter(parts.into_iter().chain(settings)))?
+        }
     };
     Ok(models.catalog().model(index)?)
 }
@@ -64,7 +67,7 @@ pub fn save_all(models: &Models, folder: &Path, replace: bool) -> Result<(), Err
     }
     let (folder, catalog) = (ModelFolder::open(folder, replace, || {})?, models.catalog());
     for index in 0..catalog.ids().len() {
-        folder.check_replacement(Successor::Model(&*catalog.model(index)?))?;
+        folder.check_replacement(Successor::Model(&catalog.model(index)?))?;
     }
     for (index, metadata) in catalog.metadata().enumerate() {
         folder.write(&metadata.key, &catalog.bytes(index)?)?;
@@ -118,13 +121,15 @@ impl ModelFolder {
     pub(crate) fn check_replacement(&self, successor: Successor) -> Result<(), Error> {
         let key = match successor {
             Successor::Sweep(sweep) => &sweep.key,
-            Successor::Model(model) => &model.metadata.key,
+            Successor::Model(model) => &model.metadata().key,
         };
         let file = self.file(key);
         let Some(bytes) = fs::read(&file).ok().filter(|_| !self.replace) else { return Ok(()) };
         let reason = match format::decode(&bytes) {
-            Ok(old) if old.metadata.key.device != key.device && fold(&old.metadata.key.device) == fold(&key.device) => {
-                Some(Replacement::DeviceSpelling { old: old.metadata.key.device, new: key.device.clone() })
+            Ok(old)
+                if old.metadata().key.device != key.device && fold(&old.metadata().key.device) == fold(&key.device) =>
+            {
+                Some(Replacement::DeviceSpelling { old: old.metadata().key.device.clone(), new: key.device.clone() })
             }
             Ok(old) => loss(&old, successor),
             Err(fault) => fault.needs_upgrade().then_some(Replacement::LaterRelease(fault)),
@@ -133,7 +138,7 @@ impl ModelFolder {
     }
 
     pub(crate) fn save(&self, model: &Model) -> Result<(), Error> {
-        self.write(&model.metadata.key, &format::encode(model))
+        self.write(&model.metadata().key, &format::encode(model))
     }
 
     fn write(&self, key: &Key, bytes: &[u8]) -> Result<(), Error> {
@@ -146,9 +151,9 @@ fn loss(old: &Model, successor: Successor) -> Option<Replacement> {
     match successor {
         Successor::Sweep(sweep) => earlier.loss_to(&[Measured::of_sweep(sweep)]).map(Replacement::OfModel),
         // A step model keeps only a few of its steps, and a longer log keeps other ones.
-        Successor::Model(new) if old.steps.is_some() && old.metadata.rows > 0 => {
+        Successor::Model(new) if old.as_step().is_some() && old.metadata().rows > 0 => {
             let is_continued =
-                new.metadata.rows >= old.metadata.rows && earlier.shares_any_with(&Measured::of_model(new));
+                new.metadata().rows >= old.metadata().rows && earlier.shares_any_with(&Measured::of_model(new));
             (!is_continued).then_some(Replacement::OtherLog)
         }
         Successor::Model(new) => earlier.loss_to(&[Measured::of_model(new)]).map(Replacement::OfModel),

@@ -108,7 +108,7 @@ fn update(trainer: &Trainer, sweep: &Sweep, donors: Option<&Models>, folder: &Mo
     let model = trainer.train(sweep, &donors).map_err(|error| Error::training(sweep.name(), error))?;
     folder.save(&model)?;
     Ok(Outcome::Trained {
-        metadata: Box::new(model.metadata),
+        metadata: Box::new(model.metadata().clone()),
         donors_offered: donors.len(),
         replaced: present.is_some(),
     })
@@ -149,7 +149,7 @@ impl<'a> ZeroShot<'a> {
             {
                 folder.check_replacement(Successor::Model(&model))?;
                 folder.save(&model)?;
-                on_done(&model.metadata);
+                on_done(model.metadata());
             }
         }
         Ok(())

@@ -455,7 +455,7 @@ impl StepOptions {
 
 impl DeploymentOptions {
     pub fn layout(&self, options: &LayoutOptions) -> Result<Layout, Error> {
-        Ok(Layout { expects_steps: self.config.is_some(), ..options.layout()? })
+        Ok(kernelcast_api::step::with_deployment(options.layout()?, &self.settings()))
     }
 
     /// Those that were given, under the names of their columns.

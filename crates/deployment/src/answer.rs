@@ -47,6 +47,8 @@ pub struct StepAnswer {
     pub(crate) kernels_width: f64,
     /// Whether a vision tower was left out.
     pub(crate) is_text_only: bool,
+    /// If a model of measured steps gave the latency.
+    pub(crate) of_step_model: Option<Answer>,
 }
 
 impl StepAnswer {
@@ -68,6 +70,7 @@ impl StepAnswer {
             launch_ms: 0.0,
             kernels_width: 0.0,
             is_text_only: false,
+            of_step_model: None,
         }
     }
 

@@ -29,7 +29,7 @@ impl<'a> Batch<'a> {
         let verifies = |requests: &Requests| requests.new <= decode_width && requests.cached > 0.0;
         let mut step = Cow::Borrowed(step);
         if speculative_tokens > 0.0 {
-            let Step { prefills, decodes } = step.to_mut();
+            let Step { prefills, decodes, .. } = step.to_mut();
             decodes.extend(prefills.extract_if(.., |requests| verifies(requests)));
             decodes.iter_mut().for_each(|requests| requests.new = decode_width);
         }
@@ -39,7 +39,7 @@ impl<'a> Batch<'a> {
     /// One pass of the draft layer, which gives every request a token.
     pub fn of_draft(&self, graphs: &Graphs) -> Batch<'static> {
         let decode = |requests: &Requests| Requests { new: 1.0, cached: requests.cached + requests.new, ..*requests };
-        let step = Step { prefills: Vec::new(), decodes: self.requests().map(decode).collect() };
+        let step = Step { decodes: self.requests().map(decode).collect(), ..Step::default() };
         Batch::of_width(Cow::Owned(step), 1.0, graphs)
     }
 
@@ -76,7 +76,7 @@ impl<'a> Batch<'a> {
 }
 
 /// Graphs are captured for 1, 2 and 4 tokens, then for multiples of 8, and from 256 on for those of 16.
-fn padded(tokens: f64) -> f64 {
+pub fn padded(tokens: f64) -> f64 {
     match tokens {
         ..=8.0 => tokens.log2().ceil().exp2(),
         ..=256.0 => (tokens / 8.0).ceil() * 8.0,

@@ -12,6 +12,7 @@ use crate::memory::Footprint;
 use crate::parallel::Parallel;
 use crate::plan::{LaunchTime, Node, Plan, tally};
 use crate::sizing::{Reach, Rows, Sizing};
+use crate::uneven::Occupancy;
 use kernelcast_features::device::DataSheet;
 
 /// Engines and some checkpoints fuse these matrices, and a quantiser's list may have either name.
@@ -207,7 +208,11 @@ impl Builder<'_> {
 
     /// The sizing of a decode kernel that gives each request this many thread blocks.
     pub fn decodes(&self, reach: Reach, blocks_per_request: u64) -> Sizing {
-        let waves_per_request = blocks_per_request as f64 / self.target.sheet.multiprocessors;
-        Sizing::Decodes { column: "step", reach, waves_per_request }
+        let sheet = &self.target.sheet;
+        let occupancy = Occupancy {
+            waves_per_request: blocks_per_request as f64 / sheet.multiprocessors,
+            splits_all_alike: sheet.has_fp4_units(),
+        };
+        Sizing::Decodes { column: "step", reach, occupancy }
     }
 }

@@ -11,7 +11,7 @@ use crate::plan::Pass;
 use crate::resolve::ResolvedKernel;
 use crate::resolve::estimator::Estimate;
 use crate::resolve::sheet_formula::SheetFormula;
-use kernelcast_features::step::Step;
+use kernelcast_features::step::{Step, TYPICAL_UNEVENNESS};
 use kernelcast_predictor::{Answer, Basis};
 
 /// A small kernel moves its bytes at this share of the memory's bandwidth.
@@ -79,6 +79,9 @@ impl Deployment {
         answer.latency_ms = overlapped(totals.ms, host_ms);
         answer.low_ms = overlapped(totals.ms / below, host_ms / host_factor);
         answer.high_ms = overlapped(totals.ms * above, host_ms * host_factor);
+        if let Some(uneven) = batch.sums.made_uneven(step.unstated, TYPICAL_UNEVENNESS) {
+            answer.high_ms = answer.high_ms.max(self.answer_step(&Step::with_sums(&uneven))?.high_ms);
+        }
         answer.add(KernelGroup::Host, answer.latency_ms - totals.ms, None, 1.0);
         for (index, estimate) in estimates {
             self.record(&mut answer, index, &estimate);

@@ -18,7 +18,7 @@ use crate::resolve::estimator::Estimator;
 use crate::resolve::{ResolvedKernel, ResolvedPlan};
 use crate::speculative::Speculation;
 use kernelcast_features::step::Step;
-use kernelcast_predictor::Models;
+use kernelcast_predictor::{Models, Prepared};
 use std::collections::BTreeMap;
 
 /// An LLM on some GPUs, ready to predict steps. Threads can share it.
@@ -43,6 +43,8 @@ pub struct Deployment {
     pub(crate) filled_in: Vec<(&'static str, String)>,
     /// The interval's half-width over that of a 90% interval.
     pub(crate) level_factor: f64,
+    /// Times the steps of a served load, in place of the kernels' sum.
+    pub(crate) step_model: Option<Prepared>,
 }
 
 impl Deployment {
@@ -80,6 +82,7 @@ impl Deployment {
                 filled_in: Vec::new(),
                 // As in Laplace's distribution, a half-width grows with the log of the tail's probability.
                 level_factor: (1.0 - options.level).ln() / 0.1f64.ln(),
+                step_model: None,
             };
             deployment.fill_in(&plan, framework, options);
             Ok(deployment)

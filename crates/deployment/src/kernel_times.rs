@@ -7,18 +7,20 @@ use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
 use crate::sizing::{Rows, Sizing};
-use kernelcast_features::LookupTable;
 use kernelcast_features::step::columns::{MAX_REQUESTS, MAX_TOKENS};
 use kernelcast_features::step::{
-    Arguments, CACHED_OFFSET, DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, KernelTable, KernelTimes, Step, Sums,
+    Arguments, CACHED_OFFSET, DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, GraphLimits, KernelTable, KernelTimes, Step, Sums,
 };
+use kernelcast_features::{LookupTable, distinct};
 
 /// Past the sizes that engines run, times follow power laws, which a table in logs has exactly from few ticks.
 const FAR_TICK_RATIO: f64 = 8.0;
 const MAX_USUAL_REQUESTS: f64 = 1024.0;
 const MAX_USUAL_TOKENS: f64 = 32768.0;
 const MAX_USUAL_CACHED: f64 = 262_144.0;
-const UNEVENNESS_TICKS: [f64; 6] = [1.0, 1.25, 1.5, 2.0, 4.0, 16.0];
+const UNEVENNESS_TICKS: [f64; 8] = [1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 4.0, 16.0];
+/// Up to this many decodes, a kernel's splits may change from one CUDA graph to the next.
+const MAX_SPLIT_DECODES: u32 = 80;
 
 impl Deployment {
     /// That type is `kernelcast-features`', and may change in any release.
@@ -51,7 +53,10 @@ impl Deployment {
         let models = Vec::from_iter(self.model_ids()).join(", ");
         let source = if models.is_empty() { "the data sheet" } else { &models };
         let description = format!("{layers} layers with tp={tp} and ep={ep}, from {source}");
-        Ok(KernelTimes { description, tables, eager_host_ms: self.launch_ms(Launch::Eager) })
+        let Graphs { max_tokens, has_pieces, .. } = self.engine.graphs;
+        let graph_limits =
+            GraphLimits { with_prefills: if has_pieces { max_tokens } else { 0.0 }, decodes_alone: max_tokens };
+        Ok(KernelTimes { description, tables, eager_host_ms: self.launch_ms(Launch::Eager), graph_limits })
     }
 
     /// What small kernels spend on each request is left to be learned, with the engine's own cost for one.
@@ -122,17 +127,22 @@ fn axes_of(arguments: Arguments) -> Vec<Vec<f64>> {
             let eager = ticks(DEFAULT_CAPTURE_TOKENS, 4.0, MAX_USUAL_TOKENS, MAX_TOKENS);
             vec![[1.0, 2.0, 4.0].into_iter().chain(graphs).chain(eager).collect()]
         }
-        Arguments::Decodes => vec![
-            ticks(1.0, 2.0, MAX_USUAL_REQUESTS, MAX_REQUESTS),
-            ticks(32.0, 2.0, MAX_USUAL_CACHED, MAX_TOKENS),
-            UNEVENNESS_TICKS.to_vec(),
-        ],
+        Arguments::Decodes => {
+            vec![ticks_of_decodes(), ticks(32.0, 2.0, MAX_USUAL_CACHED, MAX_TOKENS), UNEVENNESS_TICKS.to_vec()]
+        }
         Arguments::Prefills => vec![
             ticks(1.0, 1.0, 16.0, MAX_REQUESTS),
             ticks(2.0, 1.0, MAX_USUAL_TOKENS, MAX_TOKENS),
             ticks(CACHED_OFFSET, 1.0, MAX_USUAL_CACHED, MAX_TOKENS),
         ],
     }
+}
+
+/// With one on each side of the smaller graphs' edges.
+fn ticks_of_decodes() -> Vec<f64> {
+    let edges = (8..=MAX_SPLIT_DECODES).step_by(8).flat_map(|size| [size, size + 1]);
+    let small = [1, 2, 3, 4, 5, 6, 12].into_iter().chain(edges).map(f64::from);
+    distinct(small.chain(ticks(128.0, 2.0, MAX_USUAL_REQUESTS, MAX_REQUESTS)))
 }
 
 /// Whole numbers, with `per_doubling` of them up to `usual`, and fewer from there to `last`.

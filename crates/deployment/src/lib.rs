@@ -48,6 +48,8 @@ pub mod serving;
 mod sizing;
 mod spec;
 mod speculative;
+mod step_model;
+mod uneven;
 
 pub use answer::{GroupTime, StepAnswer};
 pub use config::Config;

@@ -84,7 +84,8 @@ fn add_output_head(builder: &mut Builder, spec: &ModelSpec, scheme: Scheme) {
     let shape = [spec.hidden, spec.vocabulary.div_ceil(tp)];
     builder.run(Kernel::gemm(KernelGroup::OutputHead, Rows::Requests, shape, scheme.dtype));
     if tp > 1 {
-        builder.run(collectives::nccl("all_gather", Rows::Requests, spec.vocabulary, tp));
+        let gpus_per_node = builder.target.sheet.gpus_per_node;
+        builder.run(collectives::nccl("all_gather", Rows::Requests, spec.vocabulary, tp, gpus_per_node));
     }
     builder.run(Node::pass(Rows::Requests, SAMPLING_ELEMENTS_PER_LOGIT * spec.vocabulary));
 }

@@ -1,14 +1,12 @@
 //! Turns a step into the sizes that one kernel is asked for.
 
 use crate::batch::Batch;
-use kernelcast_features::fast_math::min;
+use crate::uneven::{Occupancy, even_length};
 pub use kernelcast_features::step::Rows;
 use kernelcast_features::step::{Requests, Sums};
 
 /// Reading a cached key takes as long as attending to it with this many queries, over the heads that share it.
 const QUERIES_PER_READ: f64 = 96.0;
-/// Uneven decodes cost as if each were longer by this share of their standard deviation, at most.
-const IMBALANCE: f64 = 0.5;
 /// A prompt is priced in a batch of its like that is no larger than this, which the modules' sweeps reach.
 const MAX_LIKE_PROMPTS: f64 = 256.0;
 
@@ -16,8 +14,8 @@ const MAX_LIKE_PROMPTS: f64 = 256.0;
 pub enum Sizing {
     /// One size, which is a multiple of some count of rows.
     Rows { column: &'static str, rows: Rows, factor: f64 },
-    /// A batch of decodes. `column` is their cached length, and `waves_per_request` the share of the GPU that one fills.
-    Decodes { column: &'static str, reach: Reach, waves_per_request: f64 },
+    /// A batch of decodes. `column` is their cached length.
+    Decodes { column: &'static str, reach: Reach, occupancy: Occupancy },
     /// Prompts in a kernel that does nothing but attend.
     Prompts(Reach),
     /// Prompts in a module that has projections too.
@@ -68,8 +66,8 @@ impl Sizing {
         match *self {
             _ if !self.runs_in(batch) => Ok(()),
             Self::Rows { rows, factor, .. } => ask(&[whole(factor * batch.count(rows))], 1.0),
-            Self::Decodes { reach, waves_per_request, .. } => {
-                let cached = even_length(&step.decodes, sums, reach.window, waves_per_request * sums.decodes);
+            Self::Decodes { reach, occupancy, .. } => {
+                let cached = even_length(batch, reach.window, occupancy);
                 ask(&[decode_width * sums.decodes, whole(length_of_each(cached, *decode_width, reach))], 1.0)
             }
             Self::Prompts(reach) => ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, reach))], 1.0),
@@ -91,25 +89,6 @@ impl Sizing {
 /// The nearest size that a kernel can have.
 pub fn whole(size: f64) -> f64 {
     size.round().max(1.0)
-}
-
-/// The cached length of an even batch that takes as long as these decodes.
-///
-/// The longest request finishes last. That matters most at one wave of blocks: with fewer the kernel splits long
-/// caches, and with more the short ones fill the gaps.
-fn even_length(decodes: &[Requests], sums: &Sums, window: f64, waves: f64) -> f64 {
-    if decodes.iter().all(|own| own.cached >= window) {
-        return sums.decode_cached / sums.decodes;
-    }
-    let (mut sum, mut sum_of_squares) = (0.0, 0.0);
-    for own in decodes {
-        let seen = min(own.cached, window);
-        sum += own.count * seen;
-        sum_of_squares += own.count * seen * seen;
-    }
-    let (mean, mean_square) = (sum / sums.decodes, sum_of_squares / sums.decodes);
-    let deviation = (mean_square - mean * mean).max(0.0).sqrt();
-    mean + IMBALANCE * waves.min(1.0 / waves) * deviation
 }
 
 /// Sweeps have no verification, so each of its `width` tokens is priced as a decode with a cache of this length. The
@@ -136,13 +115,12 @@ impl Reach {
 }
 
 #[test]
-fn an_even_batch_keeps_its_length() {
+fn equal_fresh_prompts_keep_their_length() {
     for (length, window) in [(2.0, f64::INFINITY), (100.0, 128.0), (4096.0, 128.0), (4096.0, f64::INFINITY)] {
         let step = kernelcast_features::step::Step {
             prefills: vec![Requests { count: 3.0, new: length, cached: 0.0 }],
-            decodes: vec![Requests { count: 5.0, new: 1.0, cached: length }],
+            ..Default::default()
         };
         assert_eq!(fresh_length(&step.prefills, &step.sums(), Reach { window, heads_per_key: 8.0 }).round(), length);
-        assert_eq!(even_length(&step.decodes, &step.sums(), window, 1.0).round(), length);
     }
 }

@@ -1,6 +1,7 @@
 //! What tells one model from another.
 
 use crate::names::fold;
+use crate::step::settings::{self, PARALLELISM};
 use std::fmt;
 
 /// The device, op, framework and version of a sweep. Any but the first two may be empty.
@@ -12,6 +13,8 @@ pub struct Key {
     pub version: String,
     /// Keeps apart two tables that agree in all the rest.
     pub source: String,
+    /// For engine steps: the LLM, its layout and other [`settings`], as far as they are known.
+    pub deployment: Vec<(String, String)>,
 }
 
 impl Key {
@@ -32,6 +35,13 @@ impl Key {
         }
     }
 
+    /// The value of the setting that a column gives, under any of its names.
+    pub fn setting(&self, column: &str) -> Option<&str> {
+        let value = |name: &str| self.deployment.iter().find(|(known, _)| known == name).map(|(_, value)| &**value);
+        let name = settings::named(column)?;
+        value(name).or_else(|| value("tp").filter(|_| PARALLELISM.contains(&name)).map(|_| "1"))
+    }
+
     /// Takes in another spelling of the same key. The result is the same whichever came first.
     pub fn merge_spelling(&mut self, other: &Self) {
         let own = [&mut self.device, &mut self.framework, &mut self.version, &mut self.source];
@@ -45,7 +55,15 @@ impl Key {
     /// A name that is safe as a file name, and the same for keys that differ only in letter case.
     pub fn id(&self) -> String {
         const MAX_PART_CHARS: usize = 44;
-        let parts = Self::PARTS.map(|column| fold(self.part(column)));
+        let mut parts = Self::PARTS.map(|column| fold(self.part(column))).to_vec();
+        if !self.deployment.is_empty() {
+            let spell = |(name, value): &(String, String)| match name.as_str() {
+                settings::LLM => fold(value),
+                _ if PARALLELISM.contains(&name.as_str()) => format!("{name}{}", fold(value)),
+                _ => format!("{name} {}", fold(value)),
+            };
+            parts.push(self.deployment.iter().map(spell).collect::<Vec<_>>().join(" "));
+        }
         let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_');
         let slugs = parts.iter().filter(|part| !part.is_empty()).map(|part| {
             let words = part.split(|c| !plain(c)).map(|word| word.trim_matches('.'));
@@ -67,7 +85,7 @@ impl Key {
         let mut parts = spelled.split("--").map(|part| part.replace('-', " "));
         let (device, op) = (parts.next()?, parts.next()?);
         let [framework, version, source] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-        Some(Self { device, op, framework, version, source })
+        Some(Self { device, op, framework, version, source, deployment: Vec::new() })
     }
 }
 

@@ -57,7 +57,7 @@ struct Entry {
     /// For messages, if it is in no file.
     path: PathBuf,
     source: Source,
-    model: OnceLock<Arc<Model>>,
+    model: OnceLock<Model>,
 }
 
 #[derive(Debug)]
@@ -159,13 +159,13 @@ impl Catalog {
     }
 
     /// Loads a model the first time, and keeps it.
-    pub fn model(&self, index: usize) -> Result<Arc<Model>, LoadError> {
+    pub fn model(&self, index: usize) -> Result<Model, LoadError> {
         let loaded = &self.entries[index].model;
         if let Some(model) = loaded.get() {
             return Ok(model.clone());
         }
         let model = self.decode(index)?;
-        Ok(loaded.get_or_init(|| Arc::new(model)).clone())
+        Ok(loaded.get_or_init(|| model).clone())
     }
 
     /// Reads and checks a model's whole file, without keeping the model.

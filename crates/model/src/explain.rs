@@ -1,7 +1,9 @@
 //! The reasons behind one prediction.
 
+use crate::mean_function::CompiledMean;
 use crate::model::Model;
 use crate::residual::ResidualPrediction;
+use crate::simd::Simd;
 use crate::specialised::Specialised;
 use kernelcast_features::{Registers, Unit};
 
@@ -12,7 +14,9 @@ const OTHER_CURVE_PENALTY: f64 = 3.0;
 /// A query with nothing left open.
 pub struct ResolvedQuery<'a> {
     pub model: &'a Model,
-    pub specialised: &'a Specialised,
+    pub compiled: &'a CompiledMean,
+    /// Only a kernel's model is specialised to its categories.
+    pub specialised: Option<&'a Specialised>,
     /// Every size, in the model's order.
     pub sizes: Vec<f64>,
 }
@@ -48,8 +52,13 @@ pub struct NearRow {
 }
 
 impl ResolvedQuery<'_> {
+    /// The variant whose rows answer.
+    pub fn variant(&self) -> usize {
+        self.specialised.map_or(0, |specialised| specialised.variant)
+    }
+
     pub fn explain(&self) -> Explanation {
-        let (mean, compiled, workload) = (&self.model.mean, &self.specialised.mean, self.model.workload());
+        let (mean, compiled, workload) = (self.model.mean(), self.compiled, self.model.workload());
         let (sizes, mut registers) = (self.sizes.as_chunks().0, Registers::<1>::default());
         let cost = mean.cost(compiled, sizes, &mut registers);
         let mut terms = Vec::new();
@@ -58,7 +67,7 @@ impl ResolvedQuery<'_> {
             let (name, unit, essential) = (term.name.clone(), term.unit, term.essential);
             terms.push(TermCost { name, unit, essential, count, share: share.into() });
         }
-        let [residuals] = self.specialised.simd.run(
+        let [residuals] = self.specialised.map_or(Simd::Portable, |specialised| specialised.simd).run(
             #[inline(always)]
             |simd| mean.residuals(compiled, sizes, &registers, &cost, simd),
         );
@@ -77,7 +86,7 @@ impl ResolvedQuery<'_> {
         let workload = self.model.workload();
         let asked = workload.magnitudes(&self.sizes);
         let mut rows = Vec::new();
-        self.model.for_each_measured(self.specialised.variant, |sizes, latency_ms| {
+        self.model.for_each_measured(self.variant(), |sizes, latency_ms| {
             let mut distance = 0.0;
             for (size, magnitude) in workload.magnitudes(sizes).into_iter().enumerate() {
                 let penalty = if size == workload.size_axis() { 1.0 } else { OTHER_CURVE_PENALTY };
@@ -91,7 +100,7 @@ impl ResolvedQuery<'_> {
         for (_, sizes, latency_ms) in rows.into_iter().take(NEAREST_ROWS) {
             // A step's variances and pairs would only crowd its counts.
             let is_shown = |size: usize| {
-                self.model.metadata.sizes[size].varies() && (self.model.steps.is_none() || workload.sizes[size].whole)
+                self.model.metadata().sizes[size].varies() && (self.specialised.is_some() || workload.sizes[size].whole)
             };
             let shown = (0..sizes.len()).filter(|&size| is_shown(size));
             nearest.push(NearRow {

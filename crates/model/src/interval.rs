@@ -207,15 +207,6 @@ impl Calibration {
         min(half_width * level_factor, self.max_half_width)
     }
 
-    /// The half-width at a level over that at 90%, interpolated in the log of the tail's probability.
-    pub fn level_factor(&self, level: f64) -> f32 {
-        let next = self.levels.partition_point(|known| known.level < level).clamp(1, self.levels.len() - 1);
-        let (below, above) = (self.levels[next - 1], self.levels[next]);
-        let log_tail = |level: f64| (1.0 - level).ln();
-        let share = (log_tail(level) - log_tail(below.level)) / (log_tail(above.level) - log_tail(below.level));
-        below.factor * (1.0 - share as f32) + above.factor * share as f32
-    }
-
     pub(crate) fn validate(&self, sizes: usize, categories: usize) -> Result<(), FailedCheck> {
         let prior = &self.prior_widths;
         let mut widths = vec![self.mean_error_scale, self.measured_factor, self.other_regime_width];
@@ -232,7 +223,7 @@ impl Calibration {
         ]);
         widths.extend(&self.unseen_value_widths);
         ensure(self.unseen_value_widths.len() == categories, "each category has a width for an unseen value")?;
-        widths.extend(self.factors.iter().chain(self.levels.iter().map(|level| &level.factor)));
+        widths.extend(self.factors);
         widths.extend([prior.unseen_combination, prior.unseen_regime, prior.past_end]);
         widths.extend([
             prior.off_grid,
@@ -243,12 +234,27 @@ impl Calibration {
             prior.unscaled_single_value,
         ]);
         ensure(widths.iter().all(|width| (0.0..=f32::MAX).contains(width)), "the interval's factors are not negative")?;
-        let ascend = self.levels.len() >= 2 && self.levels.is_sorted_by(|a, b| a.level < b.level);
-        let are_shares = self.levels.iter().all(|known| (0.0..1.0).contains(&known.level));
-        ensure(ascend && are_shares, "the interval's levels ascend from 0 to 1")?;
+        LevelFactor::validate(&self.levels)?;
         ensure((0.01..=100.0).contains(&self.unit_log_distance), "the interval's unit of distance is positive")?;
         let tested = &self.tested_distances;
         ensure(tested.len() == sizes && tested.iter().all(|&own| own >= 1.0), "each size has a tested distance")?;
         ensure((0.0..=12.0).contains(&self.max_half_width), "a log half-width is at most 12")
+    }
+}
+
+impl LevelFactor {
+    /// The half-width at a level over that at 90%, interpolated in the log of the tail's probability.
+    pub fn at(levels: &[Self], level: f64) -> f32 {
+        let next = levels.partition_point(|known| known.level < level).clamp(1, levels.len() - 1);
+        let (below, above) = (levels[next - 1], levels[next]);
+        let log_tail = |level: f64| (1.0 - level).ln();
+        let share = (log_tail(level) - log_tail(below.level)) / (log_tail(above.level) - log_tail(below.level));
+        below.factor * (1.0 - share as f32) + above.factor * share as f32
+    }
+
+    pub(crate) fn validate(levels: &[Self]) -> Result<(), FailedCheck> {
+        let ascend = levels.len() >= 2 && levels.is_sorted_by(|a, b| a.level < b.level);
+        let is_valid = |known: &Self| (0.0..1.0).contains(&known.level) && (0.0..=f32::MAX).contains(&known.factor);
+        ensure(ascend && levels.iter().all(is_valid), "the interval's levels ascend from 0 to 1")
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::grid::{Corners, GridLookup, KnotKind};
 use crate::interval::{BySide, Uncertainty};
-use crate::model::Model;
+use crate::kernel_model::KernelModel;
 use crate::prediction::{Basis, Notes, Prediction};
 use crate::simd::sizes_in_lane;
 use crate::specialised::Specialised;
@@ -26,7 +26,7 @@ impl Location {
     #[inline(always)]
     pub fn find<const N: usize>(
         &mut self,
-        model: &Model,
+        model: &KernelModel,
         specialised: &Specialised,
         sizes: &[[f64; N]],
         lane: usize,
@@ -96,7 +96,7 @@ impl Location {
 
     /// Widens the interval if the query's knots, or all rows, ran another algorithm than that of its regime.
     #[inline(always)]
-    pub fn check_regime(&mut self, model: &Model, specialised: &Specialised, regime: usize) {
+    pub fn check_regime(&mut self, model: &KernelModel, specialised: &Specialised, regime: usize) {
         self.regime = regime as u8;
         // Indexing a copy lets the lookup itself stay in registers.
         let weights = self.grid.regime_weights;
@@ -115,7 +115,13 @@ impl Location {
     /// Decides the basis, and puts the prediction together. `ratios` are those of `ms` to the ends of
     /// its interval. At a measured row, the measurement replaces `ms`.
     #[inline(always)]
-    pub fn prediction(&self, model: &Model, specialised: &Specialised, ms: f32, ratios: BySide<f32>) -> Prediction {
+    pub fn prediction(
+        &self,
+        model: &KernelModel,
+        specialised: &Specialised,
+        ms: f32,
+        ratios: BySide<f32>,
+    ) -> Prediction {
         let mut outside = self.grid.outside;
         let is_outside = outside.log_distance > 0.0;
         if is_outside && model.calibration.multiplies_distances {
@@ -164,6 +170,11 @@ impl Location {
 
 /// Whether the rows around the query in this lane were exactly zero.
 #[cold]
-fn costs_nothing<const N: usize>(model: &Model, specialised: &Specialised, sizes: &[[f64; N]], lane: usize) -> bool {
+fn costs_nothing<const N: usize>(
+    model: &KernelModel,
+    specialised: &Specialised,
+    sizes: &[[f64; N]],
+    lane: usize,
+) -> bool {
     model.domain.no_cost.labels(&specialised.categories.codes, &sizes_in_lane(sizes, lane)) == [1]
 }

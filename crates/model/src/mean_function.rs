@@ -5,7 +5,7 @@ use crate::categories::EncodedCategories;
 use crate::formula::{CompiledFormula, Cost, Formula};
 use crate::residual::{CompiledResidual, FeatureContext, ResidualModels, ResidualPrediction};
 use crate::simd::{Simd, lanes};
-use kernelcast_features::device::DataSheet;
+use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::fast_math::max;
 use kernelcast_features::{FailedCheck, Program, Registers, Workload, ensure};
 
@@ -38,6 +38,15 @@ pub struct CompiledMean {
 }
 
 impl MeanFunction {
+    /// Its device's data sheet, as it is known today. Answers go by the one that it was trained with.
+    pub fn current_sheet(&self, device: &str) -> Option<DataSheet> {
+        match self.sheet_source {
+            SheetSource::Guessed => None,
+            SheetSource::Known => Some(self.sheet),
+            SheetSource::Superseded => Some(device::find(device).map_or(self.sheet, |known| known.sheet)),
+        }
+    }
+
     pub fn compile(&self, categories: &EncodedCategories) -> CompiledMean {
         self.compile_for_sizes(categories, &[])
     }

@@ -88,7 +88,17 @@ impl Metadata {
         categories.chain(sizes).chain(&self.aliases).map(String::as_str).chain(plain_dtype)
     }
 
-    /// Whether it is a model of engine steps.
+    /// Whether a configuration may have this column, though its value changes nothing.
+    pub fn is_label(&self, workload: &Workload, column: &str) -> bool {
+        workload.labels.iter().any(|label| label == column) || self.roles.is_passed_over(column)
+    }
+
+    /// Whether a query selects the model by this column, or describes a configuration with it.
+    pub fn reads(&self, column: &str) -> bool {
+        Key::COLUMNS.contains(&column) || self.key.setting(column).is_some() || self.columns().any(|own| own == column)
+    }
+
+    /// Tells a step model from a kernel's before its file is loaded.
     pub fn is_of_steps(&self) -> bool {
         self.key.op == ops::engine_step::NAME && step::columns::are_sizes(self.sizes.iter().map(|range| &range.column))
     }

@@ -1,12 +1,12 @@
-//! The steps of a query. Single queries and batches, from files of every format, all take this path.
+//! The stages of a query to a kernel's model. Single queries and batches, from files of every format, all take this path.
 //!
 //! `N` queries run side by side, each in one lane of every array. Latencies are logarithms until the last step.
 
 use crate::grid::{Corners, extrapolate, extrapolation_variance};
+use crate::kernel_model::KernelModel;
 use crate::locate::Location;
-use crate::model::Model;
 use crate::prediction::{MAX_LOG_MS, MIN_LOG_MS, Prediction};
-use crate::simd::{Simd, lanes, sizes_in_lane};
+use crate::simd::{Simd, lanes};
 use crate::specialised::Specialised;
 use kernelcast_features::fast_math::{exp, ln_f64, max, min};
 use kernelcast_features::{MAX_SIZES, Registers};
@@ -33,7 +33,7 @@ fn to_ms<const N: usize>(log_ms: &[f32; N]) -> [f32; N] {
     lanes!(i => exp(min(max(log_ms[i], MIN_LOG_MS), MAX_LOG_MS)))
 }
 
-impl Model {
+impl KernelModel {
     /// Predicts `N` queries whose sizes are valid. `sizes` has one entry for each size column.
     #[inline(always)]
     pub fn predict_lanes<const N: usize>(
@@ -43,9 +43,6 @@ impl Model {
         scratch: &mut Scratch<N>,
         simd: Simd,
     ) -> [Prediction; N] {
-        if let Some(log) = &self.steps {
-            return std::array::from_fn(|lane| self.predict_step(log, specialised, &sizes_in_lane(sizes, lane)));
-        }
         let (mean, compiled) = (&self.mean, &specialised.mean);
         let Scratch { registers, corners, anchors } = scratch;
 

@@ -3,8 +3,8 @@
 use crate::categories::EncodedCategories;
 use crate::domain::Support;
 use crate::grid::GridStart;
+use crate::kernel_model::KernelModel;
 use crate::mean_function::CompiledMean;
-use crate::model::Model;
 use crate::prediction::Notes;
 use crate::simd::Simd;
 use kernelcast_features::KERNEL;
@@ -16,7 +16,7 @@ pub struct Specialised {
     /// The variant whose rows are used: its own, or else the closest.
     pub variant: usize,
     pub simd: Simd,
-    /// See [`Calibration::level_factor`](crate::interval::Calibration::level_factor).
+    /// See [`LevelFactor::at`](crate::interval::LevelFactor::at).
     pub level_factor: f32,
     pub(crate) grid_start: GridStart,
     /// Whether that variant's grid residuals apply.
@@ -41,7 +41,7 @@ pub(crate) struct MeasuredRange {
     pub notes: Notes,
 }
 
-impl Model {
+impl KernelModel {
     pub fn specialise(&self, categories: EncodedCategories) -> Specialised {
         self.specialise_to_sizes(categories, &[])
     }

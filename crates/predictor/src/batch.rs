@@ -2,7 +2,8 @@
 
 use crate::answer::Answer;
 use crate::error::QueryError;
-use crate::prepared::Prepared;
+use crate::kernel_query::KernelQuery;
+use crate::prepared::{Prepared, QueryKind};
 use kernelcast_features::MAX_SIZES;
 use kernelcast_model::Scratch;
 use kernelcast_model::simd::{Simd, sizes_in_lane};
@@ -37,7 +38,7 @@ impl Prepared {
         let tasks = Mutex::new(answers.chunks_mut(ROWS_PER_TASK).enumerate());
         let work = || {
             while let Some((task, answers)) = tasks.lock().ok().and_then(|mut tasks| tasks.next()) {
-                self.answer_rows(&sizes[task * ROWS_PER_TASK * self.free.len()..], answers);
+                self.answer_rows(&sizes[task * ROWS_PER_TASK * self.free_names.len()..], answers);
             }
         };
         std::thread::scope(|scope| {
@@ -51,24 +52,30 @@ impl Prepared {
     }
 
     fn check_lengths(&self, sizes: usize, answers: usize) -> Result<(), QueryError> {
-        let expected = answers * self.free.len();
+        let expected = answers * self.free_names.len();
         if sizes == expected { Ok(()) } else { Err(QueryError::WrongCount { expected, found: sizes }) }
     }
 
     /// Fills `answers` from the first rows of `sizes`.
     pub(crate) fn answer_rows(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) {
-        // Without `best` each query runs one kernel, so running them all would be the slower way.
-        let runs_every_kernel =
-            self.kernels.len() == 1 || (self.wants_fastest && self.kernels.len() <= MAX_KERNELS_IN_LANES);
-        if runs_every_kernel && self.table.is_none() {
-            return self.kernels[0].simd.run(
+        if let (QueryKind::Kernel(query), None) = (&self.kind, &self.table)
+            && query.runs_every_kernel()
+        {
+            return query.kernels[0].simd.run(
                 #[inline(always)]
-                |simd| self.answer_in_lanes(sizes, answers, simd),
+                |simd| query.answer_in_lanes(sizes, answers, simd),
             );
         }
-        for (row, answer) in answers.iter_mut().enumerate() {
-            *answer = self.answer(self.row(sizes, row));
+        for (index, answer) in answers.iter_mut().enumerate() {
+            *answer = self.answer(row(sizes, self.free_names.len(), index));
         }
+    }
+}
+
+impl KernelQuery {
+    /// Without `best` each query runs one kernel, so running them all would be the slower way.
+    fn runs_every_kernel(&self) -> bool {
+        self.kernels.len() == 1 || (self.wants_fastest && self.kernels.len() <= MAX_KERNELS_IN_LANES)
     }
 
     #[inline(always)]
@@ -80,7 +87,7 @@ impl Prepared {
         let columns = &mut columns[..self.model.workload().sizes.len()];
         for (chunk, answers) in answers.chunks_mut(LANES).enumerate() {
             for (lane, answer) in answers.iter_mut().enumerate() {
-                match self.complete(self.row(sizes, chunk * LANES + lane), &mut self.fixed_sizes.clone()) {
+                match self.complete(row(sizes, self.free.len(), chunk * LANES + lane), &mut self.fixed_sizes.clone()) {
                     Ok(all) => {
                         columns.iter_mut().zip(all).for_each(|(column, &size)| column[lane] = size);
                         *answer = Ok(Answer::default());
@@ -102,9 +109,9 @@ impl Prepared {
             }
         }
     }
+}
 
-    #[inline(always)]
-    fn row<'a>(&self, sizes: &'a [f64], row: usize) -> &'a [f64] {
-        &sizes[row * self.free.len()..(row + 1) * self.free.len()]
-    }
+#[inline(always)]
+fn row(sizes: &[f64], width: usize, index: usize) -> &[f64] {
+    &sizes[index * width..(index + 1) * width]
 }

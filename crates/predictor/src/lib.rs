@@ -20,6 +20,7 @@
 mod answer;
 mod batch;
 mod error;
+mod kernel_query;
 mod models;
 mod note;
 mod note_text;
@@ -27,7 +28,7 @@ mod prepared;
 mod query;
 mod resolve;
 mod select;
-mod step_columns;
+mod step_query;
 mod table;
 mod tabulated;
 

@@ -2,9 +2,9 @@
 
 use crate::answer::Answer;
 use crate::note::Note;
-use crate::prepared::Prepared;
+use crate::prepared::{Prepared, QueryKind};
 use kernelcast_features::names::listed;
-use kernelcast_model::{Model, Specialised};
+use kernelcast_model::{KernelModel, Specialised};
 
 impl Prepared {
     /// An answer's warnings: each a stable code, a colon and plain words, joined by semicolons.
@@ -15,29 +15,49 @@ impl Prepared {
 
     /// One of an answer's notes, as its code, a colon and plain words.
     pub fn describe(&self, note: Note, answer: &Answer) -> String {
-        let (model, kernel) = (&*self.model, self.kernel_of(answer));
         let words = match note {
             Note::NoCost => "the rows measured around this one are exactly zero, so this probably costs nothing",
-            Note::UnseenCategory => &format!("{}, so the shared weights answer", unseen_values(model, kernel)),
-            Note::UnseenRegime => &format!("the training rows cover only {}", measured_regimes(model, kernel)),
+            Note::UnseenCategory => &format!("{}, so the shared weights answer", self.unseen_values(answer)),
+            Note::UnseenRegime => &format!("the training rows cover only {}", self.measured_regimes(answer)),
             Note::DonorCategory => "only the donors measured these categories",
             Note::SuspectRow => "measured, but far from what the other rows predict",
             Note::SingleValue => "a size that was measured at one value only is scaled by the formula alone",
             Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
-            Note::UntestedDistance if model.calibration.multiplies_distances => {
-                &tested_distances(model, self.axis(answer).unwrap_or_default())
-            }
-            Note::UntestedDistance => &format!(
-                "{} is over {} times past the data, further than the interval was calibrated",
-                self.axis(answer).unwrap_or_default(),
-                model.calibration.tested_distances[0]
-            ),
+            Note::UntestedDistance => &self.untested_distance(self.axis(answer).unwrap_or_default()),
         };
         format!("{}: {words}", note.code())
     }
+
+    fn untested_distance(&self, axis: &str) -> String {
+        let tested = match &self.kind {
+            QueryKind::Kernel(query) if query.model.calibration.multiplies_distances => {
+                return tested_distances(&query.model, axis);
+            }
+            QueryKind::Kernel(query) => query.model.calibration.tested_distances[0],
+            QueryKind::Step(query) => query.compiled.model.tested_distance,
+        };
+        format!("{axis} is over {tested} times past the data, further than the interval was calibrated")
+    }
+
+    fn unseen_values(&self, answer: &Answer) -> String {
+        match &self.kind {
+            QueryKind::Kernel(query) => unseen_values(&query.model, query.kernel_of(answer)),
+            QueryKind::Step(_) => String::new(),
+        }
+    }
+
+    fn measured_regimes(&self, answer: &Answer) -> String {
+        let measured = match &self.kind {
+            QueryKind::Kernel(query) => query.model.domain.regimes[query.kernel_of(answer).variant],
+            QueryKind::Step(query) => query.compiled.model.measured_regimes,
+        };
+        let regimes =
+            self.model.workload().regimes.iter().enumerate().filter(|(regime, _)| measured >> regime & 1 == 1);
+        regimes.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" and ")
+    }
 }
 
-fn tested_distances(model: &Model, axis: &str) -> String {
+fn tested_distances(model: &KernelModel, axis: &str) -> String {
     let mut tested = Vec::new();
     for (range, distance) in model.metadata.sizes.iter().zip(&model.calibration.tested_distances).rev() {
         if *distance > 1.0 {
@@ -53,7 +73,7 @@ fn tested_distances(model: &Model, axis: &str) -> String {
     )
 }
 
-fn unseen_values(model: &Model, specialised: &Specialised) -> String {
+fn unseen_values(model: &KernelModel, specialised: &Specialised) -> String {
     let asked = &specialised.categories;
     let mut unseen = Vec::new();
     for (category, seen) in model.metadata.categories.iter().enumerate() {
@@ -66,10 +86,4 @@ fn unseen_values(model: &Model, specialised: &Specialised) -> String {
         return "no row has these categories together".to_owned();
     }
     format!("no row has {}", listed(unseen))
-}
-
-fn measured_regimes(model: &Model, specialised: &Specialised) -> String {
-    let measured = model.domain.regimes[specialised.variant];
-    let regimes = model.workload().regimes.iter().enumerate().filter(|(regime, _)| measured >> regime & 1 == 1);
-    regimes.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" and ")
 }

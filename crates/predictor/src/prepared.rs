@@ -2,76 +2,49 @@
 
 use crate::answer::Answer;
 use crate::error::{PrepareError, QueryError};
+use crate::kernel_query::KernelQuery;
 use crate::query::Query;
-use crate::resolve::resolve;
-use crate::step_columns::{StepColumns, sizes_of};
+use crate::step_query::StepQuery;
 use crate::table::Table;
-use kernelcast_features::names::listed;
+use kernelcast_features::KERNEL;
 use kernelcast_features::step::Step;
-use kernelcast_features::{Alias, KERNEL, MAX_SIZES, Program};
+use kernelcast_model::interval::LevelFactor;
 use kernelcast_model::simd::Simd;
-use kernelcast_model::{Model, ResolvedQuery, Specialised};
+use kernelcast_model::{Model, ResolvedQuery};
 use std::sync::Arc;
 
 /// A query that needs only its sizes. Answering allocates nothing and takes no lock, and threads
 /// can share it. [`Models::prepare`](crate::Models::prepare) makes one.
 #[derive(Clone, Debug)]
 pub struct Prepared {
-    pub(crate) model: Arc<Model>,
-    /// The model, specialised to each kernel that may answer.
-    pub(crate) kernels: Vec<Specialised>,
-    /// The index of each free size, or `None` for a label.
-    pub(crate) free: Vec<Option<usize>>,
-    id: String,
-    pub(crate) wants_fastest: bool,
+    pub(crate) model: Model,
+    pub(crate) kind: QueryKind,
     pub(crate) free_names: Vec<String>,
     pub(crate) table: Option<Arc<Table>>,
-    pub(crate) fixed_sizes: [f64; MAX_SIZES],
-    pub(crate) aliases: Vec<(Alias, Program)>,
-    step_columns: Option<StepColumns>,
+    id: String,
     filled_in: Vec<(String, String)>,
-    // Errors share these, so that making one allocates nothing.
-    size_names: Vec<Arc<str>>,
-    kernel_names: Arc<str>,
+}
+
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost each query one more load")]
+pub(crate) enum QueryKind {
+    Kernel(KernelQuery),
+    Step(StepQuery),
 }
 
 impl Prepared {
-    pub(crate) fn new(model: Arc<Model>, query: &Query) -> Result<Self, PrepareError> {
-        let resolved = resolve(&model, query)?;
-        let workload = model.workload();
-        let mut aliases = Vec::new();
-        for alias in resolved.aliases {
-            let program = Program::compile(&workload.graph, &resolved.kernels[0].keys, &[alias.value]);
-            aliases.push((alias, program));
+    pub(crate) fn new(model: Model, query: &Query) -> Result<Self, PrepareError> {
+        let metadata = model.metadata();
+        if let Some(column) = query.columns().find(|name| !metadata.reads(name) && !model.is_label(name)) {
+            let known = metadata.columns().map(str::to_owned).collect();
+            return Err(PrepareError::UnknownColumn { column: column.to_owned(), model: metadata.key.id(), known });
         }
-        let is_fixed = |size: usize| {
-            let is_aliased = aliases.iter().any(|(alias, _)| usize::from(alias.size) == size);
-            model.steps.is_none() && !is_aliased && !resolved.free.contains(&Some(size))
+        let mut filled_in = query.left_out_of(&metadata.key);
+        let kind = match &model {
+            Model::Kernel(model) => QueryKind::Kernel(KernelQuery::new(model.clone(), query, &mut filled_in)?),
+            Model::Step(model) => QueryKind::Step(StepQuery::new(model.clone(), query)?),
         };
-        let fixed: Vec<_> =
-            (0..workload.sizes.len()).map(|size| is_fixed(size).then_some(resolved.sizes[size])).collect();
-        let kernels: Vec<Specialised> =
-            resolved.kernels.into_iter().map(|kernel| model.specialise_to_sizes(kernel, &fixed)).collect();
-        let mut names: Vec<String> = kernels.iter().map(|kernel| model.kernel_name(kernel).to_owned()).collect();
-        if kernels.len() > 1 && !resolved.wants_fastest && !model.domain.kernels.has_splits() {
-            names.push("or best".to_owned());
-            return Err(PrepareError::Ambiguous { column: KERNEL.to_owned(), choices: names });
-        }
-        Ok(Self {
-            kernels,
-            free: resolved.free,
-            free_names: query.free.clone(),
-            table: None,
-            id: model.metadata.key.id(),
-            wants_fastest: resolved.wants_fastest,
-            fixed_sizes: resolved.sizes,
-            aliases,
-            step_columns: model.steps.as_ref().map(|_| StepColumns::new(query)).transpose()?,
-            filled_in: resolved.filled_in,
-            size_names: workload.sizes.iter().map(|size| size.name.as_str().into()).collect(),
-            kernel_names: listed(names).into(),
-            model,
-        })
+        Ok(Self { kind, free_names: query.free.clone(), table: None, id: metadata.key.id(), filled_in, model })
     }
 
     /// Gives intervals at another level than 0.9, from 0.01 to 0.999.
@@ -83,8 +56,14 @@ impl Prepared {
                 expected: "a share from 0.01 to 0.999",
             });
         }
-        for kernel in &mut self.kernels {
-            kernel.level_factor = self.model.calibration.level_factor(level);
+        match &mut self.kind {
+            QueryKind::Kernel(query) => {
+                let factor = LevelFactor::at(&query.model.calibration.levels, level);
+                query.kernels.iter_mut().for_each(|kernel| kernel.level_factor = factor);
+            }
+            QueryKind::Step(query) => {
+                query.compiled.level_factor = LevelFactor::at(&query.compiled.model.levels, level)
+            }
         }
         // A table holds the interval of the level that it was built for.
         if self.table.is_some() { self.tabulated() } else { Ok(self) }
@@ -93,8 +72,8 @@ impl Prepared {
     /// Uses the code that runs on every processor, in place of this one's widest vector instructions.
     /// Its answers differ only in rounding.
     pub fn portable(mut self) -> Self {
-        for kernel in &mut self.kernels {
-            kernel.simd = Simd::Portable;
+        if let QueryKind::Kernel(query) = &mut self.kind {
+            query.kernels.iter_mut().for_each(|kernel| kernel.simd = Simd::Portable);
         }
         self
     }
@@ -102,52 +81,24 @@ impl Prepared {
     /// Answers for these sizes, which come in the order that they were named in.
     #[inline]
     pub fn answer(&self, sizes: &[f64]) -> Result<Answer, QueryError> {
-        match self.table.as_ref().and_then(|table| table.answer(sizes)) {
-            Some(answer) => Ok(answer),
-            None => self.exact_answer(sizes),
+        if let Some(answer) = self.table.as_ref().and_then(|table| table.answer(sizes)) {
+            return Ok(answer);
         }
-    }
-
-    fn exact_answer(&self, sizes: &[f64]) -> Result<Answer, QueryError> {
-        let mut all = self.fixed_sizes;
-        let sizes = self.complete(sizes, &mut all)?;
-        if let [only] = &self.kernels[..] {
-            return self.model.predict_as(only, sizes, |prediction| Ok(Answer::new(prediction, 0)));
+        self.check_count(sizes)?;
+        match &self.kind {
+            QueryKind::Kernel(query) => query.answer(sizes),
+            QueryKind::Step(query) => query.answer(sizes),
         }
-        self.choose_kernel(sizes, |index| Answer::new(&self.model.predict(&self.kernels[index], sizes), index))
-    }
-
-    /// The answer of the kernel that the sweep ran for such sizes, or of the fastest if that was asked for.
-    #[inline(always)]
-    pub(crate) fn choose_kernel(
-        &self,
-        sizes: &[f64],
-        answer_of: impl Fn(usize) -> Answer,
-    ) -> Result<Answer, QueryError> {
-        let ambiguous = || QueryError::AmbiguousKernel { choices: self.kernel_names.clone() };
-        let mut fastest: Option<Answer> = None;
-        for index in self.model.kernels_for(&self.kernels, sizes) {
-            if fastest.is_some() && !self.wants_fastest {
-                return Err(ambiguous());
-            }
-            let answer = answer_of(index);
-            if fastest.is_none_or(|fastest| answer.latency_ms < fastest.latency_ms) {
-                fastest = Some(answer);
-            }
-        }
-        fastest.ok_or_else(ambiguous)
     }
 
     /// For a model of engine steps: answers from each request's new tokens and its cached ones. A request with one new
     /// token is a decode.
     pub fn answer_step(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<Answer, QueryError> {
-        if self.step_columns.is_none() {
-            return Err(QueryError::BadStep {
-                message: format!("bad_value: {} is no model of engine steps", self.id).into(),
-            });
-        }
-        let sums = Step::of_lengths(extend_lengths, past_kv_lengths)?.sums();
-        Ok(Answer::new(&self.model.predict(&self.kernels[0], &sizes_of(&sums)), 0))
+        let QueryKind::Step(query) = &self.kind else {
+            let message = format!("bad_value: {} is no model of engine steps", self.id).into();
+            return Err(QueryError::BadStep { message });
+        };
+        Ok(query.answer_sums(&Step::of_lengths(extend_lengths, past_kv_lengths)?.sums()))
     }
 
     /// The model that answers.
@@ -157,57 +108,37 @@ impl Prepared {
 
     /// The size along which an answer lies furthest outside the data, if it is outside.
     pub fn axis(&self, answer: &Answer) -> Option<&str> {
-        self.size_names.get(usize::from(answer.distance_size)).filter(|_| answer.distance > 1.0).map(|name| &**name)
+        let size = self.model.workload().sizes.get(usize::from(answer.distance_size));
+        size.filter(|_| answer.distance > 1.0).map(|size| size.name.as_str())
     }
 
     /// The columns that the query left out, with the values that this answer used.
     pub fn filled_in<'a>(&'a self, answer: &Answer) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let chosen = (self.kernels.len() > 1).then(|| (KERNEL, self.model.kernel_name(self.kernel_of(answer))));
+        let chosen = match &self.kind {
+            QueryKind::Kernel(query) if query.kernels.len() > 1 => {
+                Some((KERNEL, query.model.kernel_name(query.kernel_of(answer))))
+            }
+            _ => None,
+        };
         self.filled_in.iter().map(|(column, value)| (column.as_str(), value.as_str())).chain(chosen)
     }
 
     /// The insides of the answer for these sizes. That type is `kernelcast-model`'s, and may change in any release.
     pub fn resolved(&self, sizes: &[f64], answer: &Answer) -> Result<ResolvedQuery<'_>, QueryError> {
-        let sizes = self.complete(sizes, &mut self.fixed_sizes.clone())?.to_vec();
-        Ok(ResolvedQuery { model: &self.model, specialised: self.kernel_of(answer), sizes })
-    }
-
-    pub(crate) fn kernel_of(&self, answer: &Answer) -> &Specialised {
-        self.kernels.get(usize::from(answer.kernel)).unwrap_or(&self.kernels[0])
-    }
-
-    /// Puts the free sizes among the fixed ones that `sizes` holds, and checks them.
-    #[inline(always)]
-    pub(crate) fn complete<'a>(&self, free: &[f64], sizes: &'a mut [f64; MAX_SIZES]) -> Result<&'a [f64], QueryError> {
-        if free.len() != self.free.len() {
-            return Err(QueryError::WrongCount { expected: self.free.len(), found: free.len() });
-        }
-        if let Some(columns) = &self.step_columns {
-            *sizes = columns.complete(free)?;
-            return Ok(&sizes[..self.size_names.len()]);
-        }
-        for (&index, &value) in self.free.iter().zip(free) {
-            if let Some(index) = index {
-                sizes[index] = self.checked(index, value)?;
+        self.check_count(sizes)?;
+        let (compiled, specialised, sizes) = match &self.kind {
+            QueryKind::Kernel(query) => {
+                let kernel = query.kernel_of(answer);
+                (&kernel.mean, Some(kernel), query.complete(sizes, &mut query.fixed_sizes.clone())?.to_vec())
             }
-        }
-        for (alias, program) in &self.aliases {
-            let index = usize::from(alias.size);
-            sizes[index] = self.checked(index, program.run_one(sizes)(alias.value))?;
-        }
-        if let Some(rule) = self.model.workload().broken_rule(sizes) {
-            let name = |index: u16| self.size_names[usize::from(index)].clone();
-            return Err(QueryError::ImpossibleShape { smaller: name(rule.smaller), larger: name(rule.larger) });
-        }
-        Ok(&sizes[..self.size_names.len()])
+            QueryKind::Step(query) => (&query.compiled.mean, None, query.sums(sizes)?.sizes().to_vec()),
+        };
+        Ok(ResolvedQuery { model: &self.model, compiled, specialised, sizes })
     }
 
     #[inline(always)]
-    fn checked(&self, index: usize, value: f64) -> Result<f64, QueryError> {
-        let size = &self.model.workload().sizes[index];
-        if size.accepts(value) {
-            return Ok(value);
-        }
-        Err(QueryError::BadSize { column: self.size_names[index].clone(), value, expected: size.expectation() })
+    fn check_count(&self, sizes: &[f64]) -> Result<(), QueryError> {
+        let (expected, found) = (self.free_names.len(), sizes.len());
+        if found == expected { Ok(()) } else { Err(QueryError::WrongCount { expected, found }) }
     }
 }

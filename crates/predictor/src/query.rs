@@ -1,8 +1,10 @@
 //! The columns that a caller gave.
 
 use crate::error::PrepareError;
+use kernelcast_features::Key;
 use kernelcast_features::dtype::PLAIN_COLUMN;
-use kernelcast_features::names::column_name;
+use kernelcast_features::names::{column_name, fold};
+use kernelcast_features::step::settings;
 use kernelcast_model::Metadata;
 
 /// Columns are under their canonical names. Empty values count as left out.
@@ -42,6 +44,29 @@ impl Query {
 
     pub fn has(&self, column: &str) -> bool {
         self.columns().any(|name| name == column)
+    }
+
+    /// The value for a setting of a step model's deployment, under any of its names.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        let by_alias = || self.fixed.iter().find(|(column, _)| settings::named(column) == Some(name));
+        self.value(name).or_else(|| by_alias().map(|(_, value)| value.as_str()))
+    }
+
+    /// The parts of a model's key that it doesn't give.
+    pub fn left_out_of(&self, key: &Key) -> Vec<(String, String)> {
+        let mut left_out = Vec::new();
+        for column in Key::PARTS {
+            let value = key.part(column);
+            let is_given = match column {
+                "op" => self.names_an_op(),
+                _ => self.value(column).is_some_and(|given| fold(given) == fold(value)),
+            };
+            if !is_given && !value.is_empty() {
+                left_out.push((column.to_owned(), value.to_owned()));
+            }
+        }
+        left_out.extend(key.deployment.iter().filter(|(name, _)| self.setting(name).is_none()).cloned());
+        left_out
     }
 
     pub fn names_an_op(&self) -> bool {

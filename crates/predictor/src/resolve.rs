@@ -1,11 +1,11 @@
-//! Checks a query against its model, and fills in the columns that it left out, where the model
+//! Checks a query against a kernel's model, and fills in the columns that it left out, where the model
 //! leaves one choice.
 
 use crate::error::PrepareError;
 use crate::query::Query;
 use kernelcast_features::names::fold;
-use kernelcast_features::{Alias, CategoryValue, KERNEL, Key, MAX_SIZES, distinct};
-use kernelcast_model::{EncodedCategories, Model};
+use kernelcast_features::{Alias, CategoryValue, KERNEL, MAX_SIZES, distinct};
+use kernelcast_model::{EncodedCategories, KernelModel};
 
 pub(crate) struct Resolved {
     /// One for each kernel that may answer.
@@ -21,11 +21,7 @@ pub(crate) struct Resolved {
     pub filled_in: Vec<(String, String)>,
 }
 
-pub(crate) fn resolve(model: &Model, query: &Query) -> Result<Resolved, PrepareError> {
-    if let Some(column) = query.columns().find(|name| !Key::COLUMNS.contains(name) && !model.accepts_column(name)) {
-        let known = model.metadata.columns().map(str::to_owned).collect();
-        return Err(PrepareError::UnknownColumn { column: column.to_owned(), model: model.metadata.key.id(), known });
-    }
+pub(crate) fn resolve(model: &KernelModel, query: &Query) -> Result<Resolved, PrepareError> {
     let mut resolved = Resolved {
         kernels: Vec::new(),
         wants_fastest: query.value(KERNEL).is_some_and(|kernel| fold(kernel) == "best"),
@@ -34,32 +30,14 @@ pub(crate) fn resolve(model: &Model, query: &Query) -> Result<Resolved, PrepareE
         aliases: Vec::new(),
         filled_in: Vec::new(),
     };
-    resolved.fill_in_key(&model.metadata.key, query);
     let variants = resolved.resolve_categories(model, query)?;
-    if model.steps.is_some() {
-        resolved.free = vec![None; query.free.len()];
-    } else {
-        resolved.resolve_sizes(model, query, &variants)?;
-    }
+    resolved.resolve_sizes(model, query, &variants)?;
     Ok(resolved)
 }
 
 impl Resolved {
-    fn fill_in_key(&mut self, key: &Key, query: &Query) {
-        for column in Key::PARTS {
-            let value = key.part(column);
-            let is_given = match column {
-                "op" => query.names_an_op(),
-                _ => query.value(column).is_some_and(|given| fold(given) == fold(value)),
-            };
-            if !is_given && !value.is_empty() {
-                self.filled_in.push((column.to_owned(), value.to_owned()));
-            }
-        }
-    }
-
     /// Returns the variants that are closest to the categories that the query gave.
-    fn resolve_categories(&mut self, model: &Model, query: &Query) -> Result<Vec<usize>, PrepareError> {
+    fn resolve_categories(&mut self, model: &KernelModel, query: &Query) -> Result<Vec<usize>, PrepareError> {
         let categories = &model.metadata.categories;
         let (mut keys, mut codes) = (Vec::new(), Vec::new());
         for seen in categories {
@@ -96,7 +74,7 @@ impl Resolved {
         Ok(variants)
     }
 
-    fn given_value<'a>(&self, model: &Model, query: &'a Query, column: &str) -> Option<&'a str> {
+    fn given_value<'a>(&self, model: &KernelModel, query: &'a Query, column: &str) -> Option<&'a str> {
         match column {
             KERNEL if self.wants_fastest => None,
             // `op=all_reduce` names the collective as well as the op.
@@ -113,7 +91,7 @@ impl Resolved {
         }
     }
 
-    fn resolve_sizes(&mut self, model: &Model, query: &Query, variants: &[usize]) -> Result<(), PrepareError> {
+    fn resolve_sizes(&mut self, model: &KernelModel, query: &Query, variants: &[usize]) -> Result<(), PrepareError> {
         let workload = model.workload();
         let bad_value = |column: &str, value: &str, expected| PrepareError::BadValue {
             column: column.to_owned(),
@@ -129,7 +107,7 @@ impl Resolved {
                 if text.is_some() {
                     continue;
                 }
-                if model.is_label(column) {
+                if model.metadata.is_label(workload, column) {
                     self.free.push(None);
                     continue;
                 }
@@ -161,7 +139,7 @@ impl Resolved {
     /// The one value that a size has in the rows that agree with the query.
     fn only_value(
         &self,
-        model: &Model,
+        model: &KernelModel,
         variants: &[usize],
         size: usize,
         stated: &[usize],
@@ -196,7 +174,7 @@ impl Resolved {
 }
 
 /// The values that these variants have in a category, in the order of their codes.
-fn values_among<'a>(model: &'a Model, variants: &[usize], category: usize) -> Vec<&'a CategoryValue> {
+fn values_among<'a>(model: &'a KernelModel, variants: &[usize], category: usize) -> Vec<&'a CategoryValue> {
     let mut codes: Vec<u16> = variants.iter().map(|&variant| model.domain.variants[variant][category]).collect();
     codes.sort_unstable();
     codes.dedup();

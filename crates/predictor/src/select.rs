@@ -3,6 +3,7 @@
 use crate::error::PrepareError;
 use crate::query::Query;
 use kernelcast_features::names::{fold, value_key};
+use kernelcast_features::step::settings::{self, LLM};
 use kernelcast_features::version::release_order;
 use kernelcast_features::{KERNEL, Key, device, ops, step};
 use kernelcast_model::{Catalog, LoadError, Metadata, Unreadable};
@@ -46,8 +47,13 @@ fn narrow(mut candidates: Candidates, catalog: &Catalog) -> Result<usize, Prepar
         let typed = query.value(column).map(fold);
         candidates.prefer(|model| Some(fold(model.key.part(column))) == typed);
     }
-    if query.columns().any(step::columns::is_of_a_log) {
+    let names_an_llm = query.has(LLM) && !candidates.models.iter().any(|(_, model)| model.category(LLM).is_some());
+    if names_an_llm || query.columns().any(step::columns::is_of_a_log) {
         candidates.prefer(Metadata::is_of_steps);
+    }
+    let deployment_settings = candidates.deployment_settings();
+    for setting in &deployment_settings {
+        candidates.require_setting(setting)?;
     }
     if query.names_an_op() && candidates.values("op").len() > 1 {
         let fitting = candidates.models.iter().filter(|(_, model)| has_columns_for(query, model));
@@ -60,7 +66,7 @@ fn narrow(mut candidates: Candidates, catalog: &Catalog) -> Result<usize, Prepar
     }
 
     // Whatever still differs between them, the query has to say.
-    for column in Key::PARTS {
+    for column in Key::PARTS.into_iter().chain(deployment_settings) {
         if column == "version" && wants_latest {
             let newest = candidates.values(column).into_iter().max_by_key(|version| release_order(version));
             candidates.prefer(|model| Some(fold(&model.key.version)) == newest.as_deref().map(fold));
@@ -114,14 +120,37 @@ fn has_columns_for(query: &Query, model: &Metadata) -> bool {
 }
 
 impl Candidates<'_> {
-    /// The distinct values that they have in one of [`Key::COLUMNS`], sorted.
+    /// The settings that any of them knows of its deployment.
+    fn deployment_settings(&self) -> Vec<&'static str> {
+        let all = settings::ALWAYS_KEPT.into_iter().map(|(name, _)| name).chain(settings::KEPT_IF_VARYING);
+        all.filter(|name| self.models.iter().any(|(_, model)| model.key.setting(name).is_some())).collect()
+    }
+
+    /// Drops the step models of other deployments. One that doesn't know the setting stays only if none has its value.
+    fn require_setting(&mut self, setting: &str) -> Result<(), PrepareError> {
+        let Some(value) = self.query.setting(setting) else { return Ok(()) };
+        let has_value =
+            |model: &Metadata| model.key.setting(setting).is_some_and(|own| settings::are_same(setting, own, value));
+        let is_known = self.models.iter().any(|(_, model)| has_value(model));
+        let may_stay = |model: &Metadata| match is_known {
+            true => has_value(model) || !model.is_of_steps(),
+            false => model.key.setting(setting).is_none(),
+        };
+        if !self.prefer(may_stay) {
+            return Err(self.unknown(setting, value, self.values(setting)));
+        }
+        self.met.push(format!("{setting}={value}"));
+        Ok(())
+    }
+
+    /// The distinct values that they have in one of [`Key::COLUMNS`] or in a setting, sorted.
     fn values(&self, column: &str) -> Vec<String> {
         let mut values = Vec::new();
         for (_, model) in &self.models {
             match column {
                 "model_id" => values.push(model.key.id()),
                 "op_name" => values.extend(model.op_names.iter().cloned()),
-                _ => values.push(model.key.part(column).to_owned()),
+                _ => values.push(model.key.setting(column).unwrap_or(model.key.part(column)).to_owned()),
             }
         }
         for value in values.iter_mut().filter(|value| value.is_empty()) {

@@ -5,7 +5,7 @@ use crate::frame::{Frame, PyFrame};
 use crate::models::PyModels;
 use crate::threads;
 use kernelcast_api::evaluate::{EvaluationOptions, Target};
-use kernelcast_api::step::add_kernels;
+use kernelcast_api::step::{add_kernels, with_deployment};
 use kernelcast_api::tables::{layout_for, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
 use kernelcast_features::ops::user_formula::UserFormula;
@@ -63,8 +63,8 @@ impl Tables<'_> {
             self.device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
         let mut layout = Layout { targets, unit, columns, ignore, set, device, op, source, ..Layout::default() };
         (layout.strict, layout.sheets, layout.formula, layout.unmeasured) = (strict, sheets, formula, self.unmeasured);
-        (layout.rename, layout.expects_steps) = (self.rename, !self.deployment.is_empty());
-        let layout = layout_for(&layout, models);
+        layout.rename = self.rename;
+        let layout = layout_for(&with_deployment(layout, &self.deployment), models);
         let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
         let settings = self.deployment;
         interruptible(py, |trainer| {

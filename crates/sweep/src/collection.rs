@@ -2,6 +2,7 @@
 
 use crate::error::{Problem, TableError};
 use crate::left_out::RowFault;
+use crate::lockstep::merge_ranks;
 use crate::report::Report;
 use crate::schema::decide::Schema;
 use crate::schema::group::{Group, groups};
@@ -112,6 +113,7 @@ impl Collection {
             }
             sweeps.append(&mut sharing);
         }
+        report.warnings.extend(sweeps.iter_mut().filter_map(merge_ranks));
         Ok(Self { sweeps, report })
     }
 }

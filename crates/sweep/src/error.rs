@@ -65,6 +65,11 @@ pub enum Problem {
         listed(gpus)
     )]
     SeveralGpus { column: String, gpus: Vec<String> },
+    #[error(
+        "like steps are {ratio:.2} times apart where `{column}` differs, so the log mixes deployments; \
+         --rename {column}=llm trains a model for each, and --ignore {column} one for all"
+    )]
+    MixedLog { column: String, ratio: f64 },
     #[error("any of {} could be the latency, and they differ; --target says which", listed(.0))]
     AmbiguousTarget(Vec<String>),
     #[error("several targets become values of `kernel_source`, and the table has that column; --ignore leaves it out")]

@@ -24,6 +24,7 @@ mod io;
 mod left_out;
 pub mod limits;
 mod location;
+mod lockstep;
 mod profiles;
 mod report;
 mod schema;

@@ -27,6 +27,8 @@ pub struct Sweep {
     pub files: Vec<Arc<str>>,
     /// For a log of steps whose config is known.
     pub kernels: Option<Arc<KernelTimes>>,
+    /// For each row of a log whose ranks each write their own, until those of one step are merged.
+    pub(crate) stamps: Vec<Stamp>,
     /// The rows that the user took out.
     pub excluded: Option<Arc<Sweep>>,
     /// Row after row, in the workload's order.
@@ -42,6 +44,22 @@ pub struct Row {
     pub line: u64,
     /// May be exactly zero.
     pub latency_ms: f64,
+}
+
+/// Who logged a step, and when.
+#[derive(Clone, Debug)]
+pub(crate) struct Stamp {
+    pub rank: Arc<str>,
+    pub pass: Pass,
+}
+
+/// One forward pass of all a worker's ranks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Pass {
+    pub worker: Arc<str>,
+    pub counter: Arc<str>,
+    /// How often the rank had this counter before, as it has after a restart.
+    pub repeat: usize,
 }
 
 /// The repeats of one configuration.
@@ -70,6 +88,7 @@ impl Sweep {
             rows: Vec::new(),
             files: Vec::new(),
             kernels: None,
+            stamps: Vec::new(),
             excluded: None,
             sizes: Vec::new(),
         }
@@ -81,7 +100,7 @@ impl Sweep {
     }
 
     /// Whether its rows are engine steps, in the order of time.
-    pub fn is_of_steps(&self) -> bool {
+    pub fn is_log(&self) -> bool {
         self.key.op == ops::engine_step::NAME
             && step::columns::are_sizes(self.workload.sizes.iter().map(|size| &size.name))
     }
@@ -144,13 +163,13 @@ impl Sweep {
     pub fn describer(&self) -> impl Fn(usize, &[f64]) -> String {
         let varies = |size: usize| (0..self.rows.len()).any(|row| self.sizes(row)[size] != self.sizes(0)[size]);
         let varying: Vec<usize> = (0..self.workload.sizes.len()).filter(|&size| varies(size)).collect();
-        let is_of_steps = self.is_of_steps();
+        let is_log = self.is_log();
         move |variant, sizes| {
             let categories =
                 self.categories_of(variant).zip(&self.category_values).filter(|(_, values)| values.len() > 1);
             let categories = categories.map(|((column, value), _)| format!("{column}={value}"));
             // Most of a step's sums are 0, and the others say enough without the variances and the pairs.
-            let is_telling = |size: &&usize| !is_of_steps || (sizes[**size] > 0.0 && self.workload.sizes[**size].whole);
+            let is_telling = |size: &&usize| !is_log || (sizes[**size] > 0.0 && self.workload.sizes[**size].whole);
             let sizes = varying
                 .iter()
                 .filter(is_telling)

@@ -135,6 +135,25 @@ impl Table {
         }
     }
 
+    /// A table of these rows, which may repeat, in the columns that pass a test.
+    pub(crate) fn selection(&self, rows: &[usize], is_kept: impl Fn(&str) -> bool) -> Self {
+        let mut selection = Self { cut_column: None, ..self.clone() };
+        selection.lines = rows.iter().map(|&row| self.lines[row]).collect();
+        selection.columns.retain(|column| is_kept(&column.name));
+        for column in &mut selection.columns {
+            column.codes = rows.iter().map(|&row| column.codes[row]).collect();
+        }
+        selection
+    }
+
+    /// Takes the place of any column of that name.
+    pub(crate) fn add_column(&mut self, name: &str, header: &str, cell: impl Fn(usize) -> String) {
+        let (mut column, mut known) = (Column::new(name, header, self.numbers), Codes::new());
+        (0..self.lines.len()).for_each(|row| column.push(&cell(row), &mut known));
+        self.columns.retain(|other| other.name != name);
+        self.columns.push(column);
+    }
+
     /// Gives every row this value, whatever it had.
     pub fn overwrite(&mut self, name: &str, value: &str) {
         self.columns.retain(|column| column.name != name);

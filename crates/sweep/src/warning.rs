@@ -29,8 +29,13 @@ pub enum Warning {
     )]
     IdleSteps { file: Arc<str>, count: usize, first_line: u64 },
     #[error(
+        "{file}: passed over {count} rows of ranks that waited for a busier one, whose row stands for that step; \
+         --ignore dp_rank keeps them"
+    )]
+    WaitingRanks { file: Arc<str>, count: usize },
+    #[error(
         "{file}: `{column}` varies, and is no part of a step, so one model averages over it. If it changes the time, \
-         train on each of its values apart, with --source; --ignore confirms that it doesn't"
+         --rename {column}=llm trains a model for each of its values; --ignore confirms that it doesn't"
     )]
     VariesInLog { file: Arc<str>, column: String },
     #[error("{file}: no column sum_prefill_kv_tokens, so every prefill is taken to start with an empty cache")]

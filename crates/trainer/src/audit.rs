@@ -17,7 +17,7 @@ pub struct Outliers {
 impl Trainer {
     /// It makes the very fit that `train` does, so a model has the note `suspect_row` for each of these.
     pub fn outliers(&self, sweep: &Sweep) -> Result<Outliers, TrainError> {
-        if sweep.is_of_steps() {
+        if sweep.is_log() {
             return Ok(Outliers { findings: steps::stalls(self, sweep)?, expected_ms: Vec::new() });
         }
         let (configurations, timed) = (sweep.configurations(), sweep.timed());

@@ -2,7 +2,7 @@
 
 use crate::formula::priors::CORPUS_PRIORS;
 use crate::trainer::Trainer;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::Sweep;
 use std::hash::Hasher;
 use std::sync::Arc;
@@ -12,19 +12,25 @@ use twox_hash::XxHash64;
 const RECIPE: u64 = 7;
 
 impl Trainer {
-    /// Changes with the code of training, the settings and the priors.
+    /// Changes with the code, the settings and the priors of training a kernel's model.
     pub fn recipe(&self) -> u64 {
-        XxHash64::oneshot(RECIPE, format!("{:?}", (self.params(), CORPUS_PRIORS)).as_bytes())
+        self.recipe_for(false)
+    }
+
+    fn recipe_for(&self, is_log: bool) -> u64 {
+        let stages = self.params().stages().into_iter().filter(|stage| is_log || !stage.name.starts_with("step_"));
+        let values: Vec<f64> = stages.flat_map(|stage| stage.settings).map(|setting| setting.value).collect();
+        XxHash64::oneshot(RECIPE, format!("{:?}", (values, CORPUS_PRIORS)).as_bytes())
     }
 
     /// Changes with the rows, the op, the data sheet, the donors and the settings, but not with the rows' order,
     /// unless they are engine steps.
-    pub fn fingerprint(&self, sweep: &Sweep, donors: &[Arc<Model>]) -> u64 {
+    pub fn fingerprint(&self, sweep: &Sweep, donors: &[Arc<KernelModel>]) -> u64 {
         let hash_text = |text: String| XxHash64::oneshot(RECIPE, text.as_bytes());
         let variants: Vec<u64> =
             (0..sweep.variants.len()).map(|variant| hash_text(sweep.keys_of(variant).join("\0"))).collect();
         let (mut rows, is_ordered) =
-            (sweep.kernels.as_ref().map_or(0, |own| hash_text(format!("{own:?}"))), sweep.is_of_steps());
+            (sweep.kernels.as_ref().map_or(0, |own| hash_text(format!("{own:?}"))), sweep.is_log());
         for (index, row) in sweep.rows.iter().enumerate() {
             let mut hasher = XxHash64::with_seed(variants[row.variant as usize]);
             for number in sweep.sizes(index).iter().chain([&row.latency_ms]) {
@@ -46,8 +52,7 @@ impl Trainer {
                 &sweep.roles,
                 &sweep.spellings,
                 sweep.sheet,
-                self.params(),
-                CORPUS_PRIORS
+                self.recipe_for(sweep.is_log())
             )
         ))
     }

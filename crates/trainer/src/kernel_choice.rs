@@ -5,7 +5,7 @@ use crate::error::TrainError;
 use crate::params::TrainParams;
 use kernelcast_features::KERNEL;
 use kernelcast_features::size_bits;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_model::decision_tree::DecisionTree;
 use kernelcast_sweep::Sweep;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +18,11 @@ struct Labelled<'a>(BTreeMap<(&'a Codes, Vec<u64>), BTreeSet<u16>>);
 
 /// A tree that gives the kernels that the sweep ran for a configuration. It is empty if the other
 /// categories decide that, or if the sweep shows no choice.
-pub(crate) fn fit_kernel_tree(params: &TrainParams, sweep: &Sweep, model: &Model) -> Result<DecisionTree, TrainError> {
+pub(crate) fn fit_kernel_tree(
+    params: &TrainParams,
+    sweep: &Sweep,
+    model: &KernelModel,
+) -> Result<DecisionTree, TrainError> {
     let Some(category) = sweep.workload.category_index(KERNEL) else { return Ok(DecisionTree::default()) };
     // Each variant's kernel, and its other codes.
     let mut codes = codes_by_variant(sweep, model);
@@ -48,7 +52,11 @@ pub(crate) fn fit_kernel_tree(params: &TrainParams, sweep: &Sweep, model: &Model
 
 /// A tree that gives label 1 where the latencies were exactly zero. It is empty if the op's zeros are
 /// failed measurements.
-pub(crate) fn fit_no_cost_tree(params: &TrainParams, sweep: &Sweep, model: &Model) -> Result<DecisionTree, TrainError> {
+pub(crate) fn fit_no_cost_tree(
+    params: &TrainParams,
+    sweep: &Sweep,
+    model: &KernelModel,
+) -> Result<DecisionTree, TrainError> {
     if !sweep.workload.may_cost_nothing || sweep.rows.iter().all(|row| row.latency_ms > 0.0) {
         return Ok(DecisionTree::default());
     }
@@ -71,7 +79,7 @@ fn holds_in_cross_validation(params: &TrainParams, examples: &[Example]) -> Resu
     Ok(right as f64 >= params.decision_tree.min_accuracy * examples.len() as f64)
 }
 
-fn codes_by_variant(sweep: &Sweep, model: &Model) -> Vec<Codes> {
+fn codes_by_variant(sweep: &Sweep, model: &KernelModel) -> Vec<Codes> {
     (0..sweep.variants.len()).map(|variant| model.encode(sweep.keys_of(variant)).codes).collect()
 }
 

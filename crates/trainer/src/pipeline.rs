@@ -14,7 +14,7 @@ use crate::{formula, grid};
 use kernelcast_features::Workload;
 use kernelcast_features::device::DataSheet;
 use kernelcast_model::residual::ResidualModels;
-use kernelcast_model::{Domain, MeanFunction, Metadata, Model, SheetSource, Support};
+use kernelcast_model::{Domain, KernelModel, MeanFunction, Metadata, SheetSource, Support};
 use kernelcast_sweep::{Sweep, stats};
 use linfa::DatasetBase;
 use ndarray::Axis;
@@ -121,7 +121,7 @@ impl<'a> FittedPipeline<'a> {
 
     /// Stage 7: stores that process's estimates in the grid. The model then answers, though its
     /// metadata is bare and its interval's factors are 0.
-    pub fn into_model(self) -> Model {
+    pub fn into_model(self) -> KernelModel {
         let (params, data) = (self.params, &self.data);
         let (mut gp, rows) = self.local_gp();
         gp.set_aside(&rows, &self.is_set_aside);
@@ -135,7 +135,7 @@ impl<'a> FittedPipeline<'a> {
         let mut mean = self.mean.clone();
         mean.residual.networks.truncate(params.mlp.networks);
         let grid = grid::build(params, &gp, &mean, data, &self.is_set_aside);
-        Model {
+        KernelModel {
             metadata: Metadata {
                 categories: data.categories.clone(),
                 sizes: data.points.ranges(&self.mean.workload),
@@ -151,7 +151,6 @@ impl<'a> FittedPipeline<'a> {
             mean,
             grid,
             calibration,
-            steps: None,
         }
     }
 }

@@ -15,8 +15,9 @@ use crate::transfer::covariance::{Covariance, PriorPoint};
 use crate::transfer::donor;
 use crate::transfer::prior::Prior;
 use kernelcast_features::ColumnMap;
+use kernelcast_model::Model;
 use kernelcast_model::formula::Formula;
-use kernelcast_model::{Basis, Model};
+use kernelcast_model::{Basis, KernelModel};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
 use rand::seq::SliceRandom;
@@ -24,14 +25,20 @@ use std::sync::Arc;
 
 impl Trainer {
     /// Chooses up to `budget` of the candidates. `present` is the device's model so far, if it has one.
-    pub fn plan(&self, candidates: &Sweep, budget: usize, donors: &[Arc<Model>], present: Option<&Model>) -> Plan {
+    pub fn plan(
+        &self,
+        candidates: &Sweep,
+        budget: usize,
+        donors: &[Arc<KernelModel>],
+        present: Option<&Model>,
+    ) -> Plan {
         let params = self.params();
-        if candidates.is_of_steps() {
-            return steps::plan(params, candidates, budget, present);
+        if candidates.is_log() {
+            return steps::plan(params, candidates, budget, present.and_then(Model::as_step));
         }
-        let can_answer = |model: &&Model| donor::can_answer(model, &candidates.workload);
-        let present = present.filter(can_answer);
-        let mut donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(can_answer).collect();
+        let can_answer = |model: &&KernelModel| donor::can_answer(model, &candidates.workload);
+        let present = present.and_then(Model::as_kernel).map(Arc::as_ref).filter(can_answer);
+        let mut donors: Vec<&KernelModel> = donors.iter().map(Arc::as_ref).filter(can_answer).collect();
         // Beside donors, the present model would make the rows where they are wrong look noisy, and not worth measuring.
         donors.extend(present.filter(|_| donors.is_empty()));
         let sweep = if donors.is_empty() { &with_guessed_latencies(params, candidates) } else { candidates };
@@ -112,7 +119,7 @@ fn noise_variances(params: &PlanParams, points: &[&PriorPoint]) -> Vec<f32> {
 }
 
 /// For each candidate, the width of the model's interval over its mean width, or `None` if the model measured it.
-fn relative_widths(model: &Model, candidates: &Sweep, data: &Dataset) -> Vec<Option<f64>> {
+fn relative_widths(model: &KernelModel, candidates: &Sweep, data: &Dataset) -> Vec<Option<f64>> {
     let columns = ColumnMap::new(model.workload(), &candidates.workload);
     let mut specialised = Vec::new();
     for variant in &data.variants {

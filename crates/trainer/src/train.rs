@@ -5,17 +5,20 @@ use crate::error::TrainError;
 use crate::trainer::Trainer;
 use crate::{calibration, kernel_choice, steps, transfer};
 use kernelcast_features::step;
-use kernelcast_model::{Metadata, Model};
+use kernelcast_model::step::StepModel;
+use kernelcast_model::{KernelModel, Metadata, Model};
 use kernelcast_sweep::{Configuration, Sweep};
 use std::sync::Arc;
 
 impl Trainer {
     /// Trains a model, leaning on any `donors`: the same op's models from other devices or versions.
-    pub fn train(&self, sweep: &Sweep, donors: &[Arc<Model>]) -> Result<Model, TrainError> {
+    pub fn train(&self, sweep: &Sweep, donors: &[Arc<KernelModel>]) -> Result<Model, TrainError> {
+        Ok(if sweep.is_log() { self.train_steps(sweep)?.into() } else { self.train_kernel(sweep, donors)?.into() })
+    }
+
+    /// The same, for a sweep that is no log of steps.
+    pub fn train_kernel(&self, sweep: &Sweep, donors: &[Arc<KernelModel>]) -> Result<KernelModel, TrainError> {
         let params = self.params();
-        if sweep.is_of_steps() {
-            return self.train_steps(sweep);
-        }
 
         // 1. Set the rows of zero latency aside, and combine repeats.
         let timed = sweep.timed();
@@ -38,7 +41,7 @@ impl Trainer {
         Ok(model)
     }
 
-    fn train_steps(&self, log: &Sweep) -> Result<Model, TrainError> {
+    fn train_steps(&self, log: &Sweep) -> Result<StepModel, TrainError> {
         let mut model = steps::train(self, log)?;
         let other_forms = step::columns::all().filter(|column| !step::columns::SIZES.contains(column));
         model.metadata = Metadata {

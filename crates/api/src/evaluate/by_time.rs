@@ -5,8 +5,7 @@ use super::scorer::{ScoredRow, Scorer};
 use super::step_errors::PhaseErrors;
 use crate::error::Error;
 use kernelcast_features::step::Sums;
-use kernelcast_model::Model;
-use kernelcast_model::steps::Landmark;
+use kernelcast_model::step::{Landmark, StepModel};
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::{TrainError, Trainer};
 use std::ops::Range;
@@ -18,7 +17,8 @@ const PHASES: [&str; 2] = ["decode", "prefill"];
 pub(super) fn on_later_half(trainer: &Trainer, log: &Sweep) -> Result<Evaluation, Error> {
     let (found, mut earlier, mut later) = (log.rows.len(), Vec::new(), Vec::new());
     for has_prefill in [false, true] {
-        let rows: Vec<usize> = (0..found).filter(|&row| Sums::has_prefill(log.sizes(row)) == has_prefill).collect();
+        let rows: Vec<usize> =
+            (0..found).filter(|&row| Sums::of_sizes(log.sizes(row)).has_prefill() == has_prefill).collect();
         let (first, second) = rows.split_at(rows.len().div_ceil(2));
         earlier.extend_from_slice(first);
         later.extend_from_slice(second);
@@ -32,7 +32,7 @@ pub(super) fn on_later_half(trainer: &Trainer, log: &Sweep) -> Result<Evaluation
 }
 
 /// Scores a trained model on a log. The stretch that it was trained on is scored apart.
-pub(super) fn with_step_model(scorer: &Scorer, model: &Model) -> Evaluation {
+pub(super) fn with_step_model(scorer: &Scorer, model: &StepModel) -> Evaluation {
     let seen = trained_on(model, scorer.sweep);
     let unseen = scorer.score((0..scorer.sweep.rows.len()).filter(|row| !seen.contains(row)));
     Evaluation {
@@ -43,7 +43,7 @@ pub(super) fn with_step_model(scorer: &Scorer, model: &Model) -> Evaluation {
 
 fn by_phase(scorer: &Scorer, model_id: String, unseen: Vec<ScoredRow>, seen: Vec<ScoredRow>) -> Evaluation {
     let log = scorer.sweep;
-    let (decode, prefill) = unseen.into_iter().partition(|own| !Sums::has_prefill(log.sizes(own.row)));
+    let (decode, prefill) = unseen.into_iter().partition(|own| !Sums::of_sizes(log.sizes(own.row)).has_prefill());
     let mut splits: Vec<Scored> = PHASES.into_iter().zip([decode, prefill]).collect();
     let phases = splits
         .iter()
@@ -55,11 +55,10 @@ fn by_phase(scorer: &Scorer, model_id: String, unseen: Vec<ScoredRow>, seen: Vec
 }
 
 /// The rows from the first of the model's landmarks to the last. Its first and last training steps are landmarks.
-fn trained_on(model: &Model, log: &Sweep) -> Range<usize> {
-    let landmarks = model.steps.as_ref().map_or(&[][..], |own| &own.landmarks);
+fn trained_on(model: &StepModel, log: &Sweep) -> Range<usize> {
     let find = |own: &Landmark| {
         (0..log.rows.len()).find(|&row| log.rows[row].latency_ms == own.latency_ms && log.sizes(row) == own.sizes)
     };
-    let rows: Vec<usize> = landmarks.iter().filter_map(find).collect();
+    let rows: Vec<usize> = model.log.landmarks.iter().filter_map(find).collect();
     rows.iter().min().zip(rows.iter().max()).map_or(0..0, |(&first, &last)| first..last + 1)
 }

@@ -4,7 +4,7 @@ use super::scorer::{ScoredRow, Scorer};
 use crate::error::Error;
 use crate::store;
 use kernelcast_features::{distinct, size_bits};
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_predictor::{Answer, Basis, Models, Prepared};
 use kernelcast_sweep::stats::median;
 use serde::Serialize;
@@ -17,7 +17,7 @@ const MAX_POINTS_PER_CURVE: usize = 80;
 /// Configurations with their latencies, in the model's own columns.
 pub(super) struct Measured<'a> {
     pub models: &'a Models,
-    pub model: &'a Model,
+    pub model: &'a KernelModel,
     /// By the values of the categories, and then by the sizes before the size axis.
     pub curves: BTreeMap<(Vec<String>, Vec<u64>), Vec<Point>>,
 }
@@ -67,7 +67,7 @@ pub(super) fn short(value: f64) -> f32 {
 
 impl<'a> Measured<'a> {
     /// The rows of the scorer's table, and those that the model keeps. `beyond` are the scores of that split.
-    pub fn new(models: &'a Models, model: &'a Model, scorer: &Scorer, beyond: &[ScoredRow]) -> Self {
+    pub fn new(models: &'a Models, model: &'a KernelModel, scorer: &Scorer, beyond: &[ScoredRow]) -> Self {
         let fits: HashMap<usize, f64> =
             beyond.iter().filter_map(|own| Some((own.row, own.answer?.latency_ms))).collect();
         let mut own = Self { models, model, curves: BTreeMap::new() };

@@ -63,7 +63,7 @@ impl ErrorMap {
         let workload = &sweep.workload;
         let axis = size_bands(sweep, rows, workload.size_axis());
         let categories = (0..workload.categories.len()).map(|category| category_bands(sweep, rows, category));
-        let sizes = (0..workload.sizes.len()).filter(|&size| !sweep.is_of_steps() || workload.sizes[size].whole);
+        let sizes = (0..workload.sizes.len()).filter(|&size| !sweep.is_log() || workload.sizes[size].whole);
         let mut by_column = Vec::new();
         for bands in categories.chain(sizes.map(|size| size_bands(sweep, rows, size))) {
             if bands.labels.len() > 1 || bands.column == axis.column {
@@ -85,7 +85,7 @@ fn category_bands(sweep: &Sweep, rows: &[ScoredRow], category: usize) -> Bands {
 
 fn size_bands(sweep: &Sweep, rows: &[ScoredRow], size: usize) -> Bands {
     let values = distinct(rows.iter().map(|own| sweep.sizes(own.row)[size]));
-    let width = values.len().div_ceil(if sweep.is_of_steps() { MAX_BANDS_OF_STEPS } else { MAX_BANDS }).max(1);
+    let width = values.len().div_ceil(if sweep.is_log() { MAX_BANDS_OF_STEPS } else { MAX_BANDS }).max(1);
     let label =
         |band: &[f64]| if let [first, .., last] = band { format!("{first}-{last}") } else { band[0].to_string() };
     Bands {

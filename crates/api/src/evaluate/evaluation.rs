@@ -47,7 +47,7 @@ pub struct Evaluation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub phases: Vec<PhaseErrors>,
     #[serde(skip)]
-    pub is_of_steps: bool,
+    pub is_log: bool,
     /// Only for a report.
     #[serde(skip)]
     pub curves: Curves,
@@ -89,10 +89,10 @@ impl Evaluation {
             op: sweep.key.op.clone(),
             source: sweep.key.source.clone(),
             rows: sweep.rows.len(),
-            noise: sweep.noise(&sweep.configurations()).filter(|_| !sweep.is_of_steps()).map(|noise| 100.0 * noise),
+            noise: sweep.noise(&sweep.configurations()).filter(|_| !sweep.is_log()).map(|noise| 100.0 * noise),
             errors: ErrorMap::new(sweep, &rows_of(&|_| true)),
             error_inside: (inside.len() >= MIN_ROWS_TO_JUDGE).then(|| mean_error(inside)),
-            is_of_steps: sweep.is_of_steps(),
+            is_log: sweep.is_log(),
             size_axis,
             ..Self::default()
         };

@@ -18,7 +18,7 @@ impl Interpolation {
     pub fn new(model: &Model) -> Self {
         let mut variants = Vec::new();
         // A log of steps is no table to interpolate in.
-        for variant in (0..model.domain.variants.len()).filter(|_| model.steps.is_none()) {
+        for variant in 0..model.as_kernel().map_or(0, |model| model.domain.variants.len()) {
             let mut rows = Vec::new();
             model.for_each_measured(variant, |sizes, latency_ms| rows.push(Row { sizes: sizes.to_vec(), latency_ms }));
             rows.sort_by(|a, b| a.sizes.partial_cmp(&b.sizes).unwrap_or(Ordering::Equal));

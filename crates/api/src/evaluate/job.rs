@@ -87,25 +87,20 @@ impl Job<'_> {
             Some(models) => {
                 let model = model_for(models, &sweep.key)?;
                 let scorer = Scorer::new(models, &model, sweep)?;
-                let is_log = sweep.is_of_steps();
-                (
-                    if is_log {
-                        with_step_model(&scorer, &model)
-                    } else {
-                        with_model(&scorer, model.metadata.key.id())
-                    },
-                    Vec::new(),
-                )
+                match &model {
+                    Model::Step(model) => (with_step_model(&scorer, model), Vec::new()),
+                    Model::Kernel(model) => (with_model(&scorer, model.metadata.key.id()), Vec::new()),
+                }
             }
-            None if sweep.is_of_steps() => (on_later_half(trainer, sweep)?, Vec::new()),
+            None if sweep.is_log() => (on_later_half(trainer, sweep)?, Vec::new()),
             None => on_splits(trainer, sweep, &donors, options.splits.unwrap_or(&Split::ALL), on_fit)?,
         };
         evaluation.conclude();
-        if !options.targets.is_empty() || (options.draws_curves && !sweep.is_of_steps()) {
+        if !options.targets.is_empty() || (options.draws_curves && !sweep.is_log()) {
             // What is shown is what `train` and `predict` would give: the answers of the model of all rows.
             let full = if options.models.is_none() { Some(trained(trainer, sweep, &donors)?) } else { None };
             for models in options.models.into_iter().chain(&full) {
-                self.add_answers(&mut evaluation, (models, &*model_for(models, &sweep.key)?), sweep, &beyond)?;
+                self.add_answers(&mut evaluation, (models, &model_for(models, &sweep.key)?), sweep, &beyond)?;
             }
         }
         if !donors.is_empty() {
@@ -122,24 +117,21 @@ impl Job<'_> {
         beyond: &[ScoredRow],
     ) -> Result<(), Error> {
         let mut outlooks = Vec::new();
-        if sweep.is_of_steps() {
-            for target in &self.options.targets {
-                let fixed: Vec<(&str, &str)> = target.0.iter().map(|(column, value)| (&**column, &**value)).collect();
-                let Ok(prepared) = store::prepare(models, &model.metadata.key, &fixed, &[]) else { continue };
-                outlooks.extend(
-                    prepared
-                        .answer(&[])
-                        .map(|answer| outlook::of_step(&prepared, &answer, target, &evaluation.evidence())),
-                );
-            }
-        } else {
-            let measured = Measured::new(models, model, &Scorer::new(models, model, sweep)?, beyond);
+        if let Model::Kernel(of_kernel) = model {
+            let measured = Measured::new(models, of_kernel, &Scorer::new(models, model, sweep)?, beyond);
             for target in &self.options.targets {
                 outlooks.extend(outlook::of_kernel(&measured, target, &evaluation.evidence())?);
             }
             if self.options.draws_curves {
                 let asked = outlooks.iter().flat_map(|own| &own.answers).map(|answer| &answer.asked);
                 evaluation.curves = measured.drawn(asked, self.max_points)?;
+            }
+        } else {
+            for target in &self.options.targets {
+                let fixed: Vec<(&str, &str)> = target.0.iter().map(|(column, value)| (&**column, &**value)).collect();
+                let Ok(prepared) = store::prepare(models, &model.metadata().key, &fixed, &[]) else { continue };
+                let Ok(answer) = prepared.answer(&[]) else { continue };
+                outlooks.push(outlook::of_step(&prepared, &answer, target, &evaluation.evidence()));
             }
         }
         evaluation.targets = outlooks;
@@ -150,7 +142,7 @@ impl Job<'_> {
 impl Evaluated {
     fn add(&mut self, evaluation: Evaluation, options: &EvaluationOptions) {
         let model = || evaluation.model_id.clone();
-        if evaluation.is_of_steps {
+        if evaluation.is_log {
             self.warnings.extend(options.splits.map(|_| Warning::SplitByTime(model())));
         } else if options.donors.is_some() && evaluation.learning_curve.is_empty() {
             self.warnings.push(Warning::NoLearningCurve(model()));

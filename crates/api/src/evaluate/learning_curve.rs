@@ -3,7 +3,7 @@
 use super::score::{coverage, mean_error};
 use super::scorer::Scorer;
 use crate::error::Error;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::Trainer;
 use kernelcast_trainer::random::{Stream, permutation};
@@ -30,7 +30,7 @@ pub struct LearningPoint {
 pub(super) fn learning_curve(
     trainer: &Trainer,
     sweep: &Sweep,
-    donors: &[Arc<Model>],
+    donors: &[Arc<KernelModel>],
 ) -> Result<Vec<LearningPoint>, Error> {
     let configurations = sweep.configurations();
     let is_test = scatter(trainer.params(), configurations.len(), TEST_SHARE, 0);
@@ -48,7 +48,7 @@ pub(super) fn learning_curve(
     let random = permutation(&mut trainer.params().rng(Stream::Evaluation), pool.rows.len());
 
     let point = |&rows: &usize| {
-        let test = |order: &[usize], donors: &[Arc<Model>]| {
+        let test = |order: &[usize], donors: &[Arc<KernelModel>]| {
             let measured = pool.subset(order[..rows].iter().copied());
             Scorer::train(trainer, &measured, donors, sweep).map(|scorer| scorer.score(test_rows.iter().copied()))
         };

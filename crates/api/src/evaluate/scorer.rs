@@ -4,7 +4,7 @@ use super::interpolation::Interpolation;
 use crate::error::Error;
 use crate::store;
 use kernelcast_features::ColumnMap;
-use kernelcast_model::{Explanation, Model, ResolvedQuery};
+use kernelcast_model::{Explanation, KernelModel, Model, ResolvedQuery};
 use kernelcast_predictor::{Answer, Basis, Models, Prepared};
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::Trainer;
@@ -39,7 +39,7 @@ pub(super) struct Baselines {
 }
 
 /// One model, which answers as its file will.
-pub(super) fn trained(trainer: &Trainer, rows: &Sweep, donors: &[Arc<Model>]) -> Result<Models, Error> {
+pub(super) fn trained(trainer: &Trainer, rows: &Sweep, donors: &[Arc<KernelModel>]) -> Result<Models, Error> {
     let model = trainer.train(rows, donors).map_err(|error| Error::training(&rows.key, error))?;
     Ok(store::in_memory(&[model])?)
 }
@@ -54,15 +54,20 @@ impl<'a> Scorer<'a> {
             let categories: Vec<(&str, &str)> = sweep.categories_of(variant).collect();
             let fixed: Vec<(&str, &str)> = columns.map_categories(&categories).flatten().copied().collect();
             let unanswerable = |error| Error::Unanswerable { model: sweep.key.id(), error: Box::new(error) };
-            prepared.push(store::prepare(models, &model.metadata.key, &fixed, &sizes).map_err(unanswerable)?);
+            prepared.push(store::prepare(models, &model.metadata().key, &fixed, &sizes).map_err(unanswerable)?);
         }
         Ok(Self { sweep, prepared, columns, interpolation: Interpolation::new(model) })
     }
 
     /// Trains on `rows`, to score on `sweep`.
-    pub fn train(trainer: &Trainer, rows: &Sweep, donors: &[Arc<Model>], sweep: &'a Sweep) -> Result<Self, Error> {
+    pub fn train(
+        trainer: &Trainer,
+        rows: &Sweep,
+        donors: &[Arc<KernelModel>],
+        sweep: &'a Sweep,
+    ) -> Result<Self, Error> {
         let models = trained(trainer, rows, donors)?;
-        Self::new(&models, &*models.catalog().model(0)?, sweep)
+        Self::new(&models, &models.catalog().model(0)?, sweep)
     }
 
     fn resolved(&self, row: usize) -> Option<ResolvedQuery<'_>> {
@@ -73,10 +78,11 @@ impl<'a> Scorer<'a> {
 
     /// A row's value in each of the model's categories, and in each of its sizes.
     pub fn in_model_columns(&self, row: usize) -> Option<(Vec<String>, Vec<f64>)> {
-        let ResolvedQuery { model, specialised, sizes } = self.resolved(row)?;
+        let ResolvedQuery { model, specialised, sizes, .. } = self.resolved(row)?;
+        let specialised = specialised?;
         let mut categories = specialised.categories.keys.clone();
         for ((value, code), seen) in
-            categories.iter_mut().zip(&specialised.categories.codes).zip(&model.metadata.categories)
+            categories.iter_mut().zip(&specialised.categories.codes).zip(&model.metadata().categories)
         {
             code.inspect(|&code| value.clone_from(&seen.values[usize::from(code)].spelling));
         }
@@ -109,7 +115,7 @@ impl<'a> Scorer<'a> {
         let explanation = query.explain();
         let corrected = |log_residual: f32| Some(explanation.formula_ms * f64::from(log_residual).exp());
         Some(Baselines {
-            interpolation: self.interpolation.latency_ms(query.specialised.variant, &query.sizes),
+            interpolation: self.interpolation.latency_ms(query.variant(), &query.sizes),
             formula: Some(explanation.formula_ms),
             formula_and_trees: corrected(explanation.residuals.trees),
             formula_and_networks: corrected(explanation.residuals.networks),

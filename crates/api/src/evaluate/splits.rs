@@ -5,7 +5,7 @@ use super::evaluation::{Evaluation, HELD_OUT, IN_TRAINING, Scored};
 use super::scorer::{ScoredRow, Scorer};
 use super::staleness::staleness;
 use crate::error::Error;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::Sweep;
 use kernelcast_trainer::splits::{BEYOND_DISTANCE, DISTANCE_SLACK, Fold, Split};
 use kernelcast_trainer::{Dataset, TrainError, Trainer};
@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub(super) fn on_splits(
     trainer: &Trainer,
     sweep: &Sweep,
-    donors: &[Arc<Model>],
+    donors: &[Arc<KernelModel>],
     wanted: &[Split],
     on_fit: &(dyn Fn() + Sync),
 ) -> Result<(Evaluation, Vec<ScoredRow>), Error> {
@@ -55,7 +55,7 @@ pub(super) fn on_splits(
 }
 
 /// No rows if either side has too few.
-fn test(trainer: &Trainer, sweep: &Sweep, donors: &[Arc<Model>], fold: Fold) -> Result<Vec<ScoredRow>, Error> {
+fn test(trainer: &Trainer, sweep: &Sweep, donors: &[Arc<KernelModel>], fold: Fold) -> Result<Vec<ScoredRow>, Error> {
     if fold.held_out.is_empty() {
         return Ok(Vec::new());
     }

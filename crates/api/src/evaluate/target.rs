@@ -44,7 +44,7 @@ impl Target {
 
 fn check(column: &str, value: &str, sweeps: &[Sweep]) -> Result<(), Usage> {
     for sweep in sweeps {
-        if sweep.workload.category_index(column).is_some() || (sweep.is_of_steps() && describes_a_step(column)) {
+        if sweep.workload.category_index(column).is_some() || (sweep.is_log() && describes_a_step(column)) {
             return Ok(());
         }
         if let Some(size) = sweep.workload.size_given_by(column).map(|size| &sweep.workload.sizes[size]) {

@@ -41,7 +41,7 @@ impl Evaluation {
                     .extend((!thin.is_empty()).then(|| format!("Too few rows to judge: {}.", named(&thin, |_| true))));
                 verdict.push(honesty(&judged));
                 verdict.extend(self.concentration());
-                verdict.extend((!self.is_of_steps).then(|| against_interpolation(&judged)));
+                verdict.extend((!self.is_log).then(|| against_interpolation(&judged)));
             }
         }
         self.verdict = verdict;

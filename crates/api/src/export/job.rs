@@ -88,7 +88,7 @@ impl Export {
             }
         };
         let model = model_for(options.models, &sweep.key)?;
-        let mut maker = RowMaker::new(options.models, &model.metadata.key, sweep, tables);
+        let mut maker = RowMaker::new(options.models, &model.metadata().key, sweep, tables);
         maker.add_measured_and_holes();
         for (column, up_to) in options.extend {
             if let Some(size) = sweep.workload.size_index(column) {
@@ -101,7 +101,9 @@ impl Export {
                     maker.add_candidates(table, added);
                 }
             }
-            None if !model.grid.gridded => self.warnings.push(Warning::NoGrid(sweep.key.id())),
+            None if !model.as_kernel().is_some_and(|model| model.grid.gridded) => {
+                self.warnings.push(Warning::NoGrid(sweep.key.id()))
+            }
             None => {}
         }
         self.left_out.append(&mut maker.left_out);

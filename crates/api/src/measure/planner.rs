@@ -4,7 +4,8 @@ use super::failures::FailureRules;
 use crate::donors::donors_for;
 use crate::error::{Error, Usage};
 use kernelcast_features::size_bits;
-use kernelcast_model::{Model, Notes, Prediction};
+use kernelcast_model::step::CompiledStep;
+use kernelcast_model::{KernelModel, Model, Notes, Prediction};
 use kernelcast_predictor::Models;
 use kernelcast_sweep::stats::mean;
 use kernelcast_sweep::{Collection, Sweep};
@@ -24,7 +25,7 @@ const ERROR_SAMPLE: usize = 2000;
 /// Its callers name a configuration by its row in the table of candidates, counted from 0.
 pub struct Planner {
     candidates: Sweep,
-    donors: Vec<Arc<Model>>,
+    donors: Vec<Arc<KernelModel>>,
     /// The sweep's row for each of the table's that is a valid configuration.
     rows: HashMap<usize, usize>,
 }
@@ -59,7 +60,7 @@ impl Planner {
 
     /// For steps, `add_kernels` has warned already.
     pub fn lacks_donors(&self) -> bool {
-        self.donors.is_empty() && !self.candidates.is_of_steps()
+        self.donors.is_empty() && !self.candidates.is_log()
     }
 
     /// Plans `count` rows, or fewer if the other candidates are expected to fail.
@@ -127,7 +128,7 @@ impl Planner {
         count: usize,
     ) -> Vec<(usize, f64, f64)> {
         // The plan learns from the model which of its candidates are measured. A step model has them in its posterior.
-        let known = if model.is_some_and(|model| model.steps.is_none()) { succeeded } else { &[] };
+        let known = if model.is_some_and(|model| model.as_kernel().is_some()) { succeeded } else { &[] };
         let offered: Vec<usize> = open.iter().chain(known).copied().collect();
         let plan = trainer.plan(&self.candidates.subset(offered.iter().copied()), count, &self.donors, model);
         let rows: Vec<usize> =
@@ -142,6 +143,13 @@ impl Planner {
     }
 
     fn predict(&self, model: &Model, rows: &[usize]) -> Vec<Prediction> {
+        let model = match model {
+            Model::Kernel(model) => model,
+            Model::Step(model) => {
+                let compiled = CompiledStep::new(model.clone());
+                return rows.iter().map(|&row| compiled.predict(self.candidates.sizes(row))).collect();
+            }
+        };
         let (mut specialised, mut predictions) = (HashMap::new(), Vec::new());
         for &row in rows {
             let variant = self.candidates.rows[row].variant as usize;

@@ -15,7 +15,7 @@ pub struct PartialQuery {
     pub fixed: Vec<(String, String)>,
     pub level: f64,
     pub is_tabulated: bool,
-    model: Arc<Model>,
+    model: Model,
 }
 
 /// A batch whose sequences differ in length. Each sequence costs its share of a batch in which all have its length.
@@ -39,7 +39,7 @@ impl PartialQuery {
     }
 
     pub fn is_of_steps(&self) -> bool {
-        self.model.steps.is_some()
+        self.model.as_step().is_some()
     }
 
     pub fn prepare(&self, sizes: &[String]) -> Result<Prepared, PrepareError> {

@@ -2,8 +2,8 @@
 
 use super::rows::{NamedRow, Rows};
 use crate::refusal::Refusal;
-use kernelcast_features::step::Sums;
 use kernelcast_features::step::columns::SIZES;
+use kernelcast_features::step::{PromptVariance, Sums, UnstatedVariances};
 use kernelcast_predictor::{Answer, Prepared};
 use kernelcast_sweep::is_blank;
 
@@ -17,8 +17,8 @@ pub struct Route {
     pub(super) size_columns: Vec<(usize, String)>,
     /// Those of them that are 0 where a cell says `N/A` or the like.
     pub(super) may_be_empty: Vec<String>,
-    /// For a step model, which reads a row's columns and these values together.
-    pub(super) step_overrides: Option<Vec<(String, String)>>,
+    /// For a step model.
+    pub(super) step: Option<StepReading>,
     /// Values that take the place of the rows' own.
     pub(super) overridden: Vec<(String, String)>,
     pub(super) max_distance: f64,
@@ -26,12 +26,22 @@ pub struct Route {
     pub(super) id: usize,
 }
 
+/// How a row becomes a step model's sizes.
+pub(super) struct StepReading {
+    /// Values that are read together with the row's columns.
+    pub overrides: Vec<(String, String)>,
+    /// The prepared query is not given these, so that it allows for them.
+    pub unstated: UnstatedVariances,
+    pub prompt_variance: PromptVariance,
+}
+
 impl Route {
     /// Adds a row's free sizes to `sizes`, in the prepared query's order. It adds NaN for those that it cannot read.
     pub fn read_sizes(&self, table: &impl Rows, row: usize, sizes: &mut Vec<f64>) -> Result<(), Box<Refusal>> {
-        if let Some(overrides) = &self.step_overrides {
-            let sums = Sums::read(&NamedRow { table, row, columns: &self.size_columns, overrides });
-            sizes.extend(sums.as_ref().map_or([f64::NAN; SIZES.len()], Sums::sizes));
+        if let Some(StepReading { overrides, unstated, prompt_variance }) = &self.step {
+            let sums = Sums::read(&NamedRow { table, row, columns: &self.size_columns, overrides }, *prompt_variance);
+            let named = SIZES.into_iter().zip(sums.as_ref().map_or([f64::NAN; SIZES.len()], Sums::sizes));
+            sizes.extend(named.filter(|(column, _)| !unstated.includes(column)).map(|(_, size)| size));
             return sums.map(drop).map_err(|error| Box::new(error.into()));
         }
         let mut outcome = Ok(());

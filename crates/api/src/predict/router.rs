@@ -2,7 +2,7 @@
 
 use super::overrides;
 use super::partial::borrowed;
-use super::route::Route;
+use super::route::{Route, StepReading};
 use super::rows::Rows;
 use super::zero_shot::ZeroShotModels;
 use crate::error::Error;
@@ -12,8 +12,9 @@ use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::{column_name, fold};
 use kernelcast_features::ops::DISTINGUISHING_COLUMNS;
+use kernelcast_features::step::UnstatedVariances;
 use kernelcast_features::step::columns::{SIZES, is_a_counter};
-use kernelcast_model::Metadata;
+use kernelcast_model::{Metadata, Model};
 use kernelcast_predictor::{LoadError, Models, PrepareError, Prepared};
 use kernelcast_sweep::columns;
 use std::collections::BTreeSet;
@@ -59,7 +60,7 @@ struct RowQuery {
     /// The overrides that took the place of its cells.
     overridden: Vec<(String, String)>,
     may_be_empty: Vec<String>,
-    step_overrides: Option<Vec<(String, String)>>,
+    step: Option<StepReading>,
 }
 
 impl<'a> Router<'a> {
@@ -111,7 +112,10 @@ impl<'a> Router<'a> {
                 self.overridden.insert((column.clone(), pair.clone()));
             } else if Key::COLUMNS.contains(&column.as_str())
                 || DISTINGUISHING_COLUMNS.contains(&column.as_str())
-                || self.metadata.iter().any(|model| model.category(column).is_some())
+                || self
+                    .metadata
+                    .iter()
+                    .any(|model| model.category(column).is_some() || model.key.setting(column).is_some())
             {
                 self.text_columns.push(index);
             } else if !columns::is_index(column) || self.is_model_column(column) {
@@ -140,16 +144,8 @@ impl<'a> Router<'a> {
         };
         self.routes_made += 1;
         let max_distance = self.options.max_distance.unwrap_or(f64::INFINITY);
-        let RowQuery { size_columns, overridden, may_be_empty, step_overrides, .. } = query;
-        Ok(Route {
-            prepared,
-            size_columns,
-            may_be_empty,
-            step_overrides,
-            overridden,
-            max_distance,
-            id: self.routes_made,
-        })
+        let RowQuery { size_columns, overridden, may_be_empty, step, .. } = query;
+        Ok(Route { prepared, size_columns, may_be_empty, step, overridden, max_distance, id: self.routes_made })
     }
 
     fn read(&mut self, table: &impl Rows, row: usize) -> RowQuery {
@@ -172,7 +168,7 @@ impl<'a> Router<'a> {
         fixed.retain(|(_, value)| !value.is_empty());
         let filled = self.size_columns.iter().filter(|&&column| table.is_filled(row, column));
         let size_columns = filled.map(|&column| (column, self.columns[column].clone())).collect();
-        RowQuery { fixed, size_columns, overridden, may_be_empty: Vec::new(), step_overrides: None }
+        RowQuery { fixed, size_columns, overridden, may_be_empty: Vec::new(), step: None }
     }
 
     /// Selects the model, and prepares it without the columns that are only passed through.
@@ -187,12 +183,12 @@ impl<'a> Router<'a> {
             query.overridden.push(pair.clone());
             false
         });
-        let is_in_a_file = model.steps.is_some() && !self.options.refuse_unknown;
+        let is_in_a_file = model.as_step().is_some() && !self.options.refuse_unknown;
         query
             .size_columns
             .retain(|(_, column)| !(is_in_a_file && is_a_counter(column, self.columns.iter().map(String::as_str))));
         let mut is_kept = |column: &str| {
-            if model.metadata.columns().any(|own| own == column) || Key::COLUMNS.contains(&column) {
+            if model.metadata().reads(column) {
                 return true;
             }
             if model.is_label(column) || columns::is_reserved(column) {
@@ -207,14 +203,18 @@ impl<'a> Router<'a> {
         };
         query.fixed.retain(|(column, _)| is_kept(column));
         query.size_columns.retain(|(_, column)| is_kept(column));
-        query.may_be_empty.clone_from(&model.metadata.roles.may_be_empty);
+        query.may_be_empty.clone_from(&model.metadata().roles.may_be_empty);
 
         let mut sizes: Vec<&str> = query.size_columns.iter().map(|(_, name)| name.as_str()).collect();
-        if model.steps.is_some() {
+        if let Model::Step(model) = &model {
             // Each row is turned into the model's own sizes, whatever its form.
             let is_of_step = |column: &str| model.metadata.columns().any(|own| own == column);
-            query.step_overrides = Some(query.fixed.extract_if(.., |(column, _)| is_of_step(column)).collect());
-            sizes = sizes.into_iter().filter(|column| !is_of_step(column)).chain(SIZES).collect();
+            let overrides: Vec<_> = query.fixed.extract_if(.., |(column, _)| is_of_step(column)).collect();
+            let has = |column: &str| sizes.contains(&column) || overrides.iter().any(|(name, _)| name == column);
+            let unstated = UnstatedVariances::among(has);
+            query.step = Some(StepReading { overrides, unstated, prompt_variance: model.log.prompt_variance });
+            sizes.retain(|column| !is_of_step(column));
+            sizes.extend(SIZES.into_iter().filter(|column| !unstated.includes(column)));
         }
         let prepared = models.prepare(&borrowed(&query.fixed), &sizes)?;
         match self.options.level {

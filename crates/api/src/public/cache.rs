@@ -120,7 +120,7 @@ impl Supplier for Cache {
     fn supply(&self, listed: &Listed) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>> {
         let key = &listed.metadata.key;
         let file = self.models.join(format!("{}.{}", key.id(), format::EXTENSION));
-        let is_whole = |bytes: &Vec<u8>| format::decode(bytes).is_ok_and(|model| model.metadata.key == *key);
+        let is_whole = |bytes: &Vec<u8>| format::decode(bytes).is_ok_and(|model| model.metadata().key == *key);
         if let Some(bytes) = fs::read(&file).ok().filter(is_whole) {
             return Ok(bytes);
         }

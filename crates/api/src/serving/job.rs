@@ -56,6 +56,7 @@ pub fn serve(
     deployments: &mut Deployments,
     progress: impl Fn(usize, usize),
 ) -> Result<Served, Error> {
+    deployments.uses_step_models = true;
     let columns = NamedColumns::new(request.given, &loads::COLUMNS, |_| false, deployments)?;
     let mut served = Served::new(&columns, request.targets, request.max_gpus)?;
     let mut settings: Vec<SettingValues> = (0..rows).map(|row| columns.settings(table, row)).collect();
@@ -83,7 +84,9 @@ pub fn serve(
     if served.is_search() {
         served.keep_the_best();
     }
-    let uses_runs = served.solutions().any(|solution| solution.answer.basis != ServingBasis::Kernels);
+    let has_runs =
+        |solution: &Solution| matches!(solution.answer.basis, ServingBasis::Runs | ServingBasis::OtherLayout);
+    let uses_runs = served.solutions().any(has_runs);
     if !served.runs.is_empty() && !uses_runs && served.solutions().next().is_some() {
         served.warnings.push(Warning::RunsUnused);
     }

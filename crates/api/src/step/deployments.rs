@@ -1,6 +1,7 @@
 //! The deployments that a table's rows name, each made once.
 
-use super::settings::{SETTINGS, options_of};
+use super::settings::{SettingValues, options_of};
+use super::step_models;
 use crate::refusal::Refusal;
 use kernelcast_deployment::{Config, Deployment, DeploymentError, Options};
 use kernelcast_features::device::DataSheet;
@@ -12,23 +13,9 @@ use std::sync::Arc;
 /// Bounds the memory of a table in which every row has new settings.
 const MAX_KEPT: usize = 4096;
 
-/// The value of each of [`SETTINGS`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct SettingValues(pub [Option<String>; SETTINGS.len()]);
-
-impl SettingValues {
-    pub fn get(&self, setting: &str) -> Option<&str> {
-        self.0[SETTINGS.iter().position(|known| *known == setting)?].as_deref()
-    }
-
-    pub fn set(&mut self, setting: &str, value: impl ToString) {
-        if let Some(index) = SETTINGS.iter().position(|known| *known == setting) {
-            self.0[index] = Some(value.to_string());
-        }
-    }
-}
-
 pub struct Deployments {
+    /// Whether a model of measured steps takes the place of the kernels, where there is one.
+    pub uses_step_models: bool,
     pub models: Models,
     sheets: Vec<(String, DataSheet)>,
     level: f64,
@@ -39,7 +26,8 @@ pub struct Deployments {
 impl Deployments {
     /// `sheets` replace the built-in data sheets.
     pub fn new(models: &Models, sheets: Vec<(String, DataSheet)>, level: f64) -> Self {
-        Self { models: models.clone(), sheets, level, configs: BTreeMap::new(), made: HashMap::new() }
+        let (configs, made) = Default::default();
+        Self { uses_step_models: false, models: models.clone(), sheets, level, configs, made }
     }
 
     /// The device that rows mean if they name none: that of the only data sheet.
@@ -51,9 +39,18 @@ impl Deployments {
         if let Some(known) = self.made.get(&values) {
             return known.clone();
         }
-        let made =
-            self.read(&values).and_then(|(config, options)| Ok(Deployment::new(&self.models, &config, &options)?));
+        let made = self.make(values.clone());
         self.made.entry(values).or_insert(made.map(Arc::new)).clone()
+    }
+
+    fn make(&mut self, mut values: SettingValues) -> Result<Deployment, Refusal> {
+        let step_model = if self.uses_step_models { step_models::find(&self.models, &mut values)? } else { None };
+        let (config, options) = self.read(&values)?;
+        let deployment = Deployment::new(&self.models, &config, &options)?;
+        Ok(match step_model {
+            Some(id) => deployment.with_step_model(&self.models, &id)?,
+            None => deployment,
+        })
     }
 
     /// The config and the options that some settings name.

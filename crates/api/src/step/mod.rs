@@ -4,10 +4,11 @@ mod deployments;
 mod kernels;
 mod named_columns;
 mod settings;
+mod step_models;
 mod stepper;
 
-pub use deployments::{Deployments, SettingValues};
-pub use kernels::add_kernels;
+pub use deployments::Deployments;
+pub use kernels::{add_kernels, with_deployment};
 pub use named_columns::{Given, NamedColumns};
-pub use settings::{SETTINGS, options_of, setting_named};
+pub use settings::{SETTINGS, SettingValues, options_of, setting_named};
 pub use stepper::{StepReply, Stepper};

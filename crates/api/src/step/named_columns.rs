@@ -1,7 +1,7 @@
 //! The columns of a table whose rows each name a deployment, and ask something of it.
 
-use super::deployments::{Deployments, SettingValues};
-use super::settings::{SETTINGS, setting_named};
+use super::deployments::Deployments;
+use super::settings::{SETTINGS, SettingValues, setting_named};
 use crate::error::Usage;
 use crate::predict::{NamedRow, Rows};
 use crate::warning::Warning;

@@ -2,10 +2,13 @@
 
 use kernelcast_deployment::{DeploymentError, Options};
 use kernelcast_features::device::DataSheet;
+use kernelcast_features::step::settings::{self, LLM};
 use kernelcast_sweep::Layout;
+use std::path::Path;
 
-pub const SETTINGS: [&str; 13] = [
+pub const SETTINGS: [&str; 14] = [
     "config",
+    LLM,
     "device",
     "framework",
     "version",
@@ -20,15 +23,26 @@ pub const SETTINGS: [&str; 13] = [
     "kv_cache_dtype",
 ];
 
-/// What engines and benchmarks call some of them, and some columns of loads and runs.
-const ALIASES: [(&str, &[&str]); 13] = [
+/// The value of each of [`SETTINGS`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SettingValues(pub [Option<String>; SETTINGS.len()]);
+
+impl SettingValues {
+    pub fn get(&self, setting: &str) -> Option<&str> {
+        self.0[SETTINGS.iter().position(|known| *known == setting)?].as_deref()
+    }
+
+    pub fn set(&mut self, setting: &str, value: impl ToString) {
+        if let Some(index) = SETTINGS.iter().position(|known| *known == setting) {
+            self.0[index] = Some(value.to_string());
+        }
+    }
+}
+
+/// What benchmarks call the settings that no step model keeps, and some columns of loads and runs.
+const ALIASES: [(&str, &[&str]); 8] = [
     ("device", &["gpu", "hardware", "gpu_name", "gpu_type", "system"]),
     ("framework", &["engine"]),
-    ("tp", &["tp_size", "tensor_parallel", "tensor_parallel_size"]),
-    ("ep", &["ep_size", "moe_ep", "moe_ep_size", "expert_parallel", "expert_parallel_size"]),
-    ("pp", &["pp_size", "pipeline_parallel", "pipeline_parallel_size"]),
-    ("speculative_tokens", &["num_speculative_tokens", "nextn"]),
-    ("kv_cache_dtype", &["kv_dtype"]),
     ("isl", &["input_len"]),
     ("osl", &["output_len"]),
     ("concurrency", &["max_concurrency"]),
@@ -39,7 +53,17 @@ const ALIASES: [(&str, &[&str]); 13] = [
 
 /// A column's name here, if it has another one elsewhere.
 pub fn setting_named(column: &str) -> &str {
-    ALIASES.iter().find(|(_, aliases)| aliases.contains(&column)).map_or(column, |(setting, _)| setting)
+    let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&column)).map(|(setting, _)| *setting);
+    // Beside a config, a column such as `model` is only a label.
+    alias.or(settings::named(column).filter(|name| *name != LLM && SETTINGS.contains(name))).unwrap_or(column)
+}
+
+/// The name of a config's file, or of its folder if the file has the usual one.
+pub fn llm_of_config(config: &str) -> String {
+    let path = std::path::absolute(config).unwrap_or_default();
+    let named = if path.ends_with("config.json") { path.parent() } else { Some(&*path) };
+    let name = named.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    name.strip_suffix(".json").unwrap_or(&name).to_owned()
 }
 
 /// `setting` gives the value of one of [`SETTINGS`], and `sheets` replace the built-in data sheets.

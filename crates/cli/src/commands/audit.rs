@@ -92,11 +92,7 @@ fn of_several(audits: &[Audit]) -> String {
 fn to_text(audit: &Audit, most: usize) -> String {
     let (sweep, describe) = (audit.sweep, audit.sweep.describer());
     let mut text = format!("{}: {} of {} rows look suspect", sweep.key, audit.by_row().count(), sweep.rows.len());
-    text += &if sweep.is_of_steps() {
-        "\n".to_owned()
-    } else {
-        format!(", and the grid has {} holes\n", audit.holes.len())
-    };
+    text += &if sweep.is_log() { "\n".to_owned() } else { format!(", and the grid has {} holes\n", audit.holes.len()) };
     if sweep.sheet.is_none() && sweep.workload.terms.iter().any(|term| term.essential) {
         text += "  not checked against the GPU's peak rates: give its data sheet with --device-file\n";
     }

@@ -120,6 +120,7 @@ fn to_json(model: &Metadata) -> Value {
         "framework": model.key.framework,
         "version": model.key.version,
         "source": model.key.source,
+        "deployment": Map::from_iter(model.key.deployment.iter().map(|(name, value)| (name.clone(), json!(value)))),
         "times": model.summary,
         "rows": model.rows,
         "configurations": model.configurations,
@@ -153,6 +154,10 @@ fn to_text(model: &Metadata) -> String {
         row!["op", format!("{} (op_name {})", key.op, listed(&model.op_names))],
         row!["framework", format!("{} {}", key.framework, key.version).trim()],
         row!["source", key.source],
+        row![
+            "deployment",
+            Vec::from_iter(key.deployment.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
+        ],
         row!["times", model.summary],
         row!["rows", format!("{} ({} configurations{})", model.rows, model.configurations, noise.unwrap_or_default())],
     ];

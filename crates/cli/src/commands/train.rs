@@ -35,7 +35,7 @@ pub fn run(arguments: &Train, context: &Context) -> Result<Done, Failure> {
     let folder = open_folder(arguments)?;
     let progress = Progress::new("training", &collection.sweeps, 1);
     let on_done = |sweep: &Sweep, outcome: &Outcome| {
-        progress.finish_step(describe(sweep, outcome, donors.is_some() && !sweep.is_of_steps()));
+        progress.finish_step(describe(sweep, outcome, donors.is_some() && !sweep.is_log()));
         progress.advance(sweep);
     };
     let Counts { trained, unchanged, skipped } =

@@ -105,7 +105,8 @@ impl Moe {
             }
         } else {
             for name in ["all_gather", "reduce_scatter"] {
-                builder.run(nccl(name, Rows::Tokens, width * parallel.attention_dp, parallel.gpus_per_stage()));
+                let (elements, gpus_per_node) = (width * parallel.attention_dp, builder.target.sheet.gpus_per_node);
+                builder.run(nccl(name, Rows::Tokens, elements, parallel.gpus_per_stage(), gpus_per_node));
             }
         }
     }

@@ -18,7 +18,7 @@ impl Device {
     pub fn find(catalog: &Catalog, options: &Options) -> Result<Self> {
         let name = full_name(catalog, options)?;
         let mut models = catalog.metadata().enumerate().filter(|(_, model)| is_same(&model.key.device, &name));
-        let of_a_model = || models.find_map(|(index, _)| catalog.model(index).ok()?.device_sheet());
+        let of_a_model = || models.find_map(|(index, _)| catalog.model(index).ok()?.mean().current_sheet(&name));
         match options.sheet.or(device::find(&name).map(|known| known.sheet)).or_else(of_a_model) {
             Some(sheet) => Ok(Self { name, sheet }),
             None => {

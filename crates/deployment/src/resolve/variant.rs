@@ -1,11 +1,11 @@
 //! Chooses the rows of a model that suit a kernel. A variant is one combination of a sweep's categories.
 
 use super::choice::keep_best;
-use crate::error::Result;
+use crate::error::{DeploymentError, Result};
 use crate::kernel::{Kernel, Wanted};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::{CategoryValue, KERNEL, dtype};
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_predictor::{Models, PrepareError, Prepared};
 
 /// Of a category that a kernel leaves open, values with these words are what an engine runs by default.
@@ -22,7 +22,9 @@ pub struct Query {
 
 /// `index` is the model's in the catalog.
 pub fn prepare(models: &Models, index: usize, kernel: &Kernel, sheet: &DataSheet) -> Result<Query> {
-    let model = &*models.catalog().model(index).map_err(PrepareError::from)?;
+    let loaded = models.catalog().model(index).map_err(PrepareError::from)?;
+    let no_kernel = || DeploymentError::bad_option("model_id", &loaded.metadata().key, "the model of a kernel");
+    let model = &**loaded.as_kernel().ok_or_else(no_kernel)?;
     let variant = closest_variant(model, kernel, sheet);
     let (mut fixed, mut swept) = (Vec::new(), kernel.clone());
     for (category, seen) in model.metadata.categories.iter().enumerate() {
@@ -46,7 +48,7 @@ pub fn prepare(models: &Models, index: usize, kernel: &Kernel, sheet: &DataSheet
     Ok(Query { prepared: models.prepare_at(index, &fixed, &kernel.sizing.columns())?, swept })
 }
 
-fn closest_variant(model: &Model, kernel: &Kernel, sheet: &DataSheet) -> usize {
+fn closest_variant(model: &KernelModel, kernel: &Kernel, sheet: &DataSheet) -> usize {
     let categories = &model.metadata.categories;
     let mut variants: Vec<usize> = (0..model.domain.variants.len()).collect();
     for (column, wanted) in &kernel.categories {
@@ -71,7 +73,7 @@ fn closest_variant(model: &Model, kernel: &Kernel, sheet: &DataSheet) -> usize {
     variants[0]
 }
 
-fn value_of(model: &Model, variant: usize, category: usize) -> &CategoryValue {
+fn value_of(model: &KernelModel, variant: usize, category: usize) -> &CategoryValue {
     &model.metadata.categories[category].values[usize::from(model.domain.variants[variant][category])]
 }
 
@@ -85,7 +87,7 @@ fn dtype_distance(first: &str, second: &str, sheet: &DataSheet) -> f64 {
 }
 
 /// From the kernel's fixed sizes to those of the variant's nearest row, as a sum of log ratios.
-fn size_distance(model: &Model, variant: usize, kernel: &Kernel) -> f64 {
+fn size_distance(model: &KernelModel, variant: usize, kernel: &Kernel) -> f64 {
     let index_and_value = |&(column, value): &(&str, u64)| Some((model.workload().size_index(column)?, value as f64));
     let wanted: Vec<(usize, f64)> = kernel.sizes.iter().filter_map(index_and_value).collect();
     let mut nearest = f64::INFINITY;

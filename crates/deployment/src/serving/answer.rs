@@ -98,6 +98,7 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
     };
     let basis = match kinships.iter().copied().fold(0.0, f64::max) {
         1.0 => ServingBasis::Runs,
+        0.0 if deployment.step_model.is_some() => ServingBasis::StepModel,
         0.0 => ServingBasis::Kernels,
         _ => ServingBasis::OtherLayout,
     };
@@ -177,7 +178,7 @@ fn notes(model: &SteadyState, means: &Means, ttft: &Interval) -> Result<Vec<Stri
                 ));
             }
         }
-        notes.extend(deployment.kernel_notes([&answers.decode, &answers.one_chunk]));
+        notes.extend(deployment.notes_of_served_steps([&answers.decode, &answers.one_chunk]));
     })?;
     Ok(notes)
 }

@@ -43,6 +43,8 @@ pub struct RunFit {
 #[non_exhaustive]
 pub enum ServingBasis {
     Kernels,
+    /// A model of this deployment's measured steps.
+    StepModel,
     /// Runs of this LLM and framework in other layouts, or on other GPUs.
     OtherLayout,
     /// Runs of this very deployment.
@@ -99,6 +101,7 @@ impl ServingBasis {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Kernels => "kernels",
+            Self::StepModel => "step_model",
             Self::OtherLayout => "other_layout",
             Self::Runs => "runs",
         }

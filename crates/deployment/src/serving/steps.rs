@@ -144,18 +144,21 @@ impl<'a> Steps<'a> {
         let groups = [(half, -spread), (half, spread), (decodes - 2.0 * half, 0.0)];
         let decode =
             |(count, offset): (f64, f64)| Requests { count, new: 1.0, cached: (isl + osl / 2.0 + offset).round() };
-        self.deployment.answer_step(&Step {
+        self.deployment.served_step(&Step {
             prefills: Vec::from_iter((chunks > 0.0).then_some(Requests { count: chunks, ..self.chunk })),
             decodes: groups.into_iter().filter(|(count, _)| *count > 0.0).map(decode).collect(),
+            ..Step::default()
         })
     }
 
     fn times_of(&self, answers: &Answers, factors: &Factors) -> Times {
         let decode = work(&answers.decode, &Factors::ONES, 1.0);
+        // Measured steps ran under load already.
+        let is_measured = self.deployment.step_model.is_some();
+        let prefill_factor = if is_measured { 1.0 } else { self.deployment.engine.overheads.prefill_factor };
         let [one, several] =
             [(&answers.one_chunk, 1.0), (&answers.several_chunks, self.several())].map(|(answer, chunks)| {
-                let slowdown =
-                    prefill_share(chunks * self.chunk.new) * (self.deployment.engine.overheads.prefill_factor - 1.0);
+                let slowdown = prefill_share(chunks * self.chunk.new) * (prefill_factor - 1.0);
                 work(answer, &Factors::ONES, 1.0 + slowdown)
             });
         let without_chunk = if self.deployment.engine.scheduler.mixes_phases { decode } else { Work::default() };

@@ -7,7 +7,7 @@ use crate::observed::Observed;
 use crate::step::columns::{
     DECODE_CACHED, DECODES, PREFILL_CACHED, PREFILL_PAIRS, PREFILL_TOKENS, PREFILLS, SIZES, is_variance,
 };
-use crate::step::{Arguments, CACHED_OFFSET, DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, KernelTable, KernelTimes, Rows};
+use crate::step::{Arguments, CACHED_OFFSET, GRAPH_STRIDE, GraphLimits, KernelTable, KernelTimes, Rows};
 use crate::workload::Workload;
 
 pub const NAME: &str = "engine_step";
@@ -17,13 +17,19 @@ pub const OPS: &[Op] = &[Op {
     summary: "One forward pass of an engine over a batch of prefills and decodes, with the host's time.",
     op_names: &[NAME],
     recognises: |_| true,
-    define: |_| define(DEFAULT_CAPTURE_TOKENS, None).0,
+    define: |_| define(GraphLimits::default(), None).0,
 }];
 
 /// The indices of its regimes.
 pub const DECODE: usize = 0;
-pub const EAGER: usize = 2;
-pub const REGIMES: usize = 3;
+pub const EAGER_PREFILL: usize = 2;
+pub const EAGER_DECODE: usize = 3;
+pub const REGIMES: usize = 4;
+
+/// Beside a prefill, the longest decode overlaps other work, and uneven lengths cost only this share.
+const UNEVEN_SHARE_BESIDE_PREFILLS: f64 = 0.15;
+/// Uneven lengths add at least this share of the attention for each unit of unevenness, so that a log can teach more.
+const MIN_UNEVEN_SHARE: f64 = 0.05;
 
 /// How well a term's prior cost is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +39,8 @@ pub enum Certainty {
     Kernel,
     /// A kernel that the device has no model of.
     StandIn,
+    /// What the longest decode adds. A variance gives only a guess at that length, which no log can make exact.
+    Unevenness,
     /// Work that the kernels' sweeps don't show.
     Correction,
     /// The same for every step. The log gives its scale.
@@ -69,9 +77,9 @@ pub const RANGES: [&[Range]; 2] = [
     ],
 ];
 
-/// For an engine that runs up to `capture_tokens` as a CUDA graph. Each term comes with its certainty.
-pub fn workload(capture_tokens: f64, kernels: Option<&KernelTimes>) -> (Workload, Vec<Certainty>) {
-    let (definition, certainties) = define(capture_tokens, kernels);
+/// Each term comes with its certainty.
+pub fn workload(graph_limits: GraphLimits, kernels: Option<&KernelTimes>) -> (Workload, Vec<Certainty>) {
+    let (definition, certainties) = define(graph_limits, kernels);
     (definition.bind(&Observed::default()), certainties)
 }
 
@@ -90,15 +98,19 @@ struct Batch {
     tokens: Expr,
 }
 
-fn define(capture_tokens: f64, kernels: Option<&KernelTimes>) -> (Definition, Vec<Certainty>) {
+fn define(graph_limits: GraphLimits, kernels: Option<&KernelTimes>) -> (Definition, Vec<Certainty>) {
     let [_, decode_variance, pairs, prefills, prefill_cached, decodes, decode_cached, prefill_tokens] = SIZES.map(size);
     let tokens = &prefill_tokens + &decodes;
-    let is_eager = tokens.above(capture_tokens);
-    let regime = prefills.above(0.0) * (1.0 + &is_eager);
+    let has_prefill = prefills.above(0.0);
+    let is_eager = has_prefill.choose(tokens.above(graph_limits.with_prefills), tokens.above(graph_limits.decodes_alone));
+    let regime = has_prefill.choose(1.0 + &is_eager, EAGER_DECODE as f64 * &is_eager);
+    let small_graph = 1.0 + tokens.above(1.0) + 2.0 * tokens.above(2.0) + 4.0 * tokens.above(4.0);
+    let graph = tokens.above(GRAPH_STRIDE).choose(tokens.padded(GRAPH_STRIDE), small_graph);
+    let tokens = is_eager.choose(&tokens, graph);
     let (mean, deviation) = (&decode_cached / decodes.max(1.0), decode_variance.pow(0.5));
     let unevenness = &deviation / mean.max(1.0);
 
-    // Steps are alike if the logs of these are near. Regimes and unevenness count for more.
+    // Steps are alike if the logs of these are near. Regimes and unevenness count for more. The tokens come first.
     let likeness = [
         tokens.clone(),
         1.0 + &decodes,
@@ -108,9 +120,6 @@ fn define(capture_tokens: f64, kernels: Option<&KernelTimes>) -> (Definition, Ve
         1.0 + &prefills,
         Expr::from(20.0).pow(&regime),
     ];
-    let small_graph = 1.0 + tokens.above(1.0) + 2.0 * tokens.above(2.0) + 4.0 * tokens.above(4.0);
-    let graph = tokens.above(GRAPH_STRIDE).choose(tokens.padded(GRAPH_STRIDE), small_graph);
-    let tokens = is_eager.choose(&tokens, graph);
     let batch = Batch {
         prefills,
         prefill_tokens,
@@ -125,7 +134,7 @@ fn define(capture_tokens: f64, kernels: Option<&KernelTimes>) -> (Definition, Ve
     };
 
     let mut definition = Definition::default()
-        .regimes(regime, ["decodes alone", "prefills in a CUDA graph", "prefills in eager mode"])
+        .regimes(regime, ["decodes alone", "prefills in a CUDA graph", "prefills in eager mode", "decodes in eager mode"])
         .derived_features(likeness);
     for name in SIZES {
         definition = if is_variance(name) || name == PREFILL_PAIRS {
@@ -163,10 +172,11 @@ fn plain_terms(batch: &Batch) -> Vec<(Work, Certainty)> {
 }
 
 fn kernel_terms(batch: &Batch, kernels: &KernelTimes) -> Vec<(Work, Certainty)> {
-    let sum = |is_wanted: &dyn Fn(&KernelTable) -> bool| {
+    let sum_at = |unevenness: &Expr, is_wanted: &dyn Fn(&KernelTable) -> bool| {
         let wanted = kernels.tables.iter().filter(|table| is_wanted(table));
-        wanted.map(|table| time_of(batch, table)).reduce(|sum, time| sum + time).unwrap_or(0.0.into())
+        wanted.map(|table| time_of(batch, unevenness, table)).reduce(|sum, time| sum + time).unwrap_or(0.0.into())
     };
+    let sum = |is_wanted: &dyn Fn(&KernelTable) -> bool| sum_at(&0.0.into(), is_wanted);
     let mut terms = Vec::new();
     for tables in kernels.tables.chunk_by(|a, b| a.group == b.group) {
         let certainty =
@@ -177,8 +187,11 @@ fn kernel_terms(batch: &Batch, kernels: &KernelTimes) -> Vec<(Work, Certainty)> 
     let [decode_ms, prefill_ms] =
         [Arguments::Decodes, Arguments::Prefills].map(|own| sum(&|table| table.arguments == own));
     let cached_share = &batch.prefill_cached / (&batch.prefill_cached + 0.5 * &batch.prefill_tokens).max(1.0);
+    let uneven_ms = sum_at(&batch.unevenness, &|table| table.arguments == Arguments::Decodes);
+    let exposed_share = 1.0 - (1.0 - UNEVEN_SHARE_BESIDE_PREFILLS) * batch.prefills.above(0.0);
+    let added_ms = exposed_share * (uneven_ms - &decode_ms).max(0.0) + MIN_UNEVEN_SHARE * decode_ms * &batch.unevenness;
+    terms.push((Work::steps("uneven decodes", added_ms, 1.0), Certainty::Unevenness));
     let corrections = [
-        Work::steps("uneven decodes", decode_ms * &batch.unevenness, 0.1),
         Work::steps("cached prefixes", prefill_ms * cached_share, 0.2),
         Work::steps("requests", &batch.prefills + &batch.decodes, 0.003),
     ];
@@ -186,7 +199,7 @@ fn kernel_terms(batch: &Batch, kernels: &KernelTimes) -> Vec<(Work, Certainty)> 
     terms
 }
 
-fn time_of(batch: &Batch, table: &KernelTable) -> Expr {
+fn time_of(batch: &Batch, unevenness: &Expr, table: &KernelTable) -> Expr {
     let Batch { prefills, prefill_tokens, prefill_cached, decodes, tokens, .. } = batch;
     let arguments = match table.arguments {
         Arguments::Rows(Rows::Tokens) => vec![tokens.clone()],
@@ -196,7 +209,7 @@ fn time_of(batch: &Batch, table: &KernelTable) -> Expr {
         Arguments::Rows(Rows::PrefillTokens) => vec![prefill_tokens.clone()],
         Arguments::Rows(Rows::PrefillContext) => vec![prefill_tokens + prefill_cached],
         Arguments::Rows(Rows::Requests) => vec![prefills + decodes],
-        Arguments::Decodes => vec![decodes.clone(), 1.0 + &batch.mean, 1.0 + &batch.unevenness],
+        Arguments::Decodes => vec![decodes.clone(), 1.0 + &batch.mean, 1.0 + unevenness],
         Arguments::Prefills => {
             // This many equal prompts have the step's tokens and its query-key pairs.
             let half = 0.5 * prefill_tokens;

@@ -1,10 +1,6 @@
 //! The requests of a step, one by one and as sums.
 
-/// Engines capture CUDA graphs for 1, 2, 4 and 8 tokens, and then for each multiple of this.
-pub const GRAPH_STRIDE: f64 = 8.0;
-
-/// The most tokens that engines run as a CUDA graph, unless they are set up otherwise.
-pub const DEFAULT_CAPTURE_TOKENS: f64 = 512.0;
+use super::variances::{PromptVariance, UnstatedVariances, is_possible, long_and_short_requests, one_long_request};
 
 /// Requests of the same lengths.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,6 +16,8 @@ pub struct Requests {
 pub struct Step {
     pub prefills: Vec<Requests>,
     pub decodes: Vec<Requests>,
+    /// If it was given by sums, the variances that were left out. Those requests are then taken to be alike.
+    pub unstated: UnstatedVariances,
 }
 
 /// What an engine's log keeps of a step.
@@ -54,10 +52,10 @@ impl Step {
         if requests.new == 1.0 { self.decodes.push(requests) } else { self.prefills.push(requests) }
     }
 
-    /// A step with these sums and variances. Of each phase, one request is long and the others are alike.
+    /// A step that has these sums and variances.
     pub fn with_sums(sums: &Sums) -> Self {
-        let mut step = Self { prefills: sums.typical_prefills().collect(), decodes: Vec::new() };
-        for (count, scale) in spread(sums.decodes, sums.decode_cached, sums.decode_variance) {
+        let mut step = Self { prefills: sums.typical_prefills(PromptVariance::default()).collect(), ..Self::default() };
+        for (count, scale) in long_and_short_requests(sums.decodes, sums.decode_cached, sums.decode_variance) {
             step.decodes.push(Requests { count, new: 1.0, cached: scale * sums.decode_cached / sums.decodes });
         }
         step
@@ -101,30 +99,39 @@ impl Sums {
         self.prefill_tokens + self.decodes
     }
 
-    /// Takes the query-key pairs from the prefills that [`Step::with_sums`] would make.
-    pub fn with_estimated_pairs(self) -> Self {
-        let pairs = self.typical_prefills().fold(0.0, |pairs, own| pairs + own.pairs(f64::INFINITY));
+    /// Takes the query-key pairs from typical prefills with these sums.
+    pub fn with_estimated_pairs(self, reading: PromptVariance) -> Self {
+        let pairs = self.typical_prefills(reading).fold(0.0, |pairs, alike| pairs + alike.pairs(f64::INFINITY));
         Self { prefill_pairs: pairs.round(), ..self }
     }
 
-    fn typical_prefills(&self) -> impl Iterator<Item = Requests> {
-        let whole = self.prefill_tokens + self.prefill_cached;
-        spread(self.prefills, whole, self.prefill_variance).map(|(count, scale)| {
-            let [new, cached] = [self.prefill_tokens, self.prefill_cached].map(|sum| scale * sum / self.prefills);
-            Requests { count, new, cached }
+    /// The same sums, with this coefficient of variation wherever none was stated. `None` if that changes nothing.
+    pub fn made_uneven(&self, unstated: UnstatedVariances, unevenness: f64) -> Option<Self> {
+        let variance = |count: f64, total: f64| (total / count).powi(2) * unevenness.powi(2).min(0.99 * (count - 1.0));
+        let mut uneven = *self;
+        if unstated.of_prefills && self.prefills > 1.0 && unevenness > 0.0 {
+            uneven.prefill_variance = variance(self.prefills, self.prefill_tokens + self.prefill_cached);
+            uneven = uneven.with_estimated_pairs(PromptVariance::default());
+        }
+        if unstated.of_decodes && self.decodes > 1.0 {
+            uneven.decode_variance = variance(self.decodes, self.decode_cached);
+        }
+        (uneven != *self).then_some(uneven)
+    }
+
+    fn typical_prefills(&self, reading: PromptVariance) -> impl Iterator<Item = Requests> {
+        let so_far = self.prefill_tokens + self.prefill_cached;
+        let is_of_whole_prompts = reading == PromptVariance::WholePrompts;
+        // Too large a variance is that of a prompt which later steps go on with, and says nothing of this step.
+        let is_telling = !is_of_whole_prompts || is_possible(self.prefills, so_far, self.prefill_variance);
+        let variance = if is_telling { self.prefill_variance } else { 0.0 };
+        one_long_request(self.prefills, so_far, variance).map(move |(count, scale)| {
+            // A prompt that is continued has the cached tokens, and often the fewest new ones.
+            let cached_scale = if is_of_whole_prompts { 1.0 } else { scale };
+            let new = scale * self.prefill_tokens / self.prefills;
+            Requests { count, new, cached: cached_scale * self.prefill_cached / self.prefills }
         })
     }
-}
-
-/// Counts of requests, each with their length over the mean.
-fn spread(count: f64, total: f64, variance: f64) -> impl Iterator<Item = (f64, f64)> {
-    let groups = if count <= 1.0 || variance == 0.0 || total == 0.0 {
-        [(count, 1.0), (0.0, 0.0)]
-    } else {
-        let shortfall = ((variance / (count - 1.0)).sqrt() * count / total).min(1.0);
-        [(1.0, 1.0 + (count - 1.0) * shortfall), (count - 1.0, 1.0 - shortfall)]
-    };
-    groups.into_iter().filter(|&(count, _)| count > 0.0)
 }
 
 #[cfg(test)]
@@ -151,11 +158,22 @@ mod tests {
                 step.push(Requests { count: 1.0, new: new.into(), cached: rng.gen_range(0..9000).into() });
             }
             let (sums, again) = (step.sums(), Step::with_sums(&step.sums()).sums());
-            assert!((again.prefill_variance - sums.prefill_variance).abs() < 0.01, "{step:?}");
             assert!((again.decode_variance - sums.decode_variance).abs() < 0.01, "{step:?}");
             let counts =
                 |own: Sums| [own.prefills, own.prefill_tokens, own.prefill_cached, own.decodes, own.decode_cached];
             assert_eq!(counts(again), counts(sums));
         }
+    }
+
+    #[test]
+    fn a_variance_is_that_of_whole_prompts() {
+        let pairs = |prefills, prefill_cached, prefill_variance| {
+            let sums = Sums { prefills, prefill_tokens: 8192.0, prefill_cached, prefill_variance, ..Sums::default() };
+            sums.with_estimated_pairs(PromptVariance::WholePrompts).prefill_pairs
+        };
+        // Prompts of 2,048 and 6,144 tokens.
+        assert_eq!(pairs(2.0, 0.0, 2048.0 * 2048.0), (2048.0 * 2049.0 + 6144.0 * 6145.0) / 2.0);
+        // Seven prompts of 1,024 tokens, and the first 1,024 of one of 32,768.
+        assert_eq!(pairs(8.0, 0.0, 110_215_168.0), 8.0 * 1024.0 * 1025.0 / 2.0);
     }
 }

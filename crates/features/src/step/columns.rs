@@ -2,6 +2,7 @@
 
 use super::batch::{Requests, Step, Sums};
 use super::error::StepError;
+use super::variances::{PromptVariance, UnstatedVariances};
 
 pub const EXTEND_LENGTHS: &str = "extend_lengths";
 pub const PAST_KV_LENGTHS: &str = "past_kv_lengths";
@@ -100,9 +101,32 @@ pub fn is_list(column: &str) -> bool {
 }
 
 impl Sums {
-    /// Takes the [`sizes`](Self::sizes) of a step.
-    pub fn has_prefill(sizes: &[f64]) -> bool {
-        SIZES.iter().zip(sizes).any(|(name, count)| *name == PREFILLS && *count > 0.0)
+    /// The inverse of [`sizes`](Self::sizes).
+    pub fn of_sizes(sizes: &[f64]) -> Self {
+        let [
+            prefill_variance,
+            decode_variance,
+            prefill_pairs,
+            prefills,
+            prefill_cached,
+            decodes,
+            decode_cached,
+            prefill_tokens,
+        ] = sizes.try_into().unwrap_or_default();
+        Self {
+            prefills,
+            prefill_tokens,
+            prefill_cached,
+            prefill_variance,
+            prefill_pairs,
+            decodes,
+            decode_cached,
+            decode_variance,
+        }
+    }
+
+    pub fn has_prefill(&self) -> bool {
+        self.prefills > 0.0
     }
 
     pub fn sizes(&self) -> [f64; 8] {
@@ -119,17 +143,35 @@ impl Sums {
     }
 }
 
+impl UnstatedVariances {
+    /// Of a row or a table that has these columns.
+    pub fn among(has: impl Fn(&str) -> bool) -> Self {
+        let lacks = |count, variance| has(count) && !has(variance) && !has(EXTEND_LENGTHS);
+        Self { of_prefills: lacks(PREFILLS, PREFILL_VARIANCE), of_decodes: lacks(DECODES, DECODE_VARIANCE) }
+    }
+
+    pub fn includes(self, column: &str) -> bool {
+        (self.of_prefills && column == PREFILL_VARIANCE) || (self.of_decodes && column == DECODE_VARIANCE)
+    }
+}
+
 impl Sums {
     /// Allocates nothing for a valid row that has no lists.
-    pub fn read(row: &impl Cells) -> Result<Self, StepError> {
-        let sums = Step::read_lists(row)?.map_or_else(|| read_numbers(row), |step| Ok(step.sums()))?;
+    pub fn read(row: &impl Cells, reading: PromptVariance) -> Result<Self, StepError> {
+        let sums = Step::read_lists(row)?.map_or_else(|| read_numbers(row, reading), |step| Ok(step.sums()))?;
         check_batch_size(row, sums.prefills + sums.decodes).map(|()| sums)
     }
 }
 
 impl Step {
     pub fn read(row: &impl Cells) -> Result<Self, StepError> {
-        let step = Self::read_lists(row)?.map_or_else(|| read_numbers(row).map(|sums| Self::with_sums(&sums)), Ok)?;
+        let step = match Self::read_lists(row)? {
+            Some(step) => step,
+            None => Self {
+                unstated: UnstatedVariances::among(|column| row.has(column)),
+                ..Self::with_sums(&read_numbers(row, PromptVariance::default())?)
+            },
+        };
         check_batch_size(row, step.prefills.iter().chain(&step.decodes).map(|own| own.count).sum()).map(|()| step)
     }
 
@@ -152,7 +194,7 @@ impl Step {
         if new.len() != cached.len() {
             return Err(StepError::UnequalLists { new: new.len(), cached: cached.len() });
         }
-        let mut step = Self { prefills: Vec::new(), decodes: Vec::with_capacity(new.len()) };
+        let mut step = Self { decodes: Vec::with_capacity(new.len()), ..Self::default() };
         for (&new, &cached) in new.iter().zip(cached) {
             let (new, cached) = (tokens(EXTEND_LENGTHS, new, 1.0)?, tokens(PAST_KV_LENGTHS, cached, 0.0)?);
             step.push(Requests { count: 1.0, new, cached });
@@ -177,15 +219,15 @@ fn first_of_a_log(row: &impl Cells) -> Option<&'static str> {
     first_of(row, &[EXTEND_LENGTHS, PAST_KV_LENGTHS]).or_else(|| first_of(row, &BY_SUMS))
 }
 
-fn read_numbers(row: &impl Cells) -> Result<Sums, StepError> {
+fn read_numbers(row: &impl Cells, reading: PromptVariance) -> Result<Sums, StepError> {
     match (first_of_a_log(row), first_of(row, &EQUAL)) {
-        (Some(_), _) => by_sums(row),
+        (Some(_), _) => by_sums(row, reading),
         (None, Some(beside)) => equal_requests(row, beside),
         (None, None) => Err(StepError::NoColumns),
     }
 }
 
-fn by_sums(row: &impl Cells) -> Result<Sums, StepError> {
+fn by_sums(row: &impl Cells, reading: PromptVariance) -> Result<Sums, StepError> {
     let count = |column| requests(column, number(row, column)?.unwrap_or(0.0), 0.0);
     let sum = |column| tokens(column, number(row, column)?.unwrap_or(0.0), 0.0);
     let variance = |column| match number(row, column)?.unwrap_or(0.0) {
@@ -212,7 +254,7 @@ fn by_sums(row: &impl Cells) -> Result<Sums, StepError> {
     sums.decode_variance = sums.decode_variance.min(most_variance);
     let most_pairs = sums.prefill_tokens * (sums.prefill_tokens + sums.prefill_cached);
     match number(row, PREFILL_PAIRS)? {
-        None => Ok(sums.with_estimated_pairs()),
+        None => Ok(sums.with_estimated_pairs(reading)),
         Some(prefill_pairs) if (sums.prefill_tokens..=most_pairs).contains(&prefill_pairs) => {
             Ok(Sums { prefill_pairs, ..sums })
         }
@@ -250,7 +292,7 @@ fn equal_requests(row: &impl Cells, beside: &'static str) -> Result<Sums, StepEr
         return Ok(Sums { decodes: count, decode_cached: count * cached, ..none });
     }
     Ok(Sums { prefills: count, prefill_tokens: count * new, prefill_cached: count * cached, ..none }
-        .with_estimated_pairs())
+        .with_estimated_pairs(PromptVariance::default()))
 }
 
 fn number(row: &impl Cells, column: &'static str) -> Result<Option<f64>, StepError> {
@@ -296,8 +338,9 @@ mod tests {
     fn read(row: &str) -> Result<Sums, StepError> {
         let cell =
             |column: &str| row.split(';').find_map(|pair| pair.strip_prefix(&format!("{column}="))).map(str::to_owned);
-        assert_eq!(Step::read(&cell).map(|step| step.sums()), Sums::read(&cell), "{row}");
-        Sums::read(&cell)
+        let sums = Sums::read(&cell, PromptVariance::default());
+        assert_eq!(Step::read(&cell).map(|step| step.sums()), sums, "{row}");
+        sums
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A deployment's kernel times as tables, which a step model takes for its prior and keeps in its file.
 
+use super::graphs::GraphLimits;
 use crate::lookup_table::LookupTable;
 
 /// Added to a prompt's cached tokens, so that a table in logs can have none.
@@ -12,6 +13,8 @@ pub struct KernelTimes {
     pub tables: Vec<KernelTable>,
     /// What the host is expected to need for a step without a CUDA graph.
     pub eager_host_ms: f64,
+    /// The engine's defaults.
+    pub graph_limits: GraphLimits,
 }
 
 /// The milliseconds of some kernels of one group.

@@ -3,8 +3,13 @@
 mod batch;
 pub mod columns;
 mod error;
+mod graphs;
 mod kernel_times;
+pub mod settings;
+mod variances;
 
-pub use batch::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, Requests, Step, Sums};
+pub use batch::{Requests, Step, Sums};
 pub use error::StepError;
+pub use graphs::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, GraphLimits};
 pub use kernel_times::{Arguments, CACHED_OFFSET, KernelTable, KernelTimes, Rows};
+pub use variances::{PromptVariance, TYPICAL_UNEVENNESS, UnstatedVariances};

@@ -9,7 +9,6 @@ use crate::{domain, metadata, residual};
 use kernelcast_features::{self as features, graph};
 use serde::{Deserialize, Serialize};
 
-wire_struct!(Key for features::Key { device: String, op: String, framework: String, version: String, source: String });
 wire_struct!(CategoryValue for features::CategoryValue { key: String, spelling: String });
 wire_struct!(SizeRange for metadata::SizeRange { column: String, low: f64, high: f64 });
 

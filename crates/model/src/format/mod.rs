@@ -29,7 +29,7 @@ pub fn encode(model: &Model) -> Vec<u8> {
 /// Reads a whole file of any format, and checks every length and index in it.
 pub fn decode(bytes: &[u8]) -> Result<Model, FileFault> {
     let model = match container::sections(bytes)? {
-        (Version::V1, sections) => v1::decode(sections)?,
+        (Version::V1, sections) => v1::decode(sections)?.into(),
         (Version::V2, sections) => v2::decode(sections)?,
     };
     model.validate().map_err(|check| FileFault::FailedCheck { condition: check.condition })?;

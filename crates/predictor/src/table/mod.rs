@@ -8,4 +8,4 @@ mod values;
 
 pub(crate) use build::build;
 pub(crate) use lookup::{MAX_AXES, Table};
-pub(crate) use ticks::spans;
+pub(crate) use ticks::Span;

@@ -3,7 +3,7 @@
 use super::values::Values;
 use kernelcast_features::step::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, columns};
 use kernelcast_features::{Tiling, Zero, distinct};
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_model::residual::Feature;
 
 /// The table reaches this many times past the data along the size axis, and along another size.
@@ -28,14 +28,9 @@ pub(crate) struct Span {
     edges: Vec<f64>,
 }
 
-/// `free` has each size's name, and for a kernel its index and the map from its values in the model to the query's.
-pub(crate) fn spans<'a>(model: &Model, free: impl Iterator<Item = (&'a str, Option<(usize, [f64; 2])>)>) -> Vec<Span> {
-    free.map(|(name, size)| size.map_or_else(|| Span::of_step(name), |(size, map)| Span::of_kernel(model, size, map)))
-        .collect()
-}
-
 impl Span {
-    fn of_kernel(model: &Model, index: usize, [scale, offset]: [f64; 2]) -> Self {
+    /// The scale and the offset turn the size's values in the model into the query's.
+    pub fn of_kernel(model: &KernelModel, index: usize, [scale, offset]: [f64; 2]) -> Self {
         let workload = model.workload();
         let size = &workload.sizes[index];
         let measured = distinct(model.grid.axes[index].ticks.iter().map(|&magnitude| size.value(magnitude)));
@@ -76,7 +71,7 @@ impl Span {
         Self { low: asked(low), high: asked(high), values, alignment, points, edges }
     }
 
-    fn of_step(name: &str) -> Self {
+    pub fn of_step(name: &str) -> Self {
         let is_padded = columns::counts_tokens(name);
         let graphs = (1..=(DEFAULT_CAPTURE_TOKENS / GRAPH_STRIDE) as u32).map(|count| GRAPH_STRIDE * f64::from(count));
         let edges = if is_padded { [1.0, 2.0, 4.0].into_iter().chain(graphs).collect() } else { Vec::new() };

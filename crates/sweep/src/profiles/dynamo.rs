@@ -5,6 +5,14 @@ use kernelcast_features::step;
 /// A step's time, in seconds.
 pub const WALL_TIME: &str = "wall_time";
 
+/// The version of a record's fields, and the only one that is known.
+pub const RECORD_VERSION: &str = "fpm_version";
+pub const KNOWN_RECORD_VERSION: f64 = 1.0;
+/// A worker's ranks each count their records.
+pub const WORKER: &str = "worker_id";
+pub const RANK: &str = "dp_rank";
+pub const COUNTER: &str = "counter_id";
+
 /// Recorders put a message inside these.
 const ENVELOPES: [&str; 2] = ["event.fpm.", "fpm."];
 /// The requests that ran. A message has the same sums for those that wait, too.
@@ -13,7 +21,11 @@ const SCHEDULED: &str = "scheduled_requests.";
 /// A column's name without what Dynamo nests it in.
 pub fn bare_name(column: &str) -> &str {
     let inner = ENVELOPES.iter().find_map(|start| column.strip_prefix(start)).unwrap_or(column);
-    inner.strip_prefix(SCHEDULED).or((inner == WALL_TIME).then_some(inner)).unwrap_or(column)
+    match inner {
+        WALL_TIME | WORKER | RANK | COUNTER => inner,
+        "version" if inner != column => RECORD_VERSION,
+        _ => inner.strip_prefix(SCHEDULED).unwrap_or(column),
+    }
 }
 
 pub fn is_log<'a>(columns: impl Iterator<Item = &'a str> + Clone) -> bool {
@@ -22,8 +34,10 @@ pub fn is_log<'a>(columns: impl Iterator<Item = &'a str> + Clone) -> bool {
 
 /// A log's column `version` is that of the messages' format, and of no framework.
 pub fn rename(columns: &mut [String]) {
-    if is_log(columns.iter().map(String::as_str)) && !columns.iter().any(|name| name == "framework") {
-        columns.iter_mut().filter(|name| *name == "version").for_each(|name| *name = "fpm_version".to_owned());
+    if is_log(columns.iter().map(String::as_str))
+        && !columns.iter().any(|name| name == "framework" || name == RECORD_VERSION)
+    {
+        columns.iter_mut().filter(|name| *name == "version").for_each(|name| *name = RECORD_VERSION.to_owned());
     }
 }
 

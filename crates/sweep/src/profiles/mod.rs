@@ -6,6 +6,7 @@ pub mod cutlass;
 pub mod dynamo;
 pub mod log;
 mod nccl_tests;
+pub mod step_grids;
 mod tunable_op;
 
 /// A reader for the log that starts with these lines, if they are one's.

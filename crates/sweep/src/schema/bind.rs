@@ -26,8 +26,8 @@ struct SizeSource<'a> {
 
 impl Schema<'_> {
     pub fn sweep(&self, group: &Group, report: &mut Report) -> Result<Sweep, TableError> {
-        if self.has_steps(group) {
-            return Ok(self.step_log(group, report));
+        if group.has_steps(self.table, self.layout, &self.targets) {
+            return self.step_log(group, report);
         }
         let table = self.table;
         let Binding { workload, summary, columns: mut decided } = self.bind(group)?;

@@ -3,6 +3,7 @@
 use super::columns;
 use super::gpus;
 use super::layout::Layout;
+use super::step_deployments::SettingColumns;
 use super::target::Target;
 use super::totals::summary_rows;
 use crate::column::Column;
@@ -13,7 +14,7 @@ use crate::report::Report;
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{fold, value_key};
-use kernelcast_features::{Key, Op, device, ops};
+use kernelcast_features::{Key, Op, device, ops, step};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
@@ -45,7 +46,9 @@ pub(crate) fn groups(
         let lines = summaries.iter().map(|&row| table.lines[row]).collect();
         report.warnings.push(Warning::SummaryRows { file: table.name.clone(), lines });
     }
-    let kinds = rows_by_kind(table, [device_column, op_column], &summaries);
+    let settings = SettingColumns::new(table, layout);
+    let deciding = [device_column, op_column].into_iter().flatten().chain(settings.columns());
+    let kinds = rows_by_kind(table, deciding.collect(), &summaries);
 
     let mut groups: BTreeMap<String, Group> = BTreeMap::new();
     let (mut predicted, mut respelled) = (0, BTreeSet::new());
@@ -66,7 +69,11 @@ pub(crate) fn groups(
             report.left_out.extend(rows.iter().map(|&row| table.left_out(row, fault.clone())));
             continue;
         }
-        let found = identify(table, layout, rows, &device, &fold(&op_name));
+        let mut found = identify(table, layout, rows, &device, &fold(&op_name));
+        if found.has_steps(table, layout, targets) {
+            found.key.deployment = settings.of_row(found.rows[0], layout);
+            report.warnings.extend(settings.warnings(table, layout));
+        }
         let Some(group) = groups.get_mut(&found.key.id()) else {
             groups.insert(found.key.id(), found);
             continue;
@@ -89,10 +96,9 @@ pub(crate) fn groups(
 }
 
 /// The rows that agree in all the columns which decide their model, so that each such kind is looked at once.
-fn rows_by_kind(table: &Table, device_and_op: [Option<&Column>; 2], summaries: &BTreeSet<usize>) -> Vec<Vec<usize>> {
+fn rows_by_kind<'a>(table: &'a Table, mut deciding: Vec<&'a Column>, summaries: &BTreeSet<usize>) -> Vec<Vec<usize>> {
     let others = columns::OTHER_KEYS.into_iter().chain([columns::PREDICTED]).chain(ops::DISTINGUISHING_COLUMNS);
-    let deciding: Vec<&Column> =
-        device_and_op.into_iter().chain(others.map(|name| table.column(name))).flatten().collect();
+    deciding.extend(others.filter_map(|name| table.column(name)));
     let mut kinds: HashMap<Vec<u32>, Vec<usize>> = HashMap::new();
     for row in (0..table.lines.len()).filter(|row| !summaries.contains(row)) {
         kinds.entry(deciding.iter().map(|column| column.codes[row]).collect()).or_default().push(row);
@@ -124,12 +130,19 @@ fn identify(table: &Table, layout: &Layout, rows: Vec<usize>, device: &str, op_n
         framework: spaced(cell("framework").unwrap_or_default()),
         version,
         source: spaced(layout.source.as_deref().or(cell("source")).unwrap_or_default()),
+        deployment: Vec::new(),
     };
     let own_name = cell("op_name").filter(|_| op.is_some() && layout.op.is_some()).map(fold);
     Group { key, op, op_names: own_name.into_iter().chain([op_name.to_owned()]).collect(), rows }
 }
 
 impl Group {
+    /// Whether its rows are a log of engine steps.
+    pub fn has_steps(&self, table: &Table, layout: &Layout, targets: &[Target]) -> bool {
+        let is_ours = self.key.op == ops::engine_step::NAME && layout.formula.is_none();
+        is_ours && targets.len() == 1 && table.column_names().any(step::columns::describes_a_step)
+    }
+
     fn merge(&mut self, other: Self) {
         self.key.merge_spelling(&other.key);
         self.op_names.extend(other.op_names);

@@ -24,8 +24,8 @@ pub struct Layout {
     pub op: Option<String>,
     /// Labels the models, and pools the tables that then share a key even if they disagree.
     pub source: Option<String>,
-    /// Whether a table that names no op is of engine steps, as it is when a config is given.
-    pub expects_steps: bool,
+    /// Settings for a log of engine steps that lacks them. With any, a table that names no op is such a log.
+    pub deployment: Vec<(String, String)>,
     /// Makes a bad row an error.
     pub strict: bool,
     /// The rows are candidates, with no latency to read. Each is given 1 ms.

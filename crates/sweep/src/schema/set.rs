@@ -5,6 +5,7 @@ use super::layout::Layout;
 use super::rename::rename;
 use crate::error::TableError;
 use crate::profiles::aiconfigurator::{Place, device_of_path};
+use crate::profiles::step_grids;
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{column_name, fold};
@@ -21,6 +22,11 @@ pub(crate) fn complete<'a>(
     if !layout.rename.is_empty() {
         rename(table.to_mut(), &layout.rename).map_err(|problem| problem.in_file(&table.name))?;
     }
+    let may_be_steps =
+        layout.targets.is_empty() && layout.op.as_deref().is_none_or(|op| fold(op) == ops::engine_step::NAME);
+    if let Some(steps) = may_be_steps.then(|| step_grids::as_steps(&table)).flatten() {
+        table = Cow::Owned(steps);
+    }
     for (typed, value) in &layout.set {
         // `--set gpu=H200` gives the device, under whichever name the table has for it.
         let name = column_name(typed);
@@ -30,7 +36,7 @@ pub(crate) fn complete<'a>(
     }
     if layout.op.is_none() && table.first_of(&columns::OP).is_none() {
         fill_from_path(&mut table);
-        if layout.expects_steps || table.column_names().any(step::columns::is_of_a_log) {
+        if !layout.deployment.is_empty() || table.column_names().any(step::columns::is_of_a_log) {
             table.to_mut().fill(columns::OP[0], ops::engine_step::NAME);
         }
     }

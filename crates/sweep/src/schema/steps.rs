@@ -4,24 +4,27 @@ use super::columns;
 use super::decide::Schema;
 use super::group::Group;
 use super::hint::Hint;
+use super::mixed_log::{self, Effect};
+use super::step_deployments::SettingColumns;
 use crate::column::Column;
+use crate::error::{Problem, TableError};
 use crate::io::read::is_blank;
 use crate::left_out::RowFault;
 use crate::profiles::dynamo;
 use crate::report::Report;
-use crate::sweep::{Row, Sweep};
+use crate::sweep::{Pass, Row, Stamp, Sweep};
 use crate::warning::Warning;
 use kernelcast_features::ops::engine_step;
 use kernelcast_features::step::columns::{
     Cells, PAST_KV_LENGTHS, PREFILL_CACHED, PREFILL_TOKENS, SIZES, describes_a_step, is_a_counter, is_variance,
 };
-use kernelcast_features::step::{StepError, Sums};
+use kernelcast_features::step::{PromptVariance, StepError, Sums};
 use kernelcast_features::{Observed, Role};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 /// A column with no more values than this may be a setting of the engine, and no counter or time stamp.
 const MAX_VALUES_OF_A_SETTING: usize = 16;
-
-const LAYOUT: [&str; 2] = ["tp", "ep"];
 
 struct StepRow<'a> {
     columns: &'a [&'a Column],
@@ -29,12 +32,7 @@ struct StepRow<'a> {
 }
 
 impl Schema<'_> {
-    pub(super) fn has_steps(&self, group: &Group) -> bool {
-        let is_ours = group.key.op == engine_step::NAME && self.layout.formula.is_none();
-        is_ours && self.targets.len() == 1 && self.table.column_names().any(describes_a_step)
-    }
-
-    pub(super) fn step_log(&self, group: &Group, report: &mut Report) -> Sweep {
+    pub(super) fn step_log(&self, group: &Group, report: &mut Report) -> Result<Sweep, TableError> {
         let (table, target, op) = (self.table, &self.targets[0], &engine_step::OPS[0]);
         let mut sweep = Sweep::with_columns(
             group.key.clone(),
@@ -46,25 +44,17 @@ impl Schema<'_> {
         sweep.files = vec![table.name.clone()];
         sweep.roles.unit = Vec::from_iter(target.units().iter().map(ToString::to_string)).join(" and ");
 
-        let mut inputs = Vec::new();
+        let (settings, mut inputs, mut suspects) = (SettingColumns::new(table, self.layout), Vec::new(), Vec::new());
         for column in table.columns.iter().filter(|column| !columns::is_index(&column.name)) {
             let is_input = describes_a_step(&column.name) || SIZES.contains(&column.name.as_str());
             let role = match self.fixed_role(column) {
                 Some(role) => role,
+                None if settings.columns().any(|setting| setting.name == column.name) => Role::Key,
                 None if self.layout.leaves_out(&column.name).is_some() => Role::LeftOut,
                 None if is_a_counter(&column.name, table.column_names()) => Role::Bookkeeping,
                 None if is_input => Role::Size,
                 None if may_be_a_setting(column, &group.rows) => {
-                    report
-                        .warnings
-                        .push(Warning::VariesInLog { file: table.name.clone(), column: column.name.clone() });
-                    Role::LeftOut
-                }
-                // A query that gives another layout must not pass for the log's.
-                None if LAYOUT.contains(&column.name.as_str()) => {
-                    sweep
-                        .constants
-                        .extend(group.rows.first().map(|&row| (column.name.clone(), column.cell(row).to_owned())));
+                    suspects.push(column);
                     Role::LeftOut
                 }
                 None => Role::Bookkeeping,
@@ -81,9 +71,14 @@ impl Schema<'_> {
             report.warnings.push(Warning::NoCachedPrefixes { file: table.name.clone() });
         }
 
-        let mut idle = Vec::new();
+        let (mut idle, mut table_rows, mut stamper) = (Vec::new(), Vec::new(), Stamper::new(self));
         for &row in self.whole_rows(&group.rows, &inputs, report) {
-            let sums = match Sums::read(&StepRow { columns: &inputs, row }) {
+            let stamp = stamper.next(row);
+            if let Some(fault) = self.unknown_record(row) {
+                report.left_out.push(table.left_out(row, fault));
+                continue;
+            }
+            let sums = match Sums::read(&StepRow { columns: &inputs, row }, PromptVariance::default()) {
                 Err(StepError::Empty) => {
                     idle.push(table.lines[row]);
                     continue;
@@ -94,6 +89,8 @@ impl Schema<'_> {
                 Ok((_, 0.0)) => report.left_out.push(table.left_out(row, RowFault::ZeroLatency)),
                 Ok((sums, latency_ms)) => {
                     sweep.push(Row { variant: 0, file: 0, line: table.lines[row], latency_ms }, &sums.sizes());
+                    sweep.stamps.extend(stamp);
+                    table_rows.push(row);
                 }
                 Err(fault) => report.left_out.push(table.left_out(row, fault)),
             }
@@ -102,14 +99,60 @@ impl Schema<'_> {
             report.warnings.push(Warning::IdleSteps { file: table.name.clone(), count: idle.len(), first_line });
         }
         sweep.index_variants(&[Vec::new()]);
-        sweep
+        for column in suspects {
+            let (file, name) = (table.name.clone(), column.name.clone());
+            match mixed_log::effect(&sweep, &column.map_rows(&table_rows, |code| code)) {
+                Effect::Ratio(ratio) => return Err(Problem::MixedLog { column: name, ratio }.in_file(&file)),
+                Effect::Unknown => report.warnings.push(Warning::VariesInLog { file, column: name }),
+                Effect::None => {}
+            }
+        }
+        Ok(sweep)
+    }
+
+    /// Another version's fields may mean something else.
+    fn unknown_record(&self, row: usize) -> Option<RowFault> {
+        let cell = self.table.cell(row, dynamo::RECORD_VERSION)?;
+        (self.table.numbers.parse(cell) != Ok(dynamo::KNOWN_RECORD_VERSION)).then(|| RowFault::BadValue {
+            column: "version".to_owned(),
+            cell: cell.to_owned(),
+            expected: "1, the only version of Dynamo's records that this release knows",
+        })
+    }
+}
+
+/// Tells which rows of a log's ranks are of one step. Without a counter, they are matched in their order.
+struct Stamper<'a> {
+    /// Of the rank, the worker and the counter.
+    columns: [Option<&'a Column>; 3],
+    seen: HashMap<[Arc<str>; 3], usize>,
+}
+
+impl<'a> Stamper<'a> {
+    fn new(schema: &Schema<'a>) -> Self {
+        let column = |name| schema.table.column(name).filter(|_| schema.layout.leaves_out(name) != Some("--ignore"));
+        Self { columns: [dynamo::RANK, dynamo::WORKER, dynamo::COUNTER].map(column), seen: HashMap::new() }
+    }
+
+    /// `None` if the log names no ranks.
+    fn next(&mut self, row: usize) -> Option<Stamp> {
+        self.columns[0]?;
+        let cell = |column: &Column| column.values[column.codes[row] as usize].clone();
+        let cells = self.columns.map(|column| column.map(cell).unwrap_or_default());
+        let seen = self.seen.entry(cells.clone()).or_default();
+        *seen += 1;
+        let [rank, worker, counter] = cells;
+        Some(Stamp { rank, pass: Pass { worker, counter, repeat: *seen - 1 } })
     }
 }
 
 fn may_be_a_setting(column: &Column, rows: &[usize]) -> bool {
     let counts = column.counts(rows);
     let is_few = (2..=MAX_VALUES_OF_A_SETTING.min(rows.len() / 2)).contains(&counts.len());
-    is_few && Hint::of(&column.header).is_none() && !dynamo::is_of_the_queue(&column.name)
+    let is_bookkeeping = [dynamo::RANK, dynamo::RECORD_VERSION].contains(&column.name.as_str())
+        || dynamo::is_of_the_queue(&column.name)
+        || (Hint::of(&column.header).is_some() && column.name != dynamo::WORKER);
+    is_few && !is_bookkeeping
 }
 
 impl StepRow<'_> {

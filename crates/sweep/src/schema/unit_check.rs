@@ -8,6 +8,7 @@ use crate::sweep::Sweep;
 use crate::warning::{UnitEvidence, Warning};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::names::listed;
+use kernelcast_features::step::Sums;
 
 /// No kernel runs in a tenth of a microsecond, and the smallest of a sweep takes well under a millisecond.
 const MIN_FLOOR_MS: f64 = 1e-4;
@@ -19,7 +20,9 @@ const MAX_UNDER_TYPICAL_ROOFLINE: f64 = 50.0;
 /// A wrong unit is a factor of 1000, and real sweeps come far closer to their rooflines than this.
 const MAX_OVER_ROOFLINE: f64 = 100.0;
 /// The median step of a log, even of one layer alone, is within these.
-const STEP_MS: std::ops::Range<f64> = 0.02..2000.0;
+const STEP_MS: std::ops::Range<f64> = 0.15..2000.0;
+/// Nor does one layer compute this many tokens in a millisecond.
+const MAX_TOKENS_PER_MS: f64 = 5000.0;
 /// Launch overhead keeps a time flat as its sizes grow, but never at this many milliseconds.
 const MIN_RATE: f64 = 50.0;
 /// A time grows about in step with the product of its sizes. A rate levels off.
@@ -55,10 +58,12 @@ impl Schema<'_> {
 fn judge(sweep: &Sweep, may_be_a_rate: bool) -> Option<Verdict> {
     use Verdict::{Impossible, Unusual};
     let latencies = || sweep.rows.iter().map(|row| row.latency_ms).filter(|&ms| ms > 0.0);
-    if sweep.is_of_steps() {
+    if sweep.is_log() {
         let ms = median(latencies());
-        let verdict = if ms < STEP_MS.start { Impossible } else { Unusual };
-        return (!STEP_MS.contains(&ms)).then_some(verdict(UnitEvidence::UnlikeSteps { ms: ms as f32 }));
+        let tokens_per_ms = |row: usize| Sums::of_sizes(sweep.sizes(row)).tokens() / sweep.rows[row].latency_ms;
+        let is_too_fast = ms < STEP_MS.start || median((0..sweep.rows.len()).map(tokens_per_ms)) > MAX_TOKENS_PER_MS;
+        let verdict = if is_too_fast { Impossible } else { Unusual };
+        return (is_too_fast || ms >= STEP_MS.end).then_some(verdict(UnitEvidence::UnlikeSteps { ms: ms as f32 }));
     }
     if let Some(value) = level_of_rate(sweep).filter(|_| may_be_a_rate) {
         return Some(Impossible(UnitEvidence::LikeARate { value }));

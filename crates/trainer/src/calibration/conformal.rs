@@ -138,7 +138,7 @@ mod tests {
             assert!((f64::from(factor) / (Z_90 * deviation) - 1.0).abs() < 0.04, "{:?}", calibration.factors);
         }
         for (level, z) in [(0.5, 0.6745), (0.8, 1.2816), (0.99, 2.5758)] {
-            assert!((f64::from(calibration.level_factor(level)) * Z_90 / z - 1.0).abs() < 0.04, "{level}");
+            assert!((f64::from(LevelFactor::at(&calibration.levels, level)) * Z_90 / z - 1.0).abs() < 0.04, "{level}");
         }
     }
 }

@@ -14,13 +14,13 @@ use crate::residual_models::Effort;
 use crate::suspects::Expectation;
 use crate::trainer::Trainer;
 use cross_validation::{CalibrationSample, cross_validate};
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_model::interval::QueryKind;
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
 
 /// Fits `sweep`, and cross-validates on `measured`: the same sweep, less any pseudo-labels.
-pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep) -> Result<Model, TrainError> {
+pub(crate) fn fit_calibrated(trainer: &Trainer, sweep: &Sweep, measured: &Sweep) -> Result<KernelModel, TrainError> {
     Ok(fit_with_expectations(trainer, sweep, measured)?.0)
 }
 
@@ -29,7 +29,7 @@ pub(crate) fn fit_with_expectations(
     trainer: &Trainer,
     sweep: &Sweep,
     measured: &Sweep,
-) -> Result<(Model, Vec<Expectation>), TrainError> {
+) -> Result<(KernelModel, Vec<Expectation>), TrainError> {
     let params = trainer.params();
 
     // 1. Fit all the rows, and beside that each fold, for the errors on its held-out rows.

@@ -3,14 +3,14 @@
 use super::conformal::conformal_quantile;
 use crate::params::CalibrationParams;
 use kernelcast_features::size_bits;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::stats::median;
 use kernelcast_sweep::{Configuration, Sweep};
 use std::collections::HashMap;
 
 pub(crate) fn widen_for_repeats(
     params: &CalibrationParams,
-    model: &mut Model,
+    model: &mut KernelModel,
     sweep: &Sweep,
     configurations: &[Configuration],
 ) {
@@ -38,7 +38,7 @@ pub(crate) fn widen_for_repeats(
 /// The multiple of the local error scale within which 90% of repeats agree, if there are enough to tell.
 fn measured_factor(
     params: &CalibrationParams,
-    model: &Model,
+    model: &KernelModel,
     sweep: &Sweep,
     configurations: &[Configuration],
 ) -> Option<f32> {

@@ -64,6 +64,7 @@ stages! {
     zero_shot: ZeroShotParams,
     step_fit: StepFitParams,
     step_prior: StepPriorParams,
+    step_correction: StepCorrectionParams,
     step_interval: StepIntervalParams,
     plan: PlanParams,
     audit: AuditParams,

@@ -8,10 +8,11 @@ use super::log::{Form, Observation, phase_of};
 use super::model::assemble;
 use crate::params::{LEVEL, StepIntervalParams, TrainParams};
 use kernelcast_features::ops::engine_step::REGIMES;
-use kernelcast_model::Model;
+use kernelcast_model::step::{CompiledStep, StepModel};
 use kernelcast_sweep::Sweep;
-use kernelcast_sweep::stats::{mean, shrunk};
+use kernelcast_sweep::stats::mean;
 use rayon::prelude::*;
+use std::sync::Arc;
 
 const PHASES: [&str; 2] = ["decode", "prefill"];
 
@@ -27,7 +28,7 @@ pub(super) fn calibrate(
     params: &TrainParams,
     (sweep, form, steps): (&Sweep, &Form, &[Observation]),
     scales: [f64; REGIMES],
-    model: &mut Model,
+    model: &mut StepModel,
 ) {
     let blocks = blocks_of_time(steps, params.step_interval.folds);
     let of_fold = |fold: usize| {
@@ -39,7 +40,7 @@ pub(super) fn calibrate(
     };
     let held_out: Vec<HeldOut> = (0..params.step_interval.folds).into_par_iter().flat_map_iter(of_fold).collect();
 
-    for (regime, own) in model.steps.iter_mut().flat_map(|log| &mut log.regimes).enumerate() {
+    for (regime, own) in model.log.regimes.iter_mut().enumerate() {
         let [below, above] = quantiles(&params.step_interval, &held_out, phase_of(regime));
         (own.noise_below, own.noise_above) = ((below * scales[regime]) as f32, (above * scales[regime]) as f32);
     }
@@ -72,14 +73,13 @@ fn score(
         return Vec::new();
     }
     let fit = fit(params, form, kept);
-    let model = assemble(params, sweep, form, kept, &fit);
-    let (specialised, mut held_out) = (model.specialise(model.variant(0)), Vec::new());
+    let (compiled, mut held_out) = (CompiledStep::new(Arc::new(assemble(params, sweep, form, kept, &fit))), Vec::new());
     for step in tested {
-        let point = model.step_point(&specialised, sweep.sizes(step.row));
-        let doubt = model.steps.as_ref().map_or(0.0, |log| log.doubt(&point).into());
-        let residual = step.log_ms - f64::from(point.log_ms);
+        let estimate = compiled.model.log.estimate(&compiled.point(sweep.sizes(step.row)));
+        let residual = step.log_ms - f64::from(estimate.log_ms);
         if residual.abs() < params.step_fit.stall_ratio.ln() {
-            let score = (residual * residual - doubt).max(0.0).sqrt().copysign(residual) / fit.scales[step.regime];
+            let uncovered = (residual * residual - f64::from(estimate.squared_width)).max(0.0).sqrt();
+            let score = uncovered.copysign(residual) / fit.scales[step.regime];
             held_out.push(HeldOut {
                 phase: step.phase(),
                 weight: step.weight,
@@ -98,6 +98,7 @@ fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize) ->
         own.weight * (f64::from(own.phase == phase) + params.pooled_steps / total.max(params.pooled_steps))
     };
     let mut scores: Vec<(f64, f64)> = held_out.iter().map(|own| (own.score, weight_of(own))).collect();
+    scores.extend(prior_scores(params));
     scores.sort_by(|a, b| a.0.total_cmp(&b.0));
     let count: f64 = scores.iter().map(|(_, weight)| weight).sum();
     let at = |share: f64| {
@@ -108,7 +109,18 @@ fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize) ->
         });
         reached.map_or(0.0, |(score, _)| *score)
     };
-    let observed =
-        [(-at(params.share_below), params.prior_below), (at(params.share_below + LEVEL), params.prior_above)];
-    observed.map(|(own, prior)| shrunk(own.max(0.0), count, prior, params.prior_steps))
+    [-at(params.share_below), at(params.share_below + LEVEL)].map(|half_width| half_width.max(0.0))
+}
+
+/// Weighted scores that stand for the prior: evenly spaced quantiles of an exponential tail on each side.
+///
+/// They are mixed with the log's own, so that a second mode which the log clearly has stays inside the interval.
+fn prior_scores(params: &StepIntervalParams) -> impl Iterator<Item = (f64, f64)> {
+    const SCORES_ON_A_SIDE: u32 = 100;
+    let sides = [(-params.prior_below, params.share_below), (params.prior_above, 1.0 - LEVEL - params.share_below)];
+    let weight = params.prior_steps / f64::from(2 * SCORES_ON_A_SIDE);
+    sides.into_iter().flat_map(move |(half_width, share_outside)| {
+        let tails = (0..SCORES_ON_A_SIDE).map(|index| (f64::from(index) + 0.5) / f64::from(SCORES_ON_A_SIDE));
+        tails.map(move |tail| (half_width * tail.ln() / (2.0 * share_outside).ln(), weight))
+    })
 }

@@ -6,9 +6,10 @@
 
 use super::log::{Form, Observation};
 use super::prior::{Prior, log_quantile};
-use crate::linalg::Cholesky;
+use crate::linalg::{Cholesky, add_scaled};
 use crate::params::{StepFitParams, TrainParams};
-use faer::Mat;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, Par};
 use kernelcast_features::MAX_TERMS;
 use kernelcast_features::ops::engine_step::{DECODE, REGIMES};
 use kernelcast_sweep::stats::shrunk;
@@ -37,6 +38,8 @@ struct Problem<'a> {
     steps: &'a [Observation],
     prior: Prior,
     terms: usize,
+    /// A row for each step. The parameters after the formula's weigh these columns, whose sum adds to its log.
+    basis: Mat<f64>,
 }
 
 /// The loss has a minimum in which the host bounds the short steps, and one in which it doesn't. Both are tried.
@@ -49,18 +52,36 @@ pub(super) fn fit(params: &TrainParams, form: &Form, steps: &[Observation]) -> F
         low[host] += LOW_HOST_SHARE.ln();
         high[host] = log_quantile(in_regime, HIGH_HOST_QUANTILE).unwrap_or(low[host]);
     }
-    let problem = Problem { params: &params.step_fit, steps, prior, terms };
+    let problem = Problem { params: &params.step_fit, steps, prior, terms, basis: Mat::zeros(steps.len(), 0) };
     let [low, high] = [low, high].map(|start| problem.solve(start));
     if high.cost < low.cost { high } else { low }
+}
+
+/// The formula's parameters, and then a weight for each column of `basis`. Those have a prior of this `precision`.
+pub(super) fn refit_with_basis(
+    params: &TrainParams,
+    (form, steps): (&Form, &[Observation]),
+    start: &Fit,
+    basis: Mat<f64>,
+    precision: &Mat<f64>,
+) -> Vec<f64> {
+    let prior = Prior::new(&params.step_prior, form, steps).extended(precision);
+    let mut parameters = start.parameters.clone();
+    parameters.resize(prior.mean.len(), 0.0);
+    let problem = Problem { params: &params.step_fit, steps, prior, terms: form.terms(), basis };
+    for _ in 0..params.step_correction.iterations {
+        if problem.improve(&mut parameters, &start.scales) < TOLERANCE {
+            break;
+        }
+    }
+    parameters
 }
 
 impl Problem<'_> {
     fn solve(&self, mut parameters: Vec<f64>) -> Fit {
         let mut scales = [self.params.first_scale; REGIMES];
         for _ in 0..self.params.iterations {
-            let (hessian, gradient) = self.linearise(&parameters, &scales);
-            let Some(step) = Cholesky::new(&hessian).map(|own| own.solve(&gradient)) else { break };
-            let moved = self.descend(&mut parameters, &step, &scales);
+            let moved = self.improve(&mut parameters, &scales);
             let next = self.next_scales(&parameters, &scales);
             let has_settled = scales.iter().zip(next).all(|(old, new)| (new / old).ln().abs() < TOLERANCE);
             scales = next;
@@ -79,27 +100,40 @@ impl Problem<'_> {
         }
     }
 
-    /// Goes against `step` as far as that lowers the objective, and returns the largest change of a parameter.
-    fn descend(&self, parameters: &mut Vec<f64>, step: &[f64], scales: &[f64; REGIMES]) -> f64 {
-        let longest = step.iter().fold(0.0, |longest: f64, own| longest.max(own.abs()));
+    /// Takes as much of a Gauss-Newton step as lowers the objective, and returns the largest change of a parameter.
+    fn improve(&self, parameters: &mut Vec<f64>, scales: &[f64; REGIMES]) -> f64 {
+        let (hessian, gradient) = self.linearise(parameters, scales);
+        let Some(step) = &Cholesky::new(&hessian).map(|factor| factor.solve(&gradient)) else { return 0.0 };
+        let largest = |changes: &[f64]| changes.iter().fold(0.0, |largest: f64, change| largest.max(change.abs()));
+        let longest = largest(&step[..self.formula_parameters()]);
         let (before, mut share) = (self.objective(parameters, scales), (MAX_STEP / longest).min(1.0));
         for _ in 0..MAX_HALVINGS {
             let tried: Vec<f64> = parameters.iter().zip(step).map(|(own, step)| own - share * step).collect();
             if self.objective(&tried, scales) < before {
                 *parameters = tried;
-                return share * longest;
+                return share * largest(step);
             }
             share /= 2.0;
         }
         0.0
     }
 
-    /// Calls `visit` with each step, its residual over its side's widening, and that quotient's negative derivatives.
-    fn each_step(&self, parameters: &[f64], mut visit: impl FnMut(&Observation, f64, &[f64])) {
+    fn formula_parameters(&self) -> usize {
+        REGIMES * (self.terms + 1)
+    }
+
+    /// Calls `visit` with each step, its residual over its side's widening, that widening, and the derivatives of the
+    /// formula's log in its regime's parameters.
+    fn each_step(&self, parameters: &[f64], mut visit: impl FnMut(&Observation, f64, f64, &[f64])) {
         let (terms, q) = (self.terms, self.params.overlap_exponent);
-        let weights: Vec<f64> = parameters.iter().map(|log| log.exp()).collect();
+        let (log_weights, of_basis) = parameters.split_at(self.formula_parameters());
+        let weights: Vec<f64> = log_weights.iter().map(|log| log.exp()).collect();
+        let mut corrections = vec![0.0; self.steps.len()];
+        for (column, &weight) in of_basis.iter().enumerate() {
+            add_scaled(&mut corrections, weight, self.basis.col_as_slice(column));
+        }
         let mut slopes = [0.0; MAX_TERMS + 1];
-        for step in self.steps {
+        for (step, correction) in self.steps.iter().zip(corrections) {
             let (own, mut gpu_ms) = (&weights[step.regime * (terms + 1)..], 0.0);
             for term in 0..terms {
                 slopes[term] = own[term] * step.prior_ms[term];
@@ -107,12 +141,12 @@ impl Problem<'_> {
             }
             let (larger, smaller) = (gpu_ms.max(own[terms]), gpu_ms.min(own[terms]));
             let power = (smaller / larger).powi(q);
-            let residual = step.log_ms - larger.ln() - power.ln_1p() / f64::from(q);
+            let residual = step.log_ms - correction - larger.ln() - power.ln_1p() / f64::from(q);
             let gpu_share = if gpu_ms == larger { 1.0 } else { power } / (1.0 + power);
             let widening = if residual > 0.0 { self.params.slow_side_scale } else { 1.0 };
-            slopes[..terms].iter_mut().for_each(|ms| *ms *= gpu_share / gpu_ms / widening);
-            slopes[terms] = (1.0 - gpu_share) / widening;
-            visit(step, residual / widening, &slopes[..=terms]);
+            slopes[..terms].iter_mut().for_each(|ms| *ms *= gpu_share / gpu_ms);
+            slopes[terms] = 1.0 - gpu_share;
+            visit(step, residual / widening, widening, &slopes[..=terms]);
         }
     }
 
@@ -120,7 +154,7 @@ impl Problem<'_> {
     fn objective(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> f64 {
         let (nu, log_scales) = (self.params.degrees_of_freedom, scales.map(f64::ln));
         let mut sum = self.prior.penalty(parameters);
-        self.each_step(parameters, |step, residual, _| {
+        self.each_step(parameters, |step, residual, _, _| {
             let loss = 0.5 * (nu + 1.0) * ((residual / scales[step.regime]).powi(2) / nu).ln_1p();
             sum += step.weight * (loss + log_scales[step.regime]);
         });
@@ -133,27 +167,29 @@ impl Problem<'_> {
         (nu + 1.0) / (nu + (residual / scale).powi(2))
     }
 
-    /// The lower triangle of the objective's Gauss-Newton Hessian, and its gradient.
+    /// The objective's Gauss-Newton Hessian, and its gradient.
     fn linearise(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> (Mat<f64>, Vec<f64>) {
         let (mut hessian, mut gradient) = (self.prior.precision.clone(), self.prior.gradient(parameters));
-        self.each_step(parameters, |step, residual, slopes| {
-            let (scale, first) = (scales[step.regime], step.regime * slopes.len());
-            let weight = step.weight * self.belief(residual, scale) / (scale * scale);
-            for (index, slope) in slopes.iter().enumerate() {
-                gradient[first + index] -= weight * residual * slope;
-                let column = &mut hessian.col_as_slice_mut(first + index)[first..];
-                for other in index..slopes.len() {
-                    column[other] += weight * slope * slopes[other];
-                }
+        // A column for each step, times the root of its weight of least squares.
+        let (mut jacobian, mut index) = (Mat::<f64>::zeros(parameters.len(), self.steps.len()), 0);
+        self.each_step(parameters, |step, residual, widening, slopes| {
+            let (scale, column) = (scales[step.regime], jacobian.col_as_slice_mut(index));
+            let root_weight = (step.weight * self.belief(residual, scale)).sqrt() / scale;
+            add_scaled(&mut column[step.regime * slopes.len()..], root_weight / widening, slopes);
+            for (slope, value) in column[self.formula_parameters()..].iter_mut().zip(self.basis.row(index).iter()) {
+                *slope = root_weight / widening * value;
             }
+            add_scaled(&mut gradient, -root_weight * residual, column);
+            index += 1;
         });
+        matmul(&mut hessian, Accum::Add, &jacobian, jacobian.transpose(), 1.0, Par::Seq);
         (hessian, gradient)
     }
 
     /// A step of expectation-maximisation.
     fn next_scales(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> [f64; REGIMES] {
         let (params, mut squares, mut counts) = (self.params, [0.0; REGIMES], [0.0; REGIMES]);
-        self.each_step(parameters, |step, residual, _| {
+        self.each_step(parameters, |step, residual, _, _| {
             squares[step.regime] += step.weight * self.belief(residual, scales[step.regime]) * residual * residual;
             counts[step.regime] += step.weight;
         });

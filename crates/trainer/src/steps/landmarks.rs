@@ -2,7 +2,7 @@
 
 use super::log::Observation;
 use crate::params::TrainParams;
-use kernelcast_model::steps::{Landmark, squared_distance};
+use kernelcast_model::step::{Landmark, squared_distance};
 use kernelcast_sweep::Sweep;
 
 /// `features` is how many of a position's numbers are used.
@@ -29,6 +29,8 @@ pub(super) fn choose(params: &TrainParams, sweep: &Sweep, steps: &[Observation],
         sizes: sweep.sizes(step.row).to_vec(),
         latency_ms: sweep.rows[step.row].latency_ms,
         position: step.position[..features].to_vec(),
+        regime: step.regime as u8,
+        weight: 0.0,
     };
     chosen.into_iter().map(|index| landmark(&steps[index])).collect()
 }

@@ -1,14 +1,14 @@
 //! A log's steps as the fit takes them.
 
 use crate::params::StepFitParams;
-use kernelcast_features::ops::engine_step::{self, Certainty, DECODE};
-use kernelcast_features::step::{DEFAULT_CAPTURE_TOKENS, KernelTimes, Sums};
+use kernelcast_features::ops::engine_step::{self, Certainty, DECODE, EAGER_DECODE};
+use kernelcast_features::step::{GraphLimits, KernelTimes, Sums};
 use kernelcast_features::{MAX_DERIVED_FEATURES, MAX_TERMS, Program, Registers, Workload};
-use kernelcast_model::steps::position;
+use kernelcast_model::step::position;
 use kernelcast_sweep::Sweep;
 use std::collections::BTreeMap;
 
-/// The op for one capture size.
+/// The op for one choice of the largest CUDA graphs.
 pub(super) struct Form<'a> {
     pub workload: Workload,
     pub certainties: Vec<Certainty>,
@@ -29,9 +29,14 @@ pub(super) struct Observation {
 }
 
 impl<'a> Form<'a> {
-    pub fn new(capture_tokens: f64, kernels: Option<&'a KernelTimes>) -> Self {
-        let (workload, certainties) = engine_step::workload(capture_tokens, kernels);
+    pub fn new(graph_limits: GraphLimits, kernels: Option<&'a KernelTimes>) -> Self {
+        let (workload, certainties) = engine_step::workload(graph_limits, kernels);
         Self { program: workload.program(&[""; 0]), workload, certainties, kernels }
+    }
+
+    /// With the graphs that the log's engine has by default.
+    pub fn usual(log: &'a Sweep) -> Self {
+        Self::new(usual_graph_limits(log), log.kernels.as_deref())
     }
 
     pub fn terms(&self) -> usize {
@@ -71,15 +76,19 @@ impl Observation {
     }
 }
 
+pub(super) fn usual_graph_limits(log: &Sweep) -> GraphLimits {
+    log.kernels.as_ref().map_or_else(GraphLimits::default, |kernels| kernels.graph_limits)
+}
+
 /// 0 for steps with only decodes, and 1 for the others.
 pub(super) fn phase_of(regime: usize) -> usize {
-    usize::from(regime != DECODE)
+    usize::from(regime != DECODE && regime != EAGER_DECODE)
 }
 
 /// Those of these rows that a fit takes, in order, each with its weight.
 pub(super) fn weighted(params: &StepFitParams, sweep: &Sweep, rows: impl Iterator<Item = usize>) -> Vec<(usize, f64)> {
     // The weights must be the same for every capture size, or their evidence could not be compared.
-    let form = Form::new(DEFAULT_CAPTURE_TOKENS, None);
+    let form = Form::new(GraphLimits::default(), None);
     let mut cells: BTreeMap<[i16; MAX_DERIVED_FEATURES], Vec<usize>> = BTreeMap::new();
     for row in rows {
         let cell = form.at(sweep.sizes(row)).position.map(|log| (f64::from(log) / params.cell_width).round() as i16);

@@ -1,7 +1,9 @@
 //! Models of engine steps. docs/steps.md has the equations, and `train.rs` lists the stages.
 
 mod calibration;
+mod correction;
 mod fit;
+mod graph_limits;
 mod landmarks;
 mod log;
 mod model;

@@ -1,62 +1,71 @@
-//! Turns a fit into a model, whose interval lacks only the steps' own scatter.
+//! Turns a fit of the formula into a corrected model, whose interval lacks only the steps' own scatter.
 
+use super::correction::{self, fit_correction};
 use super::fit::Fit;
 use super::landmarks;
 use super::log::{Form, Observation, phase_of};
 use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
 use kernelcast_features::Workload;
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::ops::engine_step::{RANGES, REGIMES};
+use kernelcast_features::ops::engine_step::{Certainty, RANGES, REGIMES};
+use kernelcast_features::step::{PromptVariance, TYPICAL_UNEVENNESS, UnstatedVariances};
 use kernelcast_model::formula::{Formula, GLOBAL_PARAMETERS, LAUNCH_EXPONENT, LOG_FLOOR, LOG_OVERHEAD};
-use kernelcast_model::interval::{Calibration, LevelFactor};
-use kernelcast_model::steps::{CoveredRange, RegimeFit, StepLog};
-use kernelcast_model::{Domain, MeanFunction, Metadata, Model, SheetSource, SizeRange, Support};
+use kernelcast_model::interval::LevelFactor;
+use kernelcast_model::step::{CoveredRange, RegimeFit, StepLog, StepModel};
+use kernelcast_model::{MeanFunction, Metadata, SheetSource, SizeRange};
 use kernelcast_sweep::Sweep;
 
 /// The fixed time is a term here, so the formula's own floor must be nothing.
 const LOG_OF_NO_TIME: f32 = -40.0;
 
-pub(super) fn assemble(params: &TrainParams, sweep: &Sweep, form: &Form, steps: &[Observation], fit: &Fit) -> Model {
+pub(super) fn assemble(
+    params: &TrainParams,
+    sweep: &Sweep,
+    form: &Form,
+    steps: &[Observation],
+    fit: &Fit,
+) -> StepModel {
     let (workload, interval, width) = (&form.workload, &params.step_interval, form.terms() + 1);
     let regime_fit = |regime: usize| {
         let cell = |cell: usize| fit.covariance[(regime * width + cell / width, regime * width + cell % width)] as f32;
         let ranges = covered_ranges(workload, sweep, steps, phase_of(regime));
-        RegimeFit { covariance: (0..width * width).map(cell).collect(), ranges, ..RegimeFit::default() }
+        let mut covariance: Vec<f32> = (0..width * width).map(cell).collect();
+        if let Some(term) = form.certainties.iter().position(|&certainty| certainty == Certainty::Unevenness) {
+            covariance[term * width + term] += interval.unevenness_std.powi(2);
+        }
+        RegimeFit { covariance, ranges, ..RegimeFit::default() }
     };
     let size_range = |size: usize| {
         let [low, high] = extremes(steps.iter().map(|step| sweep.sizes(step.row)[size])).unwrap_or_default();
         SizeRange { column: workload.sizes[size].name.clone(), low, high }
     };
-    Model {
+    let mut landmarks = landmarks::choose(params, sweep, steps, workload.derived_features.len());
+    let parameters = fit_correction(params, (form, steps), fit, &mut landmarks);
+    // The scatter of a log without variances has its uneven steps in it already.
+    let unstated = UnstatedVariances::among(|name| sweep.roles.columns.iter().any(|(column, _)| column == name));
+    StepModel {
         metadata: Metadata { sizes: (0..workload.sizes.len()).map(size_range).collect(), ..Metadata::default() },
-        domain: Domain {
-            variants: vec![Vec::new()],
-            regimes: vec![steps.iter().fold(0, |regimes, step| regimes | 1 << step.regime)],
-            support: vec![Support::Own],
-            ..Domain::default()
-        },
         mean: MeanFunction {
             workload: workload.clone(),
             sheet: sweep.sheet.unwrap_or(DataSheet::TYPICAL),
             sheet_source: if sweep.sheet.is_some() { SheetSource::Known } else { SheetSource::Guessed },
-            formula: formula(params, form.terms(), &fit.parameters),
+            formula: formula(params, form.terms(), &parameters),
             residual: Default::default(),
         },
-        grid: Default::default(),
-        calibration: Calibration {
-            levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
-            unit_log_distance: 1.0,
-            tested_distances: vec![interval.tested_distance; workload.sizes.len()],
-            max_half_width: params.calibration.max_half_width,
-            ..Calibration::default()
-        },
-        steps: Some(StepLog {
-            landmarks: landmarks::choose(params, sweep, steps, workload.derived_features.len()),
+        measured_regimes: steps.iter().fold(0, |regimes, step| regimes | 1 << step.regime),
+        levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
+        tested_distance: interval.tested_distance,
+        max_half_width: params.calibration.max_half_width,
+        log: StepLog {
+            landmarks,
             regimes: (0..REGIMES).map(regime_fit).collect(),
             weight_factor: interval.weight_factor,
             width_per_distance: interval.width_per_distance,
             min_width: interval.min_width,
-        }),
+            correction: correction::covariance(&params.step_correction),
+            prompt_variance: PromptVariance::WholePrompts,
+            unstated_unevenness: if unstated == UnstatedVariances::default() { TYPICAL_UNEVENNESS } else { 0.0 },
+        },
     }
 }
 

@@ -7,19 +7,17 @@ use super::model::assemble;
 use crate::design::{Design, Plan};
 use crate::params::TrainParams;
 use crate::random::Stream;
-use kernelcast_features::step::DEFAULT_CAPTURE_TOKENS;
-use kernelcast_model::Model;
-use kernelcast_model::steps::{StepPoint, squared_distance};
+use kernelcast_model::step::{CompiledStep, StepModel, StepPoint, squared_distance};
 use kernelcast_sweep::Sweep;
 use rand::seq::SliceRandom;
+use std::sync::Arc;
 
 /// With no `present` model, it goes by the prior.
-pub(crate) fn plan(params: &TrainParams, candidates: &Sweep, budget: usize, present: Option<&Model>) -> Plan {
-    let form = Form::new(DEFAULT_CAPTURE_TOKENS, candidates.kernels.as_deref());
-    let prior = assemble(params, candidates, &form, &[], &fit(params, &form, &[]));
-    let model = present.filter(|model| model.steps.is_some()).unwrap_or(&prior);
-    let (log, specialised) = (model.steps.clone().unwrap_or_default(), model.specialise(model.variant(0)));
-    let point = |row: &usize| model.step_point(&specialised, candidates.sizes(*row));
+pub(crate) fn plan(params: &TrainParams, candidates: &Sweep, budget: usize, present: Option<&Arc<StepModel>>) -> Plan {
+    let form = Form::usual(candidates);
+    let prior = || Arc::new(assemble(params, candidates, &form, &[], &fit(params, &form, &[])));
+    let compiled = CompiledStep::new(present.cloned().unwrap_or_else(prior));
+    let (log, point) = (&compiled.model.log, |row: &usize| compiled.point(candidates.sizes(*row)));
 
     let distinct: Vec<usize> = candidates.configurations().iter().map(|own| own.rows[0]).collect();
     let mut open = distinct.clone();

@@ -5,7 +5,7 @@ use super::log::{Form, Observation};
 use crate::linalg::Cholesky;
 use crate::params::StepPriorParams;
 use faer::Mat;
-use kernelcast_features::ops::engine_step::{Certainty, EAGER, REGIMES};
+use kernelcast_features::ops::engine_step::{Certainty, DECODE, EAGER_DECODE, EAGER_PREFILL, REGIMES};
 use kernelcast_sweep::stats::{median, quantile};
 
 pub(super) struct Prior {
@@ -58,7 +58,13 @@ impl Prior {
                 let mut shared = spreads[term].scale_std * spreads[other].scale_std;
                 if term == other {
                     shared += spreads[term].own_std.powi(2);
-                    shared += if regime == other_regime { spreads[term].regime_std.powi(2) } else { 0.0 };
+                    let kernels_of = |regime| if regime == EAGER_DECODE { DECODE } else { regime };
+                    if kernels_of(regime) == kernels_of(other_regime) {
+                        shared += spreads[term].regime_std.powi(2);
+                    }
+                    if regime == EAGER_DECODE && other_regime == EAGER_DECODE {
+                        shared += params.eager_decode_std.powi(2);
+                    }
                 }
                 covariance[(regime * width + term, other_regime * width + other)] = shared;
             }
@@ -67,6 +73,15 @@ impl Prior {
         let precision =
             Cholesky::new(&covariance).map_or_else(|| Mat::identity(mean.len(), mean.len()), |own| own.inverse());
         Self { mean, precision }
+    }
+
+    /// With further parameters, whose mean is 0.
+    pub fn extended(mut self, precision: &Mat<f64>) -> Self {
+        let (before, added) = (self.mean.len(), precision.nrows());
+        self.mean.resize(before + added, 0.0);
+        self.precision.resize_with(before + added, before + added, |_, _| 0.0);
+        self.precision.submatrix_mut(before, before, added, added).copy_from(precision);
+        self
     }
 
     /// The gradient of its negative log density.
@@ -87,7 +102,9 @@ impl Prior {
 fn spread(params: &StepPriorParams, certainty: Certainty) -> Spread {
     let (scale_std, own_std, regime_std) = match certainty {
         Certainty::Guess => (params.guess_std, params.guess_std, params.regime_std),
-        Certainty::Kernel => (params.kernel_scale_std, params.kernel_std, params.kernel_regime_std),
+        Certainty::Kernel | Certainty::Unevenness => {
+            (params.kernel_scale_std, params.kernel_std, params.kernel_regime_std)
+        }
         Certainty::StandIn => (params.kernel_scale_std, params.stand_in_std, params.kernel_regime_std),
         Certainty::Correction => (0.0, params.correction_std, params.regime_std),
         Certainty::Fixed => (0.0, params.fixed_std, params.regime_std),
@@ -97,10 +114,14 @@ fn spread(params: &StepPriorParams, certainty: Certainty) -> Spread {
 
 /// The mean and deviation of the log of the host's time in a regime.
 fn host(params: &StepPriorParams, form: &Form, steps: &[Observation], regime: usize, log_short: f64) -> (f64, f64) {
-    let own_short = log_quantile(steps.iter().filter(|step| step.regime == regime), params.short_quantile);
+    let short_in = |regime| log_quantile(steps.iter().filter(|step| step.regime == regime), params.short_quantile);
+    let own_short = short_in(regime);
     match (regime, form.kernels) {
-        (EAGER, Some(kernels)) => (kernels.eager_host_ms.ln(), params.eager_host_std),
-        (EAGER, None) => (own_short.unwrap_or(f64::INFINITY).min(params.eager_host_ms.ln()), params.fixed_std),
+        (EAGER_PREFILL | EAGER_DECODE, Some(kernels)) => (kernels.eager_host_ms.ln(), params.eager_host_std),
+        (EAGER_PREFILL | EAGER_DECODE, None) => {
+            let short = own_short.or_else(|| short_in(EAGER_PREFILL)).unwrap_or(f64::INFINITY);
+            (short.min(params.eager_host_ms.ln()), params.fixed_std)
+        }
         (_, Some(_)) => (log_short + params.fixed_share.ln(), params.fixed_std),
         (_, None) => (own_short.unwrap_or(log_short) + params.fixed_share.ln(), params.fixed_std),
     }

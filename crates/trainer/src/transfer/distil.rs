@@ -8,12 +8,12 @@ use crate::residual_models::Effort;
 use crate::trainer::Trainer;
 use kernelcast_model::grid::KnotKind;
 use kernelcast_model::interval::QueryKind;
-use kernelcast_model::{Model, Support};
+use kernelcast_model::{KernelModel, Support};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
 
 /// Fits the support set. `half_widths` are those of its configurations' 90% intervals.
-pub(super) fn distil(trainer: &Trainer, support: &Sweep, half_widths: &[f64]) -> Result<Model, TrainError> {
+pub(super) fn distil(trainer: &Trainer, support: &Sweep, half_widths: &[f64]) -> Result<KernelModel, TrainError> {
     /// A log magnitude below any size's.
     const BEFORE_ALL_SIZES: f32 = -100.0;
     let params = &trainer.params().transfer;
@@ -36,7 +36,7 @@ pub(super) fn distil(trainer: &Trainer, support: &Sweep, half_widths: &[f64]) ->
 /// The last two arguments have an entry for each configuration that the model was fitted to.
 pub(super) fn mark_pseudo_labels(
     params: &TransferParams,
-    model: &mut Model,
+    model: &mut KernelModel,
     is_measured: &[bool],
     half_widths: &[f64],
 ) {

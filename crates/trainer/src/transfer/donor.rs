@@ -8,12 +8,12 @@ use crate::dataset::Dataset;
 use crate::params::TransferParams;
 use kernelcast_features::device::{DataSheet, Peak};
 use kernelcast_features::{ColumnMap, KERNEL, Workload};
-use kernelcast_model::{CompiledMean, EncodedCategories, Model, Specialised};
+use kernelcast_model::{CompiledMean, EncodedCategories, KernelModel, Specialised};
 use kernelcast_sweep::Sweep;
 use rayon::prelude::*;
 
 pub(crate) struct Donor<'a> {
-    model: &'a Model,
+    model: &'a KernelModel,
     columns: ColumnMap,
     /// For each of the sweep's variants.
     variants: Vec<Kernels>,
@@ -41,13 +41,13 @@ pub(crate) struct DonorPrediction {
 }
 
 /// Whether a workload has every size that the model's rows vary in.
-pub(crate) fn can_answer(model: &Model, workload: &Workload) -> bool {
+pub(crate) fn can_answer(model: &KernelModel, workload: &Workload) -> bool {
     let columns = ColumnMap::new(model.workload(), workload);
     model.metadata.sizes.iter().zip(columns.sizes).all(|(range, index)| !range.varies() || index.is_some())
 }
 
 /// A sweep's sizes in a model's columns. One that is missing, or invalid there, is at its lowest measured value.
-pub(crate) fn sizes_for(model: &Model, columns: &ColumnMap, sizes: &[f64]) -> Vec<f64> {
+pub(crate) fn sizes_for(model: &KernelModel, columns: &ColumnMap, sizes: &[f64]) -> Vec<f64> {
     let mut own = Vec::new();
     for (index, value) in columns.map_sizes(sizes).enumerate() {
         let valid = value.filter(|&value| model.workload().sizes[index].accepts(value));
@@ -60,7 +60,7 @@ impl<'a> Donor<'a> {
     /// `variants` are those of the new device's sweep, and `sheet` is that device's.
     pub fn new(
         params: &TransferParams,
-        model: &'a Model,
+        model: &'a KernelModel,
         workload: &Workload,
         variants: &[EncodedCategories],
         sheet: Option<&DataSheet>,
@@ -129,7 +129,7 @@ fn reachable(params: &TransferParams, old: &DataSheet, mut new: DataSheet) -> Da
 }
 
 /// A kernel's mean function with each term scaled by the two data sheets, if both are known.
-fn rescaled(model: &Model, kernel: &Specialised, sheets: Option<(DataSheet, DataSheet)>) -> CompiledMean {
+fn rescaled(model: &KernelModel, kernel: &Specialised, sheets: Option<(DataSheet, DataSheet)>) -> CompiledMean {
     let mut rescaled = kernel.mean.clone();
     let Some((own, sheet)) = &sheets else { return rescaled };
     let workload = model.workload();
@@ -167,7 +167,7 @@ pub(crate) fn predict_all(
     params: &TransferParams,
     sweep: &Sweep,
     data: &Dataset,
-    donors: &[&Model],
+    donors: &[&KernelModel],
 ) -> Vec<Vec<DonorPrediction>> {
     let donors: Vec<Donor> = donors
         .iter()

@@ -8,7 +8,7 @@ use super::donor::Donor;
 use crate::params::{FarEndParams, TrainParams};
 use kernelcast_features::device::DataSheet;
 use kernelcast_model::grid::{DOUBLINGS, Growth};
-use kernelcast_model::{Model, Specialised, Support};
+use kernelcast_model::{KernelModel, Specialised, Support};
 use kernelcast_sweep::stats::mean;
 
 /// The last knot of a curve.
@@ -20,14 +20,19 @@ struct CurveEnd {
 /// The model, and the donors, for one variant.
 struct Variant<'a> {
     params: &'a FarEndParams,
-    model: &'a Model,
+    model: &'a KernelModel,
     index: usize,
     specialised: Specialised,
     donors: &'a [Donor<'a>],
 }
 
 /// Returns each donor's mean weight in the doublings that any donor measured. All are 0 if there are none.
-pub(super) fn shape(params: &TrainParams, model: &mut Model, sheet: Option<&DataSheet>, donors: &[&Model]) -> Vec<f64> {
+pub(super) fn shape(
+    params: &TrainParams,
+    model: &mut KernelModel,
+    sheet: Option<&DataSheet>,
+    donors: &[&KernelModel],
+) -> Vec<f64> {
     let variants: Vec<_> = (0..model.domain.variants.len()).map(|variant| model.variant(variant)).collect();
     let donors: Vec<Donor> =
         donors.iter().map(|donor| Donor::new(&params.transfer, donor, model.workload(), &variants, sheet)).collect();

@@ -14,7 +14,7 @@ use crate::formula;
 use crate::params::TrainParams;
 use crate::random::Stream;
 use crate::trainer::Trainer;
-use kernelcast_model::{MeanFunction, Model, Support};
+use kernelcast_model::{KernelModel, MeanFunction, Support};
 use kernelcast_sweep::stats::shrunk;
 use kernelcast_sweep::{Configuration, Sweep};
 use rand::seq::SliceRandom;
@@ -25,9 +25,9 @@ pub(super) fn fit(
     trainer: &Trainer,
     sweep: &Sweep,
     own_configurations: &[Configuration],
-    donors: &[&Model],
+    donors: &[&KernelModel],
     is_full_sweep: bool,
-) -> Result<Option<Model>, TrainError> {
+) -> Result<Option<KernelModel>, TrainError> {
     let params = trainer.params();
 
     // 1. Add the donors' configurations to the sweep's. A full sweep takes only the categories that it lacks.
@@ -161,7 +161,12 @@ fn half_widths(
 }
 
 /// Each donor's id and weight. The weights sum to `total`.
-fn donor_weights(params: &TrainParams, donors: &[&Model], posterior: &Posterior, total: f64) -> Vec<(String, f32)> {
+fn donor_weights(
+    params: &TrainParams,
+    donors: &[&KernelModel],
+    posterior: &Posterior,
+    total: f64,
+) -> Vec<(String, f32)> {
     let shifts = &posterior.linear_weights[DONOR_PART][..donors.len()];
     let weight =
         |shift: &f64| (1.0 / donors.len() as f64 + shift * f64::from(params.transfer_prior.donor_std)).max(1e-6);

@@ -15,7 +15,7 @@ mod zero_shot;
 use crate::calibration::fit_calibrated;
 use crate::error::TrainError;
 use crate::trainer::Trainer;
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::{Configuration, Sweep};
 use std::sync::Arc;
 
@@ -24,10 +24,10 @@ pub(crate) fn fit(
     trainer: &Trainer,
     sweep: &Sweep,
     configurations: &[Configuration],
-    donors: &[Arc<Model>],
-) -> Result<Model, TrainError> {
+    donors: &[Arc<KernelModel>],
+) -> Result<KernelModel, TrainError> {
     let params = trainer.params();
-    let donors: Vec<&Model> =
+    let donors: Vec<&KernelModel> =
         donors.iter().map(Arc::as_ref).filter(|own| donor::can_answer(own, &sweep.workload)).collect();
     if donors.is_empty() {
         return fit_calibrated(trainer, sweep, sweep);

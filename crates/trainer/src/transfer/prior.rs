@@ -9,7 +9,7 @@ use crate::gp::ArdKernel;
 use crate::params::{TrainParams, TransferPriorParams};
 use crate::pipeline::fit_formula;
 use kernelcast_model::residual::ResidualModels;
-use kernelcast_model::{MeanFunction, Model};
+use kernelcast_model::{KernelModel, MeanFunction};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
 use ndarray::Array2;
@@ -25,7 +25,7 @@ pub(crate) struct Prior {
 
 impl Prior {
     /// For each configuration of the sweep. Its own latencies count only if there are no donors.
-    pub fn new(params: &TrainParams, sweep: &Sweep, donors: &[&Model]) -> Self {
+    pub fn new(params: &TrainParams, sweep: &Sweep, donors: &[&KernelModel]) -> Self {
         let mut data = Dataset::of_sweep(sweep);
         let predictions = donor::predict_all(&params.transfer, sweep, &data, donors);
         for (latency_ms, own) in data.latency_ms.iter_mut().zip(&predictions).filter(|_| !donors.is_empty()) {

@@ -4,7 +4,7 @@
 use crate::params::TrainParams;
 use crate::random::Stream;
 use kernelcast_features::{Category, CategoryValue, ColumnMap, KERNEL, size_bits};
-use kernelcast_model::Model;
+use kernelcast_model::KernelModel;
 use kernelcast_sweep::{Row, Sweep};
 use rand::Rng;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,7 +18,7 @@ type Curves = BTreeMap<(usize, Vec<u64>), BTreeSet<u64>>;
 /// One variant of one donor.
 #[derive(Clone, Copy)]
 struct DonorVariant<'a> {
-    model: &'a Model,
+    model: &'a KernelModel,
     variant: usize,
 }
 
@@ -40,7 +40,7 @@ pub(super) fn pseudo_label(log_ms: f64) -> f64 {
 
 /// The sweep's own rows, and an unmeasured row of 1 ms for each other configuration of the donors.
 /// With `new_variants_only`, there are none for categories that the sweep has.
-pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&Model], new_variants_only: bool) -> Sweep {
+pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&KernelModel], new_variants_only: bool) -> Sweep {
     let mut offered = Vec::new();
     for &model in donors {
         offered.extend((0..model.domain.variants.len()).map(|variant| DonorVariant { model, variant }));

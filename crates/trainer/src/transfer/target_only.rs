@@ -6,7 +6,7 @@ use crate::error::TrainError;
 use crate::pipeline::FittedPipeline;
 use crate::residual_models::Effort;
 use crate::trainer::Trainer;
-use kernelcast_model::{Model, Specialised};
+use kernelcast_model::{KernelModel, Specialised};
 use kernelcast_sweep::stats::mean;
 use kernelcast_sweep::{Configuration, Sweep};
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ pub(super) struct TargetOnly {
 }
 
 struct VariantModels {
-    model: Model,
+    model: KernelModel,
     /// For each of the support set's variants that the model's rows have.
     specialised: Vec<Option<Specialised>>,
 }

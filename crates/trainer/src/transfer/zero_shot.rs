@@ -10,7 +10,7 @@ use crate::random::{Stream, sample};
 use crate::trainer::Trainer;
 use kernelcast_features::Key;
 use kernelcast_features::device::{DataSheet, Peak};
-use kernelcast_model::{Metadata, Model, Support};
+use kernelcast_model::{KernelModel, Metadata, Support};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::{mean, quantile};
 use std::sync::Arc;
@@ -32,11 +32,16 @@ struct EnsemblePrediction {
 
 impl Trainer {
     /// A model from a data sheet and `donors`, which are models of one op.
-    pub fn zero_shot(&self, device: &str, sheet: DataSheet, donors: &[Arc<Model>]) -> Result<Model, TrainError> {
+    pub fn zero_shot(
+        &self,
+        device: &str,
+        sheet: DataSheet,
+        donors: &[Arc<KernelModel>],
+    ) -> Result<KernelModel, TrainError> {
         let params = self.params();
-        let has_sheet_and_rows = |donor: &&Model| donor.device_sheet().is_some() && donor.metadata.rows > 0;
-        let mut donors: Vec<&Model> = donors.iter().map(Arc::as_ref).filter(has_sheet_and_rows).collect();
-        let distance = |donor: &Model| device_distance(&params.zero_shot, donor, &sheet);
+        let has_sheet_and_rows = |donor: &&KernelModel| donor.device_sheet().is_some() && donor.metadata.rows > 0;
+        let mut donors: Vec<&KernelModel> = donors.iter().map(Arc::as_ref).filter(has_sheet_and_rows).collect();
+        let distance = |donor: &KernelModel| device_distance(&params.zero_shot, donor, &sheet);
         donors.sort_by(|a, b| distance(a).total_cmp(&distance(b)).then(b.metadata.rows.cmp(&a.metadata.rows)));
         let closest = *donors.first().ok_or(TrainError::NoDonorSheet)?;
         donors.retain(|donor| donor::can_answer(donor, closest.workload()));
@@ -82,14 +87,14 @@ impl Trainer {
 }
 
 /// 0 for equal sheets, and about 1 between generations.
-fn device_distance(params: &ZeroShotParams, donor: &Model, b: &DataSheet) -> f64 {
+fn device_distance(params: &ZeroShotParams, donor: &KernelModel, b: &DataSheet) -> f64 {
     let a = donor.device_sheet().unwrap_or(donor.mean.sheet);
     let bandwidth = (a.memory_bytes_per_s / b.memory_bytes_per_s).ln().abs();
     params.bandwidth_weight * bandwidth + (a.flops_per_s(Peak::Bfloat16) / b.flops_per_s(Peak::Bfloat16)).ln().abs()
 }
 
 impl<'a> DonorEnsemble<'a> {
-    fn new(params: &'a ZeroShotParams, donors: &[&Model], sheet: &DataSheet) -> Self {
+    fn new(params: &'a ZeroShotParams, donors: &[&KernelModel], sheet: &DataSheet) -> Self {
         let distances: Vec<f64> = donors.iter().map(|donor| device_distance(params, donor, sheet)).collect();
         let closest = distances.iter().copied().fold(f64::INFINITY, f64::min);
         let nearness: Vec<f64> = distances.iter().map(|own| ((closest - own) / params.length_scale).exp()).collect();
@@ -118,7 +123,7 @@ impl<'a> DonorEnsemble<'a> {
 
 /// How many times wider the interval must be for these donors, when each is predicted from the other
 /// devices. It never narrows: donors that are alike say nothing of a new generation.
-fn widening(params: &TrainParams, donors: &[&Model]) -> f64 {
+fn widening(params: &TrainParams, donors: &[&KernelModel]) -> f64 {
     let mut needed = vec![1.0; params.zero_shot.prior_donors];
     for left_out in donors {
         let mut others = donors.to_vec();
@@ -132,7 +137,7 @@ fn widening(params: &TrainParams, donors: &[&Model]) -> f64 {
 }
 
 /// The factor at which the others' interval holds 90% of one donor's rows.
-fn needed_widening(params: &TrainParams, left_out: &Model, others: &[&Model]) -> f64 {
+fn needed_widening(params: &TrainParams, left_out: &KernelModel, others: &[&KernelModel]) -> f64 {
     let (workload, sheet) = (left_out.workload(), &left_out.device_sheet().unwrap_or(left_out.mean.sheet));
     let variants: Vec<_> = (0..left_out.domain.variants.len()).map(|variant| left_out.variant(variant)).collect();
     let mut rows = Vec::new();

@@ -79,7 +79,7 @@ fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explana
         row!["limiting term", format!("{limit} ({} of the time)", percent(100.0 * share))],
         row![
             "work terms alone",
-            if query.model.steps.is_some() {
+            if query.model.as_step().is_some() {
                 String::new()
             } else {
                 format!("{} ms, before the corrections from nearby rows", rounded(explanation.formula_ms))
@@ -100,7 +100,7 @@ fn overview(prepared: &Prepared, answer: &Answer, query: &ResolvedQuery, explana
 fn sizes_outside(query: &ResolvedQuery) -> String {
     let mut outside = Vec::new();
     for ((size, range), &value) in
-        query.model.workload().sizes.iter().zip(&query.model.metadata.sizes).zip(&query.sizes)
+        query.model.workload().sizes.iter().zip(&query.model.metadata().sizes).zip(&query.sizes)
     {
         if !(size.magnitude(range.low)..=size.magnitude(range.high)).contains(&size.magnitude(value)) {
             outside.push(format!("{}={value} (measured from {} to {})", size.name, range.low, range.high));
@@ -110,7 +110,7 @@ fn sizes_outside(query: &ResolvedQuery) -> String {
 }
 
 fn fixed_name(query: &ResolvedQuery) -> &'static str {
-    if query.model.steps.is_some() { "the host" } else { "launch overhead and fixed cost" }
+    if query.model.as_step().is_some() { "the host" } else { "launch overhead and fixed cost" }
 }
 
 fn terms(query: &ResolvedQuery, explanation: &Explanation) -> String {

@@ -11,15 +11,16 @@ use crate::metadata::{CategoryValues, Metadata};
 use crate::residual::{ObliviousEnsemble, ResidualModels, TreeBlock};
 use kernelcast_features::device::{DataSheet, Peak};
 use kernelcast_features::graph::{Graph, Node};
-use kernelcast_features::{Roles, Size, TextMatch, Workload, Zero};
+use kernelcast_features::{Key, Roles, Size, TextMatch, Workload, Zero};
 
 pub fn metadata(wire: types::Metadata) -> Metadata {
     let mut categories = Vec::new();
     for (column, values) in wire.categories {
         categories.push(CategoryValues { spellings: constants::spellings(&column), column, values: values.decode() });
     }
+    let types::Key { device, op, framework, version, source } = wire.key;
     Metadata {
-        key: wire.key.decode(),
+        key: Key { device, op, framework, version, source, deployment: Vec::new() },
         summary: wire.summary,
         op_names: wire.op_names,
         categories,

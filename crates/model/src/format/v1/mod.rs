@@ -6,14 +6,13 @@ mod types;
 
 use super::container::{SECTIONS, Section};
 use super::fault::FileFault;
+use crate::kernel_model::KernelModel;
 use crate::metadata::Metadata;
-use crate::model::Model;
 use serde::de::DeserializeOwned;
 
-pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
+pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<KernelModel, FileFault> {
     let metadata = decode_metadata(metadata)?;
-    Ok(Model {
-        steps: None,
+    Ok(KernelModel {
         domain: convert::domain(parse(domain)?),
         mean: convert::mean_function(parse(mean)?),
         grid: convert::grid(parse(grid)?),

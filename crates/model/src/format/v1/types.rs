@@ -1,7 +1,7 @@
 //! The wire types of format 1. The order of their fields and variants is the format.
 
 use crate::format::common::{
-    Alias, Category, CategoryValue, DecisionTree, Key, Node, OneHot, Rule, ScaledFeature, SizeRange, Support, Term,
+    Alias, Category, CategoryValue, DecisionTree, Node, OneHot, Rule, ScaledFeature, SizeRange, Support, Term,
 };
 use crate::format::wire::{Aligned, Wire, wire_enum, wire_struct};
 use crate::{grid, residual};
@@ -170,4 +170,13 @@ pub struct DataSheet {
     pub flops_per_s: [f64; 3],
     pub link_bytes_per_s: f64,
     pub multiprocessors: f64,
+}
+
+#[derive(Deserialize)]
+pub struct Key {
+    pub device: String,
+    pub op: String,
+    pub framework: String,
+    pub version: String,
+    pub source: String,
 }

@@ -8,6 +8,7 @@ mod types;
 use super::container::{SECTIONS, Section};
 use super::fault::FileFault;
 use super::wire::Wire;
+use crate::kernel_model::KernelModel;
 use crate::listing::Listed;
 use crate::metadata::Metadata;
 use crate::model::Model;
@@ -15,9 +16,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The fields that were added after the format's first release, and that change answers.
-const KNOWN_ADDITIONS: [&str; 1] = [STEP_LOG];
+const KNOWN_ADDITIONS: [&str; 2] = [STEP_LOG, STEP_CORRECTION];
 /// The section `GRID` holds a step model's log.
 const STEP_LOG: &str = "step_log";
+/// That log has a correction of the formula, and says how variances are read.
+const STEP_CORRECTION: &str = "step_correction";
 
 /// The first section.
 #[derive(Serialize, Deserialize)]
@@ -28,34 +31,31 @@ struct Front {
 }
 
 pub fn encode(model: &Model) -> [Vec<u8>; SECTIONS] {
-    let (requires, rows) = match &model.steps {
-        Some(log) => (vec![STEP_LOG.to_owned()], payload(&steps::StepLog::encode(log))),
-        None => (Vec::new(), payload(&grid::ResidualGrid::encode(&model.grid))),
+    let (requires, [domain, rows, calibration]) = match model {
+        Model::Kernel(model) => {
+            let domain = payload(&types::Domain::encode(&model.domain));
+            let calibration = payload(&types::Calibration::encode(&model.calibration));
+            (Vec::new(), [domain, payload(&grid::ResidualGrid::encode(&model.grid)), calibration])
+        }
+        Model::Step(model) => {
+            let (domain, log, calibration) = steps::encode(model);
+            let requires = vec![STEP_LOG.to_owned(), STEP_CORRECTION.to_owned()];
+            (requires, [payload(&domain), payload(&log), payload(&calibration)])
+        }
     };
-    [
-        payload(&Front { requires, metadata: Wire::encode(&model.metadata) }),
-        payload(&types::Domain::encode(&model.domain)),
-        payload(&mean_function::MeanFunction::encode(&model.mean)),
-        rows,
-        payload(&types::Calibration::encode(&model.calibration)),
-    ]
+    let front = payload(&Front { requires, metadata: Wire::encode(model.metadata()) });
+    [front, domain, payload(&mean_function::MeanFunction::encode(model.mean())), rows, calibration]
 }
 
-pub fn decode([metadata, domain, mean, grid, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
+pub fn decode([metadata, domain, mean, rows, calibration]: [Section; SECTIONS]) -> Result<Model, FileFault> {
     let Front { requires, metadata } = front(metadata)?;
-    let (grid, steps) = if requires.iter().any(|field| field == STEP_LOG) {
-        (Default::default(), Some(parse::<steps::StepLog>(grid)?.decode()))
-    } else {
-        (parse::<grid::ResidualGrid>(grid)?.decode(), None)
-    };
-    Ok(Model {
-        metadata: metadata.decode(),
-        domain: parse::<types::Domain>(domain)?.decode(),
-        mean: parse::<mean_function::MeanFunction>(mean)?.decode(),
-        grid,
-        steps,
-        calibration: parse::<types::Calibration>(calibration)?.decode(),
-    })
+    let (metadata, mean) = (metadata.decode(), parse::<mean_function::MeanFunction>(mean)?.decode());
+    if requires.iter().any(|field| field == STEP_LOG) {
+        return Ok(steps::decode(metadata, mean, (parse(domain)?, parse(rows)?, parse(calibration)?)).into());
+    }
+    let (domain, grid) = (parse::<types::Domain>(domain)?.decode(), parse::<grid::ResidualGrid>(rows)?.decode());
+    Ok(KernelModel { metadata, domain, mean, grid, calibration: parse::<types::Calibration>(calibration)?.decode() }
+        .into())
 }
 
 pub fn decode_metadata(section: Section) -> Result<Metadata, FileFault> {

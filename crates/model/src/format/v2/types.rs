@@ -1,9 +1,18 @@
 //! The wire types of format 2's small sections. The names of their fields are the format.
 
-use crate::format::common::{CategoryValue, DecisionTree, Key, SizeRange, Support};
+use crate::format::common::{CategoryValue, DecisionTree, SizeRange, Support};
 use crate::format::wire::{Wire, wire_enum, wire_struct};
 use crate::{domain, interval, listing, metadata};
 
+wire_struct!(Key for kernelcast_features::Key {
+    device: String,
+    op: String,
+    framework: String,
+    version: String,
+    source: String,
+    #[serde(default)]
+    deployment: Vec<(String, String)>,
+});
 wire_struct!(Metadata for metadata::Metadata {
     key: Key,
     summary: String,

@@ -1,4 +1,4 @@
-//! What a model of engine steps keeps of its log, and the interval that follows from that.
+//! What a model of engine steps keeps of its log, and the correction and the interval that follow from that.
 //!
 //! ```text
 //! half-width^2 = noise^2 + weight_factor * J S J' + (width_per_distance * d)^2 + min_width^2
@@ -7,11 +7,12 @@
 //! `J` has the share of each term and of the host, `S` is the posterior covariance of their log weights, and `d` is the
 //! distance to the nearest landmark.
 
+use super::correction::CorrectionCovariance;
 use crate::formula::Cost;
 use kernelcast_features::fast_math::ln_f64;
+use kernelcast_features::step::PromptVariance;
 use kernelcast_features::{FailedCheck, MAX_DERIVED_FEATURES, MAX_TERMS, Registers, Workload, ensure};
 
-/// What a model keeps of its log, in place of a grid.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StepLog {
     /// Training steps that are spread over all the others. The log's first and last are among them.
@@ -20,6 +21,11 @@ pub struct StepLog {
     pub weight_factor: f32,
     pub width_per_distance: f32,
     pub min_width: f32,
+    pub correction: CorrectionCovariance,
+    /// How the log's variances of prompts were read, and so how a query's are.
+    pub prompt_variance: PromptVariance,
+    /// Where a query states no variance, its interval holds lengths with this coefficient of variation too.
+    pub unstated_unevenness: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +34,9 @@ pub struct Landmark {
     pub latency_ms: f64,
     /// The logs of its derived features.
     pub position: Vec<f32>,
+    pub regime: u8,
+    /// A step's correction is the sum of these, each times its covariance with the landmark.
+    pub weight: f32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +67,13 @@ pub struct StepPoint {
     /// The derivatives of `log_ms` in the log weights of the terms and then the host.
     pub shares: [f32; MAX_TERMS + 1],
     pub position: [f32; MAX_DERIVED_FEATURES],
+}
+
+/// A step's corrected log latency.
+pub struct StepEstimate {
+    pub log_ms: f32,
+    /// The squared half-width from what the fit doesn't know, without the steps' own scatter.
+    pub squared_width: f32,
 }
 
 impl StepPoint {
@@ -115,17 +131,27 @@ impl RegimeFit {
 }
 
 impl StepLog {
-    /// The squared half-width from what the fit doesn't know.
-    pub fn doubt(&self, point: &StepPoint) -> f32 {
-        let distances = self.landmarks.iter().map(|landmark| squared_distance(&landmark.position, &point.position));
-        self.weight_factor * self.regimes[point.regime].covariance_of(&point.shares, &point.shares).max(0.0)
-            + self.width_per_distance.powi(2) * distances.reduce(f32::min).unwrap_or(0.0)
-            + self.min_width.powi(2)
+    pub fn estimate(&self, point: &StepPoint) -> StepEstimate {
+        let (mut log_ms, mut nearest) = (point.log_ms, if self.landmarks.is_empty() { 0.0 } else { f32::MAX });
+        for landmark in &self.landmarks {
+            let distance = squared_distance(&landmark.position, &point.position);
+            nearest = nearest.min(distance);
+            if landmark.weight != 0.0 && usize::from(landmark.regime) == point.regime {
+                log_ms += landmark.weight * self.correction.between(&landmark.position, &point.position, distance);
+            }
+        }
+        let of_weights = self.regimes[point.regime].covariance_of(&point.shares, &point.shares).max(0.0);
+        let squared_width =
+            self.weight_factor * of_weights + self.width_per_distance.powi(2) * nearest + self.min_width.powi(2);
+        StepEstimate { log_ms, squared_width }
     }
 
     pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {
         ensure(self.regimes.len() == workload.regimes.len(), "a step model has a fit for each regime")?;
-        let mut numbers = vec![self.weight_factor, self.width_per_distance, self.min_width];
+        ensure(!workload.derived_features.is_empty(), "a step has a position")?;
+        let CorrectionCovariance { variance, rate, variance_in_tokens, rate_in_tokens } = self.correction;
+        let factors = [self.weight_factor, variance, rate, variance_in_tokens, rate_in_tokens];
+        let mut numbers = [&factors[..], &[self.width_per_distance, self.min_width]].concat();
         for regime in &self.regimes {
             ensure(regime.covariance.len() == (workload.terms.len() + 1).pow(2), "a regime has each pair of weights")?;
             numbers.extend(regime.covariance.iter().chain([&regime.noise_below, &regime.noise_above]));
@@ -140,9 +166,10 @@ impl StepLog {
         for landmark in &self.landmarks {
             ensure(landmark.sizes.len() == workload.sizes.len(), "a landmark has each size")?;
             ensure(landmark.position.len() == workload.derived_features.len(), "a landmark has a position")?;
-            numbers.extend(&landmark.position);
+            numbers.extend(landmark.position.iter().chain([&landmark.weight]));
         }
         ensure(numbers.iter().all(|number| number.abs() < 1e6), "a step model's numbers are finite")?;
-        ensure(self.weight_factor >= 0.0, "a step model's factor is not negative")
+        ensure((0.0..=100.0).contains(&self.unstated_unevenness), "an unevenness is from 0 to 100")?;
+        ensure(factors.iter().all(|factor| *factor >= 0.0), "a step model's factors are not negative")
     }
 }
