@@ -32,7 +32,9 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut impl Rng) {
 
 #[test]
 fn a_model_that_loads_answers_with_finite_numbers() {
-    let paths = ["v1", "v2", "v2/step-correction"].map(|version| files_in(&repository("tests/formats").join(version), "kcm")).concat();
+    let paths = ["v1", "v2", "v2/step-correction"]
+        .map(|version| files_in(&repository("tests/formats").join(version), "kcm"))
+        .concat();
     let seeds: Vec<Vec<u8>> = paths.iter().map(|path| fs::read(path).unwrap()).collect();
     let mut answered = 0;
     for round in rounds(4000) {

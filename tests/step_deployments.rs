@@ -80,12 +80,25 @@ fn a_log_of_several_deployments_gives_a_model_of_each() {
 }
 
 #[test]
+fn a_config_names_the_llm_that_a_log_calls_otherwise() {
+    let dir = dir_of_configs();
+    dir.write("log.csv", decodes("model", &[("served-name", 1.0)]));
+    dir.ok(&format!("train log.csv {TRAIN} --config qwen3-32b.json"));
+    assert_speed(&dir, "llm=qwen3-32b", 1.0);
+    assert_eq!(dir.ok("predict log.csv --models m").rows().len(), 12);
+    dir.ok("evaluate log.csv --device H200 --op engine_step --models m");
+}
+
+#[test]
 fn an_unknown_column_that_changes_the_time_stops_the_training() {
     let train = format!("train log.csv {TRAIN} --op engine_step");
     let dir = Dir::with("log.csv", decodes("build", &[("old", 1.0), ("new", 1.5)]));
     dir.expect(1, &train).says(&["1.50 times apart where `build` differs", "--rename build=llm"]);
     dir.ok(&format!("{train} --rename build=llm"));
     assert_speed(&dir, "llm=new", 1.5);
+    for column in ["hostname", "run_name", "worker_id"] {
+        Dir::with("log.csv", decodes(column, &[("a", 1.0), ("b", 1.5)])).expect(1, &train).says(&[column]);
+    }
     assert!(Dir::with("log.csv", decodes("build", &[("old", 1.0), ("new", 1.02)])).ok(&train).warnings().is_empty());
 }
 

@@ -38,6 +38,24 @@ fn ranks_in_lockstep_are_one_step_in_one_file_or_several() {
 }
 
 #[test]
+fn each_workers_ranks_are_merged_and_ranks_that_disagree_are_not() {
+    let dir = Dir::new();
+    for (worker, (rank, records)) in
+        ["v", "w"].into_iter().flat_map(|worker| [worker; 4].into_iter().zip(ranks().into_iter().enumerate()))
+    {
+        dir.write(&format!("logs/{worker}{rank}.csv"), RECORD.to_owned() + &records.replace('w', worker));
+    }
+    dir.ok(&format!("train logs {TRAIN} --source fleet"));
+    assert_near(predicted(&dir, "batch_size=32 kv_len=2001"), 16.0, 0.03);
+
+    let line = |step: u32| {
+        format!("1,w,{},{},{},{},2000\n", step % 2, step / 2, f64::from(8 + step % 13) / 1e3, 1 + step % 13)
+    };
+    let dir = Dir::with("log.csv", RECORD.to_owned() + &String::from_iter((0..60).map(line)));
+    dir.ok(&format!("train log.csv {TRAIN}")).says(&["its ranks disagree", "60 rows"]);
+}
+
+#[test]
 fn a_record_of_an_unknown_version_is_left_out() {
     let dir = Dir::with("log.csv", format!("{RECORD}{}2,w,0,200,9.5,1,2000\n", ranks()[0]));
     dir.expect(3, &format!("train log.csv {TRAIN}")).says(&["line 202: column version is `2`, expected 1"]);

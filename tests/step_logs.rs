@@ -298,3 +298,20 @@ fn sums_without_variances_get_an_interval_that_holds_uneven_requests() {
         assert_eq!(unstated["latency_high"], uneven["latency_high"]);
     }
 }
+
+#[test]
+fn wide_symmetric_noise_leaves_the_answer_in_the_middle_and_the_interval_true() {
+    let noisy = |seed: u64, steps: usize| {
+        let mut random = seeded(seed + 100);
+        log(&traffic(seed, steps, 8000.0), |_, step| engine_ms(step, 512) * (0.15 * normal(&mut random)).exp())
+    };
+    for steps in [50, 400] {
+        let all: Vec<Row> =
+            (1..=6).flat_map(|seed| answers(&trained(&noisy(seed, steps)), &noisy(seed + 10, 200))).collect();
+        let bias = kernelcast_sweep::stats::mean(
+            all.iter().map(|row| (number(row, "predicted_latency") / number(row, "latency")).ln()),
+        );
+        let (_, coverage) = score(&all);
+        assert!(bias.abs() < 0.05 && coverage > 0.84, "{steps}: {bias} {coverage}");
+    }
+}

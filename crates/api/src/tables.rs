@@ -29,6 +29,13 @@ fn not_empty(collection: Collection) -> Result<Collection, Error> {
 pub fn layout_for(layout: &Layout, models: Option<&Models>) -> Layout {
     let mut layout = layout.clone();
     for model in models.iter().flat_map(|models| models.catalog().metadata()) {
+        if model.is_of_steps() {
+            // Beside a config, a log's column such as `model` was only a label.
+            let columns = model.roles.columns.iter().map(|(column, _)| column);
+            let labels =
+                columns.filter(|column| model.key.setting(column).is_some() && model.roles.is_passed_over(column));
+            layout.ignore.extend(labels.cloned());
+        }
         let settled = layout.settled.entry(model.key.op.clone()).or_default();
         settled.sizes.extend(model.sizes.iter().map(|range| range.column.clone()));
         settled.may_be_empty.extend(model.roles.may_be_empty.iter().cloned());

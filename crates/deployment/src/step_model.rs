@@ -4,7 +4,7 @@ use crate::answer::StepAnswer;
 use crate::deployment::Deployment;
 use crate::error::Result;
 use crate::group::KernelGroup;
-use kernelcast_features::step::{Step, columns};
+use kernelcast_features::step::{Step, columns, settings};
 use kernelcast_predictor::Models;
 
 impl Deployment {
@@ -38,6 +38,9 @@ impl Deployment {
         let mut notes = Vec::new();
         for answer in answers.iter().filter_map(|answer| answer.of_step_model) {
             notes.extend(answer.notes().map(|note| model.describe(note, &answer)));
+        }
+        if model.filled_in(&Default::default()).all(|(column, _)| column != settings::LLM) {
+            notes.push("unnamed_llm: the step model names no LLM, and is taken to be of this config".to_owned());
         }
         notes.sort();
         notes.dedup();

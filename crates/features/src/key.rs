@@ -42,6 +42,13 @@ impl Key {
         value(name).or_else(|| value("tp").filter(|_| PARALLELISM.contains(&name)).map(|_| "1"))
     }
 
+    /// Whether `tp`, `ep` and `pp` say all of its layout. With copies of attention, each GPU has experts of its own.
+    pub fn has_plain_layout(&self) -> bool {
+        let [tp, ep, _, dp] =
+            PARALLELISM.map(|name| self.setting(name).and_then(|count| count.parse().ok()).unwrap_or(1.0));
+        dp == 1.0 || ep == 1.0 || tp * dp == ep
+    }
+
     /// Takes in another spelling of the same key. The result is the same whichever came first.
     pub fn merge_spelling(&mut self, other: &Self) {
         let own = [&mut self.device, &mut self.framework, &mut self.version, &mut self.source];

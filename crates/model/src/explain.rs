@@ -85,10 +85,14 @@ impl ResolvedQuery<'_> {
     pub fn nearest_rows(&self) -> Vec<NearRow> {
         let workload = self.model.workload();
         let asked = workload.magnitudes(&self.sizes);
+        // A step's variances and pairs would only crowd its counts.
+        let is_telling = |size: usize| self.specialised.is_some() || workload.sizes[size].whole;
         let mut rows = Vec::new();
         self.model.for_each_measured(self.variant(), |sizes, latency_ms| {
             let mut distance = 0.0;
-            for (size, magnitude) in workload.magnitudes(sizes).into_iter().enumerate() {
+            for (size, magnitude) in
+                workload.magnitudes(sizes).into_iter().enumerate().filter(|(size, _)| is_telling(*size))
+            {
                 let penalty = if size == workload.size_axis() { 1.0 } else { OTHER_CURVE_PENALTY };
                 distance += penalty * (magnitude / asked[size]).ln().abs();
             }
@@ -98,11 +102,7 @@ impl ResolvedQuery<'_> {
 
         let mut nearest = Vec::new();
         for (_, sizes, latency_ms) in rows.into_iter().take(NEAREST_ROWS) {
-            // A step's variances and pairs would only crowd its counts.
-            let is_shown = |size: usize| {
-                self.model.metadata().sizes[size].varies() && (self.specialised.is_some() || workload.sizes[size].whole)
-            };
-            let shown = (0..sizes.len()).filter(|&size| is_shown(size));
+            let shown = (0..sizes.len()).filter(|&size| self.model.metadata().sizes[size].varies() && is_telling(size));
             nearest.push(NearRow {
                 sizes: shown.map(|size| (workload.sizes[size].name.clone(), sizes[size])).collect(),
                 latency_ms,

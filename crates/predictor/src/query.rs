@@ -46,10 +46,10 @@ impl Query {
         self.columns().any(|name| name == column)
     }
 
-    /// The value for a setting of a step model's deployment, under any of its names.
-    pub fn setting(&self, name: &str) -> Option<&str> {
-        let by_alias = || self.fixed.iter().find(|(column, _)| settings::named(column) == Some(name));
-        self.value(name).or_else(|| by_alias().map(|(_, value)| value.as_str()))
+    /// The column and the value for a setting of a step model's deployment, under any of its names.
+    pub fn setting(&self, name: &str) -> Option<(&str, &str)> {
+        let giving = self.fixed.iter().filter(|(column, _)| settings::named(column) == Some(name));
+        giving.min_by_key(|(column, _)| column != name).map(|(column, value)| (column.as_str(), value.as_str()))
     }
 
     /// The parts of a model's key that it doesn't give.

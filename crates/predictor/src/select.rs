@@ -128,7 +128,11 @@ impl Candidates<'_> {
 
     /// Drops the step models of other deployments. One that doesn't know the setting stays only if none has its value.
     fn require_setting(&mut self, setting: &str) -> Result<(), PrepareError> {
-        let Some(value) = self.query.setting(setting) else { return Ok(()) };
+        let Some((column, value)) = self.query.setting(setting) else { return Ok(()) };
+        // Beside a config, a log's column such as `model` was only a label.
+        if self.models.iter().all(|(_, model)| model.roles.is_passed_over(column)) {
+            return Ok(());
+        }
         let has_value =
             |model: &Metadata| model.key.setting(setting).is_some_and(|own| settings::are_same(setting, own, value));
         let is_known = self.models.iter().any(|(_, model)| has_value(model));
@@ -139,6 +143,8 @@ impl Candidates<'_> {
         if !self.prefer(may_stay) {
             return Err(self.unknown(setting, value, self.values(setting)));
         }
+        // `org/name` and `name` may both be there.
+        self.prefer(|model| !model.is_of_steps() || model.key.setting(setting).map(fold) == Some(fold(value)));
         self.met.push(format!("{setting}={value}"));
         Ok(())
     }

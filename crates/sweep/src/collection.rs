@@ -100,7 +100,8 @@ impl Collection {
             }
         }
         let mut sweeps = Vec::new();
-        for (id, mut sharing) in by_id {
+        for (id, sharing) in by_id {
+            let mut sharing = merge_ranks(sharing, &mut report.warnings);
             if sharing.len() > 1 {
                 match pool(&sharing, layout, &mut report.warnings) {
                     Ok(pooled) => sharing = vec![pooled],
@@ -113,7 +114,6 @@ impl Collection {
             }
             sweeps.append(&mut sharing);
         }
-        report.warnings.extend(sweeps.iter_mut().filter_map(merge_ranks));
         Ok(Self { sweeps, report })
     }
 }

@@ -28,7 +28,7 @@ pub struct Sweep {
     /// For a log of steps whose config is known.
     pub kernels: Option<Arc<KernelTimes>>,
     /// For each row of a log whose ranks each write their own, until those of one step are merged.
-    pub(crate) stamps: Vec<Stamp>,
+    pub(crate) origins: Vec<Origin>,
     /// The rows that the user took out.
     pub excluded: Option<Arc<Sweep>>,
     /// Row after row, in the workload's order.
@@ -46,16 +46,16 @@ pub struct Row {
     pub latency_ms: f64,
 }
 
-/// Who logged a step, and when.
+/// Which rank logged a row, and of which step.
 #[derive(Clone, Debug)]
-pub(crate) struct Stamp {
+pub(crate) struct Origin {
     pub rank: Arc<str>,
-    pub pass: Pass,
+    pub step: StepId,
 }
 
-/// One forward pass of all a worker's ranks.
+/// A step that all of a worker's ranks take together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Pass {
+pub(crate) struct StepId {
     pub worker: Arc<str>,
     pub counter: Arc<str>,
     /// How often the rank had this counter before, as it has after a restart.
@@ -88,7 +88,7 @@ impl Sweep {
             rows: Vec::new(),
             files: Vec::new(),
             kernels: None,
-            stamps: Vec::new(),
+            origins: Vec::new(),
             excluded: None,
             sizes: Vec::new(),
         }
@@ -114,6 +114,16 @@ impl Sweep {
     pub fn push(&mut self, row: Row, sizes: &[f64]) {
         self.rows.push(row);
         self.sizes.extend(sizes);
+    }
+
+    /// Adds the steps of another log after its own.
+    pub(crate) fn append(&mut self, log: &Self) {
+        let first_file = self.files.len() as u32;
+        self.rows.extend(log.rows.iter().map(|row| Row { file: first_file + row.file, ..*row }));
+        self.sizes.extend(&log.sizes);
+        self.files.extend(log.files.iter().cloned());
+        self.origins.extend(log.origins.iter().cloned());
+        self.key.merge_spelling(&log.key);
     }
 
     pub fn sizes(&self, row: usize) -> &[f64] {

@@ -34,6 +34,11 @@ pub enum Warning {
     )]
     WaitingRanks { file: Arc<str>, count: usize },
     #[error(
+        "{file}: its ranks disagree on the time of one counter_id, so each row is taken for a step of its own. \
+         If they wait for each other, give their rows of one step one counter_id; --ignore dp_rank confirms that they don't"
+    )]
+    IndependentRanks { file: Arc<str> },
+    #[error(
         "{file}: `{column}` varies, and is no part of a step, so one model averages over it. If it changes the time, \
          --rename {column}=llm trains a model for each of its values; --ignore confirms that it doesn't"
     )]

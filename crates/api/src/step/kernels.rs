@@ -3,7 +3,7 @@
 use super::settings::{llm_of_config, options_of};
 use crate::error::{Error, Usage};
 use crate::warning::Warning;
-use kernelcast_deployment::{Config, Deployment};
+use kernelcast_deployment::{Config, Deployment, DeploymentError};
 use kernelcast_features::names::fold;
 use kernelcast_features::step::settings::{self, LLM};
 use kernelcast_predictor::Models;
@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// The settings that a log's own key may give its prior.
-const OF_THE_LOG: [&str; 6] = ["tp", "ep", "pp", "weight_dtype", "expert_dtype", "kv_cache_dtype"];
+const OF_THE_LOG: [&str; 7] = ["tp", "ep", "pp", "cuda_graph_tokens", "weight_dtype", "expert_dtype", "kv_cache_dtype"];
 
 /// The layout for logs of the deployment whose `settings` the user gave.
 pub fn with_deployment(layout: Layout, settings: &[(String, String)]) -> Layout {
@@ -47,6 +47,10 @@ pub fn add_kernels(
     let (config, none) = (Config::open(path)?, Models::from_bytes(Vec::<Vec<u8>>::new())?);
     let (models, mut warnings) = (donors.unwrap_or(&none), Vec::new());
     for log in logs {
+        if !log.key.has_plain_layout() {
+            let why = "tp, which here counts the GPUs of one copy of attention, times dp must be ep";
+            return Err(DeploymentError::BadLayout(format!("for the kernels of {}, {why}", log.name())).into());
+        }
         let framework = fold(&log.key.framework);
         let has_own_kernels = models.catalog().metadata().any(|model| fold(&model.key.framework) == framework);
         let setting = |name: &str| match name {

@@ -62,8 +62,11 @@ pub fn setting_named(column: &str) -> &str {
 pub fn llm_of_config(config: &str) -> String {
     let path = std::path::absolute(config).unwrap_or_default();
     let named = if path.ends_with("config.json") { path.parent() } else { Some(&*path) };
-    let name = named.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    name.strip_suffix(".json").unwrap_or(&name).to_owned()
+    // Hugging Face's cache has `models--ORG--NAME/snapshots/HASH`.
+    let in_cache = named.and_then(Path::parent).filter(|folder| folder.ends_with("snapshots")).and_then(Path::parent);
+    let name = in_cache.or(named).and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let name = if in_cache.is_some() { name.rsplit("--").next().unwrap_or(&name) } else { &name };
+    name.strip_suffix(".json").unwrap_or(name).to_owned()
 }
 
 /// `setting` gives the value of one of [`SETTINGS`], and `sheets` replace the built-in data sheets.
@@ -94,4 +97,16 @@ pub fn options_of(
     options.kv_cache_dtype = setting("kv_cache_dtype");
     options.set_data_sheet(Layout { sheets: sheets.to_vec(), ..Layout::default() }.sheet(&options.device));
     Ok(options)
+}
+
+#[test]
+fn a_config_names_its_llm() {
+    for config in [
+        "a/Qwen3-32B.json",
+        "a/Qwen3-32B/",
+        "a/Qwen3-32B/config.json",
+        "models--Qwen--Qwen3-32B/snapshots/92/config.json",
+    ] {
+        assert_eq!(llm_of_config(config), "Qwen3-32B", "{config}");
+    }
 }

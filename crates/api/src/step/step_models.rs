@@ -8,11 +8,12 @@ use kernelcast_features::{Key, device};
 use kernelcast_predictor::{Models, PrepareError};
 
 /// The settings that change a step's time, each with its value in a model that doesn't name it.
-const TIMED: [(&str, Option<&str>); 7] = [
+const TIMED: [(&str, Option<&str>); 8] = [
     ("tp", Some("1")),
     ("ep", Some("1")),
     ("pp", Some("1")),
     ("speculative_tokens", Some("0")),
+    ("cuda_graph_tokens", None),
     ("weight_dtype", None),
     ("expert_dtype", None),
     ("kv_cache_dtype", None),
@@ -47,7 +48,11 @@ pub fn find(models: &Models, values: &mut SettingValues) -> Result<Option<String
         }
         _ => {
             let choices = fitting.iter().map(|key| describe(key)).collect();
-            Err(PrepareError::Ambiguous { column: "step model, by its settings".to_owned(), choices }.into())
+            Err(PrepareError::Ambiguous {
+                column: "step model, by its settings or by giving its file to --models".to_owned(),
+                choices,
+            }
+            .into())
         }
     }
 }
@@ -65,6 +70,7 @@ fn fits(key: &Key, values: &SettingValues) -> bool {
             .is_none_or(|asked| key.setting(name).or(default).is_some_and(|value| are_same(name, value, asked)))
     };
     is_of_device
+        && key.has_plain_layout()
         && has_part("framework")
         && has_part("version")
         && key.setting(LLM).is_none_or(|name| are_same(LLM, name, &llm(values)))

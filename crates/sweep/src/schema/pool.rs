@@ -9,10 +9,9 @@ use super::group::Group;
 use super::layout::{Layout, Settled};
 use super::target::Target;
 use super::{gpus, overlap};
-use crate::lockstep::are_ranks;
 use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::report::Report;
-use crate::sweep::{Row, Sweep};
+use crate::sweep::Sweep;
 use crate::table::Table;
 use crate::unit::Unit;
 use crate::warning::{Unlike, Warning};
@@ -30,7 +29,7 @@ pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning
         }
     }
     if sweeps.iter().any(Sweep::is_log) {
-        let are_one_log = (is_insisted_on || are_ranks(sweeps)) && sweeps.iter().all(Sweep::is_log);
+        let are_one_log = is_insisted_on && sweeps.iter().all(Sweep::is_log);
         return if are_one_log { Ok(one_after_another(sweeps)) } else { Err(Unlike::Logs) };
     }
     if !is_insisted_on && BTreeSet::from_iter(sweeps.iter().filter_map(filing)).len() > 1 {
@@ -91,15 +90,8 @@ fn read_as_one(sweeps: &[Sweep], table: &Table, layout: &Layout, warnings: &mut 
 
 /// Logs of steps have no columns to tell them apart.
 fn one_after_another(logs: &[Sweep]) -> Sweep {
-    let (mut pooled, are_ranks) = (logs[0].clone(), are_ranks(logs));
-    for log in &logs[1..] {
-        for (index, row) in log.rows.iter().enumerate() {
-            pooled.push(Row { file: pooled.files.len() as u32 + row.file, ..*row }, log.sizes(index));
-        }
-        pooled.files.extend(log.files.iter().cloned());
-        pooled.stamps.extend(log.stamps.iter().filter(|_| are_ranks).cloned());
-        pooled.key.merge_spelling(&log.key);
-    }
+    let mut pooled = logs[0].clone();
+    logs[1..].iter().for_each(|log| pooled.append(log));
     pooled
 }
 

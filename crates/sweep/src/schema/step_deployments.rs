@@ -21,6 +21,10 @@ impl<'a> SettingColumns<'a> {
             found
                 .extend(table.column(setting).filter(|column| column.values.len() > 1).map(|column| (setting, column)));
         }
+        // A config names the LLM, unless the log says `llm` itself or has several.
+        let is_replaced =
+            |column: &Column| column.name != LLM && column.values.len() == 1 && given(layout, LLM).is_some();
+        found.retain(|(setting, column)| !(*setting == LLM && is_replaced(column)));
         let has_steps = table.column_names().any(describes_a_step);
         found.retain(|(_, column)| has_steps && layout.leaves_out(&column.name) != Some("--ignore"));
         Self(found)

@@ -12,7 +12,7 @@ use crate::io::read::is_blank;
 use crate::left_out::RowFault;
 use crate::profiles::dynamo;
 use crate::report::Report;
-use crate::sweep::{Pass, Row, Stamp, Sweep};
+use crate::sweep::{Origin, Row, StepId, Sweep};
 use crate::warning::Warning;
 use kernelcast_features::ops::engine_step;
 use kernelcast_features::step::columns::{
@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 /// A column with no more values than this may be a setting of the engine, and no counter or time stamp.
 const MAX_VALUES_OF_A_SETTING: usize = 16;
+const MAX_WORKERS: usize = 256;
 
 struct StepRow<'a> {
     columns: &'a [&'a Column],
@@ -55,7 +56,7 @@ impl Schema<'_> {
                 None if is_input => Role::Size,
                 None if may_be_a_setting(column, &group.rows) => {
                     suspects.push(column);
-                    Role::LeftOut
+                    if Hint::of(&column.header).is_some() { Role::Bookkeeping } else { Role::LeftOut }
                 }
                 None => Role::Bookkeeping,
             };
@@ -71,9 +72,9 @@ impl Schema<'_> {
             report.warnings.push(Warning::NoCachedPrefixes { file: table.name.clone() });
         }
 
-        let (mut idle, mut table_rows, mut stamper) = (Vec::new(), Vec::new(), Stamper::new(self));
+        let (mut idle, mut table_rows, mut origins) = (Vec::new(), Vec::new(), OriginReader::new(self));
         for &row in self.whole_rows(&group.rows, &inputs, report) {
-            let stamp = stamper.next(row);
+            let origin = origins.next(row);
             if let Some(fault) = self.unknown_record(row) {
                 report.left_out.push(table.left_out(row, fault));
                 continue;
@@ -89,7 +90,7 @@ impl Schema<'_> {
                 Ok((_, 0.0)) => report.left_out.push(table.left_out(row, RowFault::ZeroLatency)),
                 Ok((sums, latency_ms)) => {
                     sweep.push(Row { variant: 0, file: 0, line: table.lines[row], latency_ms }, &sums.sizes());
-                    sweep.stamps.extend(stamp);
+                    sweep.origins.extend(origin);
                     table_rows.push(row);
                 }
                 Err(fault) => report.left_out.push(table.left_out(row, fault)),
@@ -103,8 +104,10 @@ impl Schema<'_> {
             let (file, name) = (table.name.clone(), column.name.clone());
             match mixed_log::effect(&sweep, &column.map_rows(&table_rows, |code| code)) {
                 Effect::Ratio(ratio) => return Err(Problem::MixedLog { column: name, ratio }.in_file(&file)),
-                Effect::Unknown => report.warnings.push(Warning::VariesInLog { file, column: name }),
-                Effect::None => {}
+                Effect::Unknown if Hint::of(&column.header).is_none() => {
+                    report.warnings.push(Warning::VariesInLog { file, column: name });
+                }
+                _ => {}
             }
         }
         Ok(sweep)
@@ -112,7 +115,10 @@ impl Schema<'_> {
 
     /// Another version's fields may mean something else.
     fn unknown_record(&self, row: usize) -> Option<RowFault> {
-        let cell = self.table.cell(row, dynamo::RECORD_VERSION)?;
+        // Beside a framework the column may be its release, which is no whole number.
+        let is_of_a_record = |cell: &&str| cell.parse::<u32>().is_ok() && dynamo::is_log(self.table.column_names());
+        let plain = || self.table.cell(row, "version").filter(is_of_a_record);
+        let cell = self.table.cell(row, dynamo::RECORD_VERSION).or_else(plain)?;
         (self.table.numbers.parse(cell) != Ok(dynamo::KNOWN_RECORD_VERSION)).then(|| RowFault::BadValue {
             column: "version".to_owned(),
             cell: cell.to_owned(),
@@ -122,37 +128,37 @@ impl Schema<'_> {
 }
 
 /// Tells which rows of a log's ranks are of one step. Without a counter, they are matched in their order.
-struct Stamper<'a> {
+struct OriginReader<'a> {
     /// Of the rank, the worker and the counter.
     columns: [Option<&'a Column>; 3],
     seen: HashMap<[Arc<str>; 3], usize>,
 }
 
-impl<'a> Stamper<'a> {
+impl<'a> OriginReader<'a> {
     fn new(schema: &Schema<'a>) -> Self {
         let column = |name| schema.table.column(name).filter(|_| schema.layout.leaves_out(name) != Some("--ignore"));
         Self { columns: [dynamo::RANK, dynamo::WORKER, dynamo::COUNTER].map(column), seen: HashMap::new() }
     }
 
     /// `None` if the log names no ranks.
-    fn next(&mut self, row: usize) -> Option<Stamp> {
+    fn next(&mut self, row: usize) -> Option<Origin> {
         self.columns[0]?;
         let cell = |column: &Column| column.values[column.codes[row] as usize].clone();
         let cells = self.columns.map(|column| column.map(cell).unwrap_or_default());
         let seen = self.seen.entry(cells.clone()).or_default();
         *seen += 1;
         let [rank, worker, counter] = cells;
-        Some(Stamp { rank, pass: Pass { worker, counter, repeat: *seen - 1 } })
+        Some(Origin { rank, step: StepId { worker, counter, repeat: *seen - 1 } })
     }
 }
 
 fn may_be_a_setting(column: &Column, rows: &[usize]) -> bool {
     let counts = column.counts(rows);
-    let is_few = (2..=MAX_VALUES_OF_A_SETTING.min(rows.len() / 2)).contains(&counts.len());
-    let is_bookkeeping = [dynamo::RANK, dynamo::RECORD_VERSION].contains(&column.name.as_str())
-        || dynamo::is_of_the_queue(&column.name)
-        || (Hint::of(&column.header).is_some() && column.name != dynamo::WORKER);
-    is_few && !is_bookkeeping
+    let most = if column.name == dynamo::WORKER { MAX_WORKERS } else { MAX_VALUES_OF_A_SETTING };
+    let is_few = (2..=most.min(rows.len() / 2)).contains(&counts.len());
+    let is_of_the_record = [dynamo::RANK, dynamo::COUNTER, dynamo::RECORD_VERSION].contains(&column.name.as_str());
+    let is_a_result = Hint::of(&column.header).is_some_and(|hint| hint != Hint::Id);
+    is_few && !is_of_the_record && !is_a_result && !dynamo::is_of_the_queue(&column.name)
 }
 
 impl StepRow<'_> {

@@ -18,6 +18,10 @@ settings! {
         degrees_of_freedom: f64 = 2.5 in 1.0..=100.0,
         /// The loss's scale is this many times wider for slow steps, so that of two modes the fit follows the faster.
         slow_side_scale: f64 = 2.5 in 1.0..=100.0,
+        /// A loss whose two sides are alike must raise the log evidence by this much.
+        symmetric_penalty: f64 = 1.0 in 0.0..=1000.0,
+        /// Its scale must be over this too. Near `min_scale`, the evidence favours it whatever the noise is.
+        min_symmetric_scale: f64 = 0.045 in 0.0..=10.0,
         /// The scale starts here, in log latency, so that every step has a say at first.
         first_scale: f64 = 0.3 in 0.01..=10.0,
         /// In one iteration it falls to no less than this share of itself.
@@ -106,9 +110,9 @@ settings! {
         pooled_steps: f64 = 8.0 in 0.0..=1000.0,
         /// The half-widths to expect from the steps' scatter, in units of the loss's scale.
         prior_below: f64 = 1.0 in 0.0..=100.0,
-        /// The slow side's is wider.
+        /// The slow side's is wider. With symmetric noise, both are this wide.
         prior_above: f64 = 2.7 in 0.0..=100.0,
-        /// Those count as this many steps. A log's warm-up and its stalls make its own tail a poor guide.
+        /// Those count as at most this many steps. A log's warm-up and its stalls make its own tail a poor guide.
         prior_steps: f64 = 90.0 in 0.01..=1000.0,
         /// Turns a posterior variance into a squared 90% half-width. It is under 1.645 squared, as the priors are wide.
         weight_factor: f32 = 1.5 in 0.0..=100.0,

@@ -3,11 +3,10 @@
 //! A held-out step's score is the least half-width for scatter that would cover it, in units of its regime's scale, and
 //! negative if the step was faster than predicted.
 
-use super::fit::fit;
+use super::fit::{Fit, Noise, fit};
 use super::log::{Form, Observation, phase_of};
 use super::model::assemble;
 use crate::params::{LEVEL, StepIntervalParams, TrainParams};
-use kernelcast_features::ops::engine_step::REGIMES;
 use kernelcast_model::step::{CompiledStep, StepModel};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
@@ -23,11 +22,10 @@ struct HeldOut {
     relative_error: f64,
 }
 
-/// `scales` are those of the model's own fit.
 pub(super) fn calibrate(
     params: &TrainParams,
     (sweep, form, steps): (&Sweep, &Form, &[Observation]),
-    scales: [f64; REGIMES],
+    &Fit { scales, noise, .. }: &Fit,
     model: &mut StepModel,
 ) {
     let blocks = blocks_of_time(steps, params.step_interval.folds);
@@ -36,12 +34,12 @@ pub(super) fn calibrate(
             let own = steps.iter().zip(&blocks).filter(|(_, block)| (**block == fold) == is_held_out);
             own.map(|(step, _)| step.clone()).collect()
         };
-        score(params, sweep, form, &side(false), &side(true))
+        score(params, sweep, (form, noise), &side(false), &side(true))
     };
     let held_out: Vec<HeldOut> = (0..params.step_interval.folds).into_par_iter().flat_map_iter(of_fold).collect();
 
     for (regime, own) in model.log.regimes.iter_mut().enumerate() {
-        let [below, above] = quantiles(&params.step_interval, &held_out, phase_of(regime));
+        let [below, above] = quantiles(&params.step_interval, &held_out, phase_of(regime), noise);
         (own.noise_below, own.noise_above) = ((below * scales[regime]) as f32, (above * scales[regime]) as f32);
     }
     for (phase, name) in PHASES.into_iter().enumerate() {
@@ -65,14 +63,14 @@ fn blocks_of_time(steps: &[Observation], folds: usize) -> Vec<usize> {
 fn score(
     params: &TrainParams,
     sweep: &Sweep,
-    form: &Form,
+    (form, noise): (&Form, Noise),
     kept: &[Observation],
     tested: &[Observation],
 ) -> Vec<HeldOut> {
     if kept.is_empty() || tested.is_empty() {
         return Vec::new();
     }
-    let fit = fit(params, form, kept);
+    let fit = fit(params, form, kept, noise);
     let (compiled, mut held_out) = (CompiledStep::new(Arc::new(assemble(params, sweep, form, kept, &fit))), Vec::new());
     for step in tested {
         let estimate = compiled.model.log.estimate(&compiled.point(sweep.sizes(step.row)));
@@ -92,13 +90,19 @@ fn score(
 }
 
 /// The half-widths below and above, in units of the scale.
-fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize) -> [f64; 2] {
+fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize, noise: Noise) -> [f64; 2] {
+    let (share_below, prior_below) = match noise {
+        Noise::Skewed => (params.share_below, params.prior_below),
+        Noise::Symmetric => ((1.0 - LEVEL) / 2.0, params.prior_above),
+    };
     let total: f64 = held_out.iter().map(|own| own.weight).sum();
     let weight_of = |own: &HeldOut| {
         own.weight * (f64::from(own.phase == phase) + params.pooled_steps / total.max(params.pooled_steps))
     };
     let mut scores: Vec<(f64, f64)> = held_out.iter().map(|own| (own.score, weight_of(own))).collect();
-    scores.extend(prior_scores(params));
+    // The scale of a few steps is itself uncertain, so the prior never outweighs their scores.
+    let sides = [(-prior_below, share_below), (params.prior_above, 1.0 - LEVEL - share_below)];
+    scores.extend(prior_scores(sides, params.prior_steps.min(total.max(1.0))));
     scores.sort_by(|a, b| a.0.total_cmp(&b.0));
     let count: f64 = scores.iter().map(|(_, weight)| weight).sum();
     let at = |share: f64| {
@@ -109,16 +113,16 @@ fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize) ->
         });
         reached.map_or(0.0, |(score, _)| *score)
     };
-    [-at(params.share_below), at(params.share_below + LEVEL)].map(|half_width| half_width.max(0.0))
+    [-at(share_below), at(share_below + LEVEL)].map(|half_width| half_width.max(0.0))
 }
 
-/// Weighted scores that stand for the prior: evenly spaced quantiles of an exponential tail on each side.
+/// Weighted scores that stand for the prior: evenly spaced quantiles of an exponential tail on each side. A side has its
+/// half-width, and the share of steps outside that.
 ///
 /// They are mixed with the log's own, so that a second mode which the log clearly has stays inside the interval.
-fn prior_scores(params: &StepIntervalParams) -> impl Iterator<Item = (f64, f64)> {
+fn prior_scores(sides: [(f64, f64); 2], total_weight: f64) -> impl Iterator<Item = (f64, f64)> {
     const SCORES_ON_A_SIDE: u32 = 100;
-    let sides = [(-params.prior_below, params.share_below), (params.prior_above, 1.0 - LEVEL - params.share_below)];
-    let weight = params.prior_steps / f64::from(2 * SCORES_ON_A_SIDE);
+    let weight = total_weight / f64::from(2 * SCORES_ON_A_SIDE);
     sides.into_iter().flat_map(move |(half_width, share_outside)| {
         let tails = (0..SCORES_ON_A_SIDE).map(|index| (f64::from(index) + 0.5) / f64::from(SCORES_ON_A_SIDE));
         tails.map(move |tail| (half_width * tail.ln() / (2.0 * share_outside).ln(), weight))

@@ -29,11 +29,21 @@ pub(super) struct Fit {
     pub covariance: Mat<f64>,
     /// Of each regime's loss, on its fast side.
     pub scales: [f64; REGIMES],
+    pub noise: Noise,
     /// The negative log evidence, but for a constant.
     pub cost: f64,
 }
 
+/// The shape of the steps' scatter about the formula.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Noise {
+    /// With a long tail or a second mode on the slow side, as most engines have.
+    Skewed,
+    Symmetric,
+}
+
 struct Problem<'a> {
+    noise: Noise,
     params: &'a StepFitParams,
     steps: &'a [Observation],
     prior: Prior,
@@ -43,7 +53,7 @@ struct Problem<'a> {
 }
 
 /// The loss has a minimum in which the host bounds the short steps, and one in which it doesn't. Both are tried.
-pub(super) fn fit(params: &TrainParams, form: &Form, steps: &[Observation]) -> Fit {
+pub(super) fn fit(params: &TrainParams, form: &Form, steps: &[Observation], noise: Noise) -> Fit {
     let (prior, terms) = (Prior::new(&params.step_prior, form, steps), form.terms());
     let (mut low, mut high) = (prior.mean.clone(), prior.mean.clone());
     for regime in 0..REGIMES {
@@ -52,7 +62,7 @@ pub(super) fn fit(params: &TrainParams, form: &Form, steps: &[Observation]) -> F
         low[host] += LOW_HOST_SHARE.ln();
         high[host] = log_quantile(in_regime, HIGH_HOST_QUANTILE).unwrap_or(low[host]);
     }
-    let problem = Problem { params: &params.step_fit, steps, prior, terms, basis: Mat::zeros(steps.len(), 0) };
+    let problem = Problem { noise, params: &params.step_fit, steps, prior, terms, basis: Mat::zeros(steps.len(), 0) };
     let [low, high] = [low, high].map(|start| problem.solve(start));
     if high.cost < low.cost { high } else { low }
 }
@@ -68,7 +78,7 @@ pub(super) fn refit_with_basis(
     let prior = Prior::new(&params.step_prior, form, steps).extended(precision);
     let mut parameters = start.parameters.clone();
     parameters.resize(prior.mean.len(), 0.0);
-    let problem = Problem { params: &params.step_fit, steps, prior, terms: form.terms(), basis };
+    let problem = Problem { noise: start.noise, params: &params.step_fit, steps, prior, terms: form.terms(), basis };
     for _ in 0..params.step_correction.iterations {
         if problem.improve(&mut parameters, &start.scales) < TOLERANCE {
             break;
@@ -97,6 +107,7 @@ impl Problem<'_> {
             covariance: hessian.map_or_else(|| Mat::full(size, size, f64::NAN), |own| own.inverse()),
             parameters,
             scales,
+            noise: self.noise,
         }
     }
 
@@ -116,6 +127,10 @@ impl Problem<'_> {
             share /= 2.0;
         }
         0.0
+    }
+
+    fn slow_side_scale(&self) -> f64 {
+        if self.noise == Noise::Skewed { self.params.slow_side_scale } else { 1.0 }
     }
 
     fn formula_parameters(&self) -> usize {
@@ -143,7 +158,7 @@ impl Problem<'_> {
             let power = (smaller / larger).powi(q);
             let residual = step.log_ms - correction - larger.ln() - power.ln_1p() / f64::from(q);
             let gpu_share = if gpu_ms == larger { 1.0 } else { power } / (1.0 + power);
-            let widening = if residual > 0.0 { self.params.slow_side_scale } else { 1.0 };
+            let widening = if residual > 0.0 { self.slow_side_scale() } else { 1.0 };
             slopes[..terms].iter_mut().for_each(|ms| *ms *= gpu_share / gpu_ms);
             slopes[terms] = 1.0 - gpu_share;
             visit(step, residual / widening, widening, &slopes[..=terms]);
@@ -152,7 +167,9 @@ impl Problem<'_> {
 
     /// The negative log posterior.
     fn objective(&self, parameters: &[f64], scales: &[f64; REGIMES]) -> f64 {
-        let (nu, log_scales) = (self.params.degrees_of_freedom, scales.map(f64::ln));
+        // The density is normalised by the mean of its two sides' scales.
+        let log_scales = scales.map(|scale| (scale * (1.0 + self.slow_side_scale()) / 2.0).ln());
+        let nu = self.params.degrees_of_freedom;
         let mut sum = self.prior.penalty(parameters);
         self.each_step(parameters, |step, residual, _, _| {
             let loss = 0.5 * (nu + 1.0) * ((residual / scales[step.regime]).powi(2) / nu).ln_1p();

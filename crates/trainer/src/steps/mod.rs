@@ -3,12 +3,12 @@
 mod calibration;
 mod correction;
 mod fit;
-mod graph_limits;
 mod landmarks;
 mod log;
 mod model;
 mod plan;
 mod prior;
+mod selection;
 mod train;
 
 pub(crate) use plan::plan;

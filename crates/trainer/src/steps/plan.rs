@@ -1,7 +1,7 @@
 //! Picks the steps to measure. Their covariance is that of the formula's weights, carried to each step, plus a smooth
 //! part for what the formula lacks.
 
-use super::fit::fit;
+use super::fit::{Noise, fit};
 use super::log::Form;
 use super::model::assemble;
 use crate::design::{Design, Plan};
@@ -15,7 +15,7 @@ use std::sync::Arc;
 /// With no `present` model, it goes by the prior.
 pub(crate) fn plan(params: &TrainParams, candidates: &Sweep, budget: usize, present: Option<&Arc<StepModel>>) -> Plan {
     let form = Form::usual(candidates);
-    let prior = || Arc::new(assemble(params, candidates, &form, &[], &fit(params, &form, &[])));
+    let prior = || Arc::new(assemble(params, candidates, &form, &[], &fit(params, &form, &[], Noise::Skewed)));
     let compiled = CompiledStep::new(present.cloned().unwrap_or_else(prior));
     let (log, point) = (&compiled.model.log, |row: &usize| compiled.point(candidates.sizes(*row)));
 

@@ -1,9 +1,9 @@
 //! From a log of steps to a calibrated model.
 
 use super::calibration::calibrate;
-use super::graph_limits::{Trial, best_fit};
 use super::log::{Form, weighted};
 use super::model::assemble;
+use super::selection::{Trial, best_fit};
 use crate::error::TrainError;
 use crate::trainer::Trainer;
 use kernelcast_model::step::{CompiledStep, StepModel};
@@ -38,7 +38,7 @@ pub(crate) fn train(trainer: &Trainer, sweep: &Sweep) -> Result<StepModel, Train
     let mut model = assemble(params, sweep, &form, &steps, &fit);
 
     // 4. Calibrate the interval on held-out stretches of time.
-    calibrate(params, (sweep, &form, &steps), fit.scales, &mut model);
+    calibrate(params, (sweep, &form, &steps), &fit, &mut model);
     Ok(model)
 }
 

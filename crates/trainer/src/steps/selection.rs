@@ -1,13 +1,13 @@
-//! Finds the largest CUDA graphs of a log's engine: those with which the formula has the most evidence.
+//! Finds the largest CUDA graphs of a log's engine, and the shape of its noise: those with which the formula has the most evidence.
 
-use super::fit::{Fit, fit};
+use super::fit::{Fit, Noise, fit};
 use super::log::{Form, Observation, usual_graph_limits};
 use crate::error::TrainError;
 use crate::params::StepFitParams;
 use crate::trainer::Trainer;
 use kernelcast_features::step::{GraphLimits, Sums};
 use kernelcast_sweep::Sweep;
-use kernelcast_sweep::stats::quantile;
+use kernelcast_sweep::stats::{mean, quantile};
 use rayon::prelude::*;
 
 /// The limits on decodes that engines have, the commoner first. With 0, every step is eager.
@@ -29,7 +29,7 @@ pub(super) fn best_fit<'a>(trainer: &Trainer, log: &'a Sweep, rows: &[(usize, f6
         trainer.check_running()?;
         let form = Form::new(graph_limits, log.kernels.as_deref());
         let steps: Vec<Observation> = rows.iter().map(|&(row, weight)| form.observe(log, row, weight)).collect();
-        let mut fit = fit(trainer.params(), &form, &steps);
+        let mut fit = fit(trainer.params(), &form, &steps, Noise::Skewed);
         let unusual = u8::from(graph_limits.with_prefills != usual.with_prefills)
             + u8::from(graph_limits.decodes_alone != usual.decodes_alone);
         fit.cost += f64::from(unusual) * params.other_capture_penalty;
@@ -47,7 +47,16 @@ pub(super) fn best_fit<'a>(trainer: &Trainer, log: &'a Sweep, rows: &[(usize, f6
     let best = better_than(trial(usual)?, others.filter(|limits| *limits != usual).collect())?;
     let with_limit = |decodes_alone| GraphLimits { decodes_alone, ..best.graph_limits };
     let others = other_decode_limits(params, log, usual.decodes_alone).into_iter().map(with_limit).collect();
-    better_than(best, others)
+    let mut best = better_than(best, others)?;
+
+    // A loss that leans to the fast side would put the formula below the middle of symmetric noise.
+    let [skewed, symmetric] =
+        [Noise::Skewed, Noise::Symmetric].map(|noise| fit(trainer.params(), &best.form, &best.steps, noise));
+    let scale = mean(best.steps.iter().map(|step| symmetric.scales[step.regime]));
+    if scale > params.min_symmetric_scale && symmetric.cost + params.symmetric_penalty < skewed.cost {
+        best.fit = symmetric;
+    }
+    Ok(best)
 }
 
 /// Those that would sort the log's decodes otherwise than the usual one does, and that its latencies don't rule out.
