@@ -15,19 +15,21 @@ fn seven_splits_distances_and_a_verdict_for_a_target() {
     }
     // `far` scores the rows 8 and 16 times out, and `batch` those of the top two batch sizes.
     let [far, batch] = [5, 6].map(|index| &model["splits"][index]);
-    let rows_at = |index: usize| model["distances"][index]["rows"].as_u64().unwrap();
+    let mut distances = model["distances_by_size"].clone();
+    distances.as_array_mut().unwrap().retain(|score| score["column"] == "isl");
+    let rows_at = |index: usize| distances[index]["rows"].as_u64().unwrap();
     assert!(far["split"] == "far" && far["rows"] == rows_at(2) + rows_at(3), "{far}");
     let largest = rows(&table).iter().filter(|row| number(row, "batch_size") > 256.0).count();
     assert!(batch["split"] == "batch" && batch["rows"] == largest, "{batch}");
     assert!(model["splits"][2]["mean"].as_f64() < model["splits"][2]["interpolation"].as_f64());
     assert_eq!(
-        model["distances"].as_array().unwrap().iter().map(|at| at["distance"].as_f64().unwrap()).collect::<Vec<_>>(),
+        distances.as_array().unwrap().iter().map(|at| at["distance"].as_f64().unwrap()).collect::<Vec<_>>(),
         [2.0, 4.0, 8.0, 16.0]
     );
-    let groups = &model["at"]["groups"];
-    assert_eq!((&groups[0]["distance"], &groups[0]["expected_error"]), (&8.0.into(), &model["distances"][2]["mean"]));
+    let groups = &model["targets"][0]["groups"];
+    assert_eq!((&groups[0]["distance"], &groups[0]["expected_error"]), (&8.0.into(), &distances[2]["mean"]));
     assert!(groups[1]["distance"] == 32.0 && groups[1]["expected_error"].is_null());
-    assert!(model["at"]["measure"][0].as_str().unwrap().ends_with("isl=131072"));
+    assert!(model["targets"][0]["measure"][0].as_str().unwrap().ends_with("isl=131072"));
 
     // Training on the other rows by hand gives the same score, so the held-out ones played no part.
     let held: Vec<f64> = rows(&dir.read("held.csv"))
@@ -109,7 +111,10 @@ fn a_stale_model_is_called_stale_even_beside_a_few_new_rows() {
             verdict(&json).starts_with("[\"The model is stale: it is 33% off")
                 && verdict(&json).contains("no row is in its interval")
         );
-        assert!(!verdict(&json).contains("Expect") && json["models"][0]["at"]["groups"][0]["expected_error"].is_null());
+        assert!(
+            !verdict(&json).contains("Expect")
+                && json["models"][0]["targets"][0]["groups"][0]["expected_error"].is_null()
+        );
     }
 }
 
@@ -128,11 +133,11 @@ fn errors_stand_under_the_size_that_was_held_out() {
         let model = ask(beyond);
         assert!(model["distances_by_size"].as_array().unwrap().iter().all(|own| own["column"] == held), "{other}");
         assert!(
-            model["at"]["groups"].as_array().unwrap().iter().all(|group| group["expected_error"].is_null()),
+            model["targets"][0]["groups"].as_array().unwrap().iter().all(|group| group["expected_error"].is_null()),
             "{other}"
         );
         let model = ask(&format!("{held}={} {other}=16", 2.0 * limit));
-        assert_eq!(model["at"]["groups"][0]["expected_error"], model["distances_by_size"][0]["mean"]);
+        assert_eq!(model["targets"][0]["groups"][0]["expected_error"], model["distances_by_size"][0]["mean"]);
     }
 }
 
@@ -151,7 +156,7 @@ fn a_transferred_model_has_predicts_distance_and_no_made_up_baseline() {
     dir.ok("train few.csv --donors donors -o m");
     let asked = "kernel_source=flashinfer batch_size=16 isl=4096";
     let json = dir.ok(&format!("evaluate all.csv --models m --json {}", at(asked))).json();
-    let groups = json["models"][0]["at"]["groups"].as_array().unwrap();
+    let groups = json["models"][0]["targets"][0]["groups"].as_array().unwrap();
     // The model's rows have one head count and the table four, which the names must tell apart.
     let whole = serde_json::json!("kernel_source=flashinfer num_heads=128 batch_size=16 isl=4096");
     let group = groups.iter().find(|group| group["curves"].as_array().unwrap().contains(&whole)).unwrap();

@@ -63,8 +63,9 @@ fn a_column_that_follows_from_others_may_be_given_or_left_out() {
 }
 
 #[test]
-fn a_table_that_only_shares_an_ops_name_gets_the_generic_op() {
+fn a_table_that_only_shares_an_ops_name_is_refused_with_the_way_out() {
     let dir = Dir::with("t.csv", flat_start().replace(",up,", ",pre,"));
-    dir.ok("train t.csv -o m").says(&["op pre needs a column", "generic op"]);
-    assert_eq!(dir.ok("predict --models m op=pre tokens=8").rows()[0]["basis"], "measured");
+    dir.expect(1, "train t.csv -o m").says(&["op pre needs it", "--rename", "--op"]);
+    dir.ok("train t.csv --op my_pre -o m");
+    assert_eq!(dir.ok("predict --models m op=my_pre tokens=8").rows()[0]["basis"], "measured");
 }

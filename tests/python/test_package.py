@@ -211,3 +211,27 @@ def test_a_damaged_file_is_a_warning(tmp_path):
     (tmp_path / "empty.kcm").touch()
     with pytest.warns(kernelcast.KernelcastWarning, match="empty.kcm"):
         assert kernelcast.load(tmp_path).ids == kernelcast.load().ids
+
+
+def test_the_module_is_the_command():
+    printed = subprocess.run([sys.executable, "-m", "kernelcast", "--version"], capture_output=True, check=True)
+    assert printed.stdout.decode() == f"kernelcast {kernelcast.__version__}\n"
+
+
+def test_evaluate_answers_for_the_sizes_of_at():
+    tokens = np.arange(1, 61) * 32
+    table, layout = (
+        {"tokens": tokens, "time": 20.0 + tokens},
+        {"target": "time", "unit": "us", "device": "X9", "op": "mlp"},
+    )
+    models = kernelcast.train(table, **layout)
+    assert kernelcast.evaluate(table, models, at={"tokens": 4000}, **layout)["models"][0]["targets"][0]["value"] == 4000
+    with pytest.raises(TypeError, match="dict"):
+        kernelcast.evaluate(table, models, at=("tokens", 4000), **layout)
+
+
+def test_donors_serve_training_and_evaluation():
+    few = pd.read_csv(ROOT / "data/mla-decode-gb200.csv").sample(24, random_state=0)
+    query = {"kernel_source": "best", "num_heads": 128, "batch_size": 7, "isl": 900}
+    assert kernelcast.train([few], donors="builtin").prepare(**query).answer().basis == "transferred"
+    assert kernelcast.evaluate(few, donors=kernelcast.load())["models"][0]["learning_curve"][0]["donors_planned"] > 0

@@ -47,7 +47,6 @@ pub(crate) struct Definition {
     aliases: Vec<(&'static str, &'static str, Expr)>,
     rules: Vec<(&'static str, &'static str)>,
     tile: f64,
-    strict: bool,
     may_cost_nothing: bool,
 }
 
@@ -64,11 +63,6 @@ impl Op {
     /// The columns that it expects to change nothing.
     pub fn labels(&self) -> Vec<&'static str> {
         (self.define)(&Observed::no_table()).labels
-    }
-
-    /// Whether a table that lacks one of its columns is refused. Otherwise it gets the generic op, and a warning.
-    pub fn is_strict(&self) -> bool {
-        (self.define)(&Observed::no_table()).strict
     }
 }
 
@@ -194,11 +188,6 @@ impl Definition {
     /// Says that a real step can lie at each multiple of this width along the size axis.
     pub(crate) fn tiled(self, tile: f64) -> Self {
         Self { tile, ..self }
-    }
-
-    /// Refuses a table that lacks one of the columns. A new op must not: such a table trained before it existed.
-    pub(crate) fn strict(self) -> Self {
-        Self { strict: true, ..self }
     }
 
     /// Says that a latency of zero is no failed measurement.

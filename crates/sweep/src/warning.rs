@@ -72,9 +72,7 @@ pub enum Warning {
          --ignore leaves it out, and --columns confirms it"
     )]
     MayBeResult { file: Arc<str>, column: String },
-    #[error(
-        "{file}: op {op} needs a column {column}, which is missing or not among --columns, so the generic op is used"
-    )]
+    #[error("{file}: op {op} needs a column {column}, which is not among --columns, so the generic op is used")]
     GenericOp { file: Arc<str>, column: String, op: String },
     #[error("{file}: no device column, so going by the folder: {device}")]
     DeviceFromFolder { file: Arc<str>, device: &'static str },

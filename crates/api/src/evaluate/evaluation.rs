@@ -35,8 +35,6 @@ pub struct Evaluation {
     pub splits: Vec<SplitScore>,
     /// Splits that the table is too small for, or has no rows to hold out for.
     pub untested: Vec<String>,
-    /// Along the size axis, and along every size.
-    pub distances: Vec<DistanceScore>,
     pub distances_by_size: Vec<DistanceScore>,
     pub errors: ErrorMap,
     /// One for each target.
@@ -109,7 +107,6 @@ impl Evaluation {
     }
 
     pub(super) fn add_distances(&mut self, rows: &[ScoredRow]) {
-        self.distances.extend(by_distance(rows).into_iter().filter(|own| own.column == self.size_axis));
         self.distances_by_size.extend(by_distance(rows));
     }
 

@@ -163,13 +163,6 @@ impl Evaluated {
 
     pub fn to_json(&self) -> serde_json::Value {
         let skipped: Vec<String> = self.skipped.iter().map(Error::to_string).collect();
-        let of_model = |own: &Evaluation| {
-            let mut json = serde_json::json!(own);
-            if let Some(first) = own.targets.first() {
-                json["at"] = serde_json::json!(first);
-            }
-            json
-        };
-        serde_json::json!({ "models": self.models.iter().map(of_model).collect::<Vec<_>>(), "skipped": skipped })
+        serde_json::json!({ "models": self.models, "skipped": skipped })
     }
 }

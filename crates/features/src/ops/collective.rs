@@ -36,7 +36,6 @@ fn define(dtype: &str, passes: Expr, observed: &Observed) -> Definition {
     let (sent, leaves_node) = (&message * &hops / &gpus, gpus.above(observed.gpus_per_node()));
 
     Definition::default()
-        .strict()
         .category(dtype, None)
         .sizes(SizeKind::Gpus, ["num_gpus"])
         .sizes(SizeKind::Batch, ["message_size"])

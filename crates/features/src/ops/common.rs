@@ -53,7 +53,7 @@ impl Mla {
 
 /// The categories and labels of every MLA table. `tp_size` only says how `num_heads` came about.
 pub fn mla_columns() -> Definition {
-    Definition::default().strict().category("mla_dtype", None).category("kv_cache_dtype", None).labels(["tp_size"])
+    Definition::default().category("mla_dtype", None).category("kv_cache_dtype", None).labels(["tp_size"])
 }
 
 /// Those of a whole attention module.
@@ -99,7 +99,6 @@ impl Definition {
 
     pub(super) fn grouped_query_columns() -> Self {
         Self::default()
-            .strict()
             .category("attn_dtype", Some("bfloat16"))
             .category("kv_cache_dtype", None)
             .size_with(Shape, "beam_width", Zero::Impossible, Some(1.0))

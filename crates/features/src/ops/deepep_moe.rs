@@ -35,7 +35,6 @@ fn define(observed: &Observed) -> Definition {
     let local_experts = size("num_experts") / size("moe_ep_size");
 
     Definition::default()
-        .strict()
         .with_expert_columns()
         .alias("tokens_per_rank", "num_tokens", size("num_tokens") * size("moe_ep_size"))
         .stage([

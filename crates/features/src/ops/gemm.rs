@@ -31,7 +31,6 @@ fn define(observed: &Observed) -> Definition {
     let shows_steps = observed.values("m").iter().filter(|&&m| m > 16.0 && m % 8.0 != 0.0).count() >= 3;
 
     Definition::default()
-        .strict()
         .category("gemm_dtype", Some("unstated"))
         .sizes(SizeKind::Shape, ["n", "k"])
         .sizes(SizeKind::Batch, ["m"])

@@ -38,7 +38,6 @@ fn define(observed: &Observed) -> Definition {
     let routed = &tokens * size("topk");
 
     Definition::default()
-        .strict()
         .with_expert_columns()
         .category(KERNEL, Some("unstated"))
         .stage([

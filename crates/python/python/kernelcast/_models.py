@@ -134,14 +134,16 @@ def evaluate(
     models: Models | Path | None = None,
     *,
     donors: Models | Path | None = None,
-    at: tuple[str, float] | Mapping[str, object] | None = None,
+    at: Mapping[str, object] | None = None,
     **layout: object,
 ) -> dict[str, Any]:
     """Scores `models` on the tables' rows, or else trains on seven splits. Returns what `evaluate --json` prints.
 
-    `at` is a size and its value, or a dict of columns, each with a value or a list of them.
+    `at` is a dict of columns, each with a value or a list of them.
     """
-    asked = {} if at is None else at if isinstance(at, Mapping) else {at[0]: at[1]}
+    asked = {} if at is None else at
+    if not isinstance(asked, Mapping):
+        raise TypeError("at must be a dict, such as at={'isl': 65536}")
     pairs = [(column, _frames.text(one)) for column, values in asked.items() for one in _candidates.values(values)]
     text, messages = _native.evaluate(_tables(tables, layout), _opened(models), _opened(donors), pairs)
     _warn(messages)

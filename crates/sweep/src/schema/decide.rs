@@ -52,7 +52,7 @@ impl Schema<'_> {
         let lacking = op.map(lacking).unwrap_or_default();
         let (workload, summary) = match (op, lacking.first().cloned()) {
             (Some(op), None) => (op.workload(&columns.observed), op.summary),
-            (Some(op), Some(_)) if op.is_strict() && self.layout.columns.is_none() => {
+            (Some(op), Some(_)) if self.layout.columns.is_none() => {
                 return Err(self.table.incomplete(lacking.iter().map(|name| missing::needed_by(op, name)).collect()));
             }
             (Some(op), Some(column)) => {

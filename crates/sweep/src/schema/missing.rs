@@ -30,7 +30,7 @@ pub(crate) fn check<T>(table: &Table, layout: &Layout, targets: Result<T, TableE
         Err(error) => problems.insert(0, error.problem),
     }
     let op = op_name.and_then(|name| op_of(table, 0, &fold(name)));
-    if let Some(op) = op.filter(|op| op.is_strict() && layout.columns.is_none() && layout.formula.is_none()) {
+    if let Some(op) = op.filter(|_| layout.columns.is_none() && layout.formula.is_none()) {
         let dtype = stands_for(table, layout, op);
         let has = |column: &str| table.column(column).is_some() || dtype.as_deref() == Some(column);
         problems.extend(lacking(op, has, has).iter().map(|column| needed_by(op, column)));
@@ -47,5 +47,8 @@ pub(super) fn lacking(op: &Op, has_size: impl Fn(&str) -> bool, has_category: im
 }
 
 pub(super) fn needed_by(op: &Op, column: &str) -> Problem {
-    Problem::missing(column, format!("op {} needs it; --rename or --set can give it", op.name))
+    Problem::missing(
+        column,
+        format!("op {} needs it; --rename or --set can give it, and --op names another kernel", op.name),
+    )
 }
