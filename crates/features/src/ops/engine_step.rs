@@ -102,7 +102,8 @@ fn define(graph_limits: GraphLimits, kernels: Option<&KernelTimes>) -> (Definiti
     let [_, decode_variance, pairs, prefills, prefill_cached, decodes, decode_cached, prefill_tokens] = SIZES.map(size);
     let tokens = &prefill_tokens + &decodes;
     let has_prefill = prefills.above(0.0);
-    let is_eager = has_prefill.choose(tokens.above(graph_limits.with_prefills), tokens.above(graph_limits.decodes_alone));
+    let is_eager =
+        has_prefill.choose(tokens.above(graph_limits.with_prefills), tokens.above(graph_limits.decodes_alone));
     let regime = has_prefill.choose(1.0 + &is_eager, EAGER_DECODE as f64 * &is_eager);
     let small_graph = 1.0 + tokens.above(1.0) + 2.0 * tokens.above(2.0) + 4.0 * tokens.above(4.0);
     let graph = tokens.above(GRAPH_STRIDE).choose(tokens.padded(GRAPH_STRIDE), small_graph);
@@ -134,7 +135,10 @@ fn define(graph_limits: GraphLimits, kernels: Option<&KernelTimes>) -> (Definiti
     };
 
     let mut definition = Definition::default()
-        .regimes(regime, ["decodes alone", "prefills in a CUDA graph", "prefills in eager mode", "decodes in eager mode"])
+        .regimes(
+            regime,
+            ["decodes alone", "prefills in a CUDA graph", "prefills in eager mode", "decodes in eager mode"],
+        )
         .derived_features(likeness);
     for name in SIZES {
         definition = if is_variance(name) || name == PREFILL_PAIRS {
