@@ -43,7 +43,7 @@ fn unusable_tables_are_refused_with_the_cause() {
     let cases: [(Vec<u8>, &str); 13] = [
         (
             gemm_table().replace(",k,", ",depth,").into(),
-            "missing column `k` (op gemm needs it; --rename or --set can give it)",
+            "missing column `k` (op gemm needs it; --rename or --set can give it, and --op names another kernel)",
         ),
         (gemm_table().replace("latency", "time").into(), "missing column `latency`"),
         (gemm_table().replace("device", "where").into(), "--device"),

@@ -121,16 +121,16 @@ fn tables_in_microseconds_are_read_as_such() {
     let rows = |row: fn(u32) -> String| (0..10).map(|power| row(1 << power)).collect::<String>();
     let dir = Dir::with(
         "in/a.csv",
-        format!("device,op_name,n,latency,transmit_us,notify_us\n{}", rows(|n| format!("X,moe_a2a,{n},{n},{n},0\n"))),
+        format!("device,op_name,n,latency,transmit_us,notify_us\n{}", rows(|n| format!("X,a2a,{n},{n},{n},0\n"))),
     );
     dir.write(
         "in/b.csv",
         format!(
             "device,op_name,n,combine_avg_t_us,dispatch_avg_t_us\n{}",
-            rows(|n| format!("X,ll,{n},{n},{}\n", 2 * n))
+            rows(|n| format!("X,exchange,{n},{n},{}\n", 2 * n))
         ),
     );
     dir.ok("train in -o m");
-    assert_eq!(dir.ok("predict --models m op=moe_a2a n=8").rows()[0]["predicted_latency"], "0.008");
-    assert_eq!(dir.ok("predict --models m op=ll phase=dispatch n=8").rows()[0]["predicted_latency"], "0.016");
+    assert_eq!(dir.ok("predict --models m op=a2a n=8").rows()[0]["predicted_latency"], "0.008");
+    assert_eq!(dir.ok("predict --models m op=exchange phase=dispatch n=8").rows()[0]["predicted_latency"], "0.016");
 }
