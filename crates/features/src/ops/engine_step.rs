@@ -28,6 +28,8 @@ pub const REGIMES: usize = 4;
 
 /// Beside a prefill, the longest decode overlaps other work, and uneven lengths cost only this share.
 const UNEVEN_SHARE_BESIDE_PREFILLS: f64 = 0.15;
+/// The same without a config, where the kernel may be one that runs prefills and decodes together.
+const GUESSED_UNEVEN_SHARE_BESIDE_PREFILLS: f64 = 0.4;
 /// Uneven lengths add at least this share of the attention for each unit of unevenness, so that a log can teach more.
 const MIN_UNEVEN_SHARE: f64 = 0.05;
 
@@ -160,13 +162,14 @@ fn define(graph_limits: GraphLimits, kernels: Option<&KernelTimes>) -> (Definiti
 fn plain_terms(batch: &Batch) -> Vec<(Work, Certainty)> {
     let Batch { tokens, decodes, decode_cached, deviation, .. } = batch;
     let longest = decode_cached.min(&batch.mean + deviation * (decodes - 1.0).max(0.0).pow(0.5).min(3.0));
+    let exposed_share = 1.0 - (1.0 - GUESSED_UNEVEN_SHARE_BESIDE_PREFILLS) * batch.prefills.above(0.0);
     let terms = [
         Work::steps("tokens", tokens.clone(), 0.02),
         Work::steps("query-key pairs", batch.pairs.clone(), 1e-6),
         Work::steps("cached tokens of prefills", batch.prefill_cached.clone(), 2e-5),
         Work::steps("cached tokens of decodes", decode_cached.clone(), 2e-5),
-        Work::steps("spread of their lengths", decodes * deviation, 1e-5),
-        Work::steps("longest of them", longest, 2e-5),
+        Work::steps("spread of their lengths", &exposed_share * decodes * deviation, 1e-5),
+        Work::steps("longest of them", exposed_share * longest, 2e-5),
         // More tokens reach more experts, until they reach all.
         Work::steps("active experts, of few", tokens / (tokens + 16.0), 2.0),
         Work::steps("active experts, of many", tokens / (tokens + 256.0), 2.0),
@@ -230,6 +233,6 @@ fn counts_a_worked_example() {
     use super::worked_example::assert_counts;
     let step = "num_prefill_requests=1 sum_prefill_tokens=10 sum_prefill_kv_tokens=100 sum_prefill_pairs=1055 \
                 var_prefill_length=0 num_decode_requests=2 sum_decode_kv_tokens=600 var_decode_kv_tokens=10000";
-    let expected = [("tokens", 16.0), ("query-key pairs", 1055.0), ("longest of them", 400.0), ("requests", 3.0)];
+    let expected = [("tokens", 16.0), ("query-key pairs", 1055.0), ("longest of them", 0.4 * 400.0), ("requests", 3.0)];
     assert_counts(OPS, NAME, step, &expected);
 }
