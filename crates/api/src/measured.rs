@@ -1,7 +1,7 @@
 //! The configurations that a sweep or a model has measured, to tell what replacing it would lose.
 
 use kernelcast_features::dtype::is_dtype_column;
-use kernelcast_features::names::{Spellings, fold};
+use kernelcast_features::names::{Spellings, fold, join_pairs};
 use kernelcast_model::Model;
 use kernelcast_sweep::Sweep;
 use std::collections::{BTreeMap, HashSet};
@@ -99,7 +99,6 @@ impl Measured {
             return None;
         }
         let example = lost.iter().min_by_key(|cells| (is_variant_kept[&cells[..self.categories]], **cells))?;
-        let cells = self.columns.iter().zip(*example).map(|(column, value)| format!("{column}={value}"));
-        Some(Loss { lost: lost.len(), all, example: Vec::from_iter(cells).join(" ") })
+        Some(Loss { lost: lost.len(), all, example: join_pairs(self.columns.iter().zip(*example)) })
     }
 }

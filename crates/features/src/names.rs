@@ -2,6 +2,7 @@
 //! however they were typed.
 
 use crate::dtype;
+use std::fmt::Display;
 use unicode_normalization::UnicodeNormalization;
 
 /// Other ways to write a category's values. A model stores these, so that it goes on reading
@@ -86,6 +87,11 @@ pub fn listed<T: ToString>(names: impl IntoIterator<Item = T>) -> String {
         return names.join(", ");
     }
     format!("{} and {} more", names[..MAX_LISTED].join(", "), names.len() - MAX_LISTED)
+}
+
+/// As `column=value column=value`, which is how a query is typed.
+pub fn join_pairs(cells: impl Iterator<Item = (impl Display, impl Display)>) -> String {
+    Vec::from_iter(cells.map(|(column, value)| format!("{column}={value}"))).join(" ")
 }
 
 #[test]

@@ -122,8 +122,9 @@ fn has_columns_for(query: &Query, model: &Metadata) -> bool {
 impl Candidates<'_> {
     /// The settings that any of them knows of its deployment.
     fn deployment_settings(&self) -> Vec<&'static str> {
-        let all = settings::ALWAYS_KEPT.into_iter().map(|(name, _)| name).chain(settings::KEPT_IF_VARYING);
-        all.filter(|name| self.models.iter().any(|(_, model)| model.key.setting(name).is_some())).collect()
+        let keys = self.models.iter().map(|(_, model)| &model.key);
+        let keys: Vec<&Key> = keys.filter(|key| !key.deployment.is_empty()).collect();
+        settings::all().filter(|name| keys.iter().any(|key| key.setting(name).is_some())).collect()
     }
 
     /// Drops the step models of other deployments. One that doesn't know the setting stays only if none has its value.

@@ -1,6 +1,7 @@
 //! The configurations for which two sweeps both have a latency.
 
 use super::stand_ins::StandIn;
+use kernelcast_features::names::join_pairs;
 use kernelcast_features::{KERNEL, distinct};
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::median;
@@ -140,7 +141,7 @@ impl Pairs {
 
     /// As `column=value column=value`.
     pub fn describe(&self, pair: &Pair) -> String {
-        self.cells(pair).map(|(column, value)| format!("{column}={value}")).collect::<Vec<_>>().join(" ")
+        join_pairs(self.cells(pair))
     }
 
     pub fn kernels_of(&self, pair: &Pair) -> [&str; 2] {

@@ -2,6 +2,7 @@
 
 use crate::error::Usage;
 use crate::queries::list;
+use kernelcast_features::names::join_pairs;
 use kernelcast_features::step::columns::describes_a_step;
 use kernelcast_sweep::Sweep;
 use std::collections::BTreeSet;
@@ -38,7 +39,7 @@ impl Target {
 
     /// As `column=value column=value`.
     pub fn name(&self) -> String {
-        self.0.iter().map(|(column, value)| format!("{column}={value}")).collect::<Vec<_>>().join(" ")
+        join_pairs(self.0.iter().cloned())
     }
 }
 

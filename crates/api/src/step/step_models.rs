@@ -2,7 +2,7 @@
 
 use super::settings::{SettingValues, llm_of_config};
 use kernelcast_deployment::DeploymentError;
-use kernelcast_features::names::{fold, listed};
+use kernelcast_features::names::{fold, join_pairs, listed};
 use kernelcast_features::step::settings::{LLM, are_same};
 use kernelcast_features::{Key, device};
 use kernelcast_predictor::{Models, PrepareError};
@@ -84,6 +84,5 @@ fn llm(values: &SettingValues) -> String {
 fn describe(key: &Key) -> String {
     let parts = ["device", "framework", "version", "source"].map(|name| (name, key.part(name)));
     let settings = key.deployment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let named = settings.chain(parts).filter(|(_, value)| !value.is_empty());
-    Vec::from_iter(named.map(|(name, value)| format!("{name}={value}"))).join(" ")
+    join_pairs(settings.chain(parts).filter(|(_, value)| !value.is_empty()))
 }

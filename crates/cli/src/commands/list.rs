@@ -10,7 +10,7 @@ use kernelcast_api::list::matching;
 use kernelcast_api::public::CREDIT;
 use kernelcast_api::queries::as_pair;
 use kernelcast_api::{Usage, Warning};
-use kernelcast_features::names::listed;
+use kernelcast_features::names::{join_pairs, listed};
 use kernelcast_model::Metadata;
 use rayon::prelude::*;
 use serde_json::{Map, Value, json};
@@ -154,16 +154,13 @@ fn to_text(model: &Metadata) -> String {
         row!["op", format!("{} (op_name {})", key.op, listed(&model.op_names))],
         row!["framework", format!("{} {}", key.framework, key.version).trim()],
         row!["source", key.source],
-        row![
-            "deployment",
-            Vec::from_iter(key.deployment.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
-        ],
+        row!["deployment", join_pairs(key.deployment.iter().cloned())],
         row!["times", model.summary],
         row!["rows", format!("{} ({} configurations{})", model.rows, model.configurations, noise.unwrap_or_default())],
     ];
     rows.extend(varying.iter().map(|(_, column, values)| row![column, values]));
     rows.extend([
-        row!["fixed", fixed.iter().map(|(_, column, value)| format!("{column}={value}")).collect::<Vec<_>>().join(" ")],
+        row!["fixed", join_pairs(fixed.iter().map(|(_, column, value)| (column, value)))],
         row!["also takes", listed(&model.aliases)],
     ]);
     rows.extend(roles::of_model(&model.roles));

@@ -1,6 +1,6 @@
 //! The requests of a step, one by one and as sums.
 
-use super::variances::{PromptVariance, UnstatedVariances, is_possible, long_and_short_requests, one_long_request};
+use super::variances::{PromptVariance, UnstatedVariances, long_and_short_requests, max_variance, one_long_request};
 
 /// Requests of the same lengths.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,7 +123,7 @@ impl Sums {
         let so_far = self.prefill_tokens + self.prefill_cached;
         let is_of_whole_prompts = reading == PromptVariance::WholePrompts;
         // Too large a variance is that of a prompt which later steps go on with, and says nothing of this step.
-        let is_telling = !is_of_whole_prompts || is_possible(self.prefills, so_far, self.prefill_variance);
+        let is_telling = !is_of_whole_prompts || self.prefill_variance <= max_variance(self.prefills, so_far);
         let variance = if is_telling { self.prefill_variance } else { 0.0 };
         one_long_request(self.prefills, so_far, variance).map(move |(count, scale)| {
             // A prompt that is continued has the cached tokens, and often the fewest new ones.

@@ -2,7 +2,7 @@
 
 use super::batch::{Requests, Step, Sums};
 use super::error::StepError;
-use super::variances::{PromptVariance, UnstatedVariances};
+use super::variances::{PromptVariance, UnstatedVariances, max_variance};
 
 pub const EXTEND_LENGTHS: &str = "extend_lengths";
 pub const PAST_KV_LENGTHS: &str = "past_kv_lengths";
@@ -249,9 +249,7 @@ fn by_sums(row: &impl Cells, reading: PromptVariance) -> Result<Sums, StepError>
     if sums.decodes > 0.0 && !row.has(DECODE_CACHED) {
         return Err(StepError::Missing { column: DECODE_CACHED, beside: DECODES });
     }
-    // No lengths vary more than when one request has them all.
-    let most_variance = (sums.decode_cached / sums.decodes.max(1.0)).powi(2) * (sums.decodes - 1.0).max(0.0);
-    sums.decode_variance = sums.decode_variance.min(most_variance);
+    sums.decode_variance = sums.decode_variance.min(max_variance(sums.decodes, sums.decode_cached));
     let most_pairs = sums.prefill_tokens * (sums.prefill_tokens + sums.prefill_cached);
     match number(row, PREFILL_PAIRS)? {
         None => Ok(sums.with_estimated_pairs(reading)),

@@ -35,6 +35,10 @@ pub const KEPT_IF_VARYING: [&str; 11] = [
     "enable_eplb",
 ];
 
+pub fn all() -> impl Iterator<Item = &'static str> {
+    ALWAYS_KEPT.into_iter().map(|(name, _)| name).chain(KEPT_IF_VARYING)
+}
+
 /// The setting that a column gives.
 pub fn named(column: &str) -> Option<&'static str> {
     let kept = ALWAYS_KEPT.iter().find(|(name, aliases)| *name == column || aliases.contains(&column));

@@ -48,7 +48,7 @@ pub(super) fn long_and_short_requests(count: f64, total: f64, variance: f64) -> 
     groups.into_iter().filter(|&(count, _)| count > 0.0)
 }
 
-/// Whether some lengths with this sum have this variance. None vary more than when one request has them all.
-pub(super) fn is_possible(count: f64, total: f64, variance: f64) -> bool {
-    variance <= (total / count).powi(2) * (count - 1.0)
+/// The largest variance of lengths with this sum, which they have when one request has them all.
+pub(super) fn max_variance(count: f64, total: f64) -> f64 {
+    (total / count.max(1.0)).powi(2) * (count - 1.0).max(0.0)
 }

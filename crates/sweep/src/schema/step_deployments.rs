@@ -46,7 +46,7 @@ impl<'a> SettingColumns<'a> {
         };
         let knows_its_layout = PARALLELISM.into_iter().chain([LLM]).any(|setting| value(setting).is_some());
         let mut deployment = Vec::new();
-        for setting in ALWAYS_KEPT.into_iter().map(|(name, _)| name).chain(KEPT_IF_VARYING) {
+        for setting in settings::all() {
             let value = match (setting, value(setting)) {
                 ("tp" | "ep", None) if knows_its_layout => Some("1".to_owned()),
                 ("pp" | "dp", Some(count)) if count == "1" => None,

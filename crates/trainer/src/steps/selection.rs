@@ -1,4 +1,4 @@
-//! Finds the largest CUDA graphs of a log's engine, and the shape of its noise: those with which the formula has the most evidence.
+//! Finds the largest CUDA graphs of a log's engine and the shape of its noise, by the formula's evidence.
 
 use super::fit::{Fit, Noise, fit};
 use super::log::{Form, Observation, usual_graph_limits};
@@ -29,15 +29,21 @@ pub(super) fn best_fit<'a>(trainer: &Trainer, log: &'a Sweep, rows: &[(usize, f6
         trainer.check_running()?;
         let form = Form::new(graph_limits, log.kernels.as_deref());
         let steps: Vec<Observation> = rows.iter().map(|&(row, weight)| form.observe(log, row, weight)).collect();
-        let mut fit = fit(trainer.params(), &form, &steps, Noise::Skewed);
-        let unusual = u8::from(graph_limits.with_prefills != usual.with_prefills)
-            + u8::from(graph_limits.decodes_alone != usual.decodes_alone);
-        fit.cost += f64::from(unusual) * params.other_capture_penalty;
+        let fit = fit(trainer.params(), &form, &steps, Noise::Skewed);
         Ok(Trial { graph_limits, form, steps, fit })
     };
-    let better_than = |best: Trial<'a>, others: Vec<GraphLimits>| -> Result<Trial<'a>, TrainError> {
-        let trials = others.into_par_iter().map(trial).collect::<Result<Vec<_>, _>>()?;
-        Ok(trials.into_iter().fold(best, |best, other| if other.fit.cost < best.fit.cost { other } else { best }))
+    let penalised_cost = |trial: &Trial| {
+        let unusual = u8::from(trial.graph_limits.with_prefills != usual.with_prefills)
+            + u8::from(trial.graph_limits.decodes_alone != usual.decodes_alone);
+        trial.fit.cost + f64::from(unusual) * params.other_capture_penalty
+    };
+    let better_than = |mut best: Trial<'a>, others: Vec<GraphLimits>| -> Result<Trial<'a>, TrainError> {
+        for other in others.into_par_iter().map(trial).collect::<Result<Vec<_>, _>>()? {
+            if penalised_cost(&other) < penalised_cost(&best) {
+                best = other;
+            }
+        }
+        Ok(best)
     };
 
     // Each limit is of one phase, so they can be searched in turn.
@@ -50,10 +56,9 @@ pub(super) fn best_fit<'a>(trainer: &Trainer, log: &'a Sweep, rows: &[(usize, f6
     let mut best = better_than(best, others)?;
 
     // A loss that leans to the fast side would put the formula below the middle of symmetric noise.
-    let [skewed, symmetric] =
-        [Noise::Skewed, Noise::Symmetric].map(|noise| fit(trainer.params(), &best.form, &best.steps, noise));
+    let symmetric = fit(trainer.params(), &best.form, &best.steps, Noise::Symmetric);
     let scale = mean(best.steps.iter().map(|step| symmetric.scales[step.regime]));
-    if scale > params.min_symmetric_scale && symmetric.cost + params.symmetric_penalty < skewed.cost {
+    if scale > params.min_symmetric_scale && symmetric.cost + params.symmetric_penalty < best.fit.cost {
         best.fit = symmetric;
     }
     Ok(best)

@@ -4,15 +4,15 @@ use crate::text::{aligned, percent, rounded, row, table};
 use kernelcast_api::Refusal;
 use kernelcast_api::predict::{Description, Records, Reply, Route};
 use kernelcast_features::Unit;
+use kernelcast_features::names::join_pairs;
 use kernelcast_model::{Explanation, NearRow, ResolvedQuery, TermCost};
 use kernelcast_predictor::{Answer, Prepared};
 use kernelcast_sweep::Reader;
 
 pub fn text(reader: &Reader, block: &Records, row: usize, route: &Route, reply: &Reply) -> String {
     let filled = reader.columns.iter().zip(&block.rows()[row].cells).filter(|(_, cell)| !cell.is_empty());
-    let query: Vec<String> = filled.map(|(column, cell)| format!("{column}={cell}")).collect();
     let reasons = reasons(block, row, route, reply).unwrap_or_else(|refusal| format!("  no answer: {refusal}\n"));
-    format!("{}\n\n{reasons}\n", query.join(" "))
+    format!("{}\n\n{reasons}\n", join_pairs(filled))
 }
 
 fn reasons(block: &Records, row: usize, route: &Route, reply: &Reply) -> Result<String, Box<Refusal>> {
