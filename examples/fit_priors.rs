@@ -6,7 +6,7 @@
 //!
 //! `CORPUS` is the folder `systems/data` of the Python package `aiconfigurator-core` 0.12.0.
 
-use kernelcast_sweep::{Layout, table_files};
+use kernelcast_sweep::{TableLayout, table_files};
 use kernelcast_trainer::{TrainParams, Trainer};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
     }
     let paths: Vec<PathBuf> = largest.into_values().map(|(_, path)| path).collect();
-    let sweeps = kernelcast_api::tables::read_sweeps(&paths, &Layout::default())?.sweeps;
+    let sweeps = kernelcast_api::tables::read_sweeps(&paths, &TableLayout::default())?.sweeps;
     eprintln!("fitting {} sweeps from {} tables", sweeps.len(), paths.len());
 
     // Only each table's shared parameters are wanted, and those need fewer rows and groups.

@@ -19,7 +19,7 @@ pub use kernelcast_predictor::{
 };
 
 use kernelcast_api::{self as api, Trainer};
-use kernelcast_sweep::{Layout, TableError};
+use kernelcast_sweep::{TableError, TableLayout};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ pub fn builtin() -> Result<Models, LoadError> {
 /// The models of NVIDIA's public sweeps (AISimulate, Apache-2.0). When one is first prepared, pip fetches the
 /// sweeps, 120 MB, and the model is trained. Both are then kept in the user's cache folder.
 pub fn public() -> Result<Models, Error> {
-    api::public::open(api::public::Options { python: None, tell: |_| {} }).map_err(Error::new)
+    api::public::open(api::public::PublicOptions { python: None, tell: |_| {} }).map_err(Error::new)
 }
 
 /// What [`train`] gives.
@@ -55,7 +55,7 @@ pub struct Trained {
 /// ```
 pub fn train(tables: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Trained, Error> {
     let paths: Vec<PathBuf> = tables.into_iter().map(|path| path.as_ref().to_owned()).collect();
-    let collection = api::tables::read_sweeps(&paths, &Layout::default()).map_err(Error::new)?;
+    let collection = api::tables::read_sweeps(&paths, &TableLayout::default()).map_err(Error::new)?;
     let trained = api::train::in_memory(&Trainer::default(), collection, None).map_err(Error::new)?;
     Ok(Trained { warnings: trained.messages(), models: trained.models })
 }

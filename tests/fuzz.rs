@@ -3,7 +3,7 @@
 use crate::util::{Dir, files_in, gemm_table, repository, seeded};
 use kernelcast::Models;
 use kernelcast_model::format::container;
-use kernelcast_sweep::{Collection, Layout, Reader, Table, TableWriter};
+use kernelcast_sweep::{Collection, Reader, Table, TableLayout, TableWriter};
 use rand::Rng;
 use std::fs;
 
@@ -98,7 +98,7 @@ fn a_table_that_reads_has_only_valid_rows() {
         mutate(&mut bytes, &mut random);
         let found = Reader::from_bytes("t", bytes)
             .and_then(Table::read)
-            .and_then(|table| Collection::of_table(&table, &Layout::default()));
+            .and_then(|table| Collection::of_table(&table, &TableLayout::default()));
         for sweep in found.map(|found| found.sweeps).unwrap_or_default() {
             for (index, row) in sweep.rows.iter().enumerate() {
                 assert!(row.latency_ms >= 0.0 && row.latency_ms.is_finite(), "{round}");

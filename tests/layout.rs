@@ -57,17 +57,21 @@ fn resolve(from: &Module, path: &[&str], modules: &BTreeMap<Module, String>) -> 
     module
 }
 
-/// The modules that are on a cycle of imports, or import one that is.
-fn entangled(modules: &BTreeMap<Module, String>) -> Vec<Module> {
-    let mut imports: BTreeMap<&Module, BTreeSet<Module>> = BTreeMap::new();
+/// The modules that are on a cycle of imports, or import one that is. Those more than `depth` folders down count as
+/// part of their folder.
+fn entangled(modules: &BTreeMap<Module, String>, depth: usize) -> Vec<Module> {
+    let folder = |module: &Module| module[..module.len().min(depth)].to_vec();
+    let mut imports: BTreeMap<Module, BTreeSet<Module>> = BTreeMap::new();
     for (module, code) in modules {
-        let targets = paths(code).into_iter().map(|path| resolve(module, &path, modules));
-        imports.insert(module, targets.filter(|target| target != module).collect());
+        let targets = paths(code).into_iter().map(|path| folder(&resolve(module, &path, modules)));
+        imports.entry(folder(module)).or_default().extend(targets.filter(|target| *target != folder(module)));
     }
-    while let Some(leaf) = imports.keys().find(|own| imports[*own].iter().all(|other| !imports.contains_key(other))) {
-        imports.remove(*leaf);
+    loop {
+        let is_leaf = |targets: &BTreeSet<Module>| targets.iter().all(|target| !imports.contains_key(target));
+        let Some((leaf, _)) = imports.iter().find(|(_, targets)| is_leaf(targets)) else { break };
+        imports.remove(&leaf.clone());
     }
-    imports.into_keys().cloned().collect()
+    imports.into_keys().collect()
 }
 
 #[test]
@@ -75,7 +79,9 @@ fn imports_run_one_way() {
     for member in fs::read_dir(repository("crates")).unwrap().map(|entry| entry.unwrap().path()) {
         let mut modules = BTreeMap::new();
         read_modules(&member.join("src"), &[], &mut modules);
-        assert_eq!(entangled(&modules), Vec::<Module>::new(), "in {}", member.display());
+        for depth in [1, usize::MAX] {
+            assert_eq!(entangled(&modules, depth), Vec::<Module>::new(), "in {}", member.display());
+        }
     }
 }
 
@@ -83,5 +89,5 @@ fn imports_run_one_way() {
 fn a_cycle_is_found() {
     let files = [("a", "use crate::{b::B, c};"), ("b", "fn f() { super::a::g() }"), ("c", "use std::fmt;")];
     let modules = files.into_iter().map(|(name, code)| (vec![name.to_owned()], code.to_owned())).collect();
-    assert_eq!(entangled(&modules), [["a"], ["b"]]);
+    assert_eq!(entangled(&modules, 1), [["a"], ["b"]]);
 }

@@ -1,7 +1,7 @@
 //! A file gives the same result as its clean twin, however it was saved.
 
 use crate::util::{Dir, gemm_table};
-use kernelcast_sweep::{Collection, Layout, Reader, Table};
+use kernelcast_sweep::{Collection, Reader, Table, TableLayout};
 use kernelcast_trainer::Trainer;
 use std::io::Write;
 
@@ -45,7 +45,7 @@ fn spellings(clean: &str) -> Vec<(&'static str, Vec<u8>)> {
         |bytes: fn(u16) -> [u8; 2], mark: &str| format!("{mark}{clean}").encode_utf16().flat_map(bytes).collect();
     let binary = [
         ("UTF-16", utf16(u16::to_le_bytes, "\u{feff}")),
-        ("unmarked UTF-16", utf16(u16::to_be_bytes, "")),
+        ("big-endian UTF-16", utf16(u16::to_be_bytes, "\u{feff}")),
         ("gzip", gzip.finish().unwrap()),
     ];
     texts.into_iter().map(|(name, text)| (name, text.into_bytes())).chain(binary).collect()
@@ -54,9 +54,11 @@ fn spellings(clean: &str) -> Vec<(&'static str, Vec<u8>)> {
 #[test]
 fn sweeps_read_alike() {
     let read = |name: &str, bytes: Vec<u8>| {
-        let found =
-            Collection::of_table(&Table::read(Reader::from_bytes(name, bytes).unwrap()).unwrap(), &Layout::default())
-                .unwrap();
+        let found = Collection::of_table(
+            &Table::read(Reader::from_bytes(name, bytes).unwrap()).unwrap(),
+            &TableLayout::default(),
+        )
+        .unwrap();
         assert!(found.report.is_complete() && found.sweeps.len() == 1, "{name}: {:?}", found.report);
         (found.sweeps[0].key.id(), found.sweeps[0].rows.len(), Trainer::default().fingerprint(&found.sweeps[0], &[]))
     };
@@ -85,4 +87,14 @@ fn queries_read_alike() {
 fn a_number_with_two_readings_is_refused() {
     let dir = Dir::with("q.csv", "batch_size;isl\n1;1.000\n");
     dir.expect(3, &format!("predict q.csv {}", crate::util::MLA)).says(&["line 2", "`1.000`", "decimal mark"]);
+}
+
+#[test]
+fn text_of_no_known_encoding_is_refused_with_the_cause() {
+    let refusal = |bytes: Vec<u8>| Reader::from_bytes("t", bytes).and_then(Table::read).err().unwrap().to_string();
+    let unmarked_utf16 = gemm_table().encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(refusal(unmarked_utf16).contains("UTF-16 without its byte-order mark"));
+    let ascii = format!("device,n,latency\n{}", "X,1,1\n".repeat(50_000));
+    let message = refusal([ascii.as_bytes(), b"Arc\xae,1,1\n"].concat());
+    assert!(message.contains("50002") && message.contains("save the file as UTF-8"), "{message}");
 }

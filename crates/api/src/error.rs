@@ -15,6 +15,8 @@ use thiserror::Error;
 
 #[derive(Debug, Error)]
 pub enum Error {
+    #[error("bad_value: {option} is {value}, expected {expected}")]
+    BadOption { option: &'static str, value: f64, expected: &'static str },
     #[error(transparent)]
     Table(#[from] TableError),
     #[error(transparent)]

@@ -15,6 +15,7 @@ pub mod json;
 pub mod list;
 pub mod measure;
 mod measured;
+pub mod options;
 pub mod plan;
 pub mod predict;
 pub mod public;

@@ -21,7 +21,7 @@ pub const BUILTIN: &str = "builtin";
 /// The same for the public models, unless a folder has this name.
 pub const PUBLIC: &str = "public";
 
-pub fn open(path: &Path, builtin: Builtin, options: public::Options) -> Result<Models, Error> {
+pub fn open(path: &Path, builtin: Builtin, options: public::PublicOptions) -> Result<Models, Error> {
     if path == Path::new(PUBLIC) && !path.is_dir() {
         return public::open(options);
     }

@@ -2,21 +2,21 @@
 
 use crate::error::{Error, Usage};
 use kernelcast_predictor::Models;
-use kernelcast_sweep::{Collection, Layout, Sweep, Table, table_files};
+use kernelcast_sweep::{Collection, Sweep, Table, TableLayout, table_files};
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// Reads every table that the paths name, on all cores.
-pub fn read_sweeps(paths: &[PathBuf], layout: &Layout) -> Result<Collection, Error> {
+pub fn read_sweeps(paths: &[PathBuf], layout: &TableLayout) -> Result<Collection, Error> {
     let files = table_files(paths)?;
     let tables = files.par_iter().with_max_len(1).map(|file| Table::open(file).map(Cow::Owned));
     not_empty(Collection::of_tables(tables, layout)?)
 }
 
 /// The sweeps in tables that are in memory already.
-pub fn sweeps_of(tables: &[Table], layout: &Layout) -> Result<Collection, Error> {
+pub fn sweeps_of(tables: &[Table], layout: &TableLayout) -> Result<Collection, Error> {
     not_empty(Collection::of_tables(tables.par_iter().map(|table| Ok(Cow::Borrowed(table))), layout)?)
 }
 
@@ -26,7 +26,7 @@ fn not_empty(collection: Collection) -> Result<Collection, Error> {
 }
 
 /// The layout for rows that are to meet these models. A few rows alone may not show that a column matters.
-pub fn layout_for(layout: &Layout, models: Option<&Models>) -> Layout {
+pub fn layout_for(layout: &TableLayout, models: Option<&Models>) -> TableLayout {
     let mut layout = layout.clone();
     for model in models.iter().flat_map(|models| models.catalog().metadata()) {
         if model.is_of_steps() {

@@ -9,7 +9,7 @@ use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::names::fold;
 use kernelcast_model::{Metadata, format};
 use kernelcast_predictor::Models;
-use kernelcast_sweep::{Collection, Layout, Report, Sweep};
+use kernelcast_sweep::{Collection, Report, Sweep, TableLayout};
 use kernelcast_trainer::{TrainError, Trainer};
 
 pub struct InMemory {
@@ -124,7 +124,7 @@ pub struct ZeroShot<'a> {
 
 impl<'a> ZeroShot<'a> {
     /// For the layout's device, or else each of its data sheets; and for its op, or else every op.
-    pub fn new(layout: &Layout, donors: &'a Models) -> Result<Self, Error> {
+    pub fn new(layout: &TableLayout, donors: &'a Models) -> Result<Self, Error> {
         let devices = match &layout.device {
             Some(name) => {
                 let full_name = device::find(name).map_or(name.as_str(), |known| known.names[0]);

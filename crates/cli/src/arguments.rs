@@ -1,12 +1,11 @@
 //! The command line.
 
 use clap::{Args, Parser, Subcommand};
-use kernelcast_api::Error;
 use kernelcast_api::evaluate::Split;
+use kernelcast_api::options::{DeploymentOptions, TableOptions, check_distance, names, pair};
 use kernelcast_features::MAX_SIZE;
-use kernelcast_features::names::column_name;
-use kernelcast_features::ops::user_formula::UserFormula;
-use kernelcast_sweep::{Format, Layout, Unit, read_device_file};
+use kernelcast_predictor::check_level;
+use kernelcast_sweep::Format;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
@@ -84,50 +83,6 @@ pub enum Command {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "For tables of another layout")]
-pub struct LayoutOptions {
-    /// Give a column the name that an op knows, before all else; may be repeated
-    #[arg(long, value_name = "OLD=NEW", value_parser = names)]
-    rename: Vec<(String, String)>,
-    /// The column that was measured, or one for each kernel [default: latency]
-    #[arg(long, value_name = "A,B")]
-    target: Vec<String>,
-    /// Its unit: s, ms, us or ns, or with --bytes or --flops a rate such as GB/s [default: the table's, else ms]
-    #[arg(long)]
-    unit: Option<Unit>,
-    /// The columns that make a configuration [default: all but results and bookkeeping]
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
-    columns: Option<Vec<String>>,
-    /// Columns to leave out of the configuration
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
-    ignore: Vec<String>,
-    /// Give every row a column that the table lacks; may be repeated
-    #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
-    set: Vec<(String, String)>,
-    /// The GPU that ran every row
-    #[arg(long, value_name = "NAME")]
-    pub device: Option<String>,
-    /// The op that every row timed
-    #[arg(long, value_name = "NAME")]
-    pub op: Option<String>,
-    /// The kernel's FLOPs, as arithmetic over its columns, such as 2*m*n*k; may be repeated
-    #[arg(long, value_name = "EXPR")]
-    flops: Vec<String>,
-    /// The bytes that it reads and writes, likewise
-    #[arg(long, value_name = "EXPR")]
-    bytes: Vec<String>,
-    /// Label the models, and pool the tables of one kernel even where they disagree
-    #[arg(long, value_name = "NAME")]
-    source: Option<String>,
-    /// A GPU's data sheet, as JSON; may be repeated
-    #[arg(long, value_name = "FILE")]
-    pub device_file: Vec<PathBuf>,
-    /// Fail on a bad row, where it would be left out
-    #[arg(long)]
-    strict: bool,
-}
-
-#[derive(Args)]
 pub struct Train {
     /// Files, folders of them, or - for standard input. With none, --donors and a data sheet give zero-shot models
     #[arg(value_name = "TABLE", required_unless_present = "donors")]
@@ -146,7 +101,7 @@ pub struct Train {
     #[arg(long)]
     pub replace: bool,
     #[command(flatten)]
-    pub layout: LayoutOptions,
+    pub layout: TableOptions,
     #[command(flatten)]
     pub deployment: DeploymentOptions,
 }
@@ -190,35 +145,6 @@ pub struct Predict {
     /// The data sheet of such a GPU, as JSON; may be repeated
     #[arg(long, value_name = "FILE")]
     pub device_file: Vec<PathBuf>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "For engine steps")]
-pub struct DeploymentOptions {
-    /// The model's Hugging Face config.json, or its folder
-    #[arg(long)]
-    pub config: Option<PathBuf>,
-    /// Tensor parallelism: the GPUs that share a layer's heads [default: 1]
-    #[arg(long, value_name = "N")]
-    tp: Option<NonZeroU32>,
-    /// Expert parallelism: the groups that the experts are split into [default: 1]
-    #[arg(long, value_name = "N")]
-    ep: Option<NonZeroU32>,
-    /// Pipeline parallelism: the stages that the layers are split into [default: 1]
-    #[arg(long, value_name = "N")]
-    pp: Option<NonZeroU32>,
-    /// Whose kernels to take [default: the framework that has models of the most of them]
-    #[arg(long, value_name = "NAME")]
-    framework: Option<String>,
-    /// The dtype of the weights [default: the config's]
-    #[arg(long, value_name = "DTYPE")]
-    weight_dtype: Option<String>,
-    /// That of the routed experts' weights [default: the config's]
-    #[arg(long, value_name = "DTYPE")]
-    expert_dtype: Option<String>,
-    /// That of the KV cache [default: the config's]
-    #[arg(long, value_name = "DTYPE")]
-    kv_cache_dtype: Option<String>,
 }
 
 #[derive(Args)]
@@ -314,7 +240,7 @@ pub struct Evaluate {
     #[arg(long, value_name = "FILE")]
     pub held_out: Option<PathBuf>,
     #[command(flatten)]
-    pub layout: LayoutOptions,
+    pub layout: TableOptions,
     #[command(flatten)]
     pub deployment: DeploymentOptions,
 }
@@ -344,7 +270,7 @@ pub struct Audit {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub layout: LayoutOptions,
+    pub layout: TableOptions,
 }
 
 #[derive(Args)]
@@ -369,7 +295,7 @@ pub struct Compare {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub layout: LayoutOptions,
+    pub layout: TableOptions,
 }
 
 #[derive(Args)]
@@ -390,7 +316,7 @@ pub struct Plan {
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
-    pub layout: LayoutOptions,
+    pub layout: TableOptions,
     #[command(flatten)]
     pub deployment: DeploymentOptions,
 }
@@ -416,27 +342,7 @@ pub struct Export {
     #[arg(long)]
     pub replace: bool,
     #[command(flatten)]
-    pub layout: LayoutOptions,
-}
-
-impl LayoutOptions {
-    pub fn layout(&self) -> Result<Layout, Error> {
-        Ok(Layout {
-            rename: self.rename.clone(),
-            targets: self.target.clone(),
-            set: self.set.clone(),
-            unit: self.unit,
-            columns: self.columns.clone(),
-            ignore: self.ignore.clone(),
-            device: self.device.clone(),
-            op: self.op.clone(),
-            source: self.source.clone(),
-            strict: self.strict,
-            formula: UserFormula::parse(&self.flops, &self.bytes)?,
-            sheets: self.device_file.iter().map(|path| read_device_file(path)).collect::<Result<_, _>>()?,
-            ..Layout::default()
-        })
-    }
+    pub layout: TableOptions,
 }
 
 impl StepOptions {
@@ -453,50 +359,19 @@ impl StepOptions {
     }
 }
 
-impl DeploymentOptions {
-    pub fn layout(&self, options: &LayoutOptions) -> Result<Layout, Error> {
-        Ok(kernelcast_api::step::with_deployment(options.layout()?, &self.settings()))
-    }
-
-    /// Those that were given, under the names of their columns.
-    pub fn settings(&self) -> Vec<(String, String)> {
-        let all = [
-            ("config", self.config.as_ref().map(|path| path.display().to_string())),
-            ("tp", self.tp.map(|count| count.to_string())),
-            ("ep", self.ep.map(|count| count.to_string())),
-            ("pp", self.pp.map(|count| count.to_string())),
-            ("framework", self.framework.clone()),
-            ("weight_dtype", self.weight_dtype.clone()),
-            ("expert_dtype", self.expert_dtype.clone()),
-            ("kv_cache_dtype", self.kv_cache_dtype.clone()),
-        ];
-        all.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
-    }
-}
-
 fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= 4096).ok_or("expected a whole number from 1 to 4096")
 }
 
-fn level(text: &str) -> Result<f64, &'static str> {
+/// It takes a percentage too.
+fn level(text: &str) -> Result<f64, String> {
     let number: f64 = text.trim_end_matches('%').parse().unwrap_or(f64::NAN);
     let share = if number > 1.0 || text.ends_with('%') { (number * 1e4).round() / 1e6 } else { number };
-    Some(share)
-        .filter(|share| (0.05..=0.999).contains(share))
-        .ok_or("expected a share from 0.05 to 0.999, or a percentage")
+    check_level(share).map_err(|expected| format!("expected {expected}, or a percentage"))
 }
 
-fn distance(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&distance| distance >= 1.0).ok_or("expected a number of at least 1")
-}
-
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (column, value) = text.split_once('=').ok_or("expected COLUMN=VALUE")?;
-    Ok((column_name(column), value.trim().to_owned()))
-}
-
-fn names(text: &str) -> Result<(String, String), &'static str> {
-    pair(text).ok().filter(|(old, new)| !old.is_empty() && !new.is_empty()).ok_or("expected OLD=NEW")
+fn distance(text: &str) -> Result<f64, String> {
+    check_distance(text.parse().unwrap_or(f64::NAN)).map_err(|expected| format!("expected {expected}"))
 }
 
 fn size(text: &str) -> Result<(String, f64), &'static str> {

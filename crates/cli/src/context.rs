@@ -23,7 +23,7 @@ impl Context {
     }
 
     pub fn models(&self, path: &Path) -> Result<Models, Error> {
-        let models = store::open(path, self.builtin, public::Options { python: None, tell: tell_of_public })?;
+        let models = store::open(path, self.builtin, public::PublicOptions { python: None, tell: tell_of_public })?;
         Warning::of_unreadable(&models).for_each(warn);
         Ok(models)
     }

@@ -1,8 +1,9 @@
 //! The files that a command line names, so that no output replaces an input.
 
-use crate::arguments::{Command, DeploymentOptions, LayoutOptions, Serving, Step};
+use crate::arguments::{Command, Serving, Step};
 use kernelcast_api::Error;
 use kernelcast_api::inputs::Inputs;
+use kernelcast_api::options::{DeploymentOptions, TableOptions};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::serving::run_files;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ pub fn protect_inputs(command: &Command) -> Result<(), Error> {
             (of_queries(loads, &files, Some(&common.deployment))?, common.outputs())
         }
         Command::Plan(own) => {
-            (of_queries(&own.candidates, &own.layout.device_file, Some(&own.deployment))?, vec![&own.output])
+            (of_queries(&own.candidates, &own.layout.device_files, Some(&own.deployment))?, vec![&own.output])
         }
         Command::Evaluate(own) => {
             let configs = Vec::from_iter(own.deployment.config.clone());
@@ -35,8 +36,8 @@ pub fn protect_inputs(command: &Command) -> Result<(), Error> {
     inputs.protect(&outputs.into_iter().filter_map(Option::as_deref).collect::<Vec<&Path>>())
 }
 
-fn of_tables(tables: &[PathBuf], layout: &LayoutOptions) -> Inputs {
-    Inputs { files: [tables, &layout.device_file].concat(), configs: Vec::new() }
+fn of_tables(tables: &[PathBuf], layout: &TableOptions) -> Inputs {
+    Inputs { files: [tables, &layout.device_files].concat(), configs: Vec::new() }
 }
 
 fn of_queries(

@@ -2,6 +2,7 @@
 
 use crate::text::{aligned, aligned_below, rounded, row};
 use console::measure_text_width;
+use kernelcast_api::predict::Remarks;
 use kernelcast_deployment::KernelGroup;
 
 /// The columns of the terminal that a table must fit in.
@@ -28,28 +29,20 @@ impl Screen {
     }
 
     /// `cells` are those of the table, with their columns' names.
-    pub fn add<'a>(&mut self, cells: impl Iterator<Item = (&'a str, &'a str)>) {
-        let (mut short_note, mut filled_in) = (String::new(), "");
+    pub fn add<'a>(&mut self, cells: impl Iterator<Item = (&'a str, &'a str)>, remarks: &Remarks) {
         for (column, cell) in cells {
             match column {
-                "filled_in" => filled_in = cell,
+                "filled_in" => {}
                 _ if IN_MILLISECONDS.contains(&column) => {
                     self.set(&format!("{column} (ms)"), &cell.parse().map(rounded).unwrap_or_default());
                 }
                 _ => self.set(column, cell),
             }
-            if ["predicted_latency", "predicted_tpot_ms"].contains(&column) && cell.is_empty() {
-                short_note = NO_ANSWER.to_owned();
-            } else if column == "note" && short_note.is_empty() {
-                let mut codes: Vec<&str> = cell.split("; ").filter_map(|note| Some(note.split_once(':')?.0)).collect();
-                codes.dedup();
-                short_note = codes.join(" ");
-            }
         }
-        for (column, value) in filled_in.split("; ").filter_map(|pair| pair.split_once('=')) {
+        for (column, value) in &remarks.filled_in {
             self.set(&format!("{column}{FILLED_IN}"), value);
         }
-        self.short_notes.push(short_note);
+        self.short_notes.push(if remarks.refusal.is_some() { NO_ANSWER.to_owned() } else { remarks.codes().join(" ") });
         for (_, cells) in &mut self.columns {
             cells.resize(self.short_notes.len(), String::new());
         }
@@ -156,7 +149,7 @@ fn a_wide_table_is_cut_into_several_that_fit() {
     let mut screen = Screen::new(1);
     let names: Vec<String> = (0..30).map(|index| format!("long_answer_{index}")).collect();
     for tp in ["2", "4"] {
-        screen.add([("tp", tp)].into_iter().chain(names.iter().map(|name| (name.as_str(), tp))));
+        screen.add([("tp", tp)].into_iter().chain(names.iter().map(|name| (name.as_str(), tp))), &Remarks::default());
     }
     let text = screen.text();
     assert!(fits(&text) && text.matches("answer").count() == 30, "{text}");
@@ -166,6 +159,6 @@ fn a_wide_table_is_cut_into_several_that_fit() {
 #[test]
 fn latencies_have_their_unit_and_four_digits() {
     let mut screen = Screen::default();
-    screen.add([("m", "1"), ("predicted_latency", "0.053214867")].into_iter());
+    screen.add([("m", "1"), ("predicted_latency", "0.053214867")].into_iter(), &Remarks::default());
     assert_eq!(screen.text(), "m                             1\npredicted_latency (ms)  0.05321\n");
 }

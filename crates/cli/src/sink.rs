@@ -2,7 +2,7 @@
 
 use crate::screen::Screen;
 use crate::terminal::{print, warn};
-use kernelcast_api::predict::{Records, Summary};
+use kernelcast_api::predict::{Records, Remarks, Summary};
 use kernelcast_features::step::columns::is_list;
 use kernelcast_sweep::ColumnType::{Float, Text};
 use kernelcast_sweep::{ColumnType, Format, Numbers, Reader, Record, TableError, TableWriter, columns};
@@ -16,6 +16,9 @@ const ANSWER_TYPES: [ColumnType; 9] = [Float, Float, Float, Text, Float, Text, T
 
 /// Enough to make a task cheap to start, and few enough to share a block between many cores.
 const ROWS_PER_TASK: usize = 1024;
+
+/// Takes the cells that are added to one query, and the remarks on its answer.
+type Emit<'a> = dyn FnMut(&[&str], &Remarks) + 'a;
 
 /// What the user asked of the output.
 pub struct Destination<'a> {
@@ -85,14 +88,14 @@ impl Sink {
     }
 
     /// Writes a query, and a cell for each column that is added to it.
-    pub fn write(&mut self, query: &Record, added: &[&str]) -> Result<(), TableError> {
+    pub fn write(&mut self, query: &Record, added: &[&str], remarks: &Remarks) -> Result<(), TableError> {
         let own: Vec<Cow<str>> = passed_cells(&self.passed, query).collect();
         let cells = || own.iter().map(AsRef::as_ref).chain(added.iter().copied());
         if let Some(table) = &mut self.table {
             table.write(cells())?;
         }
         if let Some(screen) = &mut self.screen {
-            screen.add(self.header.iter().map(String::as_str).zip(cells()));
+            screen.add(self.header.iter().map(String::as_str).zip(cells()), remarks);
         }
         Ok(())
     }
@@ -102,7 +105,7 @@ impl Sink {
     pub fn write_block(
         &mut self,
         queries: &[Record],
-        add: impl Fn(Range<usize>, &mut dyn FnMut(&[&str])) + Sync,
+        add: impl Fn(Range<usize>, &mut Emit) + Sync,
     ) -> Result<(), TableError> {
         if !self.is_open() {
             return Ok(());
@@ -111,7 +114,7 @@ impl Sink {
             let (passed, parts) = (&self.passed, Vec::from_iter(queries.chunks(ROWS_PER_TASK)));
             let is_written = table.write_parts(parts.len(), |part, encoder| {
                 let mut own = Vec::new();
-                each_row(parts[part], part * ROWS_PER_TASK, &add, |query, added| {
+                each_row(parts[part], part * ROWS_PER_TASK, &add, |query, added, _| {
                     own.clear();
                     own.extend(passed_cells(passed, query));
                     encoder.write(own.iter().map(AsRef::as_ref).chain(added.iter().copied()))
@@ -121,7 +124,7 @@ impl Sink {
                 return Ok(());
             }
         }
-        each_row(queries, 0, &add, |query, added| self.write(query, added))
+        each_row(queries, 0, &add, |query, added, remarks| self.write(query, added, remarks))
     }
 
     /// Whether further answers would go anywhere.
@@ -141,13 +144,13 @@ impl Sink {
 fn each_row<'a, E>(
     queries: &'a [Record],
     first: usize,
-    add: &impl Fn(Range<usize>, &mut dyn FnMut(&[&str])),
-    mut write: impl FnMut(&'a Record, &[&str]) -> Result<(), E>,
+    add: &impl Fn(Range<usize>, &mut Emit),
+    mut write: impl FnMut(&'a Record, &[&str], &Remarks) -> Result<(), E>,
 ) -> Result<(), E> {
     let (mut left, mut outcome) = (queries.iter(), Ok(()));
-    add(first..first + queries.len(), &mut |added| {
+    add(first..first + queries.len(), &mut |added, remarks| {
         if let (Ok(()), Some(query)) = (&outcome, left.next()) {
-            outcome = write(query, added);
+            outcome = write(query, added, remarks);
         }
     });
     outcome
@@ -179,7 +182,7 @@ pub fn warn_of_rows(summary: &Summary, reader: &Reader) {
     }
     for note in summary.notes.values() {
         let others = if note.rows > 1 { format!(" (and {} more rows)", note.rows - 1) } else { String::new() };
-        warn(format_args!("{}: {}{others}", reader.location(note.first_line), note.first_text));
+        warn(format_args!("{}: {}{others}", reader.location(note.first_line), note.first_note));
     }
     if summary.unanswered > 0 {
         warn(format_args!("{} of {} rows have no answer; each one's note says why", summary.unanswered, summary.rows));

@@ -1,7 +1,7 @@
 //! A step as the engine runs it: with its drafted tokens, and in a CUDA graph or not.
 
 use crate::engines::Graphs;
-use kernelcast_features::step::{Requests, Rows, Step, Sums};
+use kernelcast_features::step::{Requests, RowKind, Step, Sums};
 use std::borrow::Cow;
 
 /// How a step's kernels are launched.
@@ -61,16 +61,16 @@ impl<'a> Batch<'a> {
         self.step.prefills.iter().chain(&self.step.decodes)
     }
 
-    pub fn count(&self, rows: Rows) -> f64 {
+    pub fn count(&self, rows: RowKind) -> f64 {
         let Sums { prefills, prefill_tokens, prefill_cached, decodes, .. } = self.sums;
         match rows {
-            Rows::TokensOfDecodeStep if prefills > 0.0 => 0.0,
-            Rows::TokensOfPrefillStep if prefills == 0.0 => 0.0,
-            Rows::Tokens | Rows::TokensOfDecodeStep | Rows::TokensOfPrefillStep => self.tokens,
-            Rows::Decodes => self.decode_width * decodes,
-            Rows::PrefillTokens => prefill_tokens,
-            Rows::PrefillContext => prefill_tokens + prefill_cached,
-            Rows::Requests => prefills + self.decode_width * decodes,
+            RowKind::TokensOfDecodeStep if prefills > 0.0 => 0.0,
+            RowKind::TokensOfPrefillStep if prefills == 0.0 => 0.0,
+            RowKind::Tokens | RowKind::TokensOfDecodeStep | RowKind::TokensOfPrefillStep => self.tokens,
+            RowKind::Decodes => self.decode_width * decodes,
+            RowKind::PrefillTokens => prefill_tokens,
+            RowKind::PrefillContext => prefill_tokens + prefill_cached,
+            RowKind::Requests => prefills + self.decode_width * decodes,
         }
     }
 }

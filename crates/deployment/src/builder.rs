@@ -11,7 +11,7 @@ use crate::kernel::Kernel;
 use crate::memory::Footprint;
 use crate::parallel::Parallel;
 use crate::plan::{LaunchTime, Node, Plan, tally};
-use crate::sizing::{Reach, Rows, Sizing};
+use crate::sizing::{Reach, RowKind, Sizing};
 use crate::uneven::Occupancy;
 use kernelcast_features::device::DataSheet;
 
@@ -65,7 +65,7 @@ pub struct Linear {
 }
 
 impl Linear {
-    pub fn gemms(&self, group: KernelGroup, rows: Rows) -> Vec<Kernel> {
+    pub fn gemms(&self, group: KernelGroup, rows: RowKind) -> Vec<Kernel> {
         let gemm = |&(dtype, outputs): &(_, f64)| Kernel::gemm(group, rows, [self.inputs, outputs as u64], dtype);
         self.parts.iter().map(gemm).collect()
     }
@@ -93,7 +93,7 @@ impl Builder<'_> {
 
     /// Runs a small kernel that reads and writes this many 16-bit elements for each token.
     pub fn pass(&mut self, elements: u64) {
-        self.run(Node::pass(Rows::Tokens, elements));
+        self.run(Node::pass(RowKind::Tokens, elements));
     }
 
     /// Runs the norm before a block, which also adds the last block's output to the residual stream.
@@ -129,7 +129,7 @@ impl Builder<'_> {
     }
 
     pub fn run_on_tokens(&mut self, group: KernelGroup, linear: &Linear) {
-        linear.gemms(group, Rows::Tokens).into_iter().for_each(|gemm| self.run(gemm));
+        linear.gemms(group, RowKind::Tokens).into_iter().for_each(|gemm| self.run(gemm));
     }
 
     /// Holds such matrices, and runs nothing.

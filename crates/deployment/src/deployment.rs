@@ -51,9 +51,8 @@ impl Deployment {
     /// Finds a model for each kernel. One that has none falls back on another dtype's sweep, another framework's,
     /// another device's, or the data sheet, and the answers say so. A public model is trained when a step first needs it.
     pub fn new(models: &Models, config: &Config, options: &Options) -> Result<Self> {
-        if !(0.01..=0.999).contains(&options.level) {
-            return Err(DeploymentError::bad_option("level", options.level, "a share from 0.01 to 0.999"));
-        }
+        kernelcast_predictor::check_level(options.level)
+            .map_err(|expected| DeploymentError::bad_option("level", options.level, expected))?;
         let (parallel, speculation) = (Parallel::new(options)?, Speculation::new(options)?);
         let precision = &Precision::new(&config.quantisation, options)?;
         let device = Device::find(models.catalog(), options)?;

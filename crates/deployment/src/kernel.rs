@@ -2,7 +2,7 @@
 
 use crate::config::scheme::{FP8, FP8_STATIC};
 use crate::group::KernelGroup;
-use crate::sizing::{Rows, Sizing};
+use crate::sizing::{RowKind, Sizing};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Kernel {
@@ -55,7 +55,7 @@ impl Kernel {
     }
 
     /// Some rows times a matrix of `k` inputs and `n` outputs.
-    pub fn gemm(group: KernelGroup, rows: Rows, [k, n]: [u64; 2], dtype: &'static str) -> Self {
+    pub fn gemm(group: KernelGroup, rows: RowKind, [k, n]: [u64; 2], dtype: &'static str) -> Self {
         Self::new(group, "gemm", Sizing::rows("m", rows)).dtype("gemm_dtype", dtype).sizes([("n", n), ("k", k)])
     }
 

@@ -6,7 +6,7 @@ use crate::engines::Graphs;
 use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
-use crate::sizing::{Rows, Sizing};
+use crate::sizing::{RowKind, Sizing};
 use kernelcast_features::step::columns::{MAX_REQUESTS, MAX_TOKENS};
 use kernelcast_features::step::{
     Arguments, CACHED_OFFSET, DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, GraphLimits, KernelTable, KernelTimes, Step, Sums,
@@ -26,7 +26,7 @@ impl Deployment {
     /// That type is `kernelcast-features`', and may change in any release.
     pub fn kernel_times(&self) -> Result<KernelTimes> {
         let kernels: Vec<_> = self.plan.kernels.iter().zip(self.estimators()?).collect();
-        let mut kinds = vec![(KernelGroup::SmallKernels, Arguments::Rows(Rows::Tokens))];
+        let mut kinds = vec![(KernelGroup::SmallKernels, Arguments::RowKind(RowKind::Tokens))];
         for (resolved, _) in &kernels {
             if !kinds.contains(&kind_of(&resolved.kernel)) {
                 kinds.push(kind_of(&resolved.kernel));
@@ -61,15 +61,15 @@ impl Deployment {
 
     /// What small kernels spend on each request is left to be learned, with the engine's own cost for one.
     fn small_ms(&self, tokens: f64) -> f64 {
-        let passes = self.plan.passes.iter().filter(|pass| matches!(pass.rows, Rows::Tokens | Rows::Decodes));
+        let passes = self.plan.passes.iter().filter(|pass| matches!(pass.rows, RowKind::Tokens | RowKind::Decodes));
         passes.map(|pass| self.pass_ms(pass, tokens)).sum::<f64>() + self.engine.overheads.step_ms
     }
 }
 
 fn kind_of(kernel: &Kernel) -> (KernelGroup, Arguments) {
     let arguments = match kernel.sizing {
-        Sizing::Rows { rows, .. } => Arguments::Rows(rows),
-        Sizing::StateUpdates => Arguments::Rows(Rows::Decodes),
+        Sizing::RowKind { rows, .. } => Arguments::RowKind(rows),
+        Sizing::StateUpdates => Arguments::RowKind(RowKind::Decodes),
         Sizing::Decodes { .. } => Arguments::Decodes,
         Sizing::Prompts(_) | Sizing::PromptModules | Sizing::Scans => Arguments::Prefills,
     };
@@ -80,10 +80,10 @@ fn kind_of(kernel: &Kernel) -> (KernelGroup, Arguments) {
 fn step_at(arguments: Arguments, at: &[f64]) -> Step {
     let (count, none) = (at[0], Sums::default());
     Step::with_sums(&match arguments {
-        Arguments::Rows(Rows::TokensOfPrefillStep | Rows::PrefillTokens | Rows::PrefillContext) => {
+        Arguments::RowKind(RowKind::TokensOfPrefillStep | RowKind::PrefillTokens | RowKind::PrefillContext) => {
             Sums { prefills: 1.0, prefill_tokens: count, ..none }
         }
-        Arguments::Rows(_) => Sums { decodes: count, ..none },
+        Arguments::RowKind(_) => Sums { decodes: count, ..none },
         Arguments::Decodes => {
             let mean = at[1] - 1.0;
             Sums {
@@ -121,7 +121,7 @@ fn tabulate(arguments: Arguments, ms: impl Fn(&Batch) -> Result<f64>) -> Result<
 
 fn axes_of(arguments: Arguments) -> Vec<Vec<f64>> {
     match arguments {
-        Arguments::Rows(_) => {
+        Arguments::RowKind(_) => {
             let graphs =
                 (1..(DEFAULT_CAPTURE_TOKENS / GRAPH_STRIDE) as u32).map(|index| GRAPH_STRIDE * f64::from(index));
             let eager = ticks(DEFAULT_CAPTURE_TOKENS, 4.0, MAX_USUAL_TOKENS, MAX_TOKENS);

@@ -9,7 +9,7 @@ use crate::group::KernelGroup;
 use crate::kernel::Kernel;
 use crate::parallel::Parallel;
 use crate::plan::{Node, Plan};
-use crate::sizing::Rows;
+use crate::sizing::RowKind;
 use crate::spec::{Layer, ModelSpec};
 use crate::{collectives, engines};
 use kernelcast_features::device::DataSheet;
@@ -82,10 +82,10 @@ fn add_output_head(builder: &mut Builder, spec: &ModelSpec, scheme: Scheme) {
     let tp = builder.target.parallel.attention_tp;
     builder.norm();
     let shape = [spec.hidden, spec.vocabulary.div_ceil(tp)];
-    builder.run(Kernel::gemm(KernelGroup::OutputHead, Rows::Requests, shape, scheme.dtype));
+    builder.run(Kernel::gemm(KernelGroup::OutputHead, RowKind::Requests, shape, scheme.dtype));
     if tp > 1 {
         let gpus_per_node = builder.target.sheet.gpus_per_node;
-        builder.run(collectives::nccl("all_gather", Rows::Requests, spec.vocabulary, tp, gpus_per_node));
+        builder.run(collectives::nccl("all_gather", RowKind::Requests, spec.vocabulary, tp, gpus_per_node));
     }
-    builder.run(Node::pass(Rows::Requests, SAMPLING_ELEMENTS_PER_LOGIT * spec.vocabulary));
+    builder.run(Node::pass(RowKind::Requests, SAMPLING_ELEMENTS_PER_LOGIT * spec.vocabulary));
 }

@@ -4,7 +4,7 @@ use crate::answer::StepAnswer;
 use crate::deployment::Deployment;
 use crate::kernel::Kernel;
 use crate::resolve::estimator::Estimator;
-use kernelcast_predictor::Answer;
+use kernelcast_predictor::{Answer, WordedNote};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The ops or groups that share each code and text.
@@ -18,10 +18,12 @@ impl Subjects {
         }
     }
 
-    fn sentences(self) -> impl Iterator<Item = String> {
-        self.0
-            .into_iter()
-            .map(|((code, words), names)| format!("{code}: for {}, {words}", Vec::from_iter(names).join(" and ")))
+    fn notes(self) -> Vec<WordedNote> {
+        let mut notes = Vec::new();
+        for ((code, words), names) in self.0 {
+            notes.push(WordedNote::new(code, format!("for {}, {words}", Vec::from_iter(names).join(" and "))));
+        }
+        notes
     }
 }
 
@@ -29,30 +31,41 @@ impl Deployment {
     /// An answer's warnings: each a stable code, a colon and plain words, joined by semicolons.
     /// Empty if it has none.
     pub fn note(&self, answer: &StepAnswer) -> String {
+        WordedNote::join(&self.worded_notes(answer))
+    }
+
+    pub fn worded_notes(&self, answer: &StepAnswer) -> Vec<WordedNote> {
         let mut notes = Vec::new();
         if answer.is_out_of_memory() {
             let bytes = [Some(answer.memory_bytes), answer.memory.limit, self.device.sheet.memory_bytes];
             let [needed, limit, capacity] = bytes.map(|bytes| bytes.unwrap_or_default() / 1e9);
-            notes.push(format!(
-                "out_of_memory: weights and cache take {needed:.1} GB on each GPU, and the engine gives them {limit:.1} of its {capacity:.1}"
-            ));
+            let words = format!(
+                "weights and cache take {needed:.1} GB on each GPU, and the engine gives them {limit:.1} of its {capacity:.1}"
+            );
+            notes.push(WordedNote::new("out_of_memory", words));
         }
         notes.extend(self.kernel_notes([answer]));
-        notes.join("; ")
+        notes
     }
 
     /// What is to be said of the kernels and the LLM in some answers.
-    pub(crate) fn kernel_notes<'a>(&self, answers: impl IntoIterator<Item = &'a StepAnswer>) -> Vec<String> {
+    pub(crate) fn kernel_notes<'a>(&self, answers: impl IntoIterator<Item = &'a StepAnswer>) -> Vec<WordedNote> {
         let mut subjects = Subjects::default();
         for (kernel, estimator, of_kernel) in answers.into_iter().flat_map(|answer| self.noted(answer)) {
             subjects.add_stand_ins(kernel, estimator);
             for (note, prepared) in of_kernel.notes().filter_map(|note| Some((note, estimator.prepared.as_ref()?))) {
-                let words = prepared.describe(note, &of_kernel)[note.code().len() + 2..].to_owned();
+                let words = prepared.describe(note, &of_kernel).words;
                 subjects.0.entry((note.code(), words)).or_default().insert(kernel.group.as_str());
             }
         }
-        let text_only = "text_only: the time and memory of the checkpoint's vision tower are left out";
-        subjects.sentences().chain(self.is_multimodal.then(|| text_only.to_owned())).collect()
+        let mut notes = subjects.notes();
+        if self.is_multimodal {
+            notes.push(WordedNote::new(
+                "text_only",
+                "the time and memory of the checkpoint's vision tower are left out",
+            ));
+        }
+        notes
     }
 
     /// The codes of an answer's notes, without making their words. One may come several times.
@@ -71,7 +84,7 @@ impl Deployment {
         for (kernel, estimator) in (0..self.plan.kernels.len()).filter_map(|index| self.loaded(index)) {
             subjects.add_stand_ins(kernel, estimator);
         }
-        subjects.sentences().collect()
+        subjects.notes().iter().map(WordedNote::to_string).collect()
     }
 
     /// The group and the size along which an answer lies furthest outside the data, such as `decode_attention.step`.

@@ -3,7 +3,7 @@
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
 use crate::memory::Footprint;
-use crate::sizing::Rows;
+use crate::sizing::RowKind;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub enum Node {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pass {
     pub group: KernelGroup,
-    pub rows: Rows,
+    pub rows: RowKind,
     pub launches: f64,
     pub bytes_per_row: f64,
 }
@@ -51,7 +51,7 @@ pub struct Plan {
 
 impl Node {
     /// A small kernel that reads and writes this many 16-bit elements for each row.
-    pub fn pass(rows: Rows, elements: u64) -> Self {
+    pub fn pass(rows: RowKind, elements: u64) -> Self {
         Self::Pass(Pass { group: KernelGroup::SmallKernels, rows, launches: 1.0, bytes_per_row: 2.0 * elements as f64 })
     }
 

@@ -2,7 +2,7 @@
 
 use crate::batch::Batch;
 use crate::uneven::{Occupancy, even_length};
-pub use kernelcast_features::step::Rows;
+pub use kernelcast_features::step::RowKind;
 use kernelcast_features::step::{Requests, Sums};
 
 /// Reading a cached key takes as long as attending to it with this many queries, over the heads that share it.
@@ -13,7 +13,7 @@ const MAX_LIKE_PROMPTS: f64 = 256.0;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sizing {
     /// One size, which is a multiple of some count of rows.
-    Rows { column: &'static str, rows: Rows, factor: f64 },
+    RowKind { column: &'static str, rows: RowKind, factor: f64 },
     /// A batch of decodes. `column` is their cached length.
     Decodes { column: &'static str, reach: Reach, occupancy: Occupancy },
     /// Prompts in a kernel that does nothing but attend.
@@ -36,14 +36,14 @@ pub struct Reach {
 }
 
 impl Sizing {
-    pub fn rows(column: &'static str, rows: Rows) -> Self {
-        Self::Rows { column, rows, factor: 1.0 }
+    pub fn rows(column: &'static str, rows: RowKind) -> Self {
+        Self::RowKind { column, rows, factor: 1.0 }
     }
 
     /// The sizes that differ from step to step.
     pub fn columns(&self) -> Vec<&'static str> {
         match *self {
-            Self::Rows { column, .. } => vec![column],
+            Self::RowKind { column, .. } => vec![column],
             Self::Decodes { column, .. } => vec!["batch_size", column],
             Self::Prompts(_) => vec!["batch_size", "isl"],
             Self::PromptModules => vec!["batch_size", "isl", "step"],
@@ -54,7 +54,7 @@ impl Sizing {
 
     pub fn runs_in(&self, batch: &Batch) -> bool {
         match *self {
-            Self::Rows { rows, .. } => batch.count(rows) > 0.0,
+            Self::RowKind { rows, .. } => batch.count(rows) > 0.0,
             Self::Decodes { .. } | Self::StateUpdates => batch.sums.decodes > 0.0,
             Self::Prompts(_) | Self::PromptModules | Self::Scans => batch.sums.prefills > 0.0,
         }
@@ -65,7 +65,7 @@ impl Sizing {
         let Batch { step, sums, decode_width, .. } = batch;
         match *self {
             _ if !self.runs_in(batch) => Ok(()),
-            Self::Rows { rows, factor, .. } => ask(&[whole(factor * batch.count(rows))], 1.0),
+            Self::RowKind { rows, factor, .. } => ask(&[whole(factor * batch.count(rows))], 1.0),
             Self::Decodes { reach, occupancy, .. } => {
                 let cached = even_length(batch, reach.window, occupancy);
                 ask(&[decode_width * sums.decodes, whole(length_of_each(cached, *decode_width, reach))], 1.0)

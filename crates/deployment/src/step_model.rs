@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::group::KernelGroup;
 use kernelcast_features::step::{Step, columns, settings};
 use kernelcast_predictor::Models;
+use kernelcast_predictor::WordedNote;
 
 impl Deployment {
     /// The same deployment, which [serves](Self::serve) loads with the steps of the step model that has this id.
@@ -33,14 +34,15 @@ impl Deployment {
     }
 
     /// What is to be said of some steps of a served load.
-    pub(crate) fn notes_of_served_steps(&self, answers: [&StepAnswer; 2]) -> Vec<String> {
+    pub(crate) fn notes_of_served_steps(&self, answers: [&StepAnswer; 2]) -> Vec<WordedNote> {
         let Some(model) = &self.step_model else { return self.kernel_notes(answers) };
         let mut notes = Vec::new();
         for answer in answers.iter().filter_map(|answer| answer.of_step_model) {
-            notes.extend(answer.notes().map(|note| model.describe(note, &answer)));
+            notes.extend(model.worded_notes(&answer));
         }
         if model.filled_in(&Default::default()).all(|(column, _)| column != settings::LLM) {
-            notes.push("unnamed_llm: the step model names no LLM, and is taken to be of this config".to_owned());
+            notes
+                .push(WordedNote::new("unnamed_llm", "the step model names no LLM, and is taken to be of this config"));
         }
         notes.sort();
         notes.dedup();

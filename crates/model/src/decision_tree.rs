@@ -13,19 +13,19 @@ pub struct DecisionTree {
 pub enum TreeNode {
     /// Goes on to the next node if the split holds, and else to the node `otherwise`.
     Branching {
-        split: Split,
+        split: Condition,
         otherwise: u32,
     },
     Leaf(Vec<u16>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Split {
+pub enum Condition {
     SizeBelow { size: u16, threshold: f64 },
     CategoryIs { category: u16, code: u16 },
 }
 
-impl Split {
+impl Condition {
     pub fn holds(self, codes: &[Option<u16>], sizes: &[f64]) -> bool {
         match self {
             Self::SizeBelow { size, threshold } => sizes[usize::from(size)] < threshold,
@@ -57,8 +57,8 @@ impl DecisionTree {
         for (index, node) in self.nodes.iter().enumerate() {
             let TreeNode::Branching { split, otherwise } = *node else { continue };
             let has_column = match split {
-                Split::SizeBelow { size, .. } => usize::from(size) < sizes,
-                Split::CategoryIs { category, .. } => usize::from(category) < categories,
+                Condition::SizeBelow { size, .. } => usize::from(size) < sizes,
+                Condition::CategoryIs { category, .. } => usize::from(category) < categories,
             };
             ensure(has_column, "a decision tree splits on the model's columns")?;
             ensure(otherwise as usize > index, "a decision tree has no loop")?;

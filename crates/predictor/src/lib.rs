@@ -37,5 +37,5 @@ pub use error::{PrepareError, QueryError};
 pub use kernelcast_model::format::FileFault;
 pub use kernelcast_model::{Basis, LoadError};
 pub use models::Models;
-pub use note::Note;
-pub use prepared::Prepared;
+pub use note::{Note, WordedNote};
+pub use prepared::{Prepared, check_level};

@@ -1,6 +1,31 @@
 //! The warnings that can come with an answer.
 
 use kernelcast_model::Notes;
+use std::fmt;
+
+/// A warning as a person reads it: a stable code, a colon and plain words.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WordedNote {
+    pub code: &'static str,
+    pub words: String,
+}
+
+impl WordedNote {
+    pub fn new(code: &'static str, words: impl Into<String>) -> Self {
+        Self { code, words: words.into() }
+    }
+
+    /// The text of the `note` column.
+    pub fn join(notes: &[Self]) -> String {
+        notes.iter().map(Self::to_string).collect::<Vec<_>>().join("; ")
+    }
+}
+
+impl fmt::Display for WordedNote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code, self.words)
+    }
+}
 
 /// A warning about an answer. [`Prepared::note`](crate::Prepared::note) puts it into words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

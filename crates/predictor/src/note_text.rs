@@ -1,7 +1,7 @@
 //! Puts an answer's notes into words.
 
 use crate::answer::Answer;
-use crate::note::Note;
+use crate::note::{Note, WordedNote};
 use crate::prepared::{Prepared, QueryKind};
 use kernelcast_features::names::listed;
 use kernelcast_model::{KernelModel, Specialised};
@@ -10,11 +10,15 @@ impl Prepared {
     /// An answer's warnings: each a stable code, a colon and plain words, joined by semicolons.
     /// Empty if it has none.
     pub fn note(&self, answer: &Answer) -> String {
-        answer.notes().map(|note| self.describe(note, answer)).collect::<Vec<_>>().join("; ")
+        WordedNote::join(&self.worded_notes(answer))
     }
 
-    /// One of an answer's notes, as its code, a colon and plain words.
-    pub fn describe(&self, note: Note, answer: &Answer) -> String {
+    pub fn worded_notes(&self, answer: &Answer) -> Vec<WordedNote> {
+        answer.notes().map(|note| self.describe(note, answer)).collect()
+    }
+
+    /// Puts one of an answer's notes into words.
+    pub fn describe(&self, note: Note, answer: &Answer) -> WordedNote {
         let words = match note {
             Note::NoCost => "the rows measured around this one are exactly zero, so this probably costs nothing",
             Note::UnseenCategory => &format!("{}, so the shared weights answer", self.unseen_values(answer)),
@@ -25,7 +29,7 @@ impl Prepared {
             Note::UnscaledSize => "a size is outside its measured range, and no work term says how it scales",
             Note::UntestedDistance => &self.untested_distance(self.axis(answer).unwrap_or_default()),
         };
-        format!("{}: {words}", note.code())
+        WordedNote::new(note.code(), words)
     }
 
     fn untested_distance(&self, axis: &str) -> String {

@@ -32,6 +32,13 @@ pub(crate) enum QueryKind {
     Step(StepQuery),
 }
 
+const LEVELS: &str = "a share from 0.01 to 0.999";
+
+/// Checks the share of measurements that an interval is to hold. The error says what was expected.
+pub fn check_level(level: f64) -> Result<f64, &'static str> {
+    if (0.01..=0.999).contains(&level) { Ok(level) } else { Err(LEVELS) }
+}
+
 impl Prepared {
     pub(crate) fn new(model: Model, query: &Query) -> Result<Self, PrepareError> {
         let metadata = model.metadata();
@@ -49,13 +56,9 @@ impl Prepared {
 
     /// Gives intervals at another level than 0.9, from 0.01 to 0.999.
     pub fn with_level(mut self, level: f64) -> Result<Self, PrepareError> {
-        if !(0.01..=0.999).contains(&level) {
-            return Err(PrepareError::BadValue {
-                column: "level".to_owned(),
-                value: level.to_string(),
-                expected: "a share from 0.01 to 0.999",
-            });
-        }
+        let refused =
+            |_| PrepareError::BadValue { column: "level".to_owned(), value: level.to_string(), expected: LEVELS };
+        check_level(level).map_err(refused)?;
         match &mut self.kind {
             QueryKind::Kernel(query) => {
                 let factor = LevelFactor::at(&query.model.calibration.levels, level);

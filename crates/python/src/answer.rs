@@ -40,7 +40,7 @@ impl PyAnswer {
     }
 
     pub fn described([predicted_latency, latency_low, latency_high, distance]: [f64; 4], text: Description) -> Self {
-        let Description { basis, model_id, note, distance_axis, filled_in } = text;
+        let Description { basis, model_id, note, distance_axis, filled_in, .. } = text;
         Self { predicted_latency, latency_low, latency_high, basis, distance, model_id, note, distance_axis, filled_in }
     }
 }
@@ -82,7 +82,7 @@ impl PyAnswerColumns {
             warnings.push(format!("some rows have no answer; the first: {refusal}"));
         }
         warnings
-            .extend(columns.summary.notes.values().map(|note| format!("some rows have a note: {}", note.first_text)));
+            .extend(columns.summary.notes.values().map(|note| format!("some rows have a note: {}", note.first_note)));
         warnings.extend(job_warnings.iter().map(Warning::to_string));
         let codes = columns.codes.into_pyarray(py).unbind();
         Ok(Self { numbers: numbers.unbind(), codes, texts: texts.unbind(), renamed, warnings })

@@ -132,7 +132,7 @@ impl PyDeployment {
         }
         cells.set_item("requests_per_s", answer.requests_per_s)?;
         cells.set_item("tokens_per_s_per_gpu", answer.tokens_per_s_per_gpu)?;
-        cells.set_item("note", answer.note)?;
+        cells.set_item("note", kernelcast_predictor::WordedNote::join(&answer.notes))?;
         Ok(cells)
     }
 

@@ -1,7 +1,7 @@
 //! A frame's columns, as NumPy arrays.
 
 use crate::error::bad_input;
-use kernelcast_api::predict::Rows;
+use kernelcast_api::predict::QueryRows;
 use kernelcast_sweep::{NumberFault, Numbers, Table, TableError};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
@@ -61,7 +61,7 @@ impl Frame<'_> {
     }
 }
 
-impl Rows for Frame<'_> {
+impl QueryRows for Frame<'_> {
     fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
         match self.columns[column] {
             Column::Numbers(numbers) if numbers[row].is_nan() => "".into(),

@@ -5,13 +5,15 @@ use crate::frame::{Frame, PyFrame};
 use crate::models::PyModels;
 use crate::threads;
 use kernelcast_api::evaluate::{EvaluationOptions, Target};
+use kernelcast_api::options::{DeploymentOptions, TableOptions, keywords};
 use kernelcast_api::step::{add_kernels, with_deployment};
 use kernelcast_api::tables::{layout_for, read_sweeps, sweeps_of};
 use kernelcast_api::{self as api, Error, Trainer};
-use kernelcast_features::ops::user_formula::UserFormula;
 use kernelcast_predictor::Models;
-use kernelcast_sweep::{Collection, Layout, read_device_file};
+use kernelcast_sweep::{Collection, TableLayout};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use serde_json::{Map, Value};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -23,21 +25,8 @@ const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 pub struct Tables<'py> {
     paths: Vec<PathBuf>,
     frames: Vec<PyFrame<'py>>,
-    rename: Vec<(String, String)>,
-    target: Vec<String>,
-    unit: Option<String>,
-    columns: Option<Vec<String>>,
-    ignore: Vec<String>,
-    set: Vec<(String, String)>,
-    device: Option<String>,
-    op: Option<String>,
-    source: Option<String>,
-    device_files: Vec<PathBuf>,
-    strict: bool,
-    flops: Vec<String>,
-    bytes: Vec<String>,
-    /// The settings of a deployment, for logs of steps.
-    deployment: Vec<(String, String)>,
+    /// The user's keywords, as a JSON object.
+    options: String,
     #[pyo3(default)]
     unmeasured: bool,
 }
@@ -55,24 +44,34 @@ impl Tables<'_> {
         [models, donors]: [Option<&Models>; 2],
         job: impl FnOnce(&Trainer, Collection, Vec<String>) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        let formula = UserFormula::parse(&self.flops, &self.bytes).map_err(exception)?;
-        let Self { paths, frames, target: targets, unit, columns, ignore, set, device, op, source, strict, .. } = self;
-        let parse = |unit: String| unit.parse().map_err(|why| bad_input(format!("unit is `{unit}`, {why}")));
-        let unit = unit.map(parse).transpose()?;
-        let sheets =
-            self.device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
-        let mut layout = Layout { targets, unit, columns, ignore, set, device, op, source, ..Layout::default() };
-        (layout.strict, layout.sheets, layout.formula, layout.unmeasured) = (strict, sheets, formula, self.unmeasured);
-        layout.rename = self.rename;
-        let layout = layout_for(&with_deployment(layout, &self.deployment), models);
-        let frames = frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
-        let settings = self.deployment;
+        let (options, settings) = parse_options(&self.options)?;
+        let layout = TableLayout { unmeasured: self.unmeasured, ..options.layout().map_err(exception)? };
+        let layout = layout_for(&with_deployment(layout, &settings), models);
+        let frames = self.frames.iter().map(PyFrame::borrow).collect::<PyResult<Vec<Frame>>>()?;
+        let paths = self.paths;
         interruptible(py, |trainer| {
             let mut collection = read(&paths, &frames, &layout)?;
             let warnings = add_kernels(&mut collection.sweeps, &settings, donors)?;
             job(trainer, collection, warnings.iter().map(ToString::to_string).collect())
         })
     }
+}
+
+/// Sorts keywords into a table's options, and the settings of the deployment that a log of steps is of.
+fn parse_options(json: &str) -> PyResult<(TableOptions, Vec<(String, String)>)> {
+    let invalid = |error: serde_json::Error| bad_input(error.to_string());
+    let given: Map<String, Value> = serde_json::from_str(json).map_err(invalid)?;
+    let (of_table, of_deployment) = (keywords::<TableOptions>(), keywords::<DeploymentOptions>());
+    let mut settings = Vec::new();
+    for (name, value) in &given {
+        if of_deployment.contains(name) {
+            settings.push((name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+        } else if !of_table.contains(name) {
+            let known = [of_table, of_deployment].concat().join(", ");
+            return Err(PyTypeError::new_err(format!("unexpected option '{name}'; expected one of {known}")));
+        }
+    }
+    Ok((serde_json::from_value(given.into()).map_err(invalid)?, settings))
 }
 
 /// Runs a job without the GIL. Ctrl-C stops its trainer.
@@ -88,7 +87,7 @@ pub fn interruptible<T: Send>(py: Python<'_>, job: impl FnOnce(&Trainer) -> Resu
     })
 }
 
-fn read(paths: &[PathBuf], frames: &[Frame], layout: &Layout) -> Result<Collection, Error> {
+fn read(paths: &[PathBuf], frames: &[Frame], layout: &TableLayout) -> Result<Collection, Error> {
     if frames.is_empty() {
         return read_sweeps(paths, layout);
     }

@@ -4,7 +4,7 @@ use crate::answer::PyAnswerColumns;
 use crate::error::exception;
 use crate::frame::PyFrame;
 use crate::threads;
-use kernelcast_api::predict::{AnswerColumns, Answerer, Options};
+use kernelcast_api::predict::{AnswerColumns, Answerer, QueryOptions};
 use kernelcast_api::{Error, Warning, public, store};
 use kernelcast_features::names::column_name;
 use kernelcast_predictor::Models;
@@ -22,9 +22,13 @@ impl From<Models> for PyModels {
 }
 
 impl PyModels {
-    fn open_with(py: Python<'_>, open: impl FnOnce(public::Options) -> Result<Models, Error> + Send) -> PyResult<Self> {
+    fn open_with(
+        py: Python<'_>,
+        open: impl FnOnce(public::PublicOptions) -> Result<Models, Error> + Send,
+    ) -> PyResult<Self> {
         let python = py.import("sys")?.getattr("executable")?.extract()?;
-        let (options, pool) = (public::Options { python, tell: kernelcast_cli::tell_of_public }, threads::pool(py)?);
+        let (options, pool) =
+            (public::PublicOptions { python, tell: kernelcast_cli::tell_of_public }, threads::pool(py)?);
         Ok(py.detach(|| pool.install(|| open(options))).map_err(exception)?.into())
     }
 }
@@ -72,7 +76,7 @@ impl PyModels {
     ) -> PyResult<PyAnswerColumns> {
         let frame = frame.borrow()?;
         let names: Vec<String> = frame.headers.iter().map(|header| column_name(header)).collect();
-        let options = Options { overrides, level: Some(level), max_distance, ..Options::default() };
+        let options = QueryOptions { overrides, level: Some(level), max_distance, ..QueryOptions::default() };
         let mut answerer = Answerer::new(&self.0, "frame", &names, options).map_err(exception)?;
         let pool = threads::pool(py)?;
         let columns = py.detach(|| pool.install(|| AnswerColumns::new(&mut answerer, &frame, frame.rows)));

@@ -6,7 +6,7 @@ use crate::lockstep::merge_ranks;
 use crate::report::Report;
 use crate::schema::decide::Schema;
 use crate::schema::group::{Group, groups};
-use crate::schema::layout::Layout;
+use crate::schema::layout::TableLayout;
 use crate::schema::pool::pool;
 use crate::schema::set::complete;
 use crate::schema::target::targets;
@@ -30,7 +30,7 @@ pub struct Collection {
 
 impl Collection {
     /// One sweep for each device, op, framework and version in a table.
-    pub fn of_table(table: &Table, layout: &Layout) -> Result<Self, TableError> {
+    pub fn of_table(table: &Table, layout: &TableLayout) -> Result<Self, TableError> {
         let mut report =
             Report { left_out: table.malformed.clone(), warnings: table.warnings.clone(), ..Report::default() };
         let table = &*complete(table, layout, &mut report.warnings)?;
@@ -67,7 +67,7 @@ impl Collection {
     /// is named in the report, unless it is the only one or the layout is strict.
     pub fn of_tables<'a>(
         tables: impl ParallelIterator<Item = Result<Cow<'a, Table>, TableError>>,
-        layout: &Layout,
+        layout: &TableLayout,
     ) -> Result<Self, TableError> {
         let read = |table: Result<Cow<'a, Table>, TableError>| match table {
             Ok(table) => {
@@ -85,7 +85,7 @@ impl Collection {
         Self::join(parts, layout)
     }
 
-    fn join(parts: Vec<Result<Self, TableError>>, layout: &Layout) -> Result<Self, TableError> {
+    fn join(parts: Vec<Result<Self, TableError>>, layout: &TableLayout) -> Result<Self, TableError> {
         let fatal = layout.strict || parts.len() == 1;
         let mut report = Report::default();
         let mut by_id: BTreeMap<String, Vec<Sweep>> = BTreeMap::new();
@@ -128,7 +128,10 @@ fn sweep_of(schema: &Schema, group: &Group, report: &mut Report) -> Result<Sweep
 
 /// A few rows, such as those that `plan` asks for, may not show which columns matter. For each table that was read with
 /// other columns than the largest of its key, this gives a layout that reads it as that one.
-fn layouts_of_larger_tables(parts: &[Result<Collection, TableError>], layout: &Layout) -> Vec<Option<Layout>> {
+fn layouts_of_larger_tables(
+    parts: &[Result<Collection, TableError>],
+    layout: &TableLayout,
+) -> Vec<Option<TableLayout>> {
     let mut largest: BTreeMap<String, &Sweep> = BTreeMap::new();
     for sweep in parts.iter().flatten().flat_map(|part| &part.sweeps) {
         let known = largest.entry(sweep.key.id()).or_insert(sweep);
@@ -138,7 +141,7 @@ fn layouts_of_larger_tables(parts: &[Result<Collection, TableError>], layout: &L
     }
     let mut layouts = Vec::new();
     for part in parts {
-        let mut changed: Option<Layout> = None;
+        let mut changed: Option<TableLayout> = None;
         for sweep in part.iter().flat_map(|part| &part.sweeps) {
             let larger = largest[&sweep.key.id()];
             if !sweep.inputs().eq(larger.inputs()) {

@@ -1,6 +1,6 @@
 //! One column of a table in memory. Sweeps repeat few values many times, so each is stored once.
 
-use crate::io::read::{Numbers, is_blank};
+use crate::numbers::{Numbers, is_blank};
 use crate::stats::quantile;
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -29,6 +29,8 @@ pub enum Problem {
     LfsPointer,
     #[error("{0}, not a table; expected CSV, TSV, Parquet, JSON Lines or a benchmark's log")]
     NotATable(&'static str),
+    #[error("this line is not in UTF-8, as the lines before it are; save the file as UTF-8")]
+    NotUtf8,
     #[error("not a readable Parquet file: {0}")]
     Parquet(String),
     #[error("not a device file: {0}")]

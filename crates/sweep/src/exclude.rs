@@ -1,7 +1,7 @@
 //! Takes rows out of sweeps, given a table of them such as `audit -o` writes.
 
 use crate::collection::Collection;
-use crate::schema::columns::LATENCY;
+use crate::columns::LATENCY;
 use crate::sweep::Sweep;
 use crate::table::Table;
 use crate::warning::Warning;

@@ -1,12 +1,13 @@
 //! A whole table in memory.
 
 use crate::column::{Codes, Column};
+use crate::columns;
 use crate::error::{Problem, TableError};
-use crate::io::read::{Header, Numbers, Reader, Record};
+use crate::io::read::{Header, Reader, Record};
 use crate::left_out::{LeftOut, RowFault};
 use crate::limits;
 use crate::location::Location;
-use crate::schema::columns;
+use crate::numbers::Numbers;
 use crate::warning::Warning;
 use kernelcast_features::names::fold;
 use std::path::Path;

@@ -6,7 +6,7 @@
 use crate::error::TrainError;
 use crate::params::TrainParams;
 use crate::random::{Stream, sample};
-use kernelcast_model::decision_tree::{DecisionTree, Split, TreeNode};
+use kernelcast_model::decision_tree::{Condition, DecisionTree, TreeNode};
 use linfa::Dataset;
 use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
@@ -53,7 +53,7 @@ fn grow(
 }
 
 /// The split that best separates the commonest class from the rest, if any does.
-fn best_split(params: &TrainParams, all: &[&Example], commonest: &[u16]) -> Result<Option<Split>, TrainError> {
+fn best_split(params: &TrainParams, all: &[&Example], commonest: &[u16]) -> Result<Option<Condition>, TrainError> {
     // Sampling each side on its own keeps a rare class in sight.
     let (common, rare): (Vec<&Example>, Vec<&Example>) = all.iter().partition(|example| example.labels == commonest);
     let (mut examples, mut rng) = (Vec::new(), params.rng(Stream::DecisionTreeRows));
@@ -67,7 +67,8 @@ fn best_split(params: &TrainParams, all: &[&Example], commonest: &[u16]) -> Resu
     for example in &examples {
         values.extend((0u16..).zip(&example.codes).filter_map(|(category, code)| Some((category, (*code)?))));
     }
-    let one_hot: Vec<Split> = values.into_iter().map(|(category, code)| Split::CategoryIs { category, code }).collect();
+    let one_hot: Vec<Condition> =
+        values.into_iter().map(|(category, code)| Condition::CategoryIs { category, code }).collect();
     let sizes = examples[0].sizes.len();
     let records = Array2::from_shape_fn((examples.len(), sizes + one_hot.len()), |(row, feature)| {
         let example = examples[row];
@@ -86,7 +87,7 @@ fn best_split(params: &TrainParams, all: &[&Example], commonest: &[u16]) -> Resu
         // A kernel's limit is usually a measured round number, and includes it.
         let below =
             all.iter().map(|example| example.sizes[feature]).filter(|&size| size < threshold).fold(0.0, f64::max);
-        Split::SizeBelow { size: feature as u16, threshold: below.next_up() }
+        Condition::SizeBelow { size: feature as u16, threshold: below.next_up() }
     } else {
         one_hot[feature - sizes]
     };

@@ -6,12 +6,12 @@
 //! Programs depend on `kernelcast` or `kernelcast-predictor`.
 //!
 //! ```
-//! use kernelcast_sweep::{Collection, Layout, Reader, Table};
+//! use kernelcast_sweep::{Collection, TableLayout, Reader, Table};
 //! use kernelcast_trainer::{TrainParams, Trainer};
 //!
 //! let rows: String = (1..=12).map(|k| format!("X1,copy,{},{}\n", 1 << k, 0.01 + 1e-4 * f64::from(1 << k))).collect();
 //! let table = Table::read(Reader::from_bytes("example", format!("device,op,bytes,latency\n{rows}").into())?)?;
-//! let sweep = Collection::of_table(&table, &Layout::default())?.sweeps.remove(0);
+//! let sweep = Collection::of_table(&table, &TableLayout::default())?.sweeps.remove(0);
 //!
 //! let mut params = TrainParams::default();
 //! params.gbdt.learning_rate = 0.1;

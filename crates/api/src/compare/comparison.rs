@@ -89,7 +89,7 @@ impl<'a> Comparison<'a> {
     pub fn summary<'b>(&self, pairs: impl IntoIterator<Item = &'b Pair>) -> Summary {
         let pairs: Vec<&Pair> = pairs.into_iter().collect();
         let ratios: Vec<f64> = pairs.iter().map(|pair| pair.ratio()).collect();
-        let sure = || pairs.iter().filter(|pair| !pair.is_in_doubt()).map(|pair| pair.ratio());
+        let sure = || pairs.iter().filter(|pair| !pair.may_be_unchanged()).map(|pair| pair.ratio());
         let first_faster = sure().filter(|&ratio| ratio > self.noise_factor).count();
         let second_faster = sure().filter(|&ratio| ratio < 1.0 / self.noise_factor).count();
         Summary {

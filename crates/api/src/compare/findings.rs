@@ -90,7 +90,8 @@ fn cover(
         ratio if kind == Kind::Slower => ratio,
         ratio => ratio.recip(),
     };
-    let changed_by = |factor: f64| Set::new(count, |index| change(index) >= factor && !pairs.all[index].is_in_doubt());
+    let changed_by =
+        |factor: f64| Set::new(count, |index| change(index) >= factor && !pairs.all[index].may_be_unchanged());
     // Where the whole table has changed, a part of it may have changed far more.
     let typical = median((0..count).map(change));
     let mut thresholds = vec![LARGE_CHANGE, MILD_CHANGE, FAINT_CHANGE];
@@ -210,7 +211,7 @@ fn kernel_change(pairs: &Pairs, changed: &[&Pair]) -> Option<[String; 2]> {
 /// The slowest of the open pairs that no rule describes.
 fn worst_spike(pairs: &Pairs, conditions: &Conditions, open: &Set, threshold: f64) -> Option<Finding> {
     let (mut open, count) = (open.clone(), pairs.all.len());
-    let marked = Set::new(count, |index| pairs.all[index].ratio() >= threshold && !pairs.all[index].is_in_doubt());
+    let marked = Set::new(count, |index| pairs.all[index].ratio() >= threshold && !pairs.all[index].may_be_unchanged());
     // Further groups than are shown are still no spikes.
     for _ in 0..MAX_FINDINGS {
         let Some(rule) = best_rule(&conditions.sets, &open, &marked, count) else { break };

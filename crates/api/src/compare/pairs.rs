@@ -49,7 +49,7 @@ impl Pair {
     }
 
     /// Whether a prediction's error could be all of the difference.
-    pub fn is_in_doubt(&self) -> bool {
+    pub fn may_be_unchanged(&self) -> bool {
         self.interval.is_some_and(|[low, high]| (low..=high).contains(&1.0))
     }
 

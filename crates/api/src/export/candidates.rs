@@ -4,7 +4,7 @@ use crate::error::Error;
 use kernelcast_features::Key;
 use kernelcast_features::device::can_mean;
 use kernelcast_features::names::fold;
-use kernelcast_sweep::{Collection, Layout, Report, Sweep, Table, columns};
+use kernelcast_sweep::{Collection, Report, Sweep, Table, TableLayout, columns};
 use std::path::Path;
 
 pub(super) struct Candidates {
@@ -13,9 +13,9 @@ pub(super) struct Candidates {
 }
 
 impl Candidates {
-    pub fn read(path: &Path, layout: &Layout, measured: &[Sweep], report: &mut Report) -> Result<Self, Error> {
+    pub fn read(path: &Path, layout: &TableLayout, measured: &[Sweep], report: &mut Report) -> Result<Self, Error> {
         let table = Table::open(path)?;
-        let mut layout = Layout { unmeasured: true, ..layout.clone() };
+        let mut layout = TableLayout { unmeasured: true, ..layout.clone() };
         // Candidates for a single sweep need not repeat what it is.
         if let [only] = measured {
             let lacks = |names: &[&str]| !table.column_names().any(|name| names.contains(&name));

@@ -8,7 +8,7 @@ use kernelcast_features::Key;
 use kernelcast_features::device::DataSheet;
 use kernelcast_sweep::aiconfigurator_export::{Destination, system_file};
 use kernelcast_sweep::{
-    Collection, ColumnType, Format, Layout, Output, Sweep, Table, TableError, TableWriter, Unit, columns,
+    Collection, ColumnType, Format, Output, Sweep, Table, TableError, TableLayout, TableWriter, Unit, columns,
 };
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -86,7 +86,7 @@ impl TableFile {
             Some(name) => rows[row].cell(name),
             None => rows[row].latency_ms.to_string(),
         })?;
-        let layout = Layout { unit: Some(Unit::Milliseconds), ..Layout::default() };
+        let layout = TableLayout { unit: Some(Unit::Milliseconds), ..TableLayout::default() };
         let (old, new) = (Collection::of_table(&old, &layout)?, Collection::of_table(&new, &layout)?);
         for sweep in &old.sweeps {
             let successors = new.sweeps.iter().filter(|own| own.key.op == sweep.key.op).map(Measured::of_sweep);

@@ -11,13 +11,13 @@ use crate::warning::Warning;
 use kernelcast_features::KERNEL;
 use kernelcast_predictor::Models;
 use kernelcast_sweep::aiconfigurator_export::{Destination, destination};
-use kernelcast_sweep::{Collection, Layout, Report, Sweep, Table, table_files};
+use kernelcast_sweep::{Collection, Report, Sweep, Table, TableLayout, table_files};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub struct ExportOptions<'a> {
     pub tables: &'a [PathBuf],
-    pub layout: &'a Layout,
+    pub layout: &'a TableLayout,
     /// They predict the rows that are added.
     pub models: &'a Models,
     /// A table of further configurations.

@@ -1,11 +1,12 @@
 //! Answers a block of rows on all cores.
 
 use super::route::{Reply, Route};
-use super::router::{Options, Router};
-use super::rows::Rows;
+use super::router::{QueryOptions, Router};
+use super::rows::QueryRows;
 use crate::error::Error;
+use crate::options::check_distance;
 use crate::warning::Warning;
-use kernelcast_predictor::{Answer, Models};
+use kernelcast_predictor::{Answer, Models, check_level};
 use kernelcast_sweep::columns;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -45,7 +46,14 @@ fn route_of_each_row(runs: &[(Arc<Route>, usize)]) -> impl Iterator<Item = &Rout
 
 impl<'a> Answerer<'a> {
     /// `table` is the table's name, for messages.
-    pub fn new(models: &'a Models, table: &str, columns: &[String], options: Options<'a>) -> Result<Self, Error> {
+    pub fn new(models: &'a Models, table: &str, columns: &[String], options: QueryOptions<'a>) -> Result<Self, Error> {
+        let bad_value = |option, value, expected| Error::BadOption { option, value, expected };
+        if let Some(level) = options.level {
+            check_level(level).map_err(|expected| bad_value("level", level, expected))?;
+        }
+        if let Some(distance) = options.max_distance {
+            check_distance(distance).map_err(|expected| bad_value("max_distance", distance, expected))?;
+        }
         let router = Router::new(models, columns, options);
         let mut renamed = Vec::new();
         for column in columns.iter().filter(|column| columns::ANSWER.contains(&column.as_str())) {
@@ -58,7 +66,7 @@ impl<'a> Answerer<'a> {
         Ok(Self { router, routes: HashMap::new(), renamed })
     }
 
-    pub fn answer(&mut self, table: &impl Rows, rows: Range<usize>) -> Result<Replies, Error> {
+    pub fn answer(&mut self, table: &impl QueryRows, rows: Range<usize>) -> Result<Replies, Error> {
         let runs = self.find_routes(table, rows.clone())?;
         let routes: Vec<&Route> = route_of_each_row(&runs).collect();
         let mut replies: Vec<Reply> = vec![Ok(Answer::default()); rows.len()];
@@ -74,7 +82,7 @@ impl<'a> Answerer<'a> {
         self.router.warnings()
     }
 
-    fn find_routes(&mut self, table: &impl Rows, rows: Range<usize>) -> Result<Vec<(Arc<Route>, usize)>, Error> {
+    fn find_routes(&mut self, table: &impl QueryRows, rows: Range<usize>) -> Result<Vec<(Arc<Route>, usize)>, Error> {
         let (mut runs, mut key) = (Vec::<(Arc<Route>, usize)>::new(), Vec::new());
         for row in rows {
             match runs.last_mut() {
@@ -86,14 +94,14 @@ impl<'a> Answerer<'a> {
     }
 
     #[inline]
-    fn has_previous_route(&self, table: &impl Rows, row: usize) -> bool {
+    fn has_previous_route(&self, table: &impl QueryRows, row: usize) -> bool {
         let is_equally_filled = |&column: &usize| table.is_filled(row, column) == table.is_filled(row - 1, column);
         self.router.text_columns.iter().all(|&column| table.repeats_previous(row, column))
             && self.router.size_columns.iter().all(is_equally_filled)
     }
 
     /// `key` is a buffer to reuse.
-    fn route(&mut self, table: &impl Rows, row: usize, key: &mut Vec<u8>) -> Result<Arc<Route>, Error> {
+    fn route(&mut self, table: &impl QueryRows, row: usize, key: &mut Vec<u8>) -> Result<Arc<Route>, Error> {
         const NOT_IN_UTF8: u8 = 0xff;
         key.clear();
         for &column in &self.router.text_columns {
@@ -114,7 +122,7 @@ impl<'a> Answerer<'a> {
 }
 
 /// Answers the rows from `first` on, with one batch for each route among them.
-fn answer_in_batches(table: &impl Rows, first: usize, routes: &[&Route], replies: &mut [Reply]) {
+fn answer_in_batches(table: &impl QueryRows, first: usize, routes: &[&Route], replies: &mut [Reply]) {
     let mut offsets: Vec<usize> = (0..routes.len()).collect();
     offsets.sort_by_key(|&offset| routes[offset].id);
     for batch in offsets.chunk_by(|&a, &b| routes[a].id == routes[b].id) {

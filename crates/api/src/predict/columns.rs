@@ -2,7 +2,7 @@
 
 use super::answerer::{Answerer, Replies};
 use super::description::Descriptions;
-use super::rows::Rows;
+use super::rows::QueryRows;
 use super::summary::Summary;
 use crate::error::Error;
 
@@ -23,7 +23,7 @@ pub struct AnswerColumns {
 }
 
 impl AnswerColumns {
-    pub fn new(answerer: &mut Answerer, table: &impl Rows, rows: usize) -> Result<Self, Error> {
+    pub fn new(answerer: &mut Answerer, table: &impl QueryRows, rows: usize) -> Result<Self, Error> {
         let mut columns = Self { codes: Vec::with_capacity(rows), ..Self::default() };
         for numbers in [&mut columns.latency_ms, &mut columns.low_ms, &mut columns.high_ms, &mut columns.distance] {
             numbers.reserve_exact(rows);

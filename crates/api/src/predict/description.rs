@@ -1,6 +1,8 @@
 //! The columns of an answer that hold text.
 
+use super::remarks::Remarks;
 use super::route::{Reply, Route};
+use crate::refusal::Refusal;
 use kernelcast_deployment::{Deployment, StepAnswer};
 use kernelcast_predictor::{Answer, AnswerKind, Prepared};
 use std::collections::HashMap;
@@ -12,8 +14,9 @@ pub struct Description {
     pub model_id: String,
     pub note: String,
     pub distance_axis: String,
-    /// As `column=value; column=value`.
     pub filled_in: String,
+    /// What `note` and `filled_in` were written from.
+    pub remarks: Remarks,
 }
 
 /// Describes rows, each kind of them once.
@@ -56,49 +59,47 @@ impl Descriptions {
 
 impl Description {
     pub fn of_answer(prepared: &Prepared, answer: &Answer) -> Self {
-        let mut description = Self { model_id: prepared.model_id().to_owned(), ..Self::default() };
-        description.add(prepared, answer, prepared.filled_in(answer));
-        description
+        Self::of_kernel(prepared, answer, prepared.filled_in(answer))
     }
 
     pub fn of_step(deployment: &Deployment, answer: &StepAnswer) -> Self {
-        let mut description = Self {
+        Self {
             basis: answer.basis.as_str(),
             model_id: deployment.model_ids().collect::<Vec<_>>().join(" "),
-            note: deployment.note(answer),
             distance_axis: deployment.axis(answer).unwrap_or_default(),
-            filled_in: String::new(),
-        };
-        description.fill_in(deployment.filled_in());
-        description
+            ..Self::of_remarks(Remarks::new(deployment.worded_notes(answer), deployment.filled_in()))
+        }
     }
 
-    pub fn of_reply(route: &Route, reply: &Reply) -> Self {
-        let mut description = Self::default();
-        if let Ok(prepared) = &route.prepared {
-            description.model_id.push_str(prepared.model_id());
-            if let Ok(answer) = reply {
-                description.add(prepared, answer, route.filled_in(answer));
+    pub fn of_refusal(refusal: &Refusal) -> Self {
+        Self::of_remarks(Remarks::refused(refusal))
+    }
+
+    fn of_reply(route: &Route, reply: &Reply) -> Self {
+        match (&route.prepared, reply) {
+            (Ok(prepared), Ok(answer)) => Self::of_kernel(prepared, answer, route.filled_in(answer)),
+            (Ok(prepared), Err(refusal)) => {
+                Self { model_id: prepared.model_id().to_owned(), ..Self::of_refusal(refusal) }
             }
+            (Err(_), Err(refusal)) => Self::of_refusal(refusal),
+            (Err(refusal), Ok(_)) => Self::of_refusal(refusal),
         }
-        if let Err(refusal) = reply {
-            description.note = refusal.to_string();
-        }
-        description
     }
 
-    fn add<'a>(&mut self, prepared: &Prepared, answer: &Answer, filled_in: impl Iterator<Item = (&'a str, &'a str)>) {
-        self.basis = answer.basis.as_str();
-        self.distance_axis.extend(prepared.axis(answer));
-        if answer.has_note() {
-            self.note = prepared.note(answer);
+    fn of_kernel<'a>(
+        prepared: &Prepared,
+        answer: &Answer,
+        filled_in: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        Self {
+            basis: answer.basis.as_str(),
+            model_id: prepared.model_id().to_owned(),
+            distance_axis: prepared.axis(answer).unwrap_or_default().to_owned(),
+            ..Self::of_remarks(Remarks::new(prepared.worded_notes(answer), filled_in))
         }
-        self.fill_in(filled_in);
     }
 
-    fn fill_in<'a>(&mut self, filled_in: impl Iterator<Item = (&'a str, &'a str)>) {
-        for (index, (column, value)) in filled_in.enumerate() {
-            self.filled_in.extend([if index == 0 { "" } else { "; " }, column, "=", value]);
-        }
+    fn of_remarks(remarks: Remarks) -> Self {
+        Self { note: remarks.note_cell(), filled_in: remarks.filled_in_cell(), remarks, ..Self::default() }
     }
 }

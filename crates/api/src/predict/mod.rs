@@ -1,6 +1,6 @@
 //! Answers tables of queries. Rows that agree in all but their sizes share one prepared query.
 //!
-//! An [`Answerer`] takes [`Rows`] a block at a time. It finds each row's [`Route`], and then answers
+//! An [`Answerer`] takes [`QueryRows`] a block at a time. It finds each row's [`Route`], and then answers
 //! the rows of each route as a batch.
 
 mod answerer;
@@ -10,6 +10,7 @@ mod keywords;
 mod overrides;
 mod partial;
 mod records;
+mod remarks;
 mod route;
 mod router;
 mod rows;
@@ -22,7 +23,8 @@ pub use description::{Description, Descriptions};
 pub use keywords::{SizeValue, step_of};
 pub use partial::{MixedBatch, PartialQuery};
 pub use records::Records;
+pub use remarks::Remarks;
 pub use route::{Reply, Route};
-pub use router::Options;
-pub use rows::{NamedRow, Rows};
+pub use router::QueryOptions;
+pub use rows::{NamedRow, QueryRows};
 pub use summary::{NoteCount, Summary};

@@ -1,6 +1,6 @@
 //! A block of a file's rows. Blocks let a table of any length stream through.
 
-use super::rows::Rows;
+use super::rows::QueryRows;
 use crate::refusal::Refusal;
 use kernelcast_sweep::{NumberFault, Numbers, Reader, Record, TableError};
 use std::borrow::Cow;
@@ -44,7 +44,7 @@ impl Records {
     }
 }
 
-impl Rows for Records {
+impl QueryRows for Records {
     #[inline]
     fn text(&self, row: usize, column: usize) -> Cow<'_, str> {
         self.records[row].cells[column].into()

@@ -1,6 +1,6 @@
 //! How the rows that differ only in their sizes are answered.
 
-use super::rows::{NamedRow, Rows};
+use super::rows::{NamedRow, QueryRows};
 use crate::refusal::Refusal;
 use kernelcast_features::step::columns::SIZES;
 use kernelcast_features::step::{PromptVariance, Sums, UnstatedVariances};
@@ -37,7 +37,7 @@ pub(super) struct StepReading {
 
 impl Route {
     /// Adds a row's free sizes to `sizes`, in the prepared query's order. It adds NaN for those that it cannot read.
-    pub fn read_sizes(&self, table: &impl Rows, row: usize, sizes: &mut Vec<f64>) -> Result<(), Box<Refusal>> {
+    pub fn read_sizes(&self, table: &impl QueryRows, row: usize, sizes: &mut Vec<f64>) -> Result<(), Box<Refusal>> {
         if let Some(StepReading { overrides, unstated, prompt_variance }) = &self.step {
             let sums = Sums::read(&NamedRow { table, row, columns: &self.size_columns, overrides }, *prompt_variance);
             let named = SIZES.into_iter().zip(sums.as_ref().map_or([f64::NAN; SIZES.len()], Sums::sizes));
@@ -59,7 +59,7 @@ impl Route {
     }
 
     /// Answers some of the rows that start at `first`. `offsets` says which, and `replies` has a slot for all.
-    pub(super) fn answer(&self, table: &impl Rows, first: usize, offsets: &[usize], replies: &mut [Reply]) {
+    pub(super) fn answer(&self, table: &impl QueryRows, first: usize, offsets: &[usize], replies: &mut [Reply]) {
         let prepared = match &self.prepared {
             Ok(prepared) => prepared,
             Err(refusal) => return offsets.iter().for_each(|&offset| replies[offset] = Err(refusal.clone().into())),

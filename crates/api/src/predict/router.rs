@@ -3,7 +3,7 @@
 use super::overrides;
 use super::partial::borrowed;
 use super::route::{Route, StepReading};
-use super::rows::Rows;
+use super::rows::QueryRows;
 use super::zero_shot::ZeroShotModels;
 use crate::error::Error;
 use crate::refusal::Refusal;
@@ -20,7 +20,7 @@ use kernelcast_sweep::columns;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
-pub struct Options<'a> {
+pub struct QueryOptions<'a> {
     /// Columns and values for every row, in place of the table's own.
     pub overrides: Vec<(String, String)>,
     pub level: Option<f64>,
@@ -38,7 +38,7 @@ pub(super) struct Router<'a> {
     models: &'a Models,
     /// Of those, and of the donors.
     metadata: Vec<&'a Metadata>,
-    options: Options<'a>,
+    options: QueryOptions<'a>,
     columns: Vec<String>,
     /// The columns whose text picks a route.
     pub text_columns: Vec<usize>,
@@ -64,7 +64,7 @@ struct RowQuery {
 }
 
 impl<'a> Router<'a> {
-    pub fn new(models: &'a Models, columns: &[String], options: Options<'a>) -> Self {
+    pub fn new(models: &'a Models, columns: &[String], options: QueryOptions<'a>) -> Self {
         let metadata = [models].into_iter().chain(options.donors).flat_map(|all| all.catalog().metadata()).collect();
         let (text_columns, size_columns, overridden, unused, zero_shot) = Default::default();
         let columns = columns.to_vec();
@@ -126,7 +126,7 @@ impl<'a> Router<'a> {
 
     /// Fails only if the only model cannot be loaded, or if one cannot be made. Any other fault is the row's, and
     /// goes into its route.
-    pub fn route(&mut self, table: &impl Rows, row: usize) -> Result<Route, Error> {
+    pub fn route(&mut self, table: &impl QueryRows, row: usize) -> Result<Route, Error> {
         let mut query = self.read(table, row);
         let zero_shot = match self.options.donors {
             Some(donors) => {
@@ -148,7 +148,7 @@ impl<'a> Router<'a> {
         Ok(Route { prepared, size_columns, may_be_empty, step, overridden, max_distance, id: self.routes_made })
     }
 
-    fn read(&mut self, table: &impl Rows, row: usize) -> RowQuery {
+    fn read(&mut self, table: &impl QueryRows, row: usize) -> RowQuery {
         let overrides = &self.options.overrides;
         let mut overridden: Vec<_> =
             overrides.iter().filter(|(name, _)| self.columns.contains(name)).cloned().collect();

@@ -6,7 +6,7 @@ use kernelcast_features::step::{Step, StepError};
 use kernelcast_sweep::{NumberFault, is_blank};
 use std::borrow::Cow;
 
-pub trait Rows: Sync {
+pub trait QueryRows: Sync {
     /// Empty for a missing value.
     fn text(&self, row: usize, column: usize) -> Cow<'_, str>;
 
@@ -36,7 +36,7 @@ pub struct NamedRow<'a, R> {
     pub overrides: &'a [(String, String)],
 }
 
-impl<R: Rows> NamedRow<'_, R> {
+impl<R: QueryRows> NamedRow<'_, R> {
     pub fn step(&self) -> Result<Step, StepError> {
         Step::read(self)
     }
@@ -50,7 +50,7 @@ impl<R: Rows> NamedRow<'_, R> {
     }
 }
 
-impl<R: Rows> Cells for NamedRow<'_, R> {
+impl<R: QueryRows> Cells for NamedRow<'_, R> {
     fn text(&self, column: &str) -> Option<String> {
         let own = || Some(self.table.text(self.row, self.index(column)?).into_owned());
         self.overridden(column).cloned().or_else(own).filter(|cell| !is_blank(cell))

@@ -1,7 +1,9 @@
 //! Counts a table's refusals and notes, so that a million rows don't give a million warnings.
 
+use super::remarks::Remarks;
 use super::route::{Reply, Route};
 use crate::refusal::Refusal;
+use kernelcast_predictor::WordedNote;
 use std::collections::BTreeMap;
 
 /// The `note` column tells of the others.
@@ -14,14 +16,14 @@ pub struct Summary {
     /// The first few, each with its line.
     pub refusals: Vec<(u64, Refusal)>,
     /// By code.
-    pub notes: BTreeMap<String, NoteCount>,
+    pub notes: BTreeMap<&'static str, NoteCount>,
 }
 
 pub struct NoteCount {
     pub rows: u64,
     pub first_line: u64,
-    /// The note of that line, in words.
-    pub first_text: String,
+    /// The note of that line.
+    pub first_note: WordedNote,
 }
 
 impl Summary {
@@ -39,17 +41,14 @@ impl Summary {
         }
     }
 
-    /// Takes a row's whole note, or its refusal.
-    pub fn count_text(&mut self, line: u64, note: Result<&str, &Refusal>) {
+    /// The same for a row whose notes are in words already.
+    pub fn count_remarks(&mut self, line: u64, remarks: &Remarks) {
         self.rows += 1;
-        let mut notes: Vec<(&str, &str)> = Vec::new();
-        match note {
-            Ok(note) => notes.extend(note.split("; ").filter_map(|text| Some((text.split_once(':')?.0, text)))),
-            Err(refusal) => self.add_refusal(line, refusal),
+        if let Some(refusal) = &remarks.refusal {
+            self.add_refusal(line, refusal);
         }
-        notes.dedup_by_key(|(code, _)| *code);
-        for (code, text) in notes {
-            self.add_note(line, code, || text.to_owned());
+        for of_one_code in remarks.notes.chunk_by(|a, b| a.code == b.code) {
+            self.add_note(line, of_one_code[0].code, || of_one_code[0].clone());
         }
     }
 
@@ -60,12 +59,7 @@ impl Summary {
         }
     }
 
-    fn add_note(&mut self, line: u64, code: &str, text: impl FnOnce() -> String) {
-        match self.notes.get_mut(code) {
-            Some(count) => count.rows += 1,
-            None => {
-                drop(self.notes.insert(code.to_owned(), NoteCount { rows: 1, first_line: line, first_text: text() }))
-            }
-        }
+    fn add_note(&mut self, line: u64, code: &'static str, word: impl FnOnce() -> WordedNote) {
+        self.notes.entry(code).or_insert_with(|| NoteCount { rows: 0, first_line: line, first_note: word() }).rows += 1;
     }
 }

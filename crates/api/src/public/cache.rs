@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct PublicOptions {
     /// A Python whose pip is tried before those on the search path.
     pub python: Option<PathBuf>,
     pub tell: fn(Event),
@@ -27,7 +27,7 @@ pub struct Options {
 
 #[derive(Debug)]
 struct Cache {
-    options: Options,
+    options: PublicOptions,
     /// Holds the wheel, and a folder of models for each recipe of training.
     root: PathBuf,
     models: PathBuf,
@@ -36,7 +36,7 @@ struct Cache {
 }
 
 /// Lists the models. It trains none, and fetches nothing.
-pub fn open(options: Options) -> Result<Models, Error> {
+pub fn open(options: PublicOptions) -> Result<Models, Error> {
     let home = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let root = home.or_else(dirs::cache_dir).ok_or(PublicError::NoCacheFolder)?.join("kernelcast");
     let mut source = std::env::var_os(SOURCE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);

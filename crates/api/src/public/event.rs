@@ -13,7 +13,6 @@ pub const CREDIT: &str = "The public sweeps are NVIDIA's measurements, from its 
 pub enum Event<'a> {
     Waiting,
     Fetching { wheel: &'a str, bytes: u64, folder: &'a Path },
-    Fetched { percent: u64 },
     Indexing { tables: usize },
     Training { id: &'a str, rows: u64 },
     NotCached(&'a dyn std::error::Error),
@@ -26,7 +25,6 @@ impl fmt::Display for Event<'_> {
             Self::Fetching { wheel, bytes, folder } => {
                 write!(f, "{CREDIT}\nfetching {wheel} ({} MB) with pip, into {}", bytes / 1_000_000, folder.display())
             }
-            Self::Fetched { percent } => write!(f, "fetched {percent}%"),
             Self::Indexing { tables } => write!(f, "reading {tables} tables once, to list their models"),
             Self::Training { id, rows } => write!(f, "training {id} on {rows} rows; later runs find it in the cache"),
             Self::NotCached(error) => write!(f, "{error}; the next run will have to do this work again"),

@@ -8,5 +8,5 @@ pub mod index;
 mod tables;
 mod wheel;
 
-pub use cache::{Options, open};
+pub use cache::{PublicOptions, open};
 pub use event::{CREDIT, Event, PublicError, SOURCE_VARIABLE};

@@ -3,7 +3,7 @@
 use super::event::PublicError;
 use crate::error::Error;
 use kernelcast_features::device;
-use kernelcast_sweep::{Collection, Layout, Place, Reader, Sweep, Table, table_files};
+use kernelcast_sweep::{Collection, Place, Reader, Sweep, Table, TableLayout, table_files};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ impl Tables {
             table.overwrite("framework", place.backend);
             table.overwrite("version", place.version);
         }
-        let mut sweeps = Collection::of_table(&table, &Layout::default())?.sweeps;
+        let mut sweeps = Collection::of_table(&table, &TableLayout::default())?.sweeps;
         for sweep in &mut sweeps {
             // Drivers have several names for one GPU.
             if let Some(known) = device::find(&sweep.key.device) {

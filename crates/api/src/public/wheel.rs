@@ -9,7 +9,6 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 pub const VERSION: &str = "0.13.0.dev202610270000000085";
 /// Its tables are the same on every platform, so all take this one.
@@ -22,8 +21,6 @@ const SHA256: [&str; 2] = [
     "17dcb3be6687ebc0b6cb76c59fcd3df46212fe9c7247f1169537245002dc76b1",
     "8e40e3294bb264a8f866dc9f9574e9624392e31a4d181ab14d5b0a869a7b9041",
 ];
-const PROGRESS_STEP_PERCENT: u64 = 20;
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub fn check(path: &Path) -> Result<(), PublicError> {
     let mut hasher = Sha256::new();
@@ -58,13 +55,13 @@ pub fn cached(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<P
     let own = fs::create_dir_all(&downloads).and_then(|()| tempfile::tempdir_in(&downloads));
     let own = own.map_err(PublicError::in_file(&downloads))?;
     tell(Event::Fetching { wheel: NAME, bytes: BYTES, folder });
-    download(own.path(), python, tell)?;
+    download(own.path(), python)?;
     check(&own.path().join(NAME))?;
     fs::rename(own.path().join(NAME), &wheel).map_err(PublicError::in_file(&wheel))?;
     Ok(wheel)
 }
 
-fn download(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<(), PublicError> {
+fn download(folder: &Path, python: Option<&Path>) -> Result<(), PublicError> {
     // Python imports from its working folder, so that must not be the user's.
     let pip = |python: &Path| {
         let mut command = Command::new(python);
@@ -76,34 +73,13 @@ fn download(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<(),
     let mut command = pip(python.ok_or(PublicError::NoPip(NAME))?);
     command.args(["download", "--no-deps", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--quiet"]);
     command.args(PLATFORM).args(["--dest", "."]).arg(format!("aisimulate=={VERSION}"));
-    // pip downloads into its temporary folder, where the file's growth shows the progress.
+    // A run that is killed then leaves its partial download here, where the next run removes it.
     command.env("TMPDIR", folder);
-
-    let ran = std::thread::scope(|scope| {
-        let (running, mut told) = (scope.spawn(|| command.output()), 0);
-        while !running.is_finished() {
-            std::thread::sleep(PROGRESS_INTERVAL);
-            let percent = 100 * largest_file(folder) / BYTES / PROGRESS_STEP_PERCENT * PROGRESS_STEP_PERCENT;
-            if percent > told {
-                told = percent;
-                tell(Event::Fetched { percent });
-            }
-        }
-        running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    });
-    let ran = ran.map_err(PublicError::in_file(folder))?;
+    let ran = command.output().map_err(PublicError::in_file(folder))?;
     if ran.status.success() {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&ran.stderr);
     let lines: Vec<&str> = said.trim().lines().collect();
     Err(PublicError::Download { message: lines[lines.len().saturating_sub(3)..].join("\n"), wheel: NAME })
-}
-
-fn largest_file(folder: &Path) -> u64 {
-    let size = |entry: fs::DirEntry| match entry.metadata() {
-        Ok(metadata) if metadata.is_dir() => largest_file(&entry.path()),
-        metadata => metadata.map_or(0, |metadata| metadata.len()),
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().map(size).max().unwrap_or(0)
 }

@@ -3,8 +3,10 @@
 use super::job::Served;
 use super::solution::Solution;
 use super::words::why_it_misses;
+use crate::predict::Remarks;
 use crate::refusal::Refusal;
 use kernelcast_deployment::serving::Arrivals;
+use kernelcast_predictor::WordedNote;
 
 const LATENCIES: [&str; 6] =
     ["predicted_ttft_ms", "ttft_low", "ttft_high", "predicted_tpot_ms", "tpot_low", "tpot_high"];
@@ -57,10 +59,8 @@ impl Served {
             });
             cells.extend(OF_REPLICAS.into_iter().zip(counts.unwrap_or_default().map(Cell::Count)));
         }
-        let texts = match reply {
-            Ok(found) => [found.answer.basis.as_str().to_owned(), self.note(found), self.filled_in(found)],
-            Err(refusal) => [String::new(), refusal.to_string(), String::new()],
-        };
+        let (basis, remarks) = (found.map_or("", |found| found.answer.basis.as_str()), self.remarks(reply));
+        let texts = [basis.to_owned(), remarks.note_cell(), remarks.filled_in_cell()];
         cells.extend(TEXTS.into_iter().zip(texts.map(Cell::Text)));
         cells
     }
@@ -70,27 +70,35 @@ impl Served {
         self.cells(Err(&Refusal::BadLoad(String::new())))
     }
 
-    fn filled_in(&self, found: &Solution) -> String {
+    pub fn remarks(&self, reply: Result<&Solution, &Refusal>) -> Remarks {
+        match reply {
+            Ok(found) => Remarks::new(self.notes(found), self.filled_in(found)),
+            Err(refusal) => Remarks::refused(refusal),
+        }
+    }
+
+    fn filled_in<'a>(&self, found: &'a Solution) -> Vec<(&'a str, &'a str)> {
         let (mut pairs, framework) =
             (Vec::from_iter(found.deployment.filled_in()), ("framework", found.deployment.framework()));
         if self.lacks_framework && !framework.1.is_empty() && !pairs.contains(&framework) {
             pairs.push(framework);
         }
-        Vec::from_iter(pairs.iter().map(|(column, value)| format!("{column}={value}"))).join("; ")
+        pairs
     }
 
-    pub fn note(&self, found: &Solution) -> String {
+    fn notes(&self, found: &Solution) -> Vec<WordedNote> {
         let mut notes = Vec::new();
         if self.is_search() && !found.meets_targets() {
-            notes.push(format!("misses_targets: {}", why_it_misses(found, &self.targets)));
+            notes.push(WordedNote::new("misses_targets", why_it_misses(found, &self.targets)));
         }
         if found.fleet.as_ref().is_some_and(|fleet| fleet.most_replicas.is_none()) {
-            notes.push(
-                "near_target: at the slow end of its interval, no number of replicas meets the targets".to_owned(),
-            );
+            notes.push(WordedNote::new(
+                "near_target",
+                "at the slow end of its interval, no number of replicas meets the targets",
+            ));
         }
-        notes.extend((!found.answer.note.is_empty()).then(|| found.answer.note.clone()));
-        notes.join("; ")
+        notes.extend_from_slice(&found.answer.notes);
+        notes
     }
 }
 

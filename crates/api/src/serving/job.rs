@@ -4,7 +4,7 @@ use super::loads::{self, read_load};
 use super::runs::{MeasuredRun, RunRecord};
 use super::solution::Solution;
 use crate::error::{Error, Usage};
-use crate::predict::Rows;
+use crate::predict::QueryRows;
 use crate::refusal::Refusal;
 use crate::step::{Deployments, Given, NamedColumns, SettingValues};
 use crate::warning::Warning;
@@ -51,7 +51,7 @@ pub struct ServedRow {
 /// A search tells `progress` of each row that it starts on, and of the number of layouts that it will try.
 pub fn serve(
     request: Request,
-    table: &impl Rows,
+    table: &impl QueryRows,
     rows: usize,
     deployments: &mut Deployments,
     progress: impl Fn(usize, usize),

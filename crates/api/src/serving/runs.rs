@@ -3,7 +3,7 @@
 use super::loads::{self, read_load};
 use super::result_files::{self, Fields};
 use crate::error::Error;
-use crate::predict::{Records, Rows};
+use crate::predict::{QueryRows, Records};
 use crate::step::{Deployments, SETTINGS, SettingValues, setting_named};
 use crate::warning::Warning;
 use kernelcast_deployment::serving::{Load, Run, RunFit};
@@ -71,7 +71,7 @@ pub fn read_runs(paths: &[PathBuf], warnings: &mut Vec<Warning>) -> Result<Vec<R
 /// `place` names a row of the table.
 pub fn runs_of_table(
     columns: &[String],
-    table: &impl Rows,
+    table: &impl QueryRows,
     rows: usize,
     place: impl Fn(usize) -> String,
 ) -> Result<Vec<RunRecord>, Error> {

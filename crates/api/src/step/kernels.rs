@@ -7,7 +7,7 @@ use kernelcast_deployment::{Config, Deployment, DeploymentError};
 use kernelcast_features::names::fold;
 use kernelcast_features::step::settings::{self, LLM};
 use kernelcast_predictor::Models;
-use kernelcast_sweep::{Layout, Sweep};
+use kernelcast_sweep::{Sweep, TableLayout};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -15,12 +15,12 @@ use std::sync::Arc;
 const OF_THE_LOG: [&str; 7] = ["tp", "ep", "pp", "cuda_graph_tokens", "weight_dtype", "expert_dtype", "kv_cache_dtype"];
 
 /// The layout for logs of the deployment whose `settings` the user gave.
-pub fn with_deployment(layout: Layout, settings: &[(String, String)]) -> Layout {
+pub fn with_deployment(layout: TableLayout, settings: &[(String, String)]) -> TableLayout {
     let named = |(name, value): &(String, String)| match name.as_str() {
         "config" => Some((LLM.to_owned(), llm_of_config(value))),
         name => settings::named(name).map(|name| (name.to_owned(), value.clone())),
     };
-    Layout { deployment: settings.iter().filter_map(named).collect(), ..layout }
+    TableLayout { deployment: settings.iter().filter_map(named).collect(), ..layout }
 }
 
 /// `settings` are the deployment's that the user gave, and `donors` the models of its kernels.

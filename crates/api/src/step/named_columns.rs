@@ -3,7 +3,7 @@
 use super::deployments::Deployments;
 use super::settings::{SETTINGS, SettingValues, setting_named};
 use crate::error::Usage;
-use crate::predict::{NamedRow, Rows};
+use crate::predict::{NamedRow, QueryRows};
 use crate::warning::Warning;
 use kernelcast_features::step::columns::Cells;
 use kernelcast_sweep::columns::is_reserved;
@@ -71,11 +71,11 @@ impl NamedColumns {
         self.columns.iter().any(|(_, name)| name == column) || self.overrides.iter().any(|(name, _)| name == column)
     }
 
-    pub fn row<'a, R: Rows>(&'a self, table: &'a R, row: usize) -> NamedRow<'a, R> {
+    pub fn row<'a, R: QueryRows>(&'a self, table: &'a R, row: usize) -> NamedRow<'a, R> {
         NamedRow { table, row, columns: &self.columns, overrides: &self.overrides }
     }
 
-    pub fn settings(&self, table: &impl Rows, row: usize) -> SettingValues {
+    pub fn settings(&self, table: &impl QueryRows, row: usize) -> SettingValues {
         let row = self.row(table, row);
         SettingValues(SETTINGS.map(|setting| row.text(setting)))
     }

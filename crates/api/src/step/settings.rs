@@ -3,7 +3,7 @@
 use kernelcast_deployment::{DeploymentError, Options};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::step::settings::{self, LLM};
-use kernelcast_sweep::Layout;
+use kernelcast_sweep::TableLayout;
 use std::path::Path;
 
 pub const SETTINGS: [&str; 14] = [
@@ -95,7 +95,7 @@ pub fn options_of(
     options.weight_dtype = setting("weight_dtype");
     options.expert_dtype = setting("expert_dtype");
     options.kv_cache_dtype = setting("kv_cache_dtype");
-    options.set_data_sheet(Layout { sheets: sheets.to_vec(), ..Layout::default() }.sheet(&options.device));
+    options.set_data_sheet(TableLayout { sheets: sheets.to_vec(), ..TableLayout::default() }.sheet(&options.device));
     Ok(options)
 }
 

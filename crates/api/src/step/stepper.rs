@@ -3,7 +3,7 @@
 use super::deployments::Deployments;
 use super::named_columns::{Given, NamedColumns};
 use crate::error::Usage;
-use crate::predict::Rows;
+use crate::predict::QueryRows;
 use crate::refusal::Refusal;
 use kernelcast_deployment::{Deployment, StepAnswer};
 use kernelcast_features::step::{Step, columns};
@@ -28,7 +28,7 @@ impl Stepper {
     }
 
     /// Answers the first `rows` rows. It fails only if a public model cannot be made.
-    pub fn answer(&mut self, table: &impl Rows, rows: usize) -> Result<Vec<StepReply>, Refusal> {
+    pub fn answer(&mut self, table: &impl QueryRows, rows: usize) -> Result<Vec<StepReply>, Refusal> {
         self.deployments.forget_if_full();
         let steps: Vec<_> = (0..rows).into_par_iter().map(|row| self.columns.row(table, row).step()).collect();
         let mut questions: Vec<Result<(Arc<Deployment>, Step), Refusal>> = Vec::new();

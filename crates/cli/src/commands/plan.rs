@@ -9,7 +9,7 @@ use kernelcast_api::plan::{RUNS_PER_ROW, SET_UP_SECONDS, plan};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::step::add_kernels;
 use kernelcast_api::tables::{layout_for, sweeps_of};
-use kernelcast_sweep::{Layout, Table, TableWriter};
+use kernelcast_sweep::{Table, TableLayout, TableWriter};
 
 pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
     let queries = Queries::parse(&arguments.candidates)?;
@@ -18,8 +18,10 @@ pub fn run(arguments: &Plan, context: &Context) -> Result<Done, Failure> {
     }
     let (donors, models) = (context.optional_models(&arguments.donors)?, context.optional_models(&arguments.models)?);
     let table = Table::read(queries.reader()?)?;
-    let layout =
-        Layout { unmeasured: true, ..layout_for(&arguments.deployment.layout(&arguments.layout)?, models.as_ref()) };
+    let layout = TableLayout {
+        unmeasured: true,
+        ..layout_for(&arguments.deployment.layout(&arguments.layout)?, models.as_ref())
+    };
     let mut candidates = sweeps_of(std::slice::from_ref(&table), &layout)?;
     warn_of(&candidates.report);
     add_kernels(&mut candidates.sweeps, &arguments.deployment.settings(), donors.as_ref())?.iter().for_each(warn);

@@ -45,8 +45,9 @@ pub fn run(arguments: &Serving, context: &Context) -> Result<Done, Failure> {
         let (record, reply) = (&loads.rows()[row.source], row.reply.as_ref());
         let cells: Vec<String> =
             served.cells(reply).into_iter().map(|(_, cell)| text(cell, destination.is_screen())).collect();
-        sink.write(record, &cells.iter().map(String::as_str).collect::<Vec<_>>())?;
-        summary.count_text(record.line, reply.map(|found| served.note(found)).as_deref().map_err(|refusal| *refusal));
+        let remarks = served.remarks(reply);
+        sink.write(record, &cells.iter().map(String::as_str).collect::<Vec<_>>(), &remarks)?;
+        summary.count_remarks(record.line, &remarks);
     }
     if let Some(path) = &options.report {
         Output::save(Some(path), report::of_serving(&served, &reader.headers, &loads, &context.command)?.as_bytes())?;

@@ -11,7 +11,7 @@ use crate::text::{percent, rounded, row, table};
 use kernelcast_api::predict::{Description, Records, Summary};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::step::{Given, StepReply, Stepper};
-use kernelcast_deployment::{Deployment, GroupTime, KernelGroup, StepAnswer};
+use kernelcast_deployment::{GroupTime, KernelGroup};
 use kernelcast_sweep::ColumnType::{Float, Text};
 use kernelcast_sweep::{ColumnType, Output, columns};
 use std::collections::BTreeSet;
@@ -39,9 +39,19 @@ pub fn run(arguments: &Step, context: &Context) -> Result<Done, Failure> {
     let mut page = options.report.as_ref().map(|_| StepsPage::new(&reader.headers));
     loop {
         for (record, reply) in block.rows().iter().zip(&replies) {
-            let cells = if is_screen { screen_cells(reply, replies.len() > 1) } else { table_cells(reply) };
-            summary.count_text(record.line, reply.as_ref().map(|_| cells[NOTE].as_str()));
-            sink.write(record, &cells.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let mut description = match reply {
+                Ok((deployment, answer)) => Description::of_step(deployment, answer),
+                Err(refusal) => Description::of_refusal(refusal),
+            };
+            let cells = if is_screen {
+                // The screen lists the models below its table.
+                description.model_id.clear();
+                screen_cells(reply, &description, replies.len() > 1)
+            } else {
+                table_cells(reply, &description)
+            };
+            summary.count_remarks(record.line, &description.remarks);
+            sink.write(record, &cells.iter().map(String::as_str).collect::<Vec<_>>(), &description.remarks)?;
             page.iter_mut().for_each(|page| page.add(record, reply));
         }
         if !more {
@@ -73,52 +83,40 @@ fn added_columns() -> Vec<(String, ColumnType)> {
     columns
 }
 
-/// The indices of two of a row's `cells`.
-const MODEL_ID: usize = 5;
-const NOTE: usize = 6;
-
-fn table_cells(reply: &StepReply) -> Vec<String> {
+fn table_cells(reply: &StepReply, description: &Description) -> Vec<String> {
     let number = |value: f64| (value as f32).to_string();
-    cells(reply, number, |group| match group {
+    cells(reply, description, number, |group| match group {
         Some(group) => row![number(group.latency_ms), number(group.share), group.basis_name(), group.distance],
         None => row![0, 0, "", ""],
     })
 }
 
-/// The screen shows fewer digits. It has the models below its table, and the breakdown too if there is one step.
-fn screen_cells(reply: &StepReply, has_breakdown: bool) -> Vec<String> {
-    let mut cells = cells(reply, rounded, |group| {
+/// The screen shows fewer digits. A single step has its breakdown below the table.
+fn screen_cells(reply: &StepReply, description: &Description, has_breakdown: bool) -> Vec<String> {
+    cells(reply, description, rounded, |group| {
         row![group.filter(|_| has_breakdown).map(|group| rounded(group.latency_ms)).unwrap_or_default(), "", "", ""]
-    });
-    cells[MODEL_ID].clear();
-    cells
+    })
 }
 
 fn cells(
     reply: &StepReply,
+    description: &Description,
     number: impl Fn(f64) -> String,
     of_group: impl Fn(Option<&GroupTime>) -> Vec<String>,
 ) -> Vec<String> {
-    let mut cells = Vec::new();
-    match reply {
-        Ok((deployment, answer)) => {
-            cells = totals(deployment, answer, number);
-            for group in KernelGroup::ALL {
-                cells.extend(of_group(answer.breakdown().find(|time| time.group == *group)));
-            }
-        }
-        Err(refusal) => cells.extend(vec![String::new(); NOTE].into_iter().chain([refusal.to_string()])),
-    }
-    cells.resize(columns::ANSWER.len() + TOTALS.len() + OF_GROUP.len() * KernelGroup::ALL.len(), String::new());
-    cells
-}
-
-fn totals(deployment: &Deployment, answer: &StepAnswer, number: impl Fn(f64) -> String) -> Vec<String> {
-    let Description { basis, model_id, note, distance_axis, filled_in } = Description::of_step(deployment, answer);
+    let Description { basis, model_id, note, distance_axis, filled_in, .. } = description;
+    let Ok((deployment, answer)) = reply else {
+        let mut cells = row!["", "", "", "", "", "", note];
+        cells.resize(columns::ANSWER.len() + TOTALS.len() + OF_GROUP.len() * KernelGroup::ALL.len(), String::new());
+        return cells;
+    };
     let mut cells = [answer.latency_ms, answer.low_ms, answer.high_ms].map(&number).to_vec();
     cells.extend(row![basis, answer.distance, model_id, note, distance_axis, filled_in]);
     let tokens_per_s_per_gpu = answer.tokens_per_s / deployment.gpus() as f64;
     cells.extend([answer.tokens_per_s, tokens_per_s_per_gpu, answer.memory_bytes / 1e9].map(&number));
+    for group in KernelGroup::ALL {
+        cells.extend(of_group(answer.breakdown().find(|time| time.group == *group)));
+    }
     cells
 }
 

@@ -27,7 +27,7 @@ function splitsPanel({ splits, untested }) {
     percents("90th percentile", "p90"),
     percents("Inside the 90% interval", "coverage"),
     ["Interval width", ({ width }) => (known(width) ? `±${percent(width)}` : "–")],
-    ["Rows", ({ rows }) => count(rows)],
+    ["QueryRows", ({ rows }) => count(rows)],
     splits.some(({ unanswered }) => unanswered) && ["Unanswered, as 100% off", ({ unanswered }) => count(unanswered)],
     ["Held out", ({ split }) => HELD_OUT[split], "long"],
   ];
@@ -42,7 +42,7 @@ function distancePanel({ distances_by_size: distances }) {
     ["By", ({ distance }) => `${distance / 2}–${distance}×`],
     ["Mean error", ({ mean }) => percent(mean)],
     ["Inside the 90% interval", ({ coverage }) => percent(coverage)],
-    ["Rows", ({ rows }) => count(rows)],
+    ["QueryRows", ({ rows }) => count(rows)],
   ]);
   return panel("distance", "Past the data", note("Held-out rows, under the size in which they lie furthest out."), rows);
 }
@@ -105,7 +105,7 @@ function learningPanel({ learning_curve: curve }) {
   const ways = [["alone_random", "no donors, random", "faint"], ["alone_planned", "no donors, planned", "amber"], ["donors_random", "donors, random", "green"], ["donors_planned", "donors, planned", "blue"]];
   const readout = (index) => `From ${curve[index].rows} rows: ${ways.map(([field, name]) => `${name} ${percent(curve[index][field])}`).join("; ")}`;
   const series = [{}, ...ways.map(([, name, hue]) => line(name, hue, { points: { show: true } }))];
-  const plot = chart("Error against rows measured", { series, scales: { x: logScale(10), y: logScale(10) }, axes: [logAxis("Rows measured"), logAxis("Mean error (%)")] }, readout);
+  const plot = chart("Error against rows measured", { series, scales: { x: logScale(10), y: logScale(10) }, axes: [logAxis("QueryRows measured"), logAxis("Mean error (%)")] }, readout);
   plot.show(["rows", ...ways.map(([field]) => field)].map((field) => curve.map((point) => point[field])), curve.length - 1);
   return panel("learning", "How many rows it needs", plot.element);
 }

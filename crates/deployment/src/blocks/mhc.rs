@@ -6,7 +6,7 @@ use crate::config::scheme::Scheme;
 use crate::error::Result;
 use crate::group::KernelGroup::SmallKernels;
 use crate::kernel::Kernel;
-use crate::sizing::{Rows, Sizing};
+use crate::sizing::{RowKind, Sizing};
 use crate::spec::Block;
 
 /// Around attention, and around the experts.
@@ -23,7 +23,7 @@ impl Block for Mhc {
         let weights = (SITES * streams * (streams + 2)) as f64 * (streams * hidden) as f64;
         builder.hold_weights(weights, Scheme { dtype: "float32", bytes: 4.0, block: 1 }, Role::Sensitive);
         for op in ["pre", "post"] {
-            let kernel = Kernel::new(SmallKernels, op, Sizing::rows("num_tokens", Rows::Tokens));
+            let kernel = Kernel::new(SmallKernels, op, Sizing::rows("num_tokens", RowKind::Tokens));
             builder.run(kernel.sizes([("hidden_size", hidden), ("hc_mult", streams), ("num_sites", SITES)]));
         }
         Ok(())

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::group::KernelGroup::{DecodeAttention, PrefillAttention, Projections};
 use crate::kernel::{Kernel, Wanted};
 use crate::plan::{LaunchTime, Node};
-use crate::sizing::{Reach, Rows, Sizing};
+use crate::sizing::{Reach, RowKind, Sizing};
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.9, piecewise_ms: 0.25 };
@@ -69,7 +69,7 @@ impl Mla {
     }
 
     /// The kernel, and then the projections and norms that come before and after a bare one.
-    fn with_projections(&self, kernel: Kernel, matrices: &Matrices, heads: u64, rows: Rows) -> Vec<Node> {
+    fn with_projections(&self, kernel: Kernel, matrices: &Matrices, heads: u64, rows: RowKind) -> Vec<Node> {
         let mut nodes = followed_by(kernel, &[&matrices.down, &matrices.query, &matrices.output], rows);
         // The norms of the two latents, and the rotation with the write to the cache.
         let passes = [self.query_rank, LATENT, ROTARY * heads + LATENT + ROTARY];
@@ -86,17 +86,17 @@ impl Mla {
         let kernels =
             [attend("mla_prefill", prompts).sizes([("step", 0)]), attend("vllm_mla_prefill", Sizing::PromptModules)];
         let [mut bare, of_vllm] =
-            kernels.map(|kernel| self.with_projections(kernel, matrices, module.heads, Rows::PrefillTokens));
-        bare.extend(matrices.keys_and_values.gemms(Projections, Rows::PrefillContext).into_iter().map(Node::from));
+            kernels.map(|kernel| self.with_projections(kernel, matrices, module.heads, RowKind::PrefillTokens));
+        bare.extend(matrices.keys_and_values.gemms(Projections, RowKind::PrefillContext).into_iter().map(Node::from));
         [bare, of_vllm]
     }
 
     fn bare_decode(&self, matrices: &Matrices, module: &Module, decodes: Sizing) -> Vec<Node> {
         let kernel = Kernel::new(DecodeAttention, "mla_decode", decodes).dtype("kv_cache_dtype", module.cache_dtype);
         let kernel = kernel.sizes([("num_heads", module.heads), ("isl", 1)]);
-        let mut nodes = self.with_projections(kernel, matrices, module.heads, Rows::Decodes);
+        let mut nodes = self.with_projections(kernel, matrices, module.heads, RowKind::Decodes);
         for op in ["mla_gen_pre", "mla_gen_post"] {
-            let absorption = Kernel::new(Projections, op, Sizing::rows("num_tokens", Rows::Decodes));
+            let absorption = Kernel::new(Projections, op, Sizing::rows("num_tokens", RowKind::Decodes));
             nodes.push(absorption.dtype("bmm_dtype", BFLOAT16).sizes([("num_heads", module.heads)]).into());
         }
         nodes
@@ -111,11 +111,11 @@ fn wide_ep_modules(matrices: &Matrices, heads: u64, mut decodes: Sizing) -> [Vec
     }
     let prefill = Kernel::new(PrefillAttention, "wideep_mla_prefill", Sizing::PromptModules);
     let decode = Kernel::new(DecodeAttention, "wideep_mla_decode", decodes).sizes([("step", 0)]);
-    [(prefill, Rows::PrefillTokens), (decode, Rows::Decodes)]
+    [(prefill, RowKind::PrefillTokens), (decode, RowKind::Decodes)]
         .map(|(kernel, rows)| followed_by(kernel.sizes([("num_heads", heads)]), &[&matrices.down], rows))
 }
 
-fn followed_by(kernel: Kernel, linears: &[&Linear], rows: Rows) -> Vec<Node> {
+fn followed_by(kernel: Kernel, linears: &[&Linear], rows: RowKind) -> Vec<Node> {
     let gemms = linears.iter().flat_map(|linear| linear.gemms(Projections, rows));
     [kernel].into_iter().chain(gemms).map(Node::from).collect()
 }

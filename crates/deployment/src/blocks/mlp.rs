@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
 use crate::plan::LaunchTime;
-use crate::sizing::Rows;
+use crate::sizing::RowKind;
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.14, piecewise_ms: 0.0 };
@@ -40,7 +40,7 @@ impl Mlp {
         outputs.extend(self.is_gated.then_some((gate.as_str(), self.inner)));
         let first = builder.hold(builder.hidden, &outputs, shards[0], Role::Dense)?;
         let second = builder.hold(self.inner, &[(&down, builder.hidden)], shards[1], Role::Dense)?;
-        for gemm in [first, second].iter().flat_map(|linear| linear.gemms(KernelGroup::Mlp, Rows::Tokens)) {
+        for gemm in [first, second].iter().flat_map(|linear| linear.gemms(KernelGroup::Mlp, RowKind::Tokens)) {
             builder.run(Kernel { is_overlapped: shared_module.is_some(), ..gemm });
         }
         builder.pass(self.matrices() * self.inner / if is_copied { 1 } else { tp });

@@ -9,7 +9,7 @@ use crate::error::{DeploymentError, Result};
 use crate::group::KernelGroup::{Collectives, Experts};
 use crate::kernel::{Kernel, Wanted};
 use crate::plan::{LaunchTime, Node};
-use crate::sizing::{Rows, Sizing};
+use crate::sizing::{RowKind, Sizing};
 use crate::spec::Block;
 
 const LAUNCH_TIME: LaunchTime = LaunchTime { eager_ms: 0.42, piecewise_ms: 0.0 };
@@ -67,7 +67,7 @@ impl Moe {
     fn run_experts(&self, builder: &mut Builder, width: u64, dtype: &'static str) {
         let parallel = builder.target.parallel;
         let experts = |op, rows| {
-            let sizing = Sizing::Rows { column: "num_tokens", rows, factor: parallel.attention_dp as f64 };
+            let sizing = Sizing::RowKind { column: "num_tokens", rows, factor: parallel.attention_dp as f64 };
             let kernel = Kernel::new(Experts, op, sizing).dtype("moe_dtype", dtype).sizes([
                 ("hidden_size", width),
                 ("inter_size", self.expert.inner),
@@ -79,11 +79,11 @@ impl Moe {
             Node::from(kernel.category("distribution", Wanted::Is(ROUTING)))
         };
         if parallel.attention_dp == 1 {
-            return builder.run(experts("moe", Rows::Tokens));
+            return builder.run(experts("moe", RowKind::Tokens));
         }
         // DeepEP's experts serve only several copies of attention, and have a kernel for each phase.
         for (op, rows) in
-            [("deepep_moe_decode", Rows::TokensOfDecodeStep), ("deepep_moe_prefill", Rows::TokensOfPrefillStep)]
+            [("deepep_moe_decode", RowKind::TokensOfDecodeStep), ("deepep_moe_prefill", RowKind::TokensOfPrefillStep)]
         {
             builder.run(Node::FirstOf(vec![vec![experts("moe", rows)], vec![experts(op, rows)]]));
         }
@@ -93,8 +93,11 @@ impl Moe {
     fn exchange_tokens(&self, builder: &mut Builder, width: u64, dtype: &'static str) {
         let parallel = builder.target.parallel;
         if builder.target.engine.uses_all_to_all {
-            let sizing =
-                Sizing::Rows { column: "num_tokens", rows: Rows::Tokens, factor: 1.0 / parallel.attention_tp as f64 };
+            let sizing = Sizing::RowKind {
+                column: "num_tokens",
+                rows: RowKind::Tokens,
+                factor: 1.0 / parallel.attention_tp as f64,
+            };
             for op in ["alltoall_prepare", "alltoall_dispatch", "alltoall_combine"] {
                 builder.run(Kernel::new(Collectives, op, sizing).dtype("moe_dtype", dtype).sizes([
                     ("hidden_size", width),
@@ -106,7 +109,7 @@ impl Moe {
         } else {
             for name in ["all_gather", "reduce_scatter"] {
                 let (elements, gpus_per_node) = (width * parallel.attention_dp, builder.target.sheet.gpus_per_node);
-                builder.run(nccl(name, Rows::Tokens, elements, parallel.gpus_per_stage(), gpus_per_node));
+                builder.run(nccl(name, RowKind::Tokens, elements, parallel.gpus_per_stage(), gpus_per_node));
             }
         }
     }

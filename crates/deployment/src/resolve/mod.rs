@@ -11,7 +11,7 @@ use crate::engines::Engine;
 use crate::error::Result;
 use crate::kernel::{Kernel, Wanted};
 use crate::plan::{Node, Pass, Plan, tally};
-use crate::sizing::{Rows, Sizing};
+use crate::sizing::{RowKind, Sizing};
 use choice::{Choice, Chooser, Fit};
 use device::Device;
 use estimator::Estimator;
@@ -116,9 +116,9 @@ fn join_phases(kernels: Vec<(Kernel, f64)>) -> Vec<(Kernel, f64)> {
     let on = |kernel: &Kernel, rows| Kernel { sizing: Sizing::rows("m", rows), ..kernel.clone() };
     let mut joined = Vec::new();
     for (kernel, calls) in &kernels {
-        let phases = [Rows::PrefillTokens, Rows::Decodes].map(|rows| (on(kernel, rows), *calls));
+        let phases = [RowKind::PrefillTokens, RowKind::Decodes].map(|rows| (on(kernel, rows), *calls));
         if phases.iter().any(|(phase, _)| phase == kernel) && phases.iter().all(|phase| kernels.contains(phase)) {
-            tally(&mut joined, on(kernel, Rows::Tokens), calls / 2.0);
+            tally(&mut joined, on(kernel, RowKind::Tokens), calls / 2.0);
         } else {
             tally(&mut joined, kernel.clone(), *calls);
         }

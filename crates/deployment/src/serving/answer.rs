@@ -8,6 +8,7 @@ use super::steady_state::{Means, SteadyState};
 use super::steps::Steps;
 use crate::deployment::Deployment;
 use crate::error::Result;
+use kernelcast_predictor::WordedNote;
 
 /// Where a queue decides, the TTFT is no further below that of a faster GPU than this, as a standard deviation.
 const BELOW_FASTER_GPU_STD: f64 = 0.25;
@@ -42,8 +43,7 @@ pub struct ServingAnswer {
     pub is_untried: bool,
     /// Whether the engine has no room for the weights and one request. The times are then those of a larger memory.
     pub is_out_of_memory: bool,
-    /// Warnings: each a stable code, a colon and plain words, joined by semicolons.
-    pub note: String,
+    pub notes: Vec<WordedNote>,
 }
 
 impl Deployment {
@@ -105,9 +105,10 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
     let mut notes = notes(&model, &means, &ttft)?;
     let is_untried = steps.is_untried() && basis != ServingBasis::Runs;
     if is_untried {
-        notes.push(
-            "untried: no real run has checked pipelines, copies of attention or speculation, so measure one".to_owned(),
-        );
+        notes.push(WordedNote::new(
+            "untried",
+            "no real run has checked pipelines, copies of attention or speculation, so measure one",
+        ));
     }
     Ok(ServingAnswer {
         ttft,
@@ -119,7 +120,7 @@ pub(super) fn serve(steps: &Steps, calibration: &Calibration) -> Result<ServingA
         is_queued: is_queued(&means),
         is_untried,
         is_out_of_memory: model.room(1.0) < 1.0,
-        note: notes.join("; "),
+        notes,
     })
 }
 
@@ -138,31 +139,31 @@ fn is_queued(means: &Means) -> bool {
     means.queued_ms > MIN_QUEUED_SHARE * means.ttft_ms
 }
 
-fn notes(model: &SteadyState, means: &Means, ttft: &Interval) -> Result<Vec<String>> {
+fn notes(model: &SteadyState, means: &Means, ttft: &Interval) -> Result<Vec<WordedNote>> {
     let (steps, deployment, mut notes) = (model.steps, model.steps.deployment, Vec::new());
     if model.room(1.0) < 1.0 {
         let what = if model.room(1.0) < 0.0 { "the weights" } else { "one request beside the weights" };
-        notes.push(format!(
-            "out_of_memory: the engine has no room for {what}, so these are the times of a GPU with more memory"
-        ));
+        let words = format!("the engine has no room for {what}, so these are the times of a GPU with more memory");
+        notes.push(WordedNote::new("out_of_memory", words));
     }
     if means.is_overloaded {
-        notes.push(format!(
-            "overloaded: it serves at most {:.3} requests a second, so the queue grows for as long as they come",
-            means.requests_per_s
-        ));
+        let rate = means.requests_per_s;
+        let words =
+            format!("it serves at most {rate:.3} requests a second, so the queue grows for as long as they come");
+        notes.push(WordedNote::new("overloaded", words));
     } else if is_queued(means) {
         let scheduler = deployment.engine.scheduler;
         let is_of_cache = model.max_running()
             < steps.load.max_num_seqs.unwrap_or(scheduler.max_requests) * deployment.parallel.attention_dp as f64;
         let limit = if is_of_cache { "the cache has room for" } else { "max_num_seqs allows" };
-        notes.push(format!(
-            "queued: {limit} {:.0} requests, and a request waits {:.0} ms for its turn",
-            model.max_running().floor(),
-            means.queued_ms
-        ));
+        let (running, queued_ms) = (model.max_running().floor(), means.queued_ms);
+        let words = format!("{limit} {running:.0} requests, and a request waits {queued_ms:.0} ms for its turn");
+        notes.push(WordedNote::new("queued", words));
     } else if ttft.high_ms.is_infinite() {
-        notes.push("near_overload: a GPU at the slow end of the interval would not keep up with this rate".to_owned());
+        notes.push(WordedNote::new(
+            "near_overload",
+            "a GPU at the slow end of the interval would not keep up with this rate",
+        ));
     }
     let decodes = (means.running / steps.lanes()).max(1.0);
     steps.with_nearest(decodes, |answers| {
@@ -173,9 +174,10 @@ fn notes(model: &SteadyState, means: &Means, ttft: &Interval) -> Result<Vec<Stri
                 false => (decodes, "requests"),
             };
             if batch > default_graphs {
-                notes.push(format!(
-                    "needs_graphs: this takes CUDA graphs for {batch:.0} {unit}, and the engine's default ends at {default_graphs}"
-                ));
+                let words = format!(
+                    "this takes CUDA graphs for {batch:.0} {unit}, and the engine's default ends at {default_graphs}"
+                );
+                notes.push(WordedNote::new("needs_graphs", words));
             }
         }
         notes.extend(deployment.notes_of_served_steps([&answers.decode, &answers.one_chunk]));

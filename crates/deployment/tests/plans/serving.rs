@@ -72,7 +72,8 @@ fn requests_past_the_caches_room_wait_and_a_rate_past_the_capacity_is_overloaded
     let (deployment, room) = (llama("vllm", 2), 63.21e9 / 163_840.0 / 8500.0);
     let [fits, waits] = [40.0, 90.0].map(|users| serve(&deployment, &Load::closed_loop(8000.0, 1000.0, users)));
     assert!(
-        !fits.is_queued && waits.note.contains(&format!("the cache has room for {:.0} requests", f64::floor(room))),
+        !fits.is_queued
+            && waits.notes[0].words.contains(&format!("the cache has room for {:.0} requests", f64::floor(room))),
         "{waits:?}"
     );
     assert_near(waits.ttft.ms, 1e3 * (90.0 - room) / waits.requests_per_s, 0.05, "Little's law");
@@ -80,9 +81,9 @@ fn requests_past_the_caches_room_wait_and_a_rate_past_the_capacity_is_overloaded
     let [below, above] =
         [0.98, 1.02].map(|share| serve(&deployment, &Load::poisson(8000.0, 1000.0, share * waits.requests_per_s)));
     assert!(!below.is_overloaded && below.ttft.ms.is_finite() && below.ttft.high_ms.is_infinite(), "{below:?}");
-    assert!(above.is_overloaded && above.ttft.ms.is_infinite() && above.note.starts_with("overloaded"), "{above:?}");
+    assert!(above.is_overloaded && above.ttft.ms.is_infinite() && above.notes[0].code == "overloaded", "{above:?}");
     assert_near(above.requests_per_s, waits.requests_per_s, 1e-6, "capacity");
-    assert!(serve(&llama("vllm", 1), &Load::closed_loop(10.0, 10.0, 1.0)).note.starts_with("out_of_memory"));
+    assert!(serve(&llama("vllm", 1), &Load::closed_loop(10.0, 10.0, 1.0)).notes[0].code == "out_of_memory");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::observed::Observed;
 use crate::step::columns::{
     DECODE_CACHED, DECODES, PREFILL_CACHED, PREFILL_PAIRS, PREFILL_TOKENS, PREFILLS, SIZES, is_variance,
 };
-use crate::step::{Arguments, CACHED_OFFSET, GRAPH_STRIDE, GraphLimits, KernelTable, KernelTimes, Rows};
+use crate::step::{Arguments, CACHED_OFFSET, GRAPH_STRIDE, GraphLimits, KernelTable, KernelTimes, RowKind};
 use crate::workload::Workload;
 
 pub const NAME: &str = "engine_step";
@@ -209,13 +209,13 @@ fn kernel_terms(batch: &Batch, kernels: &KernelTimes) -> Vec<(Work, Certainty)> 
 fn time_of(batch: &Batch, unevenness: &Expr, table: &KernelTable) -> Expr {
     let Batch { prefills, prefill_tokens, prefill_cached, decodes, tokens, .. } = batch;
     let arguments = match table.arguments {
-        Arguments::Rows(Rows::Tokens) => vec![tokens.clone()],
-        Arguments::Rows(Rows::TokensOfDecodeStep) => vec![tokens * (1.0 - prefills.above(0.0))],
-        Arguments::Rows(Rows::TokensOfPrefillStep) => vec![tokens * prefills.above(0.0)],
-        Arguments::Rows(Rows::Decodes) => vec![decodes.clone()],
-        Arguments::Rows(Rows::PrefillTokens) => vec![prefill_tokens.clone()],
-        Arguments::Rows(Rows::PrefillContext) => vec![prefill_tokens + prefill_cached],
-        Arguments::Rows(Rows::Requests) => vec![prefills + decodes],
+        Arguments::RowKind(RowKind::Tokens) => vec![tokens.clone()],
+        Arguments::RowKind(RowKind::TokensOfDecodeStep) => vec![tokens * (1.0 - prefills.above(0.0))],
+        Arguments::RowKind(RowKind::TokensOfPrefillStep) => vec![tokens * prefills.above(0.0)],
+        Arguments::RowKind(RowKind::Decodes) => vec![decodes.clone()],
+        Arguments::RowKind(RowKind::PrefillTokens) => vec![prefill_tokens.clone()],
+        Arguments::RowKind(RowKind::PrefillContext) => vec![prefill_tokens + prefill_cached],
+        Arguments::RowKind(RowKind::Requests) => vec![prefills + decodes],
         Arguments::Decodes => vec![decodes.clone(), 1.0 + &batch.mean, 1.0 + unevenness],
         Arguments::Prefills => {
             // This many equal prompts have the step's tokens and its query-key pairs.

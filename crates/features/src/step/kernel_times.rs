@@ -29,7 +29,7 @@ pub struct KernelTable {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Arguments {
-    Rows(Rows),
+    RowKind(RowKind),
     /// Their number, their mean cached length plus 1, and that length's coefficient of variation plus 1.
     Decodes,
     /// Of equal prompts: their number, their new tokens, and their cached ones plus [`CACHED_OFFSET`].
@@ -38,7 +38,7 @@ pub enum Arguments {
 
 /// What the rows of a kernel's input stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rows {
+pub enum RowKind {
     Tokens,
     /// The tokens, if the step has only decodes; and if it has a prefill.
     TokensOfDecodeStep,

@@ -11,5 +11,5 @@ mod variances;
 pub use batch::{Requests, Step, Sums};
 pub use error::StepError;
 pub use graphs::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, GraphLimits};
-pub use kernel_times::{Arguments, CACHED_OFFSET, KernelTable, KernelTimes, Rows};
+pub use kernel_times::{Arguments, CACHED_OFFSET, KernelTable, KernelTimes, RowKind};
 pub use variances::{PromptVariance, TYPICAL_UNEVENNESS, UnstatedVariances};

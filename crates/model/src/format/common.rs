@@ -4,7 +4,7 @@
 //! add a field in format 2, copy the type into `v2/`.
 
 use super::wire::{Wire, wire_enum, wire_struct};
-use crate::decision_tree::{self, Split};
+use crate::decision_tree::{self, Condition};
 use crate::{domain, metadata, residual};
 use kernelcast_features::{self as features, graph};
 use serde::{Deserialize, Serialize};
@@ -96,10 +96,10 @@ impl Wire for TreeNode {
 
     fn encode(node: &Self::Runtime) -> Self {
         match *node {
-            Self::Runtime::Branching { split: Split::SizeBelow { size, threshold }, otherwise } => {
+            Self::Runtime::Branching { split: Condition::SizeBelow { size, threshold }, otherwise } => {
                 Self::SizeBelow { size, threshold, otherwise }
             }
-            Self::Runtime::Branching { split: Split::CategoryIs { category, code }, otherwise } => {
+            Self::Runtime::Branching { split: Condition::CategoryIs { category, code }, otherwise } => {
                 Self::CategoryIs { category, code, otherwise }
             }
             Self::Runtime::Leaf(ref labels) => Self::Leaf(labels.clone()),
@@ -109,10 +109,10 @@ impl Wire for TreeNode {
     fn decode(self) -> Self::Runtime {
         match self {
             Self::SizeBelow { size, threshold, otherwise } => {
-                Self::Runtime::Branching { split: Split::SizeBelow { size, threshold }, otherwise }
+                Self::Runtime::Branching { split: Condition::SizeBelow { size, threshold }, otherwise }
             }
             Self::CategoryIs { category, code, otherwise } => {
-                Self::Runtime::Branching { split: Split::CategoryIs { category, code }, otherwise }
+                Self::Runtime::Branching { split: Condition::CategoryIs { category, code }, otherwise }
             }
             Self::Leaf(labels) => Self::Runtime::Leaf(labels),
         }

@@ -37,7 +37,7 @@ struct Group {
 }
 
 /// What the networks and the trees take.
-pub(super) struct Rows<const N: usize> {
+pub(super) struct FeatureRows<const N: usize> {
     pub scaled: [[f32; N]; MAX_SCALED_FEATURES],
     pub bins: [[i8; MAX_TREE_FEATURES]; N],
 }
@@ -86,8 +86,12 @@ impl Inputs {
 
     /// The features of a batch, each of which is one vector. `features` are those that `new` was given.
     #[inline(always)]
-    pub fn read_batch<const N: usize>(&self, features: &[ScaledFeature], context: &FeatureContext<N>) -> Rows<N> {
-        let mut rows = Rows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
+    pub fn read_batch<const N: usize>(
+        &self,
+        features: &[ScaledFeature],
+        context: &FeatureContext<N>,
+    ) -> FeatureRows<N> {
+        let mut rows = FeatureRows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
         for (index, (own, scaled)) in features.iter().zip(&mut rows.scaled).enumerate() {
             let raw = own.feature.read(context);
             *scaled = lanes!(i => own.scaled(raw[i]));
@@ -100,7 +104,7 @@ impl Inputs {
 
     /// The same bits for a single query, where a vector holds a group of features.
     #[inline(always)]
-    pub fn read_single<const N: usize>(&self, context: &FeatureContext<N>) -> Rows<N> {
+    pub fn read_single<const N: usize>(&self, context: &FeatureContext<N>) -> FeatureRows<N> {
         let mut raw = [[0f32; N]; RAW_VALUES];
         let derived = raw[DERIVED..OTHERS].as_chunks_mut::<GROUP>().0;
         for (logs, nodes) in derived.iter_mut().zip(self.derived.as_chunks::<GROUP>().0) {
@@ -114,7 +118,7 @@ impl Inputs {
             *values = feature.read(context);
         }
 
-        let mut rows = Rows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
+        let mut rows = FeatureRows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
         for (first, group) in (0..MAX_SCALED_FEATURES).step_by(GROUP).zip(&self.groups) {
             let (mut scaled, mut binned) = ([[0f32; N]; GROUP], [[0i8; N]; GROUP]);
             for index in 0..GROUP {

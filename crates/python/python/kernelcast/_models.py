@@ -12,19 +12,6 @@ from . import _candidates, _frames, _native
 
 Path = Union[str, "os.PathLike[str]"]
 Frame = TypeVar("Frame")
-LAYOUT: dict[str, object] = {
-    **dict.fromkeys(("unit", "columns", "device", "op", "source")),
-    "target": [],
-    "ignore": [],
-    "set": {},
-    "rename": {},
-    "device_files": [],
-    "strict": False,
-    "flops": [],
-    "bytes": [],
-}
-# What a log of steps is of.
-DEPLOYMENT = ("config", "tp", "ep", "pp", "framework", "weight_dtype", "expert_dtype", "kv_cache_dtype")
 
 
 class KernelcastWarning(UserWarning):
@@ -55,8 +42,6 @@ class Models:
 
         A row with no answer has a missing `predicted_latency`, and the reason in `note`.
         """
-        if not 0.01 <= level <= 0.999:
-            raise _native.KernelcastError(f"bad_value: level is {level}, expected a share from 0.01 to 0.999")
         columns = self._native.predict(_frames.encode(queries), _pairs(fixed), level, max_distance)
         _warn(columns.warnings)
         return cast(Frame, _frames.with_answers(queries, columns))
@@ -151,24 +136,24 @@ def evaluate(
 
 
 def _tables(tables: Any, layout: Mapping[str, object]) -> dict[str, object]:
-    for name in layout.keys() - {*LAYOUT, *DEPLOYMENT}:
-        raise TypeError(f"unexpected option {name!r}; expected one of {', '.join([*LAYOUT, *DEPLOYMENT])}")
     several = list(tables) if isinstance(tables, (list, tuple)) else [tables]
     paths = [table for table in several if isinstance(table, (str, os.PathLike))]
     if 0 < len(paths) < len(several):
         raise TypeError("give paths or frames, not both")
-    options: dict[str, Any] = {**LAYOUT, **{name: value for name, value in layout.items() if value is not None}}
-    for name in ("target", "flops", "bytes"):
-        if isinstance(options[name], str):
-            options[name] = [options[name]]
+    given = {name: value for name, value in layout.items() if value is not None}
+    options = {name: _pairs(value) if isinstance(value, Mapping) else value for name, value in given.items()}
     return {
-        **options,
-        "set": _pairs(options["set"]),
-        "rename": _pairs(options["rename"]),
-        "deployment": _given({name: layout.get(name) for name in DEPLOYMENT}),
+        "options": json.dumps(options, default=_plain),
         "paths": paths,
         "frames": [] if paths else [_frames.encode(t) for t in several],
     }
+
+
+def _plain(value: object) -> object:
+    """What JSON can hold of a path, a NumPy number, or a collection such as a frame's columns."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return list(value) if isinstance(value, Iterable) else _frames.text(value)
 
 
 def _opened(models: Models | Path | None) -> _native.Models | None:

@@ -2,7 +2,7 @@
 
 use super::read::Reader;
 use crate::error::{Problem, TableError};
-use crate::schema::hint::names_a_time;
+use crate::hint::names_a_time;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};

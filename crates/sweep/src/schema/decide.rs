@@ -1,13 +1,13 @@
 //! Decides the role of each of a group's columns, and binds its op to them.
 
-use super::columns;
 use super::draft::{Draft, Known};
 use super::evidence::Observations;
 use super::group::Group;
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::target::Target;
 use super::{empty_cells, missing, results, unlike_rows};
 use crate::column::Column;
+use crate::columns;
 use crate::error::{Problem, TableError};
 use crate::limits;
 use crate::profiles::cutlass;
@@ -20,7 +20,7 @@ use kernelcast_features::{MAX_CATEGORIES, MAX_SIZE, MAX_SIZES, Observed, Op, Rol
 /// A table, with what is known of its columns before its rows are grouped.
 pub(crate) struct Schema<'a> {
     pub table: &'a Table,
-    pub layout: &'a Layout,
+    pub layout: &'a TableLayout,
     pub targets: Vec<Target<'a>>,
 }
 

@@ -1,12 +1,12 @@
 //! A first role for each of a group's columns, from the options, the op, its name and the look of its cells.
 
-use super::columns;
 use super::evidence::{Factor, Observations};
 use super::gpus;
-use super::hint::{Hint, names_work};
-use super::layout::{Layout, Settled};
+use super::layout::{Settled, TableLayout};
 use crate::column::Column;
-use crate::io::read::is_blank;
+use crate::columns;
+use crate::hint::{Hint, names_work};
+use crate::numbers::is_blank;
 use crate::profiles::cutlass;
 use kernelcast_features::names::Spellings;
 use kernelcast_features::{Key, MAX_SIZE, Role, Workload};
@@ -37,7 +37,7 @@ pub(super) struct Draft<'a> {
 
 /// What is known of a group before its values are looked at.
 pub(super) struct Known<'a> {
-    pub layout: &'a Layout,
+    pub layout: &'a TableLayout,
     /// The columns and the labels of the group's op.
     pub declared: Option<&'a Workload>,
     pub labels: Vec<&'static str>,

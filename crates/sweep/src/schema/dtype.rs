@@ -1,12 +1,12 @@
 //! Lets a column `dtype` serve an op that has only one dtype, such as `gemm_dtype`.
 
-use super::layout::Layout;
+use super::layout::TableLayout;
 use crate::table::Table;
 use kernelcast_features::dtype::{PLAIN_COLUMN, only_column};
 use kernelcast_features::{Observed, Op};
 
 /// The op's column that the table's `dtype` stands for, if there is one.
-pub(super) fn stands_for(table: &Table, layout: &Layout, op: &Op) -> Option<String> {
+pub(super) fn stands_for(table: &Table, layout: &TableLayout, op: &Op) -> Option<String> {
     table.column(PLAIN_COLUMN)?;
     // A model may have `dtype` as a category of its own, and its rows must be read so again.
     let is_settled = layout.settled.get(op.name).is_some_and(|settled| settled.categories.contains_key(PLAIN_COLUMN));
@@ -19,7 +19,7 @@ pub(super) fn stands_for(table: &Table, layout: &Layout, op: &Op) -> Option<Stri
 }
 
 /// The table and the layout with the op's name for that column.
-pub(crate) fn under_the_ops_name(table: &Table, layout: &Layout, op: &Op) -> Option<(Table, Layout)> {
+pub(crate) fn under_the_ops_name(table: &Table, layout: &TableLayout, op: &Op) -> Option<(Table, TableLayout)> {
     let name = stands_for(table, layout, op)?;
     let (mut table, mut layout) = (table.clone(), layout.clone());
     table.columns.iter_mut().find(|column| column.name == PLAIN_COLUMN)?.name.clone_from(&name);

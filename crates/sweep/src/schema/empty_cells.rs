@@ -34,7 +34,7 @@ pub(super) fn read_as_values(drafts: &mut [Draft], observations: &Observations, 
             decided.push((index, false));
             continue;
         };
-        let is_empty = Factor::of_text(column, observations, |cell| crate::io::read::is_blank(cell).to_string());
+        let is_empty = Factor::of_text(column, observations, |cell| crate::numbers::is_blank(cell).to_string());
         let curves = curves(&grouping.without(index, factor), factor, &is_empty);
         let numbers = factor.numbers.iter().filter(|number| !number.is_nan()).count();
         let empty: usize = curves.iter().map(|curve| curve.empty).sum();

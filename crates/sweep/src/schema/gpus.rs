@@ -1,6 +1,6 @@
 //! Tells whether the cells of a device's column name one GPU or several.
 
-use crate::io::read::is_blank;
+use crate::numbers::is_blank;
 use kernelcast_features::device::can_mean;
 use kernelcast_features::names::words;
 

@@ -1,12 +1,12 @@
 //! Sorts a table's rows by the model that they belong to.
 
-use super::columns;
 use super::gpus;
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::step_deployments::SettingColumns;
 use super::target::Target;
 use super::totals::summary_rows;
 use crate::column::Column;
+use crate::columns;
 use crate::error::{Problem, TableError};
 use crate::left_out::RowFault;
 use crate::profiles::aiconfigurator;
@@ -28,7 +28,7 @@ pub(crate) struct Group {
 
 pub(crate) fn groups(
     table: &Table,
-    layout: &Layout,
+    layout: &TableLayout,
     targets: &[Target],
     report: &mut Report,
 ) -> Result<Vec<Group>, TableError> {
@@ -114,7 +114,7 @@ pub(super) fn op_of(table: &Table, row: usize, op_name: &str) -> Option<&'static
     ops::named(op_name).or_else(|| ops::recognise(op_name, &cell))
 }
 
-fn identify(table: &Table, layout: &Layout, rows: Vec<usize>, device: &str, op_name: &str) -> Group {
+fn identify(table: &Table, layout: &TableLayout, rows: Vec<usize>, device: &str, op_name: &str) -> Group {
     let cell = |column: &str| table.cell(rows[0], column);
     let op = op_of(table, rows[0], op_name);
     let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -138,7 +138,7 @@ fn identify(table: &Table, layout: &Layout, rows: Vec<usize>, device: &str, op_n
 
 impl Group {
     /// Whether its rows are a log of engine steps.
-    pub fn has_steps(&self, table: &Table, layout: &Layout, targets: &[Target]) -> bool {
+    pub fn has_steps(&self, table: &Table, layout: &TableLayout, targets: &[Target]) -> bool {
         let is_ours = self.key.op == ops::engine_step::NAME && layout.formula.is_none();
         is_ours && targets.len() == 1 && table.column_names().any(step::columns::describes_a_step)
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Each option but `set` overrides the table's column.
 #[derive(Clone, Debug, Default)]
-pub struct Layout {
+pub struct TableLayout {
     /// Old and new names of columns. The other options go by the new ones.
     pub rename: Vec<(String, String)>,
     /// Each names a column, or several with commas between.
@@ -47,7 +47,7 @@ pub struct Settled {
     pub may_be_empty: BTreeSet<String>,
 }
 
-impl Layout {
+impl TableLayout {
     pub fn sheet(&self, device: &str) -> Option<DataSheet> {
         let given = self.sheets.iter().find(|(name, _)| {
             words(name) == words(device) || device::find(name).is_some_and(|known| device::find(device) == Some(known))

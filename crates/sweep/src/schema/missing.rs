@@ -1,9 +1,9 @@
 //! Finds all that a table lacks, so that one error can name it.
 
-use super::columns;
 use super::dtype::stands_for;
 use super::group::op_of;
-use super::layout::Layout;
+use super::layout::TableLayout;
+use crate::columns;
 use crate::error::{Problem, TableError};
 use crate::profiles::aiconfigurator::device_of_path;
 use crate::table::Table;
@@ -12,7 +12,7 @@ use kernelcast_features::{Observed, Op};
 use std::path::Path;
 
 /// Gives the table's targets, unless they could not be found, or its device or op is not known.
-pub(crate) fn check<T>(table: &Table, layout: &Layout, targets: Result<T, TableError>) -> Result<T, TableError> {
+pub(crate) fn check<T>(table: &Table, layout: &TableLayout, targets: Result<T, TableError>) -> Result<T, TableError> {
     let mut problems = Vec::new();
     let has_device = layout.device.is_some() || table.first_filled(&columns::DEVICE).is_some();
     if !has_device && device_of_path(Path::new(&*table.name)).is_none() {

@@ -4,7 +4,6 @@
 //! column a role, and `bind` reads the rows with those roles. `steps` does both for a log of engine steps.
 
 pub mod bind;
-pub mod columns;
 mod cut_line;
 pub mod decide;
 mod draft;
@@ -13,7 +12,6 @@ mod empty_cells;
 mod evidence;
 mod gpus;
 pub mod group;
-pub mod hint;
 pub mod layout;
 pub mod missing;
 mod mixed_log;

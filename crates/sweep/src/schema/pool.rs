@@ -3,12 +3,12 @@
 //! Their rows become one table, which is read as any other. So a column that has one value in each file, and was
 //! passed over there, joins the configuration if it separates the files' rows.
 
-use super::columns::{DEVICE, LATENCY, OP};
 use super::decide::Schema;
 use super::group::Group;
-use super::layout::{Layout, Settled};
+use super::layout::{Settled, TableLayout};
 use super::target::Target;
 use super::{gpus, overlap};
+use crate::columns::{DEVICE, LATENCY, OP};
 use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::report::Report;
 use crate::sweep::Sweep;
@@ -20,7 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// With `--source`, the user has said that they belong together, and only their GPUs and columns can keep them apart.
-pub(crate) fn pool(sweeps: &[Sweep], layout: &Layout, warnings: &mut Vec<Warning>) -> Result<Sweep, Unlike> {
+pub(crate) fn pool(sweeps: &[Sweep], layout: &TableLayout, warnings: &mut Vec<Warning>) -> Result<Sweep, Unlike> {
     let is_insisted_on = layout.source.is_some();
     if layout.device.is_some() {
         let gpus = gpus::named(sweeps.iter().filter_map(|sweep| DEVICE.iter().find_map(|name| sweep.constant(name))));
@@ -51,12 +51,12 @@ fn filing(sweep: &Sweep) -> Option<[String; 3]> {
     Some([place.backend, place.version, place.kind].map(str::to_owned))
 }
 
-fn read_as_one(sweeps: &[Sweep], table: &Table, layout: &Layout, warnings: &mut Vec<Warning>) -> Option<Sweep> {
+fn read_as_one(sweeps: &[Sweep], table: &Table, layout: &TableLayout, warnings: &mut Vec<Warning>) -> Option<Sweep> {
     let mut settled = Settled::default();
     sweeps.iter().for_each(|sweep| settled.add_columns_of(sweep));
     let mut key = sweeps[0].key.clone();
     sweeps.iter().for_each(|sweep| key.merge_spelling(&sweep.key));
-    let layout = Layout { settled: [(key.op.clone(), settled)].into(), ..layout.clone() };
+    let layout = TableLayout { settled: [(key.op.clone(), settled)].into(), ..layout.clone() };
     let group = Group {
         op: ops::named(&key.op).filter(|_| !sweeps[0].workload.generic),
         op_names: sweeps.iter().flat_map(|sweep| sweep.op_names.iter().cloned()).collect(),

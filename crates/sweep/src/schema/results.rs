@@ -1,13 +1,13 @@
 //! Takes the numeric columns that were results of the runs out of the configuration.
 
 use super::draft::{Draft, MIN_ID_VALUES, factors};
-use super::evidence::{Base, Doubt, Factor, Grouping, Observations};
-use super::hint::{Hint, names_a_size};
+use super::evidence::{Base, Factor, Grouping, Observations, ResultSign};
+use crate::hint::{Hint, names_a_size};
 use kernelcast_features::{MAX_SIZES, Role};
 
 /// Numbers that all lie within this share of each other are no sizes. Times of day do.
 const MAX_RANGE_OF_STAMPS: f64 = 0.01;
-/// Numbers within this share of each other, as a clock's readings are, are in doubt unless they were swept.
+/// Numbers within this share of each other, as a clock's readings are, may be results unless they were swept.
 const MAX_RANGE_OF_JITTER: f64 = 0.05;
 /// A column that is out of the configuration may still tell rows apart if it has this few levels.
 const MAX_SETTING_LEVELS: usize = 8;
@@ -17,16 +17,18 @@ pub(super) fn drop_results(drafts: &mut [Draft], observations: &Observations, ha
     for draft in drafts.iter_mut().filter(|draft| open_factor(draft).is_some_and(is_stamp)) {
         draft.role = Role::Bookkeeping;
     }
-    let (mut doubtful, mut others) = (Vec::new(), Vec::new());
+    let (mut possible_results, mut others) = (Vec::new(), Vec::new());
     for (index, draft) in drafts.iter().enumerate() {
         let Some(factor) = open_factor(draft) else { continue };
-        if draft.hint.is_some() || factor.has_own_values { &mut doubtful } else { &mut others }.push(index);
+        if draft.hint.is_some() || factor.has_own_values { &mut possible_results } else { &mut others }.push(index);
     }
     // Whole numbers first, since the others are held against those that stay.
-    doubtful.sort_by_key(|&index| rank(&drafts[index]));
-    let mut pending = doubtful.clone();
-    for class in
-        doubtful.chunk_by(|&a, &b| rank(&drafts[a]) == rank(&drafts[b])).map(<[usize]>::to_vec).collect::<Vec<_>>()
+    possible_results.sort_by_key(|&index| rank(&drafts[index]));
+    let mut pending = possible_results.clone();
+    for class in possible_results
+        .chunk_by(|&a, &b| rank(&drafts[a]) == rank(&drafts[b]))
+        .map(<[usize]>::to_vec)
+        .collect::<Vec<_>>()
     {
         drop_among(drafts, &class, &mut pending, observations, has_op);
     }
@@ -85,7 +87,7 @@ fn base<'a>(observations: &'a Observations, factors: &[(usize, &'a Factor)]) -> 
     )
 }
 
-/// Decides on a class of doubtful columns, and takes them off `pending`.
+/// Decides on a class of possible results, and takes them off `pending`.
 fn drop_among(
     drafts: &mut [Draft],
     class: &[usize],
@@ -120,14 +122,14 @@ fn drop_among(
     for &index in &class {
         let draft = &drafts[index];
         let Some(factor) = &draft.factor else { continue };
-        let doubt = if is_named || (has_op && factor.count == observations.distinct_rows) {
-            Doubt::Name
+        let sign = if is_named || (has_op && factor.count == observations.distinct_rows) {
+            ResultSign::Name
         } else {
-            Doubt::Values
+            ResultSign::Values
         };
         if base.is_derived(factor) {
             dropped.push((index, draft.hint.map_or(Role::Derived, Hint::role)));
-        } else if !base.is_input(factor, doubt) {
+        } else if !base.is_input(factor, sign) {
             let unnamed = if is_fractional { Role::Measurement } else { Role::Bookkeeping };
             dropped.push((index, draft.hint.map_or(unnamed, Hint::role)));
         }
@@ -155,13 +157,13 @@ fn drop_beside_grid(drafts: &mut [Draft], columns: &[usize], observations: &Obse
         let is_attribute = || others.iter().any(|&(id, other)| without.without(id, other).determines(factor));
         let is_narrow = factor.numbers[factor.count - 1] <= factor.numbers[0] * (1.0 + MAX_RANGE_OF_JITTER);
         let is_jitter = is_narrow && *count * 4 <= without.numbered().1 * factor.count * 3;
-        let is_in_doubt =
+        let may_be_result =
             is_jitter || (factor.is_counter() && base.has_replicates()) || base.is_grid_without(factor, *count);
         let role = if !base.has_sizes() {
             continue;
         } else if base.is_derived(factor) {
             Role::Derived
-        } else if !is_in_doubt || base.is_input(factor, Doubt::Values) || is_attribute() {
+        } else if !may_be_result || base.is_input(factor, ResultSign::Values) || is_attribute() {
             continue;
         } else if factor.is_whole() {
             Role::Bookkeeping

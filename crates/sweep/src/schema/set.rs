@@ -1,8 +1,8 @@
 //! Gives a table the columns that the options or its path name.
 
-use super::columns;
-use super::layout::Layout;
+use super::layout::TableLayout;
 use super::rename::rename;
+use crate::columns;
 use crate::error::TableError;
 use crate::profiles::aiconfigurator::{Place, device_of_path};
 use crate::profiles::step_grids;
@@ -15,7 +15,7 @@ use std::borrow::Cow;
 /// The table with the names of `--rename` and the columns of `--set`. It must then have those of `--columns`.
 pub(crate) fn complete<'a>(
     table: &'a Table,
-    layout: &Layout,
+    layout: &TableLayout,
     warnings: &mut Vec<Warning>,
 ) -> Result<Cow<'a, Table>, TableError> {
     let mut table = Cow::Borrowed(table);

@@ -1,8 +1,8 @@
 //! Which deployment a row of a log is of.
 
-use super::layout::Layout;
+use super::layout::TableLayout;
 use crate::column::Column;
-use crate::io::read::is_blank;
+use crate::numbers::is_blank;
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::step::columns::describes_a_step;
@@ -12,7 +12,7 @@ use kernelcast_features::step::settings::{self, ALWAYS_KEPT, KEPT_IF_VARYING, LL
 pub struct SettingColumns<'a>(Vec<(&'static str, &'a Column)>);
 
 impl<'a> SettingColumns<'a> {
-    pub fn new(table: &'a Table, layout: &Layout) -> Self {
+    pub fn new(table: &'a Table, layout: &TableLayout) -> Self {
         let mut found = Vec::new();
         for (setting, aliases) in ALWAYS_KEPT {
             found.extend(table.first_of(&[&[setting], aliases].concat()).map(|column| (setting, column)));
@@ -35,7 +35,7 @@ impl<'a> SettingColumns<'a> {
     }
 
     /// A row's own settings, and the layout's where it has none.
-    pub fn of_row(&self, row: usize, layout: &Layout) -> Vec<(String, String)> {
+    pub fn of_row(&self, row: usize, layout: &TableLayout) -> Vec<(String, String)> {
         let value = |setting: &str| {
             let column = self.0.iter().find(|(name, _)| *name == setting).map(|(_, column)| *column);
             let cell = column.filter(|column| !is_blank(column.cell(row))).map(|column| {
@@ -58,7 +58,7 @@ impl<'a> SettingColumns<'a> {
     }
 
     /// For each option that a column of a log contradicts.
-    pub fn warnings(&self, table: &Table, layout: &Layout) -> impl Iterator<Item = Warning> {
+    pub fn warnings(&self, table: &Table, layout: &TableLayout) -> impl Iterator<Item = Warning> {
         let is_contradicted = |(setting, column): &&(&str, &Column)| {
             let differs = |value| column.values.iter().any(|cell| !settings::are_same(setting, cell, value));
             *setting != LLM && given(layout, setting).is_some_and(differs)
@@ -71,6 +71,6 @@ impl<'a> SettingColumns<'a> {
     }
 }
 
-fn given<'a>(layout: &'a Layout, setting: &str) -> Option<&'a str> {
+fn given<'a>(layout: &'a TableLayout, setting: &str) -> Option<&'a str> {
     layout.deployment.iter().find(|(name, _)| name == setting).map(|(_, value)| value.as_str())
 }

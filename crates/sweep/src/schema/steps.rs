@@ -1,15 +1,15 @@
 //! Reads a log of engine steps. Its rows keep their order, and no column but a step's own is an input.
 
-use super::columns;
 use super::decide::Schema;
 use super::group::Group;
-use super::hint::Hint;
 use super::mixed_log::{self, Effect};
 use super::step_deployments::SettingColumns;
 use crate::column::Column;
+use crate::columns;
 use crate::error::{Problem, TableError};
-use crate::io::read::is_blank;
+use crate::hint::Hint;
 use crate::left_out::RowFault;
+use crate::numbers::is_blank;
 use crate::profiles::dynamo;
 use crate::report::Report;
 use crate::sweep::{Origin, Row, StepId, Sweep};

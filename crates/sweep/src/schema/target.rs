@@ -1,12 +1,12 @@
 //! Which columns of a table were measured, and in what unit.
 
-use super::columns::LATENCY;
-use super::hint::{Hint, is_plain_time};
-use super::layout::Layout;
+use super::layout::TableLayout;
 use crate::column::Column;
+use crate::columns::LATENCY;
 use crate::error::{Problem, TableError};
-use crate::io::read::NumberFault;
+use crate::hint::{Hint, is_plain_time};
 use crate::left_out::RowFault;
+use crate::numbers::NumberFault;
 use crate::profiles::{aiconfigurator, cutlass, dynamo};
 use crate::stats::{median, without_float_noise};
 use crate::table::Table;
@@ -43,7 +43,7 @@ pub(crate) struct Reading {
 
 pub(crate) fn targets<'a>(
     table: &'a Table,
-    layout: &Layout,
+    layout: &TableLayout,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Target<'a>>, TableError> {
     if layout.unmeasured {
@@ -75,7 +75,7 @@ pub(crate) fn targets<'a>(
     Ok(targets)
 }
 
-fn named_columns<'a>(table: &'a Table, layout: &Layout) -> Result<Vec<&'a Column>, TableError> {
+fn named_columns<'a>(table: &'a Table, layout: &TableLayout) -> Result<Vec<&'a Column>, TableError> {
     let mut columns: Vec<&Column> = Vec::new();
     for typed in &layout.targets {
         // A column's own name may have a comma.
@@ -100,7 +100,7 @@ fn with_unit<'a>(table: &'a Table, name: &str) -> Option<&'a Column> {
     columns.next().filter(|_| columns.next().is_none())
 }
 
-fn phases<'a>(table: &'a Table, layout: &Layout) -> Vec<Target<'a>> {
+fn phases<'a>(table: &'a Table, layout: &TableLayout) -> Vec<Target<'a>> {
     let mut phases = Vec::new();
     for (phase, names) in aiconfigurator::PHASES {
         if let Some(columns) = names.iter().map(|name| table.column(name)).collect() {
@@ -113,7 +113,7 @@ fn phases<'a>(table: &'a Table, layout: &Layout) -> Vec<Target<'a>> {
 }
 
 /// The one column that can be the latency, in a table that has none of that name.
-fn find_time<'a>(table: &'a Table, layout: &Layout) -> Result<&'a Column, TableError> {
+fn find_time<'a>(table: &'a Table, layout: &TableLayout) -> Result<&'a Column, TableError> {
     let with_hint = |hint| {
         let columns = table.columns.iter().filter(|column| Hint::of(&column.header) == Some(hint));
         columns.filter(|column| column.is_numeric() && !layout.insists_on(&column.name)).collect::<Vec<_>>()
@@ -143,7 +143,7 @@ fn find_time<'a>(table: &'a Table, layout: &Layout) -> Result<&'a Column, TableE
 }
 
 fn are_twins(table: &Table, first: &Column, second: &Column) -> bool {
-    let read = |column| Target::new(table, column, &Layout::default(), &mut Vec::new());
+    let read = |column| Target::new(table, column, &TableLayout::default(), &mut Vec::new());
     let (Ok(first), Ok(second)) = (read(first), read(second)) else { return false };
     let difference = |row| Some((first.reading(row).ok()?.ms / second.reading(row).ok()?.ms).ln().abs());
     median((0..table.lines.len()).filter_map(difference).filter(|log| !log.is_nan())) <= MAX_DIFFERENCE_OF_TWINS
@@ -179,7 +179,7 @@ impl<'a> Target<'a> {
     fn new(
         table: &'a Table,
         column: &'a Column,
-        layout: &Layout,
+        layout: &TableLayout,
         warnings: &mut Vec<Warning>,
     ) -> Result<Self, TableError> {
         let mut in_name = Stated::in_name(&column.header);
@@ -239,7 +239,7 @@ impl<'a> Target<'a> {
     }
 
     /// Refuses a rate whose work is not given, and a number that could be two.
-    fn check(&self, table: &Table, layout: &Layout) -> Result<(), TableError> {
+    fn check(&self, table: &Table, layout: &TableLayout) -> Result<(), TableError> {
         let column = self.columns[0];
         for work in self.units().into_iter().filter_map(Unit::work) {
             if !layout.formula.as_ref().is_some_and(|formula| formula.counts(work)) {

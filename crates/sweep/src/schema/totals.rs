@@ -2,7 +2,7 @@
 
 use super::target::Target;
 use crate::column::Column;
-use crate::io::read::is_blank;
+use crate::numbers::is_blank;
 use crate::table::Table;
 use crate::unit::Stated;
 use kernelcast_features::names::fold;
@@ -21,7 +21,7 @@ pub(super) fn summary_rows(table: &Table, targets: &[Target]) -> BTreeSet<usize>
     let numeric: Vec<&Column> = table.columns.iter().filter(|own| !is_target(own) && own.is_numeric()).collect();
     let has_no_sizes = |row: usize| numeric.iter().all(|own| is_blank(own.cell(row)) || !own.is_whole());
 
-    let (mut found, mut doubtful) = (BTreeSet::new(), Vec::new());
+    let (mut found, mut ambiguous) = (BTreeSet::new(), Vec::new());
     for column in &table.columns {
         let rows = labelled_rows(column);
         // `sum` and `mean` are also ops. Such rows have sizes, and there are several of them.
@@ -29,14 +29,14 @@ pub(super) fn summary_rows(table: &Table, targets: &[Target]) -> BTreeSet<usize>
             found.extend(rows);
         } else if rows.len() <= LABELS.len() || rows.iter().all(|&row| has_no_sizes(row)) {
             found.extend(rows.iter().filter(|&&row| !numeric.is_empty() && has_no_sizes(row)));
-            doubtful.extend(rows.into_iter().filter(|&row| is_only_one(column, row)));
+            ambiguous.extend(rows.into_iter().filter(|&row| is_only_one(column, row)));
         }
     }
     if target.values.first().is_some_and(|cell| Stated::in_cell(cell) != Stated::Nothing) {
         found.insert(0);
     }
-    let rest = || (0..table.lines.len()).filter(|row| !found.contains(row) && !doubtful.contains(row));
-    let mut more: Vec<usize> = doubtful.clone();
+    let rest = || (0..table.lines.len()).filter(|row| !found.contains(row) && !ambiguous.contains(row));
+    let mut more: Vec<usize> = ambiguous.clone();
     more.retain(|&row| sums_up(target, row, rest(), MAX_RELATIVE_DIFFERENCE, true));
 
     // An unlabelled total comes last. Sizes that double are one short of their sum, so theirs must be exact.

@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, factors};
 use super::evidence::{Factor, Observations, Replicates, Separation};
-use super::hint::Hint;
+use crate::hint::Hint;
 use kernelcast_features::Role;
 use kernelcast_features::names::Spellings;
 

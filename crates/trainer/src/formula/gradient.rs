@@ -10,7 +10,7 @@ use std::ops::Range;
 pub(super) type Parameters = [f64; MAX_TERMS + GLOBAL_PARAMETERS];
 
 /// The form of one op's formula.
-pub(super) struct Layout {
+pub(super) struct FormulaShape {
     pub stages: Vec<Range<usize>>,
     pub terms: usize,
     pub max_exponent: f64,
@@ -21,7 +21,7 @@ pub(super) struct Evaluation {
     pub gradient: Parameters,
 }
 
-impl Layout {
+impl FormulaShape {
     pub fn new(workload: &Workload, max_exponent: f64) -> Self {
         Self { stages: stages(workload), terms: workload.terms.len(), max_exponent }
     }
@@ -88,11 +88,11 @@ fn agrees_with_the_model_and_with_finite_differences() {
 
     let (workload, sheet) = (ops::named("gemm").unwrap().workload(&Observed::default()), &DataSheet::TYPICAL);
     let fp8 = EncodedCategories { keys: vec!["fp8".into()], codes: vec![None], variant: None };
-    let (layout, mut rng) = (Layout::new(&workload, 12.0), rand_chacha::ChaCha8Rng::seed_from_u64(2));
+    let (shape, mut rng) = (FormulaShape::new(&workload, 12.0), rand_chacha::ChaCha8Rng::seed_from_u64(2));
     for _ in 0..200 {
         let mut parameters: Parameters = std::array::from_fn(|_| rng.gen_range(-1.2..1.2f32).into());
-        parameters[layout.terms + LOG_FLOOR] -= 5.0;
-        parameters[layout.terms + LOG_OVERHEAD] -= 5.0;
+        parameters[shape.terms + LOG_FLOOR] -= 5.0;
+        parameters[shape.terms + LOG_OVERHEAD] -= 5.0;
         let sizes = [(); 3].map(|()| rng.gen_range(0.0..11.0f64).exp().ceil());
         let mut registers = Registers::<1>::default();
         workload.program(&fp8.keys).run(sizes.as_chunks().0, &mut registers);
@@ -100,19 +100,19 @@ fn agrees_with_the_model_and_with_finite_differences() {
         for (index, prior_ms) in workload.prior_ms_per_unit(sheet, &fp8.keys).into_iter().enumerate() {
             log_terms[index] = (registers.get(workload.terms[index].count)[0] * prior_ms).ln();
         }
-        let Evaluation { log_ms, gradient } = layout.evaluate(&parameters, &log_terms);
+        let Evaluation { log_ms, gradient } = shape.evaluate(&parameters, &log_terms);
 
         // The model computes in single precision.
-        let shared = parameters[..layout.parameters()].iter().map(|&value| value as f32).collect();
+        let shared = parameters[..shape.parameters()].iter().map(|&value| value as f32).collect();
         let formula = Formula { shared, max_exponent: 12.0, ..Formula::default() };
         let cost = formula.compile(&workload, sheet, &fp8).cost(&workload, &registers);
         assert!((f64::from(cost.log_ms[0]) - log_ms).abs() < 1e-5);
-        assert!((0..layout.terms).all(|term| (f64::from(cost.shares[term][0]) - gradient[term]).abs() < 1e-4));
+        assert!((0..shape.terms).all(|term| (f64::from(cost.shares[term][0]) - gradient[term]).abs() < 1e-4));
         // A forward difference errs by half its step times the curvature, which is under 6 here.
-        for index in 0..layout.parameters() {
+        for index in 0..shape.parameters() {
             let mut moved = parameters;
             moved[index] += 1e-3;
-            let difference = (layout.evaluate(&moved, &log_terms).log_ms - log_ms) / 1e-3;
+            let difference = (shape.evaluate(&moved, &log_terms).log_ms - log_ms) / 1e-3;
             assert!((difference - gradient[index]).abs() < 3e-3, "{index}");
         }
     }

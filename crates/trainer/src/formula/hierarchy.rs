@@ -3,7 +3,7 @@
 //! The commonest groups are fitted together. That solve is cubic in their number, so each further group is then
 //! fitted alone, on top of them.
 
-use super::gradient::{Layout, Parameters};
+use super::gradient::{FormulaShape, Parameters};
 use super::least_squares::{Block, Problem};
 use super::priors::SharedPrior;
 use super::samples::{Strata, Stratum};
@@ -29,7 +29,7 @@ pub(super) struct Hierarchy<'a> {
     workload: &'a Workload,
     data: &'a Dataset,
     prior: &'a SharedPrior,
-    layout: Layout,
+    shape: FormulaShape,
     row_weight: f64,
     /// The posterior mode of each group that has rows.
     pub values: BTreeMap<Group, Vec<f64>>,
@@ -47,14 +47,14 @@ impl<'a> Hierarchy<'a> {
         strata: &Strata,
         prior: &'a SharedPrior,
     ) -> Self {
-        let layout = Layout::new(workload, params.max_exponent);
+        let shape = FormulaShape::new(workload, params.max_exponent);
         let (values, covariances, places) = Default::default();
         let mut hierarchy = Self {
             params,
             workload,
             data,
             prior,
-            layout,
+            shape,
             row_weight: strata.row_weight(params),
             values,
             covariances,
@@ -93,7 +93,7 @@ impl<'a> Hierarchy<'a> {
 
     /// Fits `groups` to the rows of `members`, with the groups that were fitted before held fixed.
     fn fit_groups(&mut self, groups: &[Group], members: &[Stratum], strata: &Strata) {
-        let width = self.layout.parameters();
+        let width = self.shape.parameters();
         let (mut prior_mean, mut prior_precision) = (Vec::new(), Vec::new());
         for &group in groups {
             prior_mean.extend(if group == Group::Shared { self.prior.mean.clone() } else { vec![0.0; width] });
@@ -107,7 +107,7 @@ impl<'a> Hierarchy<'a> {
         }
         let problem = Problem {
             params: self.params,
-            layout: &self.layout,
+            shape: &self.shape,
             blocks,
             row_weight: self.row_weight,
             prior_mean,
@@ -148,7 +148,7 @@ impl<'a> Hierarchy<'a> {
         }
         let (params, workload) = (self.params, self.workload);
         let std = if workload.generic { params.generic_offset_std } else { params.offset_std };
-        let mut stds = vec![std; self.layout.parameters()];
+        let mut stds = vec![std; self.shape.parameters()];
         if workload.regimes.len() > 1 && matches!(group, Group::Regime(_) | Group::Variant(_)) {
             stds[workload.terms.len() + LOG_FLOOR] = params.regime_floor_std;
             stds[workload.terms.len() + LOG_OVERHEAD] = params.regime_overhead_std;
@@ -167,7 +167,7 @@ impl<'a> Hierarchy<'a> {
 
     /// The posterior covariance of the sum of some groups. One that has no rows keeps its prior.
     pub fn covariance(&self, groups: &[Group]) -> Mat<f64> {
-        let width = self.layout.parameters();
+        let width = self.shape.parameters();
         let mut sum = Mat::zeros(width, width);
         for group in groups {
             let Some(&(fit, row)) = self.places.get(group) else {
@@ -186,8 +186,8 @@ impl<'a> Hierarchy<'a> {
 
     /// The covariance of a stratum's log weights, each less the log of its fixed cost, row after row.
     pub fn weight_covariance(&self, stratum: Stratum) -> Vec<f32> {
-        let (terms, width) = (self.layout.terms, self.layout.parameters());
-        let of_fixed_cost = self.layout.evaluate(&self.parameters(stratum), &[-100.0; MAX_TERMS]).gradient;
+        let (terms, width) = (self.shape.terms, self.shape.parameters());
+        let of_fixed_cost = self.shape.evaluate(&self.parameters(stratum), &[-100.0; MAX_TERMS]).gradient;
         let differences = Mat::from_fn(terms, width, |term, index| f64::from(term == index) - of_fixed_cost[index]);
         let covariance = &differences * self.covariance(&self.groups_of(stratum)) * differences.transpose();
         (0..terms * terms).map(|index| covariance[(index / terms, index % terms)] as f32).collect()

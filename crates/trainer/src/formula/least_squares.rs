@@ -9,7 +9,7 @@
 //! The formula's errors run along a curve, and extrapolation needs only its growth. So `e` is a row's error in log
 //! latency, less a share of an earlier row's: the Prais-Winsten transformation for autocorrelated errors.
 
-use super::gradient::{Evaluation, Layout, Parameters};
+use super::gradient::{Evaluation, FormulaShape, Parameters};
 use crate::linalg::{Cholesky, add_scaled};
 use crate::params::FormulaParams;
 use faer::Mat;
@@ -38,7 +38,7 @@ pub(super) struct Block<'a> {
 /// Its unknowns are one group's parameters after the other's.
 pub(super) struct Problem<'a> {
     pub params: &'a FormulaParams,
-    pub layout: &'a Layout,
+    pub shape: &'a FormulaShape,
     pub blocks: Vec<Block<'a>>,
     pub row_weight: f64,
     pub prior_mean: Vec<f64>,
@@ -87,11 +87,11 @@ impl Problem<'_> {
 
     /// A sample's error, and the gradient of its prediction.
     fn error(&self, parameters: &Parameters, sample: &Sample) -> (f64, Parameters) {
-        let Evaluation { log_ms, mut gradient } = self.layout.evaluate(parameters, &sample.own.log_terms);
+        let Evaluation { log_ms, mut gradient } = self.shape.evaluate(parameters, &sample.own.log_terms);
         let mut error = sample.own.log_ms - log_ms;
         let correlation = self.params.autocorrelation;
         if let Some(earlier) = &sample.earlier {
-            let before = self.layout.evaluate(parameters, &earlier.log_terms);
+            let before = self.shape.evaluate(parameters, &earlier.log_terms);
             error -= correlation * (earlier.log_ms - before.log_ms);
             add_scaled(&mut gradient, -correlation, &before.gradient);
         } else {
@@ -103,7 +103,7 @@ impl Problem<'_> {
     }
 
     fn parameters_of(&self, block: &Block, unknowns: &[f64]) -> Parameters {
-        let (mut sum, width) = (block.fixed, self.layout.parameters());
+        let (mut sum, width) = (block.fixed, self.shape.parameters());
         for group in &block.groups {
             add_scaled(&mut sum, 1.0, &unknowns[group * width..(group + 1) * width]);
         }
@@ -127,7 +127,7 @@ impl Problem<'_> {
     }
 
     fn normal_equations(&self, unknowns: &[f64]) -> NormalEquations {
-        let (delta, width) = (self.params.huber_delta, self.layout.parameters());
+        let (delta, width) = (self.params.huber_delta, self.shape.parameters());
         let mut hessian = Mat::zeros(unknowns.len(), unknowns.len());
         let mut descent = Vec::new();
         for (index, value) in unknowns.iter().enumerate() {
@@ -178,13 +178,13 @@ impl NormalEquations {
 fn finds_the_minimum_that_scipy_does() {
     use crate::reference::weyl;
     const SCIPY_PARAMETERS: [f64; 7] = [0.5022, -0.29723, 0.19967, -5.13144, -3.49514, 0.87646, 0.40216];
-    let layout = || Layout { stages: vec![0..2, 2..3], terms: 3, max_exponent: 12.0 };
+    let shape = || FormulaShape { stages: vec![0..2, 2..3], terms: 3, max_exponent: 12.0 };
     let padded =
         |values: &[f64]| -> Parameters { std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0)) };
     let sample = |row: usize| {
         let mut log_terms = [0.0; MAX_TERMS];
         log_terms[..3].copy_from_slice(&[2, 3, 5].map(|prime| 9.0 * weyl(row, prime) - 8.0));
-        let truth = layout().evaluate(&padded(&[0.5, -0.3, 0.2, -5.0, -3.5, 1.0, 0.5]), &log_terms).log_ms;
+        let truth = shape().evaluate(&padded(&[0.5, -0.3, 0.2, -5.0, -3.5, 1.0, 0.5]), &log_terms).log_ms;
         let outlier = if row.is_multiple_of(50) { 1.0 } else { 0.0 };
         Sample { own: Point { log_terms, log_ms: truth + 0.06 * (weyl(row, 7) - 0.5) + outlier }, earlier: None }
     };
@@ -195,7 +195,7 @@ fn finds_the_minimum_that_scipy_does() {
         );
         let blocks = vec![Block { groups: vec![0], fixed: Parameters::default(), samples: &samples }];
         let (prior_mean, prior_precision) = (vec![0.0, 0.0, 0.0, -4.5, -4.5, 0.0, -1.0], vec![0.6f64.powi(-2); 7]);
-        Problem { params: &params, layout: &layout(), blocks, row_weight: 1.0, prior_mean, prior_precision }.minimise()
+        Problem { params: &params, shape: &shape(), blocks, row_weight: 1.0, prior_mean, prior_precision }.minimise()
     };
 
     // The exponents pass through single precision, which blurs the minimum in its flattest direction.
@@ -206,7 +206,7 @@ fn finds_the_minimum_that_scipy_does() {
     let (ours, theirs) = (padded(&fit(FormulaParams::default())), padded(&SCIPY_PARAMETERS));
     for Point { log_terms, .. } in (0..150).map(|row| sample(row).own) {
         assert!(
-            (layout().evaluate(&ours, &log_terms).log_ms - layout().evaluate(&theirs, &log_terms).log_ms).abs() < 3e-3
+            (shape().evaluate(&ours, &log_terms).log_ms - shape().evaluate(&theirs, &log_terms).log_ms).abs() < 3e-3
         );
     }
 }

@@ -9,7 +9,7 @@ use rand::Rng as _;
 use rand::seq::SliceRandom;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Split {
+pub(super) struct LevelSplit {
     pub feature: usize,
     pub threshold: i8,
 }
@@ -20,7 +20,7 @@ pub(super) fn grow(
     features: &[BinnedFeature],
     gradients: &[f32],
     rng: &mut Rng,
-) -> [Split; DEPTH] {
+) -> [LevelSplit; DEPTH] {
     let rows = sample_rows(params, gradients.len(), rng);
     let gradients: Vec<f32> = rows.iter().map(|&row| gradients[row]).collect();
     let mut sampled: Vec<usize> = (0..features.len()).filter(|&feature| features[feature].varies()).collect();
@@ -29,7 +29,7 @@ pub(super) fn grow(
     let thresholds: Vec<Thresholds> =
         sampled.iter().map(|&feature| features[feature].draw_thresholds(params.thresholds, &rows, rng)).collect();
 
-    let (mut splits, mut row_leaves) = ([Split::default(); DEPTH], vec![0u8; rows.len()]);
+    let (mut splits, mut row_leaves) = ([LevelSplit::default(); DEPTH], vec![0u8; rows.len()]);
     for (depth, split) in splits.iter_mut().enumerate() {
         let (mut best_score, mut best_feature, mut best_rank) = (f32::MIN, 0, 0);
         for (feature, own) in thresholds.iter().enumerate() {
@@ -41,7 +41,7 @@ pub(super) fn grow(
             }
         }
         let best = &thresholds[best_feature];
-        *split = Split { feature: sampled[best_feature], threshold: best.values[best_rank] };
+        *split = LevelSplit { feature: sampled[best_feature], threshold: best.values[best_rank] };
         for (leaf, &rank) in row_leaves.iter_mut().zip(&best.ranks) {
             *leaf = *leaf * 2 + u8::from(usize::from(rank) > best_rank);
         }

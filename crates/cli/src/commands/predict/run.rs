@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::exit::{Done, Failure};
 use crate::sink::{Destination, Sink, answer_columns, warn_of_rows};
 use crate::terminal::{print, warn};
-use kernelcast_api::predict::{Answerer, Description, Descriptions, Options, Records, Replies, Reply, Summary};
+use kernelcast_api::predict::{Answerer, Description, Descriptions, QueryOptions, Records, Replies, Reply, Summary};
 use kernelcast_api::queries::Queries;
 use kernelcast_api::store::BUILTIN;
 use kernelcast_api::{Error, Refusal};
@@ -67,8 +67,9 @@ fn write(sink: &mut Sink, block: &Records, replies: &Replies) -> Result<(), Tabl
         let (mut descriptions, mut digits) = (Descriptions::default(), Digits::default());
         for &(route, reply) in &replies[rows] {
             let [latency, low, high, distance] = digits.spell(reply);
-            let Description { basis, model_id, note, distance_axis, filled_in } = descriptions.of(route, reply);
-            emit(&[latency, low, high, basis, distance, model_id, note, distance_axis, filled_in]);
+            let Description { basis, model_id, note, distance_axis, filled_in, remarks } =
+                descriptions.of(route, reply);
+            emit(&[latency, low, high, basis, distance, model_id, note, distance_axis, filled_in], remarks);
         }
     })
 }
@@ -78,13 +79,13 @@ fn options<'a>(
     queries: &Queries,
     models: &'a Models,
     other_donors: Option<&'a Models>,
-) -> Result<Options<'a>, TableError> {
+) -> Result<QueryOptions<'a>, TableError> {
     let mut overrides = if queries.file.is_some() { queries.pairs.clone() } else { Vec::new() };
     overrides.extend(arguments.device.clone().map(|device| ("device".to_owned(), device)));
     overrides.extend(arguments.op.clone().map(|op| ("op".to_owned(), op)));
     // A data sheet with no donors is scaled from the models themselves.
     let wants_donors = arguments.donors.is_some() || !arguments.device_file.is_empty();
-    Ok(Options {
+    Ok(QueryOptions {
         overrides,
         level: Some(arguments.level),
         max_distance: arguments.max_distance,

@@ -54,7 +54,7 @@ pub(super) fn sniff(stream: Stream) -> Result<Contents, Problem> {
     if let Some((_, kind)) = OTHER_KINDS.iter().find(|(magic, _)| start.starts_with(magic)) {
         return Err(Problem::NotATable(kind));
     }
-    Ok(Contents::Text(to_utf8(&start, stream)?))
+    Ok(Contents::Text(to_utf8(stream)?))
 }
 
 struct Counted {

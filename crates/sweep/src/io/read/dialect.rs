@@ -1,9 +1,9 @@
 //! Finds a text table's separator, line ends and header from its first lines.
 
-use super::numbers::Numbers;
 use super::record::clean;
+use crate::columns;
 use crate::error::Problem;
-use crate::schema::columns;
+use crate::numbers::Numbers;
 use kernelcast_features::names::column_name;
 use std::cmp::Reverse;
 use std::io::{Cursor, SeekFrom};

@@ -1,9 +1,9 @@
 //! The names of a table's columns.
 
+use crate::columns;
 use crate::error::Problem;
 use crate::limits;
 use crate::profiles::{cutlass, dynamo};
-use crate::schema::columns;
 use kernelcast_features::names::column_name;
 
 /// A name that a file repeats is one column, as long as its cells are equal.

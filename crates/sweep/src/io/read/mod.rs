@@ -6,7 +6,6 @@ mod encoding;
 mod header;
 mod json_lines;
 mod log;
-mod numbers;
 mod parquet;
 mod reader;
 mod record;
@@ -15,6 +14,5 @@ mod text;
 
 pub use self::parquet::is_catching_panics;
 pub(crate) use header::Header;
-pub use numbers::{NumberFault, Numbers, is_blank};
 pub use reader::Reader;
 pub use record::Record;

@@ -4,13 +4,13 @@ use super::contents::{self, Contents};
 use super::header::{Header, canonical_name};
 use super::json_lines::{self, JsonRows};
 use super::log::LogRows;
-use super::numbers::Numbers;
 use super::parquet::ParquetRows;
 use super::record::Record;
 use super::stream::{Stream, peek_lines};
 use super::text::TextRows;
 use crate::error::{Problem, TableError};
 use crate::location::Location;
+use crate::numbers::Numbers;
 use crate::profiles::{self, cutlass};
 use crate::warning::Warning;
 use std::fs::File;
@@ -28,11 +28,11 @@ pub struct Reader {
     /// The file's first columns. Lines of JSON may add more.
     header: Header,
     cutlass: Option<cutlass::Profile>,
-    rows: Rows,
+    rows: RowSource,
     allows_new_columns: bool,
 }
 
-enum Rows {
+enum RowSource {
     Text(Box<TextRows>),
     Parquet(Box<ParquetRows>),
     Json(Box<JsonRows>),
@@ -70,11 +70,11 @@ impl Reader {
         headers: Vec<String>,
         rows: impl Iterator<Item = csv::StringRecord> + Send + 'static,
     ) -> Result<Self, TableError> {
-        Self::with_rows(name, headers, Rows::Made(Box::new(rows), 0))
+        Self::with_rows(name, headers, RowSource::Made(Box::new(rows), 0))
     }
 
     pub fn location(&self, line: u64) -> Location {
-        Location { is_in_file: !matches!(self.rows, Rows::Made(..)), ..Location::new(&self.name, line) }
+        Location { is_in_file: !matches!(self.rows, RowSource::Made(..)), ..Location::new(&self.name, line) }
     }
 
     fn from_stream(name: &str, stream: Stream) -> Result<Self, TableError> {
@@ -82,7 +82,7 @@ impl Reader {
     }
 
     fn new(name: &str, contents: Result<Contents, Problem>) -> Result<Self, TableError> {
-        let parquet = |(rows, headers)| (Rows::Parquet(Box::new(rows)), headers);
+        let parquet = |(rows, headers)| (RowSource::Parquet(Box::new(rows)), headers);
         let opened = contents.and_then(|contents| match contents {
             Contents::Text(stream) => open_text(stream),
             Contents::ParquetFile(file) => ParquetRows::open(file).map(parquet),
@@ -92,13 +92,13 @@ impl Reader {
         Self::with_rows(name, headers, rows)
     }
 
-    fn with_rows(name: &str, headers: Vec<String>, rows: Rows) -> Result<Self, TableError> {
+    fn with_rows(name: &str, headers: Vec<String>, rows: RowSource) -> Result<Self, TableError> {
         let header = Header::new(&headers).map_err(|problem| problem.in_file(name))?;
         Ok(Self {
             name: name.into(),
             headers: header.spellings.clone(),
             columns: header.columns.clone(),
-            numbers: if let Rows::Text(rows) = &rows { rows.dialect.numbers } else { Numbers::PLAIN },
+            numbers: if let RowSource::Text(rows) = &rows { rows.dialect.numbers } else { Numbers::PLAIN },
             cutlass: cutlass::Profile::of(&header.columns),
             header,
             rows,
@@ -113,16 +113,16 @@ impl Reader {
 
     /// Whether it is separated text, whose numbers may be written in any locale.
     pub(crate) fn is_text(&self) -> bool {
-        matches!(self.rows, Rows::Text(_))
+        matches!(self.rows, RowSource::Text(_))
     }
 
     /// Reads the next row into `record`. Returns false at the end.
     pub fn next(&mut self, record: &mut Record) -> Result<bool, TableError> {
         let read = match &mut self.rows {
-            Rows::Text(rows) => rows.next(record),
-            Rows::Parquet(rows) => rows.next(record),
-            Rows::Log(rows) => rows.next(record),
-            Rows::Json(rows) => rows.next(record).and_then(|has_row| {
+            RowSource::Text(rows) => rows.next(record),
+            RowSource::Parquet(rows) => rows.next(record),
+            RowSource::Log(rows) => rows.next(record),
+            RowSource::Json(rows) => rows.next(record).and_then(|has_row| {
                 for header in &rows.headers[self.headers.len() + self.header.repeats.len()..] {
                     if !self.allows_new_columns {
                         return Err(Problem::LateColumn(header.clone()));
@@ -132,7 +132,7 @@ impl Reader {
                 }
                 Ok(has_row)
             }),
-            Rows::Made(rows, line) => {
+            RowSource::Made(rows, line) => {
                 *line += 1;
                 Ok(rows.next().map(|cells| *record = Record { cells, line: *line, fault: None }).is_some())
             }
@@ -161,8 +161,8 @@ impl Reader {
     /// Once all is read: whether the last row had no line end, and so may be cut short.
     pub fn ends_mid_line(&self) -> bool {
         match &self.rows {
-            Rows::Text(rows) => rows.ends_mid_line,
-            Rows::Log(rows) => rows.ends_mid_line,
+            RowSource::Text(rows) => rows.ends_mid_line,
+            RowSource::Log(rows) => rows.ends_mid_line,
             _ => false,
         }
     }
@@ -171,10 +171,10 @@ impl Reader {
     pub fn warnings(&self) -> Vec<Warning> {
         let (file, mut warnings) = (self.name.clone(), Vec::new());
         match &self.rows {
-            Rows::Text(rows) => {
+            RowSource::Text(rows) => {
                 warnings.extend(rows.comments.map(|(count, first_line)| Warning::Comments { file, count, first_line }));
             }
-            Rows::Log(rows) => {
+            RowSource::Log(rows) => {
                 if let Some((count, first_line)) = rows.empty_messages {
                     warnings.push(Warning::EmptyMessages { file: file.clone(), count, first_line });
                 }
@@ -187,21 +187,21 @@ impl Reader {
     }
 }
 
-fn open_text(stream: Stream) -> Result<(Rows, Vec<String>), Problem> {
+fn open_text(stream: Stream) -> Result<(RowSource, Vec<String>), Problem> {
     let (sample, stream) = peek_lines(stream)?;
     if json_lines::recognises(&sample) {
         let rows = JsonRows::open(&sample, stream)?;
         let headers = rows.headers.clone();
-        return Ok((Rows::Json(Box::new(rows)), headers));
+        return Ok((RowSource::Json(Box::new(rows)), headers));
     }
     if sample.trim_start().strip_prefix('[').is_some_and(json_lines::recognises) {
         return Err(Problem::NotATable("a JSON array (`jq -c '.[]'` makes JSON Lines of it)"));
     }
     if let Some(log) = profiles::log_of(&sample) {
         let (rows, headers) = LogRows::open(log, &sample, stream);
-        return Ok((Rows::Log(Box::new(rows)), headers));
+        return Ok((RowSource::Log(Box::new(rows)), headers));
     }
     let rows = TextRows::open(&sample, stream)?;
     let headers = rows.dialect.headers.clone();
-    Ok((Rows::Text(Box::new(rows)), headers))
+    Ok((RowSource::Text(Box::new(rows)), headers))
 }

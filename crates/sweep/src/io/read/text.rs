@@ -3,10 +3,10 @@
 use super::dialect::{Dialect, sniff};
 use super::record::{Record, clean};
 use super::stream::{Stream, line_too_long};
+use crate::columns;
 use crate::error::Problem;
 use crate::left_out::RowFault;
 use crate::limits;
-use crate::schema::columns;
 use kernelcast_features::names::column_name;
 use std::io::{self, Chain, Read};
 
@@ -86,7 +86,7 @@ impl TextRows {
         self.reader.get_mut().get_mut().0.row_start = self.reader.position().byte();
         let has_row = self.reader.read_record(&mut self.raw).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => Problem::from_io(error),
-            _ => Problem::NotATable("unreadable text"),
+            _ => Problem::NotUtf8,
         })?;
         // The reader passes over blank lines, and a quoted cell may hold line ends.
         let line_end = if self.dialect.has_lone_returns { '\r' } else { '\n' };

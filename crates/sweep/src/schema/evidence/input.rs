@@ -26,14 +26,16 @@ const MIN_LEVELS_OF_DERIVED: usize = 8;
 /// Beside its rounding, a derived column is this far in logs from what its latency gives: three digits.
 const MIN_PRECISION: f64 = 0.003;
 
-/// Why a column may be no input.
+/// What suggests that a column is a result of a run, and no input to it.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::schema) enum Doubt {
+pub(in crate::schema) enum ResultSign {
+    /// It is named like a result of a run, such as `std`.
     Name,
+    /// Its values look like readings: nearly every row has another.
     Values,
 }
 
-/// The columns that a doubtful one is held against.
+/// The columns that are known to be inputs. A possible result is tested against them.
 pub(in crate::schema) struct Base<'a> {
     observations: &'a Observations,
     sizes: Vec<&'a Factor>,
@@ -82,12 +84,12 @@ impl<'a> Base<'a> {
         Regression::new(self.observations.sample.clone(), &self.variants, |_| 1.0).with_powers(&self.sizes)
     }
 
-    /// Where the rows cannot tell, it is an input unless its name is in doubt.
-    pub fn is_input(&self, factor: &Factor, doubt: Doubt) -> bool {
+    /// Where the rows cannot tell, it is an input unless it is named like a result.
+    pub fn is_input(&self, factor: &Factor, sign: ResultSign) -> bool {
         let regression =
             if self.has_replicates() { self.among_replicates() } else { self.power_law().with_curvature(&self.sizes) };
         if regression.degrees_of_freedom() < MIN_DEGREES_OF_FREEDOM {
-            return doubt == Doubt::Values && factor.is_whole();
+            return sign == ResultSign::Values && factor.is_whole();
         }
         let partial = Partial::new(&regression, &regression.logs_of(factor), self.observations);
         let is_independent =
@@ -96,7 +98,7 @@ impl<'a> Base<'a> {
         if is_independent && has_effect {
             return true;
         }
-        if doubt == Doubt::Name {
+        if sign == ResultSign::Name {
             return false;
         }
         let may_be_missing = partial.unexplained > MAX_UNEXPLAINED && (self.has_replicates() || !self.is_grid);

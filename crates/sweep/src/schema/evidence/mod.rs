@@ -9,5 +9,5 @@ mod separation;
 
 pub(super) use factor::{Factor, Observations};
 pub(super) use grouping::Grouping;
-pub(super) use input::{Base, Doubt};
+pub(super) use input::{Base, ResultSign};
 pub(super) use separation::{Replicates, Separation};

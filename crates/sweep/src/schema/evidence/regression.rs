@@ -1,6 +1,12 @@
-//! Weighted least squares with an intercept for each group, by modified Gram-Schmidt. It gives only residuals.
+//! Weighted least squares with an intercept for each group. It gives only residuals.
+//!
+//! Each group's mean is taken out first. What is left is projected off the features' span, which an SVD gives.
 
 use super::factor::{Factor, Observations};
+use faer::{Col, Mat};
+
+/// A singular value under this is rounding: its direction is a combination of the other features.
+const MIN_SINGULAR_VALUE: f64 = 1e-7;
 
 pub(super) struct Regression {
     /// The observations that it uses.
@@ -9,8 +15,10 @@ pub(super) struct Regression {
     groups: Vec<usize>,
     weights: Vec<f64>,
     group_count: usize,
-    /// Orthonormal, and orthogonal to the intercepts.
-    basis: Vec<Vec<f64>>,
+    /// Weighted and centred, each over the length that it had before the centring.
+    features: Vec<Vec<f64>>,
+    /// Its orthonormal columns span the features.
+    basis: Mat<f64>,
 }
 
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -27,43 +35,46 @@ impl Regression {
             groups: sample.iter().map(|&index| present.partition_point(|&group| group < groups[index])).collect(),
             weights: sample.iter().map(|&index| weight(index)).collect(),
             group_count: present.len(),
-            basis: Vec::new(),
+            features: Vec::new(),
+            basis: Mat::zeros(sample.len(), 0),
             sample,
         }
     }
 
     /// Adds the logarithm of each size, so that it fits any product of their powers.
-    pub fn with_powers(mut self, sizes: &[&Factor]) -> Self {
-        for size in sizes {
-            let logs = self.logs_of(size);
-            self.add(&logs);
-        }
-        self
+    pub fn with_powers(self, sizes: &[&Factor]) -> Self {
+        let logs = sizes.iter().map(|size| self.logs_of(size)).collect();
+        self.with_features(logs)
     }
 
     /// Adds the squares of those logarithms, and the square and cube of their sum. That follows a latency which
     /// rises from a floor.
-    pub fn with_curvature(mut self, sizes: &[&Factor]) -> Self {
-        let mut sums = vec![0.0; self.sample.len()];
+    pub fn with_curvature(self, sizes: &[&Factor]) -> Self {
+        let (mut sums, mut features) = (vec![0.0; self.sample.len()], Vec::new());
         for size in sizes {
             let logs = self.logs_of(size);
             sums.iter_mut().zip(&logs).for_each(|(sum, log)| *sum += log);
-            self.add(&logs.iter().map(|log| log * log).collect::<Vec<_>>());
+            features.push(logs.iter().map(|log| log * log).collect());
         }
         for power in [2, 3] {
-            self.add(&sums.iter().map(|sum| sum.powi(power)).collect::<Vec<_>>());
+            features.push(sums.iter().map(|sum| sum.powi(power)).collect());
         }
-        self
+        self.with_features(features)
     }
 
-    fn add(&mut self, feature: &[f64]) {
-        /// A feature of which less than this share is new is a combination of the others.
-        const MIN_NEW_SHARE: f64 = 1e-14;
-        let residual = self.residual(feature);
-        let (new, whole) = (dot(&residual, &residual), feature.iter().zip(&self.weights).map(|(x, w)| (x * w).powi(2)));
-        if new > MIN_NEW_SHARE * whole.sum::<f64>() {
-            self.basis.push(residual.iter().map(|x| x / new.sqrt()).collect());
+    fn with_features(mut self, features: Vec<Vec<f64>>) -> Self {
+        for feature in features {
+            let length = feature.iter().zip(&self.weights).map(|(x, weight)| (x * weight).powi(2)).sum::<f64>().sqrt();
+            if length.is_normal() {
+                self.features.push(self.centred(&feature).iter().map(|x| x / length).collect());
+            }
         }
+        let matrix = Mat::from_fn(self.sample.len(), self.features.len(), |row, feature| self.features[feature][row]);
+        if let Ok(svd) = matrix.thin_svd() {
+            let rank = svd.S().column_vector().iter().filter(|&&value| value > MIN_SINGULAR_VALUE).count();
+            self.basis = svd.U().subcols(0, rank).to_owned();
+        }
+        self
     }
 
     pub fn logs_of(&self, factor: &Factor) -> Vec<f64> {
@@ -77,24 +88,26 @@ impl Regression {
 
     /// What the fit leaves of a value for each of the sample, times their weights.
     pub fn residual(&self, values: &[f64]) -> Vec<f64> {
+        let centred: Col<f64> = self.centred(values).into_iter().collect();
+        (&centred - &self.basis * (self.basis.transpose() * &centred)).iter().copied().collect()
+    }
+
+    /// Each value less its group's mean, times its weight.
+    fn centred(&self, values: &[f64]) -> Vec<f64> {
         let (mut sums, mut totals) = (vec![0.0; self.group_count], vec![0.0; self.group_count]);
         for ((&group, weight), value) in self.groups.iter().zip(&self.weights).zip(values) {
             sums[group] += weight * weight * value;
             totals[group] += weight * weight;
         }
-        let mut residual = Vec::new();
+        let mut centred = Vec::new();
         for ((&group, weight), value) in self.groups.iter().zip(&self.weights).zip(values) {
-            residual.push(weight * (value - sums[group] / totals[group]));
+            centred.push(weight * (value - sums[group] / totals[group]));
         }
-        for direction in &self.basis {
-            let along = dot(direction, &residual);
-            residual.iter_mut().zip(direction).for_each(|(own, direction)| *own -= along * direction);
-        }
-        residual
+        centred
     }
 
     pub fn degrees_of_freedom(&self) -> usize {
-        self.sample.len().saturating_sub(self.group_count + self.basis.len())
+        self.sample.len().saturating_sub(self.group_count + self.basis.ncols())
     }
 
     /// The standard deviation that a residual estimates.

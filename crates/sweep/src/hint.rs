@@ -1,10 +1,10 @@
-//! What a column's name suggests that it holds. A hint only says which columns to doubt: the values decide.
+//! What a column's name suggests that it holds. A hint only says which columns to test: their values decide.
 
 use crate::unit::{NOT_TIMES, Stated, TIME_WORDS, Unit, is_among, time_unit, words};
 use kernelcast_features::Role;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Hint {
+pub(crate) enum Hint {
     /// A time, or a mean or median of times.
     Time,
     /// A minimum, maximum or percentile of times.
@@ -80,18 +80,18 @@ impl Hint {
 }
 
 /// Whether a name says that it is a time, and nothing of what was timed: `time_ms` does, and `compile_time_s` doesn't.
-pub(super) fn is_plain_time(header: &str) -> bool {
+pub(crate) fn is_plain_time(header: &str) -> bool {
     let is_plain = |word: &String| TIME_WORDS.contains(&word.as_str()) || time_unit(word).is_some();
     words(header).iter().all(|word| is_plain(word) || is_among(word, CENTRES) || is_among(word, FILLERS))
 }
 
 /// Such a column may have had no effect yet, as under a launch floor, and must still count when it grows.
-pub(super) fn names_a_size(header: &str) -> bool {
+pub(crate) fn names_a_size(header: &str) -> bool {
     Hint::of(header).is_none() && words(header).iter().any(|word| is_among(word, SIZES))
 }
 
 /// Whether it is a count of work, such as `total_flops` or `Bytes`.
-pub(super) fn names_work(header: &str) -> bool {
+pub(crate) fn names_work(header: &str) -> bool {
     const WORK: &str = "flop flops gflop tflop macs byte bytes intensity";
     const QUALIFIERS: &str = "total num per moved read written arithmetic";
     let words = words(header);

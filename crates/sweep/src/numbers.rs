@@ -54,10 +54,10 @@ impl Numbers {
             return cells.clone().any(|cell| cell.starts_with("0.")).then_some(self);
         }
         // For the point and for the comma.
-        let (mut certain, mut doubtful, mut has_thousands) = ([false; 2], [false; 2], false);
+        let (mut certain, mut ambiguous, mut has_thousands) = ([false; 2], [false; 2], false);
         for cell in cells.filter(|cell| cell.contains(['.', ','])) {
             match (read_as(cell, '.'), read_as(cell, ',')) {
-                (Some(_), Some(_)) => doubtful[usize::from(cell.contains(','))] = true,
+                (Some(_), Some(_)) => ambiguous[usize::from(cell.contains(','))] = true,
                 (None, None) => {}
                 (point, _) => {
                     certain[usize::from(point.is_none())] = true;
@@ -66,7 +66,7 @@ impl Numbers {
             }
         }
         // Beside `0,108`, a cell `2.148` is in thousands only if another shows that the column sets those off.
-        let is_used = |mark: usize| certain[mark] || (doubtful[mark] && !has_thousands);
+        let is_used = |mark: usize| certain[mark] || (ambiguous[mark] && !has_thousands);
         match certain {
             _ if is_used(0) && is_used(1) => Some(Self::UNKNOWN),
             [true, _] => Some(Self::PLAIN),
@@ -76,7 +76,7 @@ impl Numbers {
     }
 
     /// Goes by the cells that can be read in only one way.
-    pub(super) fn sniff<'a>(cells: impl Iterator<Item = &'a str>, separator: u8) -> Self {
+    pub(crate) fn sniff<'a>(cells: impl Iterator<Item = &'a str>, separator: u8) -> Self {
         let (mut points, mut commas) = (0, 0);
         for cell in cells.filter(|cell| cell.contains(['.', ','])) {
             match (read_as(cell, '.'), read_as(cell, ',')) {
