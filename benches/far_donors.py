@@ -66,7 +66,7 @@ def answers(folder: Path, *options: object) -> pd.DataFrame:
 
 def score(folder: Path, kind: str, system: str, framework: str, axis: str) -> list[pd.DataFrame]:
     """The answers without donors, and with them."""
-    paths = {own.name: largest(kind, own.name, framework) for own in sorted(CORPUS.iterdir())}
+    paths = {system.name: largest(kind, system.name, framework) for system in sorted(CORPUS.iterdir())}
     tables = {name: read_table(path) for name, path in paths.items() if path}
     table = tables.pop(system)
     columns = curve_columns(table, axis)
@@ -93,5 +93,5 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             both = score(Path(folder), kind, system, framework, axis)
         print_row([kind, f"{system} {framework}", *map(error_and_coverage, both)])
-        errors.append([(own["predicted_latency"] / own["latency"] - 1).abs().fillna(1).mean() for own in both])
+        errors.append([(answers["predicted_latency"] / answers["latency"] - 1).abs().fillna(1).mean() for answers in both])
     print_row(["geometric mean", "", *(f"{geometric_mean(column):.1%}" for column in zip(*errors, strict=True))])

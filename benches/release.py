@@ -1,7 +1,7 @@
 """Times this build beside an earlier release's, in turns, and prints Markdown.
 
 In a checkout of that release, `cargo build --release` and `cargo bench --bench speed --no-run` make its
-two programs. Each side trains its own models, and answers from them.
+two programs. Each side trains its trained models, and answers from them.
 """
 
 from __future__ import annotations
@@ -39,14 +39,14 @@ class Build:
         shutil.rmtree(models, ignore_errors=True)
         times = {"training data/, s": cost_of(self.binary, "train", DATA, "-o", models / "data").seconds}
         for name, sweep in ("GEMM", GEMM), ("MLA", MLA):
-            queries, own = folder / f"{name}.csv", models / name
+            queries, trained = folder / f"{name}.csv", models / name
             pairs = [f"{column}={value}" for column, value in sweep.fixed.items()]
-            times[f"{name}: training, s"] = cost_of(self.binary, "train", sweep.path, "-o", own).seconds
-            predict = "predict", queries, *pairs, "--models", own, "-o", folder / "answers.csv"
+            times[f"{name}: training, s"] = cost_of(self.binary, "train", sweep.path, "-o", trained).seconds
+            predict = "predict", queries, *pairs, "--models", trained, "-o", folder / "answers.csv"
             times[f"{name}: `predict` on a file, s"] = cost_of(self.binary, *predict).seconds
-            figures = json.loads(run(*self.bench, own, queries, *pairs))
+            figures = json.loads(run(*self.bench, trained, queries, *pairs))
             times.update({f"{name}: {label}": figures[key] for key, label in IN_RUST.items()})
-            exact, quickest = self.times_by_shape(sweep, own, folder / "sizes.csv")
+            exact, quickest = self.times_by_shape(sweep, trained, folder / "sizes.csv")
             times[f"{name}: one query of a prepared shape, ns"] = exact
             times[f"{name}: the same, tabulated if the build can, ns"] = quickest
         # Each side opens the earlier release's files too, and selects among several.

@@ -66,6 +66,6 @@ def main() -> None:
     # The first turn loads the peer's tables.
     micros, answers = np.transpose(turns[1:])
     print_header(["side", "µs a step", "times faster: median", "range", "mean answer, ms"])
-    for name, own, answer in zip(["AISimulate", "kernelcast", "kernelcast, tabulated"], micros, answers):
-        low, middle, high = np.quantile(micros[0] / own, [0, 0.5, 1])
-        print_row([name, f"{np.median(own):.1f}", f"{middle:.1f}", f"{low:.1f}-{high:.1f}", f"{answer.mean():.2f}"])
+    for name, turns, answer in zip(["AISimulate", "kernelcast", "kernelcast, tabulated"], micros, answers):
+        low, middle, high = np.quantile(micros[0] / turns, [0, 0.5, 1])
+        print_row([name, f"{np.median(turns):.1f}", f"{middle:.1f}", f"{low:.1f}-{high:.1f}", f"{answer.mean():.2f}"])

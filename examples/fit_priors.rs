@@ -24,8 +24,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let kind = file.trim_end_matches("_perf.parquet");
         if !HELD_OUT.lines().any(|line| line == format!("{system}/{kind}")) {
             let key = [system, backend, kind].map(str::to_owned);
-            let (known, own) = (largest.entry(key).or_default(), (path.metadata()?.len(), path));
-            *known = own.max(known.clone());
+            let (known, table) = (largest.entry(key).or_default(), (path.metadata()?.len(), path));
+            *known = table.max(known.clone());
         }
     }
     let paths: Vec<PathBuf> = largest.into_values().map(|(_, path)| path).collect();

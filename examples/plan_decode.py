@@ -29,12 +29,12 @@ def plot(curves: dict[str, Curve], title: str) -> Figure:
     for device, curve in curves.items():
         sizes, answers = list(curve), list(curve.values())
         label = device if sizes == BATCH_SIZES else f"{device}, as far as its memory goes"
-        time.plot(sizes, [own.predicted_latency for own in answers], marker="o", label=label)
-        time.fill_between(sizes, [own.latency_low for own in answers], [own.latency_high for own in answers], alpha=0.2)
-        throughput.plot(sizes, [own.tokens_per_s_per_gpu for own in answers], marker="o")
+        time.plot(sizes, [answer.predicted_latency for answer in answers], marker="o", label=label)
+        time.fill_between(sizes, [answer.latency_low for answer in answers], [answer.latency_high for answer in answers], alpha=0.2)
+        throughput.plot(sizes, [answer.tokens_per_s_per_gpu for answer in answers], marker="o")
         # A step's tokens are fixed, so the ends of its time give the ends of its throughput.
-        slowest = [own.tokens_per_s_per_gpu * own.predicted_latency / own.latency_high for own in answers]
-        fastest = [own.tokens_per_s_per_gpu * own.predicted_latency / own.latency_low for own in answers]
+        slowest = [answer.tokens_per_s_per_gpu * answer.predicted_latency / answer.latency_high for answer in answers]
+        fastest = [answer.tokens_per_s_per_gpu * answer.predicted_latency / answer.latency_low for answer in answers]
         throughput.fill_between(sizes, slowest, fastest, alpha=0.2)
     for axes, name in ((time, "time for one token (ms)"), (throughput, "tokens a second on each GPU")):
         axes.set_xscale("log", base=2)

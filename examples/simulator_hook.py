@@ -36,7 +36,7 @@ class StepTimer:
 def serve(requests: list[Request], timer: StepTimer) -> float:
     """The seconds until all requests are done."""
     clock = 0.0
-    while requests := [own for own in requests if own.cached < own.prompt + own.output]:
+    while requests := [request for request in requests if request.cached < request.prompt + request.output]:
         batch, budget = [], TOKENS_PER_STEP
         for request in requests:
             if tokens := min(max(request.prompt - request.cached, 1), budget):

@@ -132,9 +132,9 @@ impl Case {
 fn one_token_from_a_measurement_is_within_its_noise() {
     for case in CASES.iter() {
         for (row, step) in (0..105).filter(|row| row % 15 >= 7).flat_map(|row| [(row, -1.0), (row, 1.0)]) {
-            let (own, next) = (case.sweep.sizes(row), case.moved(row, case.axis(), |size| size + step));
+            let (sizes, next) = (case.sweep.sizes(row), case.moved(row, case.axis(), |size| size + step));
             assert!(
-                !case.is_smooth(own, &next) || (case.miss(&next) - case.miss(own)).abs() < NOISE,
+                !case.is_smooth(sizes, &next) || (case.miss(&next) - case.miss(sizes)).abs() < NOISE,
                 "{} {next:?}",
                 case.sweep.key
             );

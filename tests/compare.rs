@@ -10,7 +10,7 @@ fn experts(version: u64, factor: impl Fn(&str, &str, u32, u32) -> f64) -> String
         let kernel = if dtype == "fp8" && version > 1 { "cutlass" } else { "triton" };
         for (routing, hidden) in ["balanced", "skewed", "random"]
             .into_iter()
-            .flat_map(|own| [2048, 4096, 6144, 7168].map(|size| (own, size)))
+            .flat_map(|group| [2048, 4096, 6144, 7168].map(|size| (group, size)))
         {
             for tokens in (0..16).map(|power| 1 << power) {
                 let ms = (0.02 + 1e-7 * f64::from(hidden * tokens))
@@ -173,6 +173,6 @@ fn sweeps_with_no_shape_in_common_are_compared_through_their_models() {
     let json = gemms(&others, |_| 1.3).expect(4, &format!("{gate} --json")).json();
     let overall = &json["comparisons"][0]["same_kernel"]["overall"];
     let [low, ratio, high] =
-        [&overall["interval"][0], &overall["ratio"], &overall["interval"][1]].map(|own| own.as_f64().unwrap());
+        [&overall["interval"][0], &overall["ratio"], &overall["interval"][1]].map(|value| value.as_f64().unwrap());
     assert!(1.0 < low && low < 1.3 && 1.3 < high && (ratio - 1.3).abs() < 0.03, "{overall}");
 }

@@ -85,9 +85,9 @@ fn targets_come_first_with_the_answer_and_the_verdict_of_predict() {
 
     let splits = json["models"][0]["splits"].as_array().unwrap();
     let sum = |of: &dyn Fn(&serde_json::Value) -> f64| {
-        splits.iter().map(|own| own["rows"].as_f64().unwrap() * of(own)).sum::<f64>()
+        splits.iter().map(|split| split["rows"].as_f64().unwrap() * of(split)).sum::<f64>()
     };
-    let share = sum(&|own| own["coverage"].as_f64().unwrap()) / sum(&|_| 1.0);
+    let share = sum(&|split| split["coverage"].as_f64().unwrap()) / sum(&|_| 1.0);
     assert!(verdict(&json).contains(&format!("holds {share:.0}% of held-out rows")), "{}", verdict(&json));
     assert!(verdict(&json).contains("have kernel_source=flashinfer"), "{}", verdict(&json));
 }
@@ -131,7 +131,7 @@ fn errors_stand_under_the_size_that_was_held_out() {
             dir.ok(&format!("evaluate all.csv --models m --json {}", at(pairs))).json()["models"][0].clone()
         };
         let model = ask(beyond);
-        assert!(model["distances_by_size"].as_array().unwrap().iter().all(|own| own["column"] == held), "{other}");
+        assert!(model["distances_by_size"].as_array().unwrap().iter().all(|band| band["column"] == held), "{other}");
         assert!(
             model["targets"][0]["groups"].as_array().unwrap().iter().all(|group| group["expected_error"].is_null()),
             "{other}"

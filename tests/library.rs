@@ -66,7 +66,7 @@ fn a_table_stays_near_the_exact_answers_and_keeps_their_words() {
     for (prepared, sizes) in queries() {
         let (tabulated, mut deviations) = (prepared.tabulated().unwrap(), Vec::new());
         // Two thirds of each size lie between the table's ticks.
-        for query in sizes.chunks(2).flat_map(|own| [[own[0], own[1]], [own[0], (own[1] / 1.5).floor()]]) {
+        for query in sizes.chunks(2).flat_map(|pair| [[pair[0], pair[1]], [pair[0], (pair[1] / 1.5).floor()]]) {
             let (Ok(exact), Ok(near)) = (prepared.answer(&query), tabulated.answer(&query)) else {
                 assert_eq!(prepared.answer(&query), tabulated.answer(&query));
                 continue;

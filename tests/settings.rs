@@ -12,8 +12,11 @@ fn the_doc_lists_every_setting() {
             "\n## `{}`\n\n{}\n\n| setting | default | range | reason |\n|---|---|---|---|\n",
             stage.name, stage.summary
         );
-        for own in stage.settings {
-            tables += &format!("| `{}` | {} | {} to {} | {} |\n", own.name, own.value, own.min, own.max, own.reason);
+        for setting in stage.settings {
+            tables += &format!(
+                "| `{}` | {} | {} to {} | {} |\n",
+                setting.name, setting.value, setting.min, setting.max, setting.reason
+            );
         }
     }
     let path = repository("docs/settings.md");

@@ -80,7 +80,7 @@ fn the_breakdown_adds_up_and_more_work_is_never_surely_faster() {
             assert!(answer.low_ms < answer.latency_ms && answer.latency_ms < answer.high_ms);
             let doubled = deployment.answer(&new.repeat(2), &cached.repeat(2)).unwrap();
             assert!(doubled.high_ms > answer.latency_ms, "{name} {new:?} {cached:?}");
-            let has_experts = answer.breakdown().any(|own| own.group == KernelGroup::Experts);
+            let has_experts = answer.breakdown().any(|time| time.group == KernelGroup::Experts);
             assert_eq!(has_experts, name != "qwen3-32b");
         }
     }
@@ -139,9 +139,9 @@ fn another_gpus_model_stands_in_and_says_so() {
         .rows()
         .remove(0)
     };
-    let (own, other) = (ask("H200"), ask("H100"));
+    let (on_h200, other) = (ask("H200"), ask("H100"));
     assert!(other["note"].contains("donor: for") && other["decode_attention_basis"] == "transferred", "{other:?}");
-    assert!(number(&other, "predicted_latency") > number(&own, "predicted_latency"));
+    assert!(number(&other, "predicted_latency") > number(&on_h200, "predicted_latency"));
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub fn normal(random: &mut ChaCha8Rng) -> f64 {
 /// The files of a folder that have this ending, in order.
 pub fn files_in(folder: &Path, ending: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|own| own == ending)).collect();
+    let mut files: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|found| found == ending)).collect();
     files.sort();
     files
 }

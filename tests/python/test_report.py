@@ -123,7 +123,7 @@ def test_any_curve_gives_predicts_numbers_by_keyboard_and_mouse(browser, at_128k
 
 def test_the_targets_come_first_with_predicts_numbers(browser, at_128k):
     page = browser.open(at_128k)
-    assert [own.get_attribute("id") for own in page.all("main section")][:3] == ["target-0", "target-1", "verdict"]
+    assert [element.get_attribute("id") for element in page.all("main section")][:3] == ["target-0", "target-1", "verdict"]
     page.one("#target-0 input").send_keys("fa3 num_heads=128 batch_size=16")
     assert "{} {} to {}".format(*predicted(131072)) in page.text("#target-0 tbody tr")
     assert page.text("#command").startswith("kernelcast evaluate ") and "--at isl=131072" in page.text("#command")
@@ -136,8 +136,8 @@ def test_it_shows_where_the_error_is(browser, at_128k):
     page.one("#worst button").click()
     marks = page.all("#map tbody:first-child td:not(:nth-child(2)) sup")
     assert sum(int(mark.text[1:]) for mark in marks) == len(page.all("#worst tbody tr")) == 25
-    assert {"flashinfer", "num_heads", "batch_size"} <= {own.text for own in page.all("#map th:first-child")}
-    assert {"isl", "batch_size"} == {own.text for own in page.all("#distance td:first-child")}
+    assert {"flashinfer", "num_heads", "batch_size"} <= {element.text for element in page.all("#map th:first-child")}
+    assert {"isl", "batch_size"} == {element.text for element in page.all("#distance td:first-child")}
 
 
 def test_a_resize_and_the_dark_theme_keep_the_readers_place(browser, at_128k):
@@ -184,7 +184,7 @@ def test_what_was_left_out_is_on_the_page_and_users_text_stays_text(browser, tmp
     for words in ("left out 1 row", "empty.csv: the file is empty", "for want of a donor"):
         assert words in page.text("#messages")
     assert not page.all("#injected") and DEVICE in page.text("h2") and CATEGORY in page.text("#map")
-    assert all(own.get_dom_attribute("href").startswith("#") for own in page.all("[href]")) and not page.all("[src]")
+    assert all(element.get_dom_attribute("href").startswith("#") for element in page.all("[href]")) and not page.all("[src]")
 
 
 def test_a_step_model_shows_its_error_over_time_and_its_kernel_groups(browser, tmp_path):
@@ -193,7 +193,7 @@ def test_a_step_model_shows_its_error_over_time_and_its_kernel_groups(browser, t
     steps = pd.read_csv(io.StringIO(run("step", *shapes, *config, "--models", "builtin")))
     log = table(tmp_path, "log.csv", steps[["batch_size", "isl", "step"]].assign(latency=steps["predicted_latency"]))
     page = browser.open(report(tmp_path, "evaluate", log, *config, "--at", "batch_size=4", "--at", "kv_len=901"))
-    assert {"decode", "prefill"} == {own.text for own in page.all("#splits td:first-child")}
+    assert {"decode", "prefill"} == {element.text for element in page.all("#splits td:first-child")}
     assert "decode_attention" in page.text("#breakdown") and "Around step" in page.text("#time .readout")
     assert "ms, within" in page.text("#target-0")
 
@@ -262,7 +262,7 @@ def test_the_find_box_ignores_case_and_commas_and_says_when_nothing_matches(brow
 
 def test_the_target_mark_is_on_the_asked_configuration_alone(browser, tmp_path):
     asked = ["kernel_source=FA3", "num_heads=128", "batch_size=48", "isl=100000"]
-    page = browser.open(report(tmp_path, "evaluate", MLA, "--models", "builtin", *(f"--at={own}" for own in asked)))
+    page = browser.open(report(tmp_path, "evaluate", MLA, "--models", "builtin", *(f"--at={pair}" for pair in asked)))
     assert Select(page.one("#curve select[name=batch_size]")).first_selected_option.text == "48"
     readout = page.text("#curve .readout")
     assert f"isl=100000: {page.text('#target-0 td strong')} ms" in readout and "a target" in readout

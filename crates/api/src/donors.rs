@@ -11,15 +11,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+/// A hundred rows cannot weigh more donors than this, and each takes time and memory.
+const MAX_DONORS: usize = 12;
+
 /// The models of this key's op, but for its own.
-pub(crate) fn donors_for(
-    trainer: &Trainer,
-    donors: Option<&Models>,
-    key: &Key,
-) -> Result<Vec<Arc<KernelModel>>, Error> {
+pub(crate) fn donors_for(donors: Option<&Models>, key: &Key) -> Result<Vec<Arc<KernelModel>>, Error> {
     let Some(donors) = donors else { return Ok(Vec::new()) };
     let id = key.id();
-    load(trainer, donors, &fold(&key.framework), |donor| donor.key.op == key.op && donor.key.id() != id)
+    load(donors, &fold(&key.framework), |donor| donor.key.op == key.op && donor.key.id() != id)
 }
 
 /// Whether a model is of this op. With no op, every model is.
@@ -41,13 +40,13 @@ pub(crate) fn zero_shot(
     let group_of = |donor: &Metadata| (donor.key.op.clone(), fold(&donor.key.framework));
     let measured = donors.catalog().metadata().filter(|donor| has_op(donor, op) && can_be_donor(donor));
     let mut groups: BTreeSet<_> = measured.map(group_of).collect();
-    if let Some(framework) = framework.map(fold).filter(|wanted| groups.iter().any(|(_, own)| own == wanted)) {
-        groups.retain(|(_, own)| *own == framework);
+    if let Some(framework) = framework.map(fold).filter(|wanted| groups.iter().any(|(_, offered)| offered == wanted)) {
+        groups.retain(|(_, offered)| *offered == framework);
     }
     let mut models = Vec::new();
     for group in groups {
         let (group_op, framework) = &group;
-        let donors = load(trainer, donors, framework, |donor| has_op(donor, op) && group_of(donor) == group)?;
+        let donors = load(donors, framework, |donor| has_op(donor, op) && group_of(donor) == group)?;
         models
             .push(trainer.zero_shot(device, *sheet, &donors).map_err(|error| Error::training(group_op, error))?.into());
     }
@@ -61,7 +60,6 @@ pub(crate) fn can_be_donor(metadata: &Metadata) -> bool {
 
 /// The wanted models that can be donors. Those of this framework come first, and then the largest.
 fn load(
-    trainer: &Trainer,
     donors: &Models,
     framework: &str,
     is_wanted: impl Fn(&Metadata) -> bool,
@@ -75,7 +73,7 @@ fn load(
         let mut devices = BTreeSet::new();
         wanted.retain(|(_, donor)| devices.insert(&donor.key.device));
     }
-    wanted.truncate(trainer.params().transfer.max_donors);
+    wanted.truncate(MAX_DONORS);
     let loaded = wanted.into_iter().map(|(index, _)| catalog.model(index)).collect::<Result<Vec<_>, _>>()?;
     Ok(loaded.iter().filter_map(Model::as_kernel).cloned().collect())
 }

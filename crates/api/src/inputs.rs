@@ -42,7 +42,8 @@ impl Inputs {
         let is_it =
             |input: &Path| real_path(if input == Path::new("-") { Path::new("/dev/stdin") } else { input }) == real;
         // An input that cannot be listed fails when it is read.
-        let has_it = |input: &PathBuf| table_files(std::slice::from_ref(input)).iter().flatten().any(|own| is_it(own));
+        let has_it =
+            |input: &PathBuf| table_files(std::slice::from_ref(input)).iter().flatten().any(|file| is_it(file));
         real.extension().is_some_and(|ending| ending == EXTENSION)
             || self.files.iter().any(has_it)
             || self.configs.iter().any(|config| is_it(config) || belongs_to(config, file))
@@ -51,7 +52,7 @@ impl Inputs {
 
 /// Whether a file is part of the checkpoint that a config describes.
 fn belongs_to(config: &Path, file: &Path) -> bool {
-    if file.extension().is_some_and(|ending| ENDINGS_OF_OUTPUTS.iter().any(|own| ending == *own)) {
+    if file.extension().is_some_and(|ending| ENDINGS_OF_OUTPUTS.iter().any(|known| ending == *known)) {
         return false;
     }
     // The files in Hugging Face's cache are links, so the folder's entries are resolved one by one.

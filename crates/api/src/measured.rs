@@ -81,7 +81,7 @@ impl Measured {
     pub fn loss_to(&self, newer: &[Self]) -> Option<Loss> {
         let mut kept: HashSet<Vec<&String>> = HashSet::new();
         for other in newer {
-            let position = |column: &String| other.columns.iter().position(|own| own == column);
+            let position = |column: &String| other.columns.iter().position(|name| name == column);
             let Some(positions) = self.columns.iter().map(position).collect::<Option<Vec<_>>>() else { continue };
             for cells in &other.configurations {
                 kept.insert(positions.iter().map(|&position| &cells[position]).collect());

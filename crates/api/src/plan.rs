@@ -44,7 +44,7 @@ pub fn plan(
     sweeps.sort_by_key(|sweep| sweep.rows.len());
     for (index, sweep) in sweeps.iter().enumerate() {
         let present = models.map(|models| model_for(models, &sweep.key)).transpose()?;
-        let own_donors = donors_for(trainer, donors, &sweep.key)?;
+        let own_donors = donors_for(donors, &sweep.key)?;
         if donors.is_some() && own_donors.is_empty() && !sweep.is_log() {
             warnings.push(Warning::PlanWithoutDonor(sweep.key.id()));
         }

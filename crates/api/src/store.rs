@@ -51,7 +51,7 @@ pub(crate) fn prepare(
     let id = key.id();
     let names = [("model_id", id.as_str())].into_iter().chain(Key::PARTS.map(|column| (column, key.part(column))));
     // A table can have a category that is named as one of these.
-    let free = names.filter(|(column, _)| categories.iter().all(|(own, _)| own != column));
+    let free = names.filter(|(column, _)| categories.iter().all(|(category, _)| category != column));
     models.prepare(&categories.iter().copied().chain(free).collect::<Vec<_>>(), sizes)
 }
 

@@ -28,7 +28,7 @@ impl InMemory {
 /// Fails only if no sweep gives a model, or if the trainer is stopped.
 pub fn in_memory(trainer: &Trainer, collection: Collection, donors: Option<&Models>) -> Result<InMemory, Error> {
     let train = |sweep: &Sweep| {
-        let model = trainer.train(sweep, &donors_for(trainer, donors, &sweep.key)?);
+        let model = trainer.train(sweep, &donors_for(donors, &sweep.key)?);
         Ok(format::encode(&model.map_err(|error| Error::training(sweep.name(), error))?))
     };
     let (mut files, mut failures) = (Vec::new(), Vec::new());
@@ -99,7 +99,7 @@ pub fn into_folder(
 }
 
 fn update(trainer: &Trainer, sweep: &Sweep, donors: Option<&Models>, folder: &ModelFolder) -> Result<Outcome, Error> {
-    let donors = donors_for(trainer, donors, &sweep.key)?;
+    let donors = donors_for(donors, &sweep.key)?;
     let present = folder.present(&sweep.key);
     if present.as_ref().is_some_and(|present| present.fingerprint == trainer.fingerprint(sweep, &donors)) {
         return Ok(Outcome::Unchanged);

@@ -1,4 +1,4 @@
-//! What a user should know about a job that did not fail. Reading tables has warnings of its own,
+//! What a user should know about a job that did not fail. Reading tables has warnings of its table_column,
 //! in `kernelcast-sweep`.
 
 use crate::error::Error;
@@ -18,8 +18,8 @@ pub enum Warning {
     #[error("{0}; the other models still answer")]
     UnreadableModel(String),
 
-    #[error("every row is answered for {column}={value}, whatever its own column {own} says")]
-    ColumnOverridden { column: String, value: String, own: String },
+    #[error("every row is answered for {column}={value}, whatever its own column {table_column} says")]
+    ColumnOverridden { column: String, value: String, table_column: String },
     #[error("the data sheet of {0} was not used: it serves only rows for that device that no model answers")]
     UnusedSheet(String),
     #[error("{0}: passed over, as it has no mean_ttft_ms or ttft_ms")]

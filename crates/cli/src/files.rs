@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 pub fn protect_inputs(command: &Command) -> Result<(), Error> {
     let (inputs, outputs) = match command {
-        Command::Predict(own) => (of_queries(&own.queries, &own.device_file, None)?, vec![&own.output]),
+        Command::Predict(arguments) => {
+            (of_queries(&arguments.queries, &arguments.device_file, None)?, vec![&arguments.output])
+        }
         Command::Step(Step { steps, common }) => {
             (of_queries(steps, &common.device_file, Some(&common.deployment))?, common.outputs())
         }
@@ -18,17 +20,22 @@ pub fn protect_inputs(command: &Command) -> Result<(), Error> {
             let files = [common.device_file.clone(), run_files(measured)?].concat();
             (of_queries(loads, &files, Some(&common.deployment))?, common.outputs())
         }
-        Command::Plan(own) => {
-            (of_queries(&own.candidates, &own.layout.device_files, Some(&own.deployment))?, vec![&own.output])
+        Command::Plan(arguments) => (
+            of_queries(&arguments.candidates, &arguments.layout.device_files, Some(&arguments.deployment))?,
+            vec![&arguments.output],
+        ),
+        Command::Evaluate(arguments) => {
+            let configs = Vec::from_iter(arguments.deployment.config.clone());
+            (
+                Inputs { configs, ..of_tables(&arguments.tables, &arguments.layout) },
+                vec![&arguments.report, &arguments.held_out],
+            )
         }
-        Command::Evaluate(own) => {
-            let configs = Vec::from_iter(own.deployment.config.clone());
-            (Inputs { configs, ..of_tables(&own.tables, &own.layout) }, vec![&own.report, &own.held_out])
-        }
-        Command::Audit(own) => (of_tables(&own.tables, &own.layout), vec![&own.output]),
-        Command::Compare(own) => {
-            (of_tables(&[own.first.clone(), own.second.clone()], &own.layout), vec![&own.output, &own.report])
-        }
+        Command::Audit(arguments) => (of_tables(&arguments.tables, &arguments.layout), vec![&arguments.output]),
+        Command::Compare(arguments) => (
+            of_tables(&[arguments.first.clone(), arguments.second.clone()], &arguments.layout),
+            vec![&arguments.output, &arguments.report],
+        ),
         // These write into a folder, and check each file that they replace.
         Command::Train(_) | Command::Export(_) => return Ok(()),
         Command::List(_) | Command::Completions { .. } => return Ok(()),
@@ -46,5 +53,5 @@ fn of_queries(
     deployment: Option<&DeploymentOptions>,
 ) -> Result<Inputs, Error> {
     let files = Queries::parse(arguments)?.file.into_iter().chain(device_files.iter().cloned()).collect();
-    Ok(Inputs { files, configs: Vec::from_iter(deployment.and_then(|own| own.config.clone())) })
+    Ok(Inputs { files, configs: Vec::from_iter(deployment.and_then(|options| options.config.clone())) })
 }

@@ -46,7 +46,7 @@ pub fn of_sweeps(sweeps: &[Sweep]) -> String {
     for sweep in sweeps {
         let files = sweep.files.iter().map(|file| &**file);
         match layouts.iter_mut().find(|(roles, _)| **roles == sweep.roles) {
-            Some((_, own)) => own.extend(files),
+            Some((_, known_files)) => known_files.extend(files),
             None => layouts.push((&sweep.roles, files.collect())),
         }
     }

@@ -89,8 +89,8 @@ impl Sink {
 
     /// Writes a query, and a cell for each column that is added to it.
     pub fn write(&mut self, query: &Record, added: &[&str], remarks: &Remarks) -> Result<(), TableError> {
-        let own: Vec<Cow<str>> = passed_cells(&self.passed, query).collect();
-        let cells = || own.iter().map(AsRef::as_ref).chain(added.iter().copied());
+        let passed: Vec<Cow<str>> = passed_cells(&self.passed, query).collect();
+        let cells = || passed.iter().map(AsRef::as_ref).chain(added.iter().copied());
         if let Some(table) = &mut self.table {
             table.write(cells())?;
         }
@@ -113,11 +113,11 @@ impl Sink {
         if let Some(table) = &mut self.table {
             let (passed, parts) = (&self.passed, Vec::from_iter(queries.chunks(ROWS_PER_TASK)));
             let is_written = table.write_parts(parts.len(), |part, encoder| {
-                let mut own = Vec::new();
+                let mut query_cells = Vec::new();
                 each_row(parts[part], part * ROWS_PER_TASK, &add, |query, added, _| {
-                    own.clear();
-                    own.extend(passed_cells(passed, query));
-                    encoder.write(own.iter().map(AsRef::as_ref).chain(added.iter().copied()))
+                    query_cells.clear();
+                    query_cells.extend(passed_cells(passed, query));
+                    encoder.write(query_cells.iter().map(AsRef::as_ref).chain(added.iter().copied()))
                 })
             })?;
             if is_written {

@@ -101,9 +101,9 @@ fn length_of_each(cached: f64, width: f64, Reach { window, heads_per_key }: Reac
 /// The length of fresh, equal prompts that have as many query-key pairs as these. Sweeps have only such prompts.
 fn fresh_length(prefills: &[Requests], sums: &Sums, Reach { window, heads_per_key }: Reach) -> f64 {
     let mut pairs = 0.0;
-    for own in prefills {
-        let padding = (QUERIES_PER_READ / heads_per_key - own.new).max(0.0) * own.cached.min(window);
-        pairs += (own.pairs(window) + own.count * padding) / sums.prefills;
+    for prefill in prefills {
+        let padding = (QUERIES_PER_READ / heads_per_key - prefill.new).max(0.0) * prefill.cached.min(window);
+        pairs += (prefill.pairs(window) + prefill.count * padding) / sums.prefills;
     }
     let without_window = (2.0 * pairs + 0.25).sqrt() - 0.5;
     if without_window <= window { without_window } else { pairs / window + (window - 1.0) / 2.0 }

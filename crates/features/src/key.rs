@@ -51,10 +51,10 @@ impl Key {
 
     /// Takes in another spelling of the same key. The result is the same whichever came first.
     pub fn merge_spelling(&mut self, other: &Self) {
-        let own = [&mut self.device, &mut self.framework, &mut self.version, &mut self.source];
-        for (own, other) in own.into_iter().zip([&other.device, &other.framework, &other.version, &other.source]) {
-            if other < own {
-                own.clone_from(other);
+        let fields = [&mut self.device, &mut self.framework, &mut self.version, &mut self.source];
+        for (field, other) in fields.into_iter().zip([&other.device, &other.framework, &other.version, &other.source]) {
+            if other < field {
+                field.clone_from(other);
             }
         }
     }

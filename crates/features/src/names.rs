@@ -31,7 +31,7 @@ impl Spellings {
         let mut finer = Vec::new();
         if dtype::is_dtype_column(column) {
             let mut synonyms = dtype::SYNONYMS.to_vec();
-            synonyms.retain(|(key, _)| dtype::SIXTEEN_BITS_APART.iter().all(|(own, _)| own != key));
+            synonyms.retain(|(key, _)| dtype::SIXTEEN_BITS_APART.iter().all(|(name, _)| name != key));
             synonyms.extend(dtype::SIXTEEN_BITS_APART);
             finer.extend([Self::of_dtypes(&synonyms), Self::default()]);
         }

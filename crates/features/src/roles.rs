@@ -56,12 +56,12 @@ impl Role {
 
 impl Roles {
     pub fn columns_with(&self, role: Role) -> impl Iterator<Item = &str> {
-        self.columns.iter().filter(move |(_, own)| *own == role).map(|(column, _)| column.as_str())
+        self.columns.iter().filter(move |(_, found)| *found == role).map(|(column, _)| column.as_str())
     }
 
     /// Whether the table had this column, and it changed nothing. A query may carry it.
     pub fn is_passed_over(&self, column: &str) -> bool {
         let has_no_effect = |role| matches!(role, Role::Measurement | Role::Derived | Role::Bookkeeping);
-        self.columns.iter().any(|(own, role)| own == column && has_no_effect(*role))
+        self.columns.iter().any(|(name, role)| name == column && has_no_effect(*role))
     }
 }

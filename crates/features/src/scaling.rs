@@ -28,10 +28,10 @@ impl Workload {
             let successor = |operand: &NodeId| successors[usize::from(*operand)];
             let changed = match (node, what) {
                 _ if !is_read[usize::from(id)] => node.clone(),
-                (Node::Size(own), Scaled::Size(other)) if usize::from(*own) == *other => {
+                (Node::Size(index), Scaled::Size(other)) if usize::from(*index) == *other => {
                     Node::Apply(operator, id, factor)
                 }
-                (Node::Apply(own, a, b), _) => Node::Apply(*own, successor(a), successor(b)),
+                (Node::Apply(applied, a, b), _) => Node::Apply(*applied, successor(a), successor(b)),
                 (Node::LookUp(table, operands), _) => {
                     Node::LookUp(table.clone(), operands.iter().map(successor).collect())
                 }

@@ -32,7 +32,7 @@ fn is_size(graph: &Graph, node: NodeId, size: usize) -> bool {
         Node::Apply(Operator::Max, a, b) => {
             matches!(graph.nodes[usize::from(b)], Node::Constant(_)) && is_size(graph, a, size)
         }
-        Node::Size(own) => usize::from(own) == size,
+        Node::Size(index) => usize::from(index) == size,
         _ => false,
     }
 }

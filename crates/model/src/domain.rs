@@ -32,7 +32,7 @@ impl Domain {
     pub fn closest_variants(&self, codes: &[Option<u16>]) -> Vec<usize> {
         let (mut closest, mut best) = (Vec::new(), 0);
         for (index, variant) in self.variants.iter().enumerate() {
-            let agreeing = variant.iter().zip(codes).filter(|(own, asked)| Some(**own) == **asked).count();
+            let agreeing = variant.iter().zip(codes).filter(|(code, asked)| Some(**code) == **asked).count();
             if agreeing > best {
                 closest.clear();
                 best = agreeing;

@@ -122,7 +122,7 @@ impl Formula {
         let mut compiled = CompiledFormula {
             last_regime: workload.regimes.len() - 1,
             stages: Stages::new(stages(workload)),
-            counts: std::array::from_fn(|term| workload.terms.get(term).map_or(0, |own| own.count)),
+            counts: std::array::from_fn(|term| workload.terms.get(term).map_or(0, |term| term.count)),
             ..Default::default()
         };
         for regime in 0..workload.regimes.len() {

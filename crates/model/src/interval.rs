@@ -23,8 +23,14 @@ pub enum QueryKind {
     Beyond,
 }
 
-/// A number for each kind of query, in the order of [`QueryKind::ALL`].
-pub type ByKind<T> = [T; 4];
+/// A number for each kind of query.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ByKind<T> {
+    pub scatter: T,
+    pub gap: T,
+    pub shape: T,
+    pub beyond: T,
+}
 
 /// What makes one answer uncertain.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,10 +90,10 @@ pub struct Calibration {
     pub prior_widths: PriorWidths,
 }
 
-/// What each source of doubt adds to the half-width outside the grid, before the table's own factor.
+/// What each source of uncertainty adds to the half-width outside the grid, before the table's own factor.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ExtrapolationWidths {
-    /// For each unit of the error scale, which grows with the distance.
+    /// For each unit of the error scale, which grows with the distance. Training no longer sets it.
     pub local: f32,
     /// For each posterior deviation of the formula's growth.
     pub weights: f32,
@@ -103,7 +109,11 @@ pub struct ExtrapolationWidths {
 }
 
 /// Something for the lower half of an interval, and for the upper.
-pub type BySide<T> = [T; 2];
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BySide<T> {
+    pub below: T,
+    pub above: T,
+}
 
 /// The half-width of the interval at one level, over that at 90%.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,8 +144,30 @@ pub struct PriorWidths {
     pub unscaled_single_value: f32,
 }
 
+impl<T: Copy> ByKind<T> {
+    /// In the order of [`QueryKind::ALL`].
+    #[inline(always)]
+    pub fn to_array(self) -> [T; 4] {
+        [self.scatter, self.gap, self.shape, self.beyond]
+    }
+
+    pub fn from_array([scatter, gap, shape, beyond]: [T; 4]) -> Self {
+        Self { scatter, gap, shape, beyond }
+    }
+
+    pub fn of(self, kind: QueryKind) -> T {
+        self.to_array()[kind as usize]
+    }
+}
+
+impl<T> BySide<T> {
+    pub fn side(self, is_above: bool) -> T {
+        if is_above { self.above } else { self.below }
+    }
+}
+
 impl QueryKind {
-    pub const ALL: ByKind<Self> = [Self::Scatter, Self::Gap, Self::Shape, Self::Beyond];
+    pub const ALL: [Self; 4] = [Self::Scatter, Self::Gap, Self::Shape, Self::Beyond];
 
     /// The name of the split that asks such queries.
     pub fn name(self) -> &'static str {
@@ -157,8 +189,9 @@ impl Calibration {
         let broad = uncertainty.error_scale * self.mean_error_scale;
         let (gap, shape) = (local * uncertainty.variance_along.sqrt(), broad * uncertainty.variance_across.sqrt());
         let is_outside = uncertainty.past_end + uncertainty.off_grid > 0.0;
-        let [below, above] = if is_outside { self.extrapolation_variances(uncertainty, broad) } else { [0.0; 2] };
-        [[local, gap, shape, below], [local, gap, shape, above]]
+        let beyond = if is_outside { self.extrapolation_variances(uncertainty, broad) } else { BySide::default() };
+        let with = |beyond| ByKind { scatter: local, gap, shape, beyond };
+        BySide { below: with(beyond.below), above: with(beyond.above) }
     }
 
     #[inline(always)]
@@ -173,7 +206,7 @@ impl Calibration {
             + uncertainty.curve_variance;
         let growth = max(uncertainty.growth_off_grid + uncertainty.growth_past_end, 0.0);
         let shortfall = max(uncertainty.larger_batch - max(uncertainty.growth_off_grid, 0.0), 0.0);
-        [below, below + square(widths.slowdown * growth) + square(widths.larger_batch) * shortfall]
+        BySide { below, above: below + square(widths.slowdown * growth) + square(widths.larger_batch) * shortfall }
     }
 
     /// The squared half-width that no factor scales.
@@ -184,23 +217,29 @@ impl Calibration {
         let flatness = max(1.0 - uncertainty.end_slope, 0.0);
         let shortfall = max(uncertainty.past_end - uncertainty.growth_past_end, 0.0);
         let hidden = self.hidden_growth_share * flatness * flatness * shortfall;
-        [below, below + hidden * hidden]
+        BySide { below, above: below + hidden * hidden }
     }
 
     /// The log half-widths, at the level that `level_factor` stands for.
     #[inline(always)]
     pub(crate) fn half_widths(&self, uncertainty: &Uncertainty, level_factor: f32) -> BySide<f32> {
-        let mut variances = self.prior_variances(uncertainty);
-        for (variance, unit_variances) in variances.iter_mut().zip(self.unit_variances(uncertainty)) {
-            for (factor, unit_variance) in self.factors.iter().zip(unit_variances) {
-                *variance += factor * factor * unit_variance;
-            }
+        let (prior, unit) = (self.prior_variances(uncertainty), self.unit_variances(uncertainty));
+        BySide {
+            below: self.half_width(prior.below, unit.below, uncertainty.repeat_spread, level_factor),
+            above: self.half_width(prior.above, unit.above, uncertainty.repeat_spread, level_factor),
         }
-        let half_width = |variance: f32| max(max(variance, 1e-10).sqrt(), uncertainty.repeat_spread);
-        variances.map(|variance| min(half_width(variance) * level_factor, self.max_half_width))
     }
 
-    /// The same for a measured row, where it stands for the noise of a repeat.
+    #[inline(always)]
+    fn half_width(&self, prior_variance: f32, unit_variances: ByKind<f32>, least: f32, level_factor: f32) -> f32 {
+        let mut variance = prior_variance;
+        for (factor, unit_variance) in self.factors.to_array().into_iter().zip(unit_variances.to_array()) {
+            variance += factor * factor * unit_variance;
+        }
+        min(max(max(variance, 1e-10).sqrt(), least) * level_factor, self.max_half_width)
+    }
+
+    /// The log half-width at a measured row, where it stands for the noise of a repeat.
     #[inline(always)]
     pub(crate) fn measured_half_width(&self, uncertainty: &Uncertainty, level_factor: f32) -> f32 {
         let half_width = max(self.measured_factor * uncertainty.error_scale, uncertainty.repeat_spread);
@@ -223,7 +262,7 @@ impl Calibration {
         ]);
         widths.extend(&self.unseen_value_widths);
         ensure(self.unseen_value_widths.len() == categories, "each category has a width for an unseen value")?;
-        widths.extend(self.factors);
+        widths.extend(self.factors.to_array());
         widths.extend([prior.unseen_combination, prior.unseen_regime, prior.past_end]);
         widths.extend([
             prior.off_grid,
@@ -237,7 +276,10 @@ impl Calibration {
         LevelFactor::validate(&self.levels)?;
         ensure((0.01..=100.0).contains(&self.unit_log_distance), "the interval's unit of distance is positive")?;
         let tested = &self.tested_distances;
-        ensure(tested.len() == sizes && tested.iter().all(|&own| own >= 1.0), "each size has a tested distance")?;
+        ensure(
+            tested.len() == sizes && tested.iter().all(|&distance| distance >= 1.0),
+            "each size has a tested distance",
+        )?;
         ensure((0.0..=12.0).contains(&self.max_half_width), "a log half-width is at most 12")
     }
 }

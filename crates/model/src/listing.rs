@@ -26,7 +26,7 @@ impl Listed {
         let code = |seen: &CategoryValues| seen.code(&seen.spellings.key(value(&seen.column)?));
         let codes: Vec<Option<u16>> = self.metadata.categories.iter().map(code).collect();
         let count =
-            |variant: &Vec<u16>| variant.iter().zip(&codes).filter(|(own, given)| Some(**own) == **given).count();
+            |variant: &Vec<u16>| variant.iter().zip(&codes).filter(|(code, given)| Some(**code) == **given).count();
         self.variants.iter().map(count).max().unwrap_or(0)
     }
 }

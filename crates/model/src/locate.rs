@@ -137,16 +137,17 @@ impl Location {
             notes |= Notes::UNTESTED_DISTANCE;
         }
 
-        let (latency_ms, [below, above], basis) = match self.grid.kind {
+        let (latency_ms, BySide { below, above }, basis) = match self.grid.kind {
             KnotKind::Measured(measured) => {
                 let half_width = model.calibration.measured_half_width(&self.uncertainty, specialised.level_factor);
-                (measured, [exp(half_width); 2], Basis::Measured)
+                let ratio = exp(half_width);
+                (measured, BySide { below: ratio, above: ratio }, Basis::Measured)
             }
             KnotKind::Outlier(measured) => {
                 notes |= Notes::SUSPECT_ROW;
                 // Wide enough to hold what the other rows predict.
                 let miss = max(ms / measured as f32, measured as f32 / ms).min(1e5);
-                (measured, ratios.map(|ratio| ratio * miss), Basis::Measured)
+                (measured, BySide { below: ratios.below * miss, above: ratios.above * miss }, Basis::Measured)
             }
             KnotKind::Filled if specialised.is_transferred => (ms.into(), ratios, Basis::Transferred),
             KnotKind::Filled if is_outside || notes.intersects(Notes::UNSEEN_CATEGORY | Notes::UNSEEN_REGIME) => {

@@ -84,7 +84,8 @@ impl Metadata {
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         let categories = self.categories.iter().map(|seen| &seen.column);
         let sizes = self.sizes.iter().map(|range| &range.column);
-        let plain_dtype = self.only_dtype().filter(|own| *own != dtype::PLAIN_COLUMN).map(|_| dtype::PLAIN_COLUMN);
+        let plain_dtype =
+            self.only_dtype().filter(|column| *column != dtype::PLAIN_COLUMN).map(|_| dtype::PLAIN_COLUMN);
         categories.chain(sizes).chain(&self.aliases).map(String::as_str).chain(plain_dtype)
     }
 
@@ -95,7 +96,9 @@ impl Metadata {
 
     /// Whether a query selects the model by this column, or describes a configuration with it.
     pub fn reads(&self, column: &str) -> bool {
-        Key::COLUMNS.contains(&column) || self.key.setting(column).is_some() || self.columns().any(|own| own == column)
+        Key::COLUMNS.contains(&column)
+            || self.key.setting(column).is_some()
+            || self.columns().any(|name| name == column)
     }
 
     /// Tells a step model from a kernel's before its file is loaded.
@@ -105,7 +108,7 @@ impl Metadata {
 
     /// Whether a folded name is this model's op, or one of the `op_name`s of its rows.
     pub fn has_op(&self, name: &str) -> bool {
-        self.key.op == name || self.op_names.iter().any(|own| own == name)
+        self.key.op == name || self.op_names.iter().any(|op_name| op_name == name)
     }
 
     pub(crate) fn validate(&self, workload: &Workload) -> Result<(), FailedCheck> {

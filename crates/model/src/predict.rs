@@ -3,6 +3,7 @@
 //! `N` queries run side by side, each in one lane of every array. Latencies are logarithms until the last step.
 
 use crate::grid::{Corners, extrapolate, extrapolation_variance};
+use crate::interval::BySide;
 use crate::kernel_model::KernelModel;
 use crate::locate::Location;
 use crate::prediction::{MAX_LOG_MS, MIN_LOG_MS, Prediction};
@@ -115,9 +116,9 @@ impl KernelModel {
         }
         let half_widths: [_; N] =
             lanes!(i => self.calibration.half_widths(&at[i].uncertainty, specialised.level_factor));
-        let below: [f32; N] = lanes!(i => exp(half_widths[i][0]));
-        let above: [f32; N] = if is_outside { lanes!(i => exp(half_widths[i][1])) } else { below };
-        lanes!(i => at[i].prediction(self, specialised, ms[i], [below[i], above[i]]))
+        let below: [f32; N] = lanes!(i => exp(half_widths[i].below));
+        let above: [f32; N] = if is_outside { lanes!(i => exp(half_widths[i].above)) } else { below };
+        lanes!(i => at[i].prediction(self, specialised, ms[i], BySide { below: below[i], above: above[i] }))
     }
 
     /// Predicts one query whose sizes are valid.

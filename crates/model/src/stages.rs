@@ -62,11 +62,11 @@ impl Stages {
             std::array::from_fn(|term| if terms.contains(&term) { inside } else { outside })
         };
         let mut shared = Vec::new();
-        for own in terms.iter().filter(|stage| stage.len() > 1) {
+        for term in terms.iter().filter(|stage| stage.len() > 1) {
             shared.push(SharedStage {
-                terms: own.clone(),
-                members: mask(own, 1.0, 0.0),
-                exclusion: mask(own, 0.0, f32::MIN),
+                terms: term.clone(),
+                members: mask(term, 1.0, 0.0),
+                exclusion: mask(term, 0.0, f32::MIN),
             });
         }
         let term_count = terms.last().map_or(0, |stage| stage.end);
@@ -83,11 +83,11 @@ impl Stages {
         if N > 1 {
             return self.add_up_by_query(times, log_floor, p);
         }
-        let mut own = [0.0; SLOTS];
-        own[..MAX_TERMS].copy_from_slice(times.as_flattened());
-        let (log_largest, total, own) = self.add_up_by_term::<SLOTS>(&own, log_floor[0], p[0]);
+        let mut by_slot = [0.0; SLOTS];
+        by_slot[..MAX_TERMS].copy_from_slice(times.as_flattened());
+        let (log_largest, total, shares_by_slot) = self.add_up_by_term::<SLOTS>(&by_slot, log_floor[0], p[0]);
         let mut parts = [[0.0; N]; MAX_TERMS];
-        parts.as_flattened_mut().copy_from_slice(&own[..MAX_TERMS]);
+        parts.as_flattened_mut().copy_from_slice(&shares_by_slot[..MAX_TERMS]);
         GpuTime { log_largest: [log_largest; N], total: [total; N], parts }
     }
 
@@ -99,16 +99,16 @@ impl Stages {
         p: &[f32; N],
     ) -> GpuTime<N> {
         let (mut log_times, mut log_largest) = ([[0f32; N]; MAX_TERMS], *log_floor);
-        for (own, time) in log_times.iter_mut().zip(&times[..self.term_count]) {
-            *own = lanes!(i => log_time(time[i]));
-            log_largest = lanes!(i => max(own[i], log_largest[i]));
+        for (of_term, time) in log_times.iter_mut().zip(&times[..self.term_count]) {
+            *of_term = lanes!(i => log_time(time[i]));
+            log_largest = lanes!(i => max(of_term[i], log_largest[i]));
         }
         let mut total: [f32; N] = lanes!(i => exp(log_floor[i] - log_largest[i]));
         let mut parts = [[0f32; N]; MAX_TERMS];
         for stage in &self.terms {
             let (mut log_top, mut sum) = ([f32::MIN; N], [0f32; N]);
-            for own in &log_times[stage.clone()] {
-                log_top = lanes!(i => max(own[i], log_top[i]));
+            for log_time in &log_times[stage.clone()] {
+                log_top = lanes!(i => max(log_time[i], log_top[i]));
             }
             for term in stage.clone() {
                 parts[term] = lanes!(i => power(log_times[term][i], log_top[i], p[i]));
@@ -132,8 +132,8 @@ impl Stages {
             let top = stage.terms.clone().fold(f32::MIN, |top, term| max(log_times[term % N], top));
             log_top = lanes!(i => max(top + stage.exclusion[i], log_top[i]));
         }
-        for &own in log_times.iter().take(self.term_count) {
-            log_largest = max(own, log_largest);
+        for &log_time in log_times.iter().take(self.term_count) {
+            log_largest = max(log_time, log_largest);
         }
         let powers: [f32; N] = lanes!(i => power(log_times[i], log_top[i], p));
         let mut sums = [0f32; N];

@@ -95,9 +95,9 @@ impl KernelQuery {
                     Err(error) => *answer = Err(error),
                 }
             }
-            for (index, (kernel, own)) in self.kernels.iter().zip(&mut by_kernel).enumerate() {
+            for (index, (kernel, of_kernel)) in self.kernels.iter().zip(&mut by_kernel).enumerate() {
                 let predictions = self.model.predict_lanes(kernel, columns, &mut scratch, simd);
-                for (answer, prediction) in own.iter_mut().zip(&predictions) {
+                for (answer, prediction) in of_kernel.iter_mut().zip(&predictions) {
                     *answer = Answer::new(prediction, index);
                 }
             }

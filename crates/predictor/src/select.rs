@@ -134,8 +134,9 @@ impl Candidates<'_> {
         if self.models.iter().all(|(_, model)| model.roles.is_passed_over(column)) {
             return Ok(());
         }
-        let has_value =
-            |model: &Metadata| model.key.setting(setting).is_some_and(|own| settings::are_same(setting, own, value));
+        let has_value = |model: &Metadata| {
+            model.key.setting(setting).is_some_and(|stated| settings::are_same(setting, stated, value))
+        };
         let is_known = self.models.iter().any(|(_, model)| has_value(model));
         let may_stay = |model: &Metadata| match is_known {
             true => has_value(model) || !model.is_of_steps(),
@@ -185,9 +186,9 @@ impl Candidates<'_> {
         for (column, value) in &query.fixed {
             let seen: Vec<_> = self.models.iter().filter_map(|(_, model)| model.category(column)).collect();
             let is_no_category = Key::COLUMNS.contains(&column.as_str()) || (column == KERNEL && fold(value) == "best");
-            if !(is_no_category || seen.is_empty() || seen.iter().any(|own| own.has(value))) {
+            if !(is_no_category || seen.is_empty() || seen.iter().any(|category| category.has(value))) {
                 let known: BTreeSet<&String> =
-                    seen.iter().flat_map(|own| &own.values).map(|own| &own.spelling).collect();
+                    seen.iter().flat_map(|category| &category.values).map(|value| &value.spelling).collect();
                 return Err(self.unknown(column, value, known.into_iter().cloned().collect()));
             }
         }

@@ -42,14 +42,14 @@ impl StepQuery {
             return Err(bad_value(column, "passed with each call", "a fixed value, as it chooses the model"));
         }
         let is_of_step = |column: &str| columns::describes_a_step(column) || columns::SIZES.contains(&column);
-        let mut own = Vec::new();
+        let mut values = Vec::new();
         for (column, text) in query.fixed.iter().filter(|(column, _)| is_of_step(column)) {
-            own.push((column.clone(), Value::Fixed(text.parse().map_err(|_| bad_value(column, text, "a number"))?)));
+            values.push((column.clone(), Value::Fixed(text.parse().map_err(|_| bad_value(column, text, "a number"))?)));
         }
         let free = query.free.iter().enumerate().filter(|(_, column)| is_of_step(column));
-        own.extend(free.map(|(index, column)| (column.clone(), Value::Free(index))));
+        values.extend(free.map(|(index, column)| (column.clone(), Value::Free(index))));
         let unstated = UnstatedVariances::among(|column| query.has(column));
-        Ok(Self { compiled: CompiledStep::new(model), columns: own, unstated })
+        Ok(Self { compiled: CompiledStep::new(model), columns: values, unstated })
     }
 
     pub fn sums(&self, free: &[f64]) -> Result<Sums, QueryError> {

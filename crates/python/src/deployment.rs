@@ -47,10 +47,10 @@ impl PyDeployment {
     #[pyo3(signature = (models, arguments, is_tabulated = false))]
     fn new(py: Python<'_>, models: Py<PyModels>, arguments: Arguments, is_tabulated: bool) -> PyResult<Self> {
         let (settings, json, device_files, level) = &arguments;
-        let setting = |name: &str| settings.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone());
+        let setting = |name: &str| settings.iter().find(|(setting, _)| setting == name).map(|(_, value)| value.clone());
         let sheets: Vec<_> =
             device_files.iter().map(|path| read_device_file(path).map_err(exception)).collect::<PyResult<_>>()?;
-        let own = models.get().0.clone();
+        let loaded = models.get().0.clone();
         let make = || -> Result<Deployment, DeploymentError> {
             let config = match json {
                 Some(json) => Config::parse(json)?,
@@ -58,7 +58,7 @@ impl PyDeployment {
             };
             let mut options = options_of(setting, &sheets)?;
             options.level = *level;
-            let deployment = Deployment::new(&own, &config, &options)?;
+            let deployment = Deployment::new(&loaded, &config, &options)?;
             if is_tabulated { deployment.tabulated() } else { Ok(deployment) }
         };
         // Tables need all the public models, which may have to be trained first.
@@ -95,22 +95,22 @@ impl PyDeployment {
     fn answer(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<Py<PyStepAnswer>> {
         let (answer, breakdown) = (self.ask(py, step)?, PyDict::new(py));
         for group in answer.breakdown() {
-            let own = PyDict::new(py);
-            own.set_item("ms", group.latency_ms)?;
-            own.set_item("share", group.share)?;
-            own.set_item("basis", group.basis_name())?;
-            own.set_item("distance", group.distance)?;
-            breakdown.set_item(group.group.as_str(), own)?;
+            let cells = PyDict::new(py);
+            cells.set_item("ms", group.latency_ms)?;
+            cells.set_item("share", group.share)?;
+            cells.set_item("basis", group.basis_name())?;
+            cells.set_item("distance", group.distance)?;
+            breakdown.set_item(group.group.as_str(), cells)?;
         }
         let numbers = [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance];
         let common = PyAnswer::described(numbers, Description::of_step(&self.deployment, &answer));
-        let own = PyStepAnswer {
+        let step_answer = PyStepAnswer {
             tokens_per_s: answer.tokens_per_s,
             tokens_per_s_per_gpu: answer.tokens_per_s / self.gpus() as f64,
             memory_gb: answer.memory_bytes / 1e9,
             breakdown: breakdown.unbind(),
         };
-        Py::new(py, PyClassInitializer::from(common).add_subclass(own))
+        Py::new(py, PyClassInitializer::from(common).add_subclass(step_answer))
     }
 
     /// The latencies of one load, under the names of `serving`'s columns.

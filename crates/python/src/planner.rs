@@ -21,10 +21,10 @@ impl PyPlanner {
     #[new]
     fn new(py: Python<'_>, candidates: Tables, donors: Option<&PyModels>) -> PyResult<Self> {
         let donors = donors.map(|donors| &*donors.0);
-        candidates.unmeasured().run(py, [None, donors], |trainer, collection, warnings| {
+        candidates.unmeasured().run(py, [None, donors], |_, collection, warnings| {
             let (mut warnings, key) =
                 ([collection.report.messages(), warnings].concat(), collection.sweeps[0].key.id());
-            let planner = Planner::new(trainer, collection, donors)?;
+            let planner = Planner::new(collection, donors)?;
             if donors.is_some() && planner.lacks_donors() {
                 warnings.push(kernelcast_api::Warning::PlanWithoutDonor(key).to_string());
             }

@@ -46,8 +46,8 @@ impl PyPrepared {
         is_tabulated: bool,
     ) -> PyResult<Self> {
         // A public model may have to be trained first.
-        let (own, pool) = (models.get().0.clone(), threads::pool(py)?);
-        let mut query = py.detach(|| pool.install(|| PartialQuery::new(own, fixed, level))).map_err(exception)?;
+        let (loaded, pool) = (models.get().0.clone(), threads::pool(py)?);
+        let mut query = py.detach(|| pool.install(|| PartialQuery::new(loaded, fixed, level))).map_err(exception)?;
         query.is_tabulated = is_tabulated;
         Ok(Self { models, query, cache: Default::default(), warned: 0.into() })
     }
@@ -119,7 +119,7 @@ impl PyPrepared {
     #[inline]
     fn cached(&self, addresses: &[usize]) -> Option<Arc<Prepared>> {
         let matches =
-            |own: &&Cached| own.keywords.iter().map(|name| name.as_ptr().addr()).eq(addresses.iter().copied());
+            |cached: &&Cached| cached.keywords.iter().map(|name| name.as_ptr().addr()).eq(addresses.iter().copied());
         self.cache.iter().map_while(OnceLock::get).find(matches).map(|cached| cached.prepared.clone())
     }
 

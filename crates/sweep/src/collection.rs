@@ -164,15 +164,15 @@ fn label_by_path(sweeps: &mut [Sweep]) {
     let paths: Vec<Vec<String>> = sweeps.iter().map(parts).collect();
     let mut taken = HashSet::new();
     for (sweep, path) in sweeps.iter_mut().zip(&paths) {
-        let own = path.iter().filter(|part| !paths.iter().all(|other| other.contains(part)));
-        let own = own.map(|part| {
+        let distinct_parts = path.iter().filter(|part| !paths.iter().all(|other| other.contains(part)));
+        let words = distinct_parts.map(|part| {
             [".gz", ".csv", ".tsv", ".txt", ".parquet", ".jsonl", ".log"]
                 .iter()
                 .fold(part.as_str(), |part, end| part.trim_end_matches(end))
         });
         let label = [sweep.key.source.as_str()]
             .into_iter()
-            .chain(own)
+            .chain(words)
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>()
             .join("/");

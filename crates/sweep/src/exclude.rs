@@ -47,10 +47,10 @@ fn matches(sweep: &Sweep, unwanted: &Table, matched: &mut [bool]) -> Vec<bool> {
         }
     }
     let mut is_unwanted = vec![false; sweep.rows.len()];
-    for (own, is_unwanted) in is_unwanted.iter_mut().enumerate() {
-        let sizes = size_bits(sweep.sizes(own));
+    for (sweep_row, is_unwanted) in is_unwanted.iter_mut().enumerate() {
+        let sizes = size_bits(sweep.sizes(sweep_row));
         for &row in by_sizes.get(&sizes).into_iter().flatten() {
-            if has_same_values(sweep, own, unwanted, row) {
+            if has_same_values(sweep, sweep_row, unwanted, row) {
                 *is_unwanted = true;
                 matched[row] = true;
             }
@@ -60,21 +60,21 @@ fn matches(sweep: &Sweep, unwanted: &Table, matched: &mut [bool]) -> Vec<bool> {
 }
 
 /// Whether a row of the table has a sweep's row's categories and latency, as far as it has those columns.
-fn has_same_values(sweep: &Sweep, own: usize, table: &Table, row: usize) -> bool {
-    let own = sweep.rows[own];
+fn has_same_values(sweep: &Sweep, sweep_row: usize, table: &Table, row: usize) -> bool {
+    let measured = sweep.rows[sweep_row];
     let categories = sweep.workload.categories.iter().zip(&sweep.spellings);
-    for ((category, spellings), value) in categories.zip(sweep.values_of(own.variant as usize)) {
+    for ((category, spellings), value) in categories.zip(sweep.values_of(measured.variant as usize)) {
         if table.cell(row, &category.name).is_some_and(|cell| spellings.key(cell) != value.key) {
             return false;
         }
     }
     let latency_ms = table.cell(row, LATENCY).and_then(|cell| table.numbers.parse(cell).ok());
-    latency_ms.is_none_or(|ms| (ms - own.latency_ms).abs() <= 1e-6 * ms)
+    latency_ms.is_none_or(|ms| (ms - measured.latency_ms).abs() <= 1e-6 * ms)
 }
 
 fn is_of(sweep: &Sweep, table: &Table, row: usize) -> bool {
     let key = &sweep.key;
-    let agrees = |column: &str, own: &str| table.cell(row, column).is_none_or(|cell| fold(cell) == fold(own));
+    let agrees = |column: &str, value: &str| table.cell(row, column).is_none_or(|cell| fold(cell) == fold(value));
     table.cell(row, "device").is_none_or(|device| fold(device) == fold(&key.device) || can_mean(device, &key.device))
         && table.cell(row, "op_name").is_none_or(|name| sweep.op_names.contains(&fold(name)))
         && agrees("framework", &key.framework)

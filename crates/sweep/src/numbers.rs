@@ -22,7 +22,8 @@ const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 #[inline]
 pub fn is_blank(cell: &str) -> bool {
     const SPELLINGS: [&str; 9] = ["", "-", "–", "na", "n/a", "#n/a", "nan", "none", "null"];
-    !cell.starts_with(|c: char| c.is_ascii_digit()) && SPELLINGS.iter().any(|own| own.eq_ignore_ascii_case(cell))
+    !cell.starts_with(|c: char| c.is_ascii_digit())
+        && SPELLINGS.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell))
 }
 
 impl NumberFault {

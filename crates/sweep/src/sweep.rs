@@ -250,7 +250,7 @@ impl Sweep {
 
     /// The one value of a column that is no part of the configuration.
     pub fn constant(&self, column: &str) -> Option<&str> {
-        self.constants.iter().find(|(own, _)| own == column).map(|(_, value)| value.as_str())
+        self.constants.iter().find(|(name, _)| name == column).map(|(_, value)| value.as_str())
     }
 
     /// Each variant's values, as the tables spell them.
@@ -272,12 +272,13 @@ impl Sweep {
         self.category_values.clear();
         for (category, rules) in self.spellings.iter().enumerate() {
             let value = |spelling: &String| CategoryValue { key: rules.key(spelling), spelling: spelling.clone() };
-            let own: Vec<CategoryValue> = used.iter().map(|&index| value(&spellings[index][category])).collect();
-            let mut values = own.clone();
+            let of_variants: Vec<CategoryValue> =
+                used.iter().map(|&index| value(&spellings[index][category])).collect();
+            let mut values = of_variants.clone();
             values.sort();
             values.dedup_by(|next, kept| next.key == kept.key);
-            for (&index, own) in used.iter().zip(&own) {
-                codes[index].push(values.partition_point(|value| value.key < own.key) as u16);
+            for (&index, of_variant) in used.iter().zip(&of_variants) {
+                codes[index].push(values.partition_point(|value| value.key < of_variant.key) as u16);
             }
             self.category_values.push(values);
         }
@@ -286,7 +287,7 @@ impl Sweep {
         self.variants.sort();
         self.variants.dedup();
         let renumbered: Vec<usize> =
-            codes.iter().map(|own| self.variants.partition_point(|variant| variant < own)).collect();
+            codes.iter().map(|code| self.variants.partition_point(|variant| variant < code)).collect();
         for row in &mut self.rows {
             row.variant = renumbered[row.variant as usize] as u32;
         }

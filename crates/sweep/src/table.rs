@@ -80,12 +80,12 @@ impl Table {
         let is_number = |column: &&mut Column| !column.name.contains("version");
         let mut shown = Vec::new();
         for column in self.columns.iter_mut().filter(is_number) {
-            let own = self.numbers.shown_by(column.values.iter().map(|cell| &**cell));
-            shown.push((own.filter(|_| column.is_numeric()), column));
+            let shown_mark = self.numbers.shown_by(column.values.iter().map(|cell| &**cell));
+            shown.push((shown_mark.filter(|_| column.is_numeric()), column));
         }
-        let is_mixed = shown.iter().any(|(own, _)| own.is_some_and(|own| !own.knows_its_mark()));
-        for (own, column) in shown {
-            column.numbers = own.unwrap_or(if is_mixed { Numbers::UNKNOWN } else { self.numbers });
+        let is_mixed = shown.iter().any(|(numbers, _)| numbers.is_some_and(|numbers| !numbers.knows_its_mark()));
+        for (shown_mark, column) in shown {
+            column.numbers = shown_mark.unwrap_or(if is_mixed { Numbers::UNKNOWN } else { self.numbers });
         }
     }
 
@@ -175,7 +175,7 @@ impl Table {
 
     /// The index of the row on a line of the file.
     pub fn row_at(&self, line: u64) -> usize {
-        self.lines.partition_point(|&own| own < line)
+        self.lines.partition_point(|&earlier| earlier < line)
     }
 
     /// A row's cell, if the table has that column and the cell is not empty.

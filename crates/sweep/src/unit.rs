@@ -40,7 +40,7 @@ pub(crate) const NOT_TIMES: &str = "throughput tput thpt bandwidth bw algbw busb
 const COUNTED: &str = "tok toks token tokens it img images samples req requests ops elem elements items";
 
 pub(crate) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|own| own == word)
+    list.split(' ').any(|listed| listed == word)
 }
 
 /// The words of a header as it spells them, with `per` for a slash.

@@ -1,8 +1,10 @@
 //! The rows that `audit` reports as far from what the rest of their table predicts.
 
-use crate::calibration::fit_with_expectations;
 use crate::error::TrainError;
+use crate::pipeline;
+use crate::residual_models::Effort;
 use crate::steps;
+use crate::suspects::MIN_ERROR;
 use crate::trainer::Trainer;
 use kernelcast_sweep::Sweep;
 use kernelcast_sweep::audit::{Check, Finding};
@@ -23,14 +25,14 @@ impl Trainer {
         let (configurations, timed) = (sweep.configurations(), sweep.timed());
         self.check_enough(configurations.len())?;
         let mut outliers = Outliers { findings: Vec::new(), expected_ms: vec![None; sweep.rows.len()] };
-        for (configuration, own) in configurations.iter().zip(fit_with_expectations(self, &timed, &timed)?.1) {
-            let expected_ms = f64::from(own.log_ms).exp();
+        let expectations = pipeline::fit(self, &timed, Effort::Full)?.expectations;
+        for (configuration, expectation) in configurations.iter().zip(expectations) {
+            let expected_ms = f64::from(expectation.log_ms).exp();
             for &row in &configuration.rows {
                 outliers.expected_ms[row] = Some(expected_ms);
                 // One bad repeat can make a configuration suspect. The others are still good rows.
-                let is_off =
-                    (sweep.rows[row].latency_ms / expected_ms).ln().abs() > self.params().audit.min_error.into();
-                outliers.findings.extend((own.is_suspect && is_off).then_some(Finding {
+                let is_off = (sweep.rows[row].latency_ms / expected_ms).ln().abs() > MIN_ERROR.into();
+                outliers.findings.extend((expectation.is_suspect && is_off).then_some(Finding {
                     check: Check::Outlier,
                     row,
                     expected_ms,

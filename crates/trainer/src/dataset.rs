@@ -5,6 +5,9 @@ use kernelcast_model::{CategoryValues, EncodedCategories, SizeRange};
 use kernelcast_sweep::{Configuration, Sweep};
 use std::ops::Range;
 
+/// With fewer rows for each curve, the rows are scattered.
+pub(crate) const MIN_ROWS_PER_CURVE: f64 = 2.5;
+
 /// A list of configurations, each a variant and its sizes.
 #[derive(Clone, Debug)]
 pub struct Points {

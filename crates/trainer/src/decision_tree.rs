@@ -12,6 +12,11 @@ use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Bounds a query's time.
+const MAX_DEPTH: usize = 24;
+/// linfa-trees counts in `f32`, and sorts every column for each split.
+const MAX_ROWS_PER_SPLIT: usize = 4000;
+
 pub(crate) struct Example {
     pub codes: Vec<Option<u16>>,
     pub sizes: Vec<f64>,
@@ -38,7 +43,7 @@ fn grow(
         *counts.entry(&example.labels).or_default() += 1;
     }
     let commonest = counts.iter().max_by_key(|(_, count)| **count).map_or(&[][..], |(labels, _)| labels);
-    let may_split = counts.len() > 1 && depth < params.decision_tree.max_depth;
+    let may_split = counts.len() > 1 && depth < MAX_DEPTH;
     let split = if may_split { best_split(params, &examples, commonest)? } else { None };
     let Some(split) = split else {
         nodes.push(TreeNode::Leaf(commonest.to_vec()));
@@ -58,7 +63,7 @@ fn best_split(params: &TrainParams, all: &[&Example], commonest: &[u16]) -> Resu
     let (common, rare): (Vec<&Example>, Vec<&Example>) = all.iter().partition(|example| example.labels == commonest);
     let (mut examples, mut rng) = (Vec::new(), params.rng(Stream::DecisionTreeRows));
     for side in [common, rare] {
-        let chosen = sample(&mut rng, side.len(), params.decision_tree.max_rows_per_split / 2);
+        let chosen = sample(&mut rng, side.len(), MAX_ROWS_PER_SPLIT / 2);
         examples.extend(chosen.into_iter().map(|index| side[index]));
     }
 

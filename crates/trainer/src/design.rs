@@ -9,6 +9,11 @@
 use crate::linalg::sum_over_pairs;
 use rayon::prelude::*;
 
+/// The choice is quadratic in the candidates, so it is made among a random sample of them.
+pub(crate) const MAX_CANDIDATES: usize = 3000;
+/// Past this many rows, choosing well hardly beats choosing at random.
+pub(crate) const MAX_GREEDY_ROWS: usize = 600;
+
 pub struct Plan {
     /// Indices into the candidates' rows, the most useful first.
     pub rows: Vec<usize>,

@@ -2,7 +2,6 @@
 //! computes every feature, so that training and prediction cannot drift apart.
 
 use crate::dataset::{Dataset, Points};
-use crate::params::FeatureParams;
 use kernelcast_features::{Registers, Workload};
 use kernelcast_model::residual::{
     Feature, FeatureContext, MAX_SCALED_FEATURES, OneHot, ResidualModels, ResidualPrediction, ScaledFeature,
@@ -12,6 +11,17 @@ use kernelcast_model::{CompiledMean, EncodedCategories, MeanFunction};
 use kernelcast_sweep::stats::standard_deviation;
 use ndarray::Array2;
 use rayon::prelude::*;
+
+/// Bounds the networks' first layer. The most even splits of the rows are kept.
+const MAX_ONE_HOT: usize = 64;
+/// A term's share that varies less than this says nothing.
+const MIN_SHARE_STD: f64 = 0.02;
+/// A share is scaled by this, so that a quarter of the time counts as one deviation of a size.
+const SHARE_SCALE: f32 = 4.0;
+/// A one-hot feature is scaled by this, which gives an even split unit deviation.
+const ONE_HOT_SCALE: f32 = 2.0;
+/// A feature that nearly always has one value is scaled as if it had this deviation.
+const MIN_STD: f64 = 0.1;
 
 /// A mean function, compiled for each variant.
 pub(crate) struct Featuriser<'a> {
@@ -62,7 +72,11 @@ impl<'a> Featuriser<'a> {
         let mut registers = Registers::<1>::default();
         let cost = mean.cost(compiled, sizes, &mut registers);
         let context = FeatureContext { workload: &mean.workload, sizes, registers: &registers, cost: &cost };
-        let scaled = mean.residual.scaled_features.iter().map(|own| own.scaled(own.feature.read(&context)[0]));
+        let scaled = mean
+            .residual
+            .scaled_features
+            .iter()
+            .map(|scaled_feature| scaled_feature.scaled(scaled_feature.feature.read(&context)[0]));
         let [residuals] = mean.residuals(compiled, sizes, &registers, &cost, simd);
         FeatureRow {
             features: scaled.chain(self.one_hot[variant].iter().copied()).collect(),
@@ -85,11 +99,7 @@ pub(crate) fn feature_matrix(rows: &[FeatureRow]) -> Array2<f32> {
 }
 
 /// Every feature that varies over the rows and is not a copy of another, with its range.
-pub(crate) fn select_scaled_features(
-    params: &FeatureParams,
-    mean: &MeanFunction,
-    data: &Dataset,
-) -> Vec<ScaledFeature> {
+pub(crate) fn select_scaled_features(mean: &MeanFunction, data: &Dataset) -> Vec<ScaledFeature> {
     /// A smaller range, or a smaller difference between scaled values, is rounding.
     const MIN_RANGE: f32 = 1e-4;
     const MIN_DIFFERENCE: f32 = 1e-3;
@@ -101,16 +111,16 @@ pub(crate) fn select_scaled_features(
         let low = values.iter().copied().fold(f32::MAX, f32::min);
         let range = values.iter().copied().fold(f32::MIN, f32::max) - low;
         let varies = if feature.is_share() {
-            standard_deviation(values.iter().copied().map(f64::from)) > params.min_share_std
+            standard_deviation(values.iter().copied().map(f64::from)) > MIN_SHARE_STD
         } else {
             range > MIN_RANGE
         };
-        let own = ScaledFeature { feature, low, scale: 1.0 / range };
+        let candidate = ScaledFeature { feature, low, scale: 1.0 / range };
         let is_copy_of = |(other, others): &(ScaledFeature, &Vec<f32>)| {
-            values.iter().zip(*others).all(|(&a, &b)| (own.scaled(a) - other.scaled(b)).abs() < MIN_DIFFERENCE)
+            values.iter().zip(*others).all(|(&a, &b)| (candidate.scaled(a) - other.scaled(b)).abs() < MIN_DIFFERENCE)
         };
         if varies && !kept.iter().any(is_copy_of) {
-            kept.push((own, values));
+            kept.push((candidate, values));
         }
     }
     kept.into_iter().map(|(feature, _)| feature).take(MAX_SCALED_FEATURES).collect()
@@ -143,7 +153,7 @@ fn raw_values(features: &[Feature], mean: &MeanFunction, data: &Dataset) -> Vec<
 }
 
 /// One feature for each way in which a category's value splits the variants, the most even splits first.
-pub(crate) fn select_one_hot_features(params: &FeatureParams, data: &Dataset) -> Vec<OneHot> {
+pub(crate) fn select_one_hot_features(data: &Dataset) -> Vec<OneHot> {
     let mut row_shares = vec![0.0; data.variants.len()];
     for &variant in &data.points.variants {
         row_shares[variant as usize] += 1.0 / data.count() as f64;
@@ -163,7 +173,7 @@ pub(crate) fn select_one_hot_features(params: &FeatureParams, data: &Dataset) ->
         }
     }
     features.sort_by(|a, b| (a.mean - 0.5).abs().total_cmp(&(b.mean - 0.5).abs()));
-    features.truncate(params.max_one_hot);
+    features.truncate(MAX_ONE_HOT);
     features
 }
 
@@ -173,11 +183,11 @@ pub(crate) fn feature_std(features: &Array2<f32>, column: usize) -> f64 {
 }
 
 /// For each feature, what to multiply it by so that all matter alike before anything is fitted.
-pub(crate) fn standard_scales(params: &FeatureParams, models: &ResidualModels, features: &Array2<f32>) -> Vec<f32> {
+pub(crate) fn standard_scales(models: &ResidualModels, features: &Array2<f32>) -> Vec<f32> {
     let scale = |column: usize| match models.scaled_features.get(column) {
-        Some(own) if own.feature.is_share() => params.share_scale / own.scale,
-        Some(ScaledFeature { feature: Feature::InRegime(_), .. }) | None => params.one_hot_scale,
-        Some(_) => 1.0 / feature_std(features, column).max(params.min_std) as f32,
+        Some(scaled) if scaled.feature.is_share() => SHARE_SCALE / scaled.scale,
+        Some(ScaledFeature { feature: Feature::InRegime(_), .. }) | None => ONE_HOT_SCALE,
+        Some(_) => 1.0 / feature_std(features, column).max(MIN_STD) as f32,
     };
     (0..features.ncols()).map(scale).collect()
 }

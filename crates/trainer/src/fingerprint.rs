@@ -9,7 +9,7 @@ use std::sync::Arc;
 use twox_hash::XxHash64;
 
 /// Raise this when the code of training changes. A change of settings, of priors or of an op's terms, is seen without it.
-const RECIPE: u64 = 7;
+const RECIPE: u64 = 8;
 
 impl Trainer {
     /// Changes with the code, the settings and the priors of training a kernel's model.
@@ -30,7 +30,7 @@ impl Trainer {
         let variants: Vec<u64> =
             (0..sweep.variants.len()).map(|variant| hash_text(sweep.keys_of(variant).join("\0"))).collect();
         let (mut rows, is_ordered) =
-            (sweep.kernels.as_ref().map_or(0, |own| hash_text(format!("{own:?}"))), sweep.is_log());
+            (sweep.kernels.as_ref().map_or(0, |kernels| hash_text(format!("{kernels:?}"))), sweep.is_log());
         for (index, row) in sweep.rows.iter().enumerate() {
             let mut hasher = XxHash64::with_seed(variants[row.variant as usize]);
             for number in sweep.sizes(index).iter().chain([&row.latency_ms]) {

@@ -10,6 +10,11 @@ use kernelcast_model::decision_tree::DecisionTree;
 use kernelcast_sweep::Sweep;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// A thin sweep's tree must hold up in this many folds of cross-validation.
+const FOLDS: usize = 5;
+/// Its accuracy there must be halfway between guessing among two kernels and knowing.
+const MIN_ACCURACY: f64 = 0.75;
+
 type Codes = Vec<Option<u16>>;
 
 /// The labels that each configuration has had: by its codes, and the bits of its sizes.
@@ -27,7 +32,8 @@ pub(crate) fn fit_kernel_tree(
     // Each variant's kernel, and its other codes.
     let mut codes = codes_by_variant(sweep, model);
     let kernels: Codes = codes.iter_mut().map(|codes| codes[category].take()).collect();
-    let has_rival: Vec<bool> = codes.iter().map(|own| codes.iter().filter(|other| *other == own).count() > 1).collect();
+    let has_rival: Vec<bool> =
+        codes.iter().map(|code| codes.iter().filter(|other| *other == code).count() > 1).collect();
 
     let mut labelled = Labelled::default();
     for (index, row) in sweep.rows.iter().enumerate() {
@@ -68,7 +74,7 @@ pub(crate) fn fit_no_cost_tree(
 }
 
 fn holds_in_cross_validation(params: &TrainParams, examples: &[Example]) -> Result<bool, TrainError> {
-    let (folds, mut right) = (params.decision_tree.folds, 0);
+    let (folds, mut right) = (FOLDS, 0);
     for fold in 0..folds {
         let kept = (0..examples.len()).filter(|index| index % folds != fold).map(|index| &examples[index]);
         let tree = decision_tree::fit(params, kept.collect())?;
@@ -76,7 +82,7 @@ fn holds_in_cross_validation(params: &TrainParams, examples: &[Example]) -> Resu
             right += usize::from(tree.labels(&example.codes, &example.sizes) == example.labels);
         }
     }
-    Ok(right as f64 >= params.decision_tree.min_accuracy * examples.len() as f64)
+    Ok(right as f64 >= MIN_ACCURACY * examples.len() as f64)
 }
 
 fn codes_by_variant(sweep: &Sweep, model: &KernelModel) -> Vec<Codes> {

@@ -20,6 +20,15 @@ use rand::Rng as _;
 use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
+/// Adam's first estimates of the gradients' size are rough.
+const WARM_UP_STEPS: f64 = 30.0;
+/// A short memory, for a short training.
+const BETA_2: f32 = 0.99;
+/// Keeps Adam's division finite in single precision.
+const EPSILON: f32 = 1e-7;
+/// The output layer starts small, so that training starts from the formula.
+const OUTPUT_GAIN: f64 = 0.1;
+
 pub(crate) struct Mlp<'a> {
     pub trainer: &'a Trainer,
     pub width: usize,
@@ -57,9 +66,9 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for Mlp<'_> {
         let mut layers = Layers {
             first: random_layer(features, self.width, 1.0, &mut rng, &device),
             second: random_layer(self.width, self.width, 1.0, &mut rng, &device),
-            output: random_layer(self.width, 1, params.output_gain, &mut rng, &device),
+            output: random_layer(self.width, 1, OUTPUT_GAIN, &mut rng, &device),
         };
-        let config = AdamWConfig::new().with_beta_2(params.beta_2).with_epsilon(params.epsilon);
+        let config = AdamWConfig::new().with_beta_2(BETA_2).with_epsilon(EPSILON);
         let mut optimiser = config.with_weight_decay(params.weight_decay).init();
 
         let batch_size = self.batch_size.min(rows);
@@ -81,8 +90,7 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for Mlp<'_> {
             // This product has the gradient of Huber's loss, in fewer operations.
             let loss_slope = (predicted.clone().detach() - y).clamp(-delta, delta) / (delta * batch_size as f32);
             let gradients = GradientsParams::from_grads((predicted * loss_slope).sum().backward(), &layers);
-            let schedule =
-                ((step + 1) as f64 / params.warm_up_steps).min(1.0) * (1.0 - step as f64 / self.steps as f64);
+            let schedule = ((step + 1) as f64 / WARM_UP_STEPS).min(1.0) * (1.0 - step as f64 / self.steps as f64);
             layers = optimiser.step(params.learning_rate * schedule, layers, gradients);
         }
         let network = self.export(&layers, &centres, target_scale);

@@ -3,10 +3,13 @@
 //! A candidate's importance is the width of the present model's interval there, or 1 if there is no model yet.
 
 use crate::dataset::Dataset;
+use crate::design::MAX_CANDIDATES;
+use crate::design::MAX_GREEDY_ROWS;
 use crate::design::{Design, Plan};
 use crate::featuriser::Featuriser;
+use crate::formula::MAX_EXPONENT;
 use crate::formula::priors::SharedPrior;
-use crate::params::{PlanParams, TrainParams};
+use crate::params::TrainParams;
 use crate::pipeline::fit_formula;
 use crate::random::Stream;
 use crate::steps;
@@ -22,6 +25,15 @@ use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::mean;
 use rand::seq::SliceRandom;
 use std::sync::Arc;
+
+/// Each variant has this many in that sample, however rare it is.
+const MIN_PER_VARIANT: usize = 2;
+/// Without donors, latencies are guessed from the terms, with this launch floor in milliseconds.
+const GUESSED_FLOOR_MS: f64 = 0.01;
+/// A generic op has no terms yet, so each unit of the product of its sizes is guessed to take this long.
+const GUESSED_MS_PER_UNIT: f64 = 1e-9;
+/// No guess for a generic op is longer, in milliseconds.
+const MAX_GUESSED_MS: f64 = 1e4;
 
 impl Trainer {
     /// Chooses up to `budget` of the candidates. `present` is the device's model so far, if it has one.
@@ -53,17 +65,17 @@ impl Trainer {
         let mut rng = params.rng(Stream::Plan);
         unmeasured.shuffle(&mut rng);
         measured.shuffle(&mut rng);
-        measured.truncate(params.plan.max_greedy_rows);
-        let unmeasured = every_variant_first(&params.plan, &prior.data, unmeasured);
+        measured.truncate(MAX_GREEDY_ROWS);
+        let unmeasured = every_variant_first(&prior.data, unmeasured);
 
-        let weighed = &unmeasured[..unmeasured.len().min(params.plan.max_candidates)];
+        let weighed = &unmeasured[..unmeasured.len().min(MAX_CANDIDATES)];
         let mut design =
             design_of(params, weighed.iter().chain(&measured).map(|&point| &prior.points[point]).collect());
         for known in 0..measured.len() {
             design.condition_on(weighed.len() + known);
         }
         let importance: Vec<f32> = weighed.iter().map(|&point| widths[point].unwrap_or(0.0) as f32).collect();
-        let greedy = design.choose(&importance, budget.min(params.plan.max_greedy_rows));
+        let greedy = design.choose(&importance, budget.min(MAX_GREEDY_ROWS));
         let mut chosen: Vec<usize> = greedy.into_iter().map(|index| weighed[index]).collect();
         let at_random: Vec<usize> =
             unmeasured.iter().copied().filter(|point| !chosen.contains(point)).take(budget - chosen.len()).collect();
@@ -71,8 +83,8 @@ impl Trainer {
 
         let expected_ms: Vec<f64> = match present {
             Some(model) => {
-                let predictions = donor::predict_all(&params.transfer, candidates, &prior.data, &[model]);
-                predictions.iter().map(|own| f64::from(own[0].log_ms).exp()).collect()
+                let predictions = donor::predict_all(candidates, &prior.data, &[model]);
+                predictions.iter().map(|prediction| f64::from(prediction[0].log_ms).exp()).collect()
             }
             None => prior.data.latency_ms,
         };
@@ -88,34 +100,21 @@ impl Trainer {
 }
 
 /// Moves the first few points of each variant to the front, so that a rare one is among those that are weighed.
-fn every_variant_first(params: &PlanParams, data: &Dataset, points: Vec<usize>) -> Vec<usize> {
+fn every_variant_first(data: &Dataset, points: Vec<usize>) -> Vec<usize> {
     let (mut front, mut back, mut seen) = (Vec::new(), Vec::new(), vec![0; data.variants.len()]);
     for point in points {
         let count = &mut seen[data.points.variant(point)];
         *count += 1;
-        if *count <= params.min_per_variant { front.push(point) } else { back.push(point) }
+        if *count <= MIN_PER_VARIANT { front.push(point) } else { back.push(point) }
     }
     [front, back].concat()
 }
 
 fn design_of(params: &TrainParams, points: Vec<&PriorPoint>) -> Design {
     let assumed = Covariance::for_planning(&params.plan, params.transfer_prior.smooth_rate);
-    Design::new(noise_variances(&params.plan, &points), |a, b| assumed.between(points[a], points[b]) as f32)
-}
-
-/// Where the donors disagree more than they do on average, a row says less about the rest.
-fn noise_variances(params: &PlanParams, points: &[&PriorPoint]) -> Vec<f32> {
-    let donors = points.first().map_or(0, |point| point.departures.len());
-    let mut disagreements = vec![params.min_disagreement; points.len()];
-    for donor in 0..donors {
-        let offset = mean(points.iter().map(|point| point.departures[donor]));
-        for (disagreement, point) in disagreements.iter_mut().zip(points) {
-            *disagreement += (point.departures[donor] - offset).abs();
-        }
-    }
-    let (overall, share) = (mean(disagreements.iter().copied()), params.disagreement_share);
-    let noise = |disagreement: &f64| params.noise_variance * (1.0 - share + share * (disagreement / overall).powi(2));
-    disagreements.iter().map(|disagreement| noise(disagreement) as f32).collect()
+    Design::new(vec![params.plan.noise_variance as f32; points.len()], |a, b| {
+        assumed.between(points[a], points[b]) as f32
+    })
 }
 
 /// For each candidate, the width of the model's interval over its mean width, or `None` if the model measured it.
@@ -139,21 +138,21 @@ fn relative_widths(model: &KernelModel, candidates: &Sweep, data: &Dataset) -> V
 
 /// With nothing else to go by, latencies from the formula at its prior.
 fn with_guessed_latencies(params: &TrainParams, candidates: &Sweep) -> Sweep {
-    let (workload, plan, mut guessed) = (&candidates.workload, &params.plan, candidates.clone());
+    let (workload, mut guessed) = (&candidates.workload, candidates.clone());
     if workload.generic {
         for (index, row) in guessed.rows.iter_mut().enumerate() {
             let volume: f64 = workload.magnitudes(candidates.sizes(index)).iter().product();
-            row.latency_ms = (plan.guessed_floor_ms + plan.guessed_ms_per_unit * volume).min(plan.max_guessed_ms);
+            row.latency_ms = (GUESSED_FLOOR_MS + GUESSED_MS_PER_UNIT * volume).min(MAX_GUESSED_MS);
         }
         return guessed;
     }
     // The floor and the launch overhead get half each.
-    let shared = SharedPrior::plain(&params.formula, workload, true, (plan.guessed_floor_ms / 2.0).ln()).mean;
+    let shared = SharedPrior::plain(&params.formula, workload, true, (GUESSED_FLOOR_MS / 2.0).ln()).mean;
     let data = Dataset::of_sweep(candidates);
     let mut mean = fit_formula(params, candidates, &data);
     mean.formula = Formula {
         shared: shared.into_iter().map(|parameter| parameter as f32).collect(),
-        max_exponent: params.formula.max_exponent,
+        max_exponent: MAX_EXPONENT,
         ..Formula::default()
     };
     let featuriser = Featuriser::new(&mean, &data.variants);

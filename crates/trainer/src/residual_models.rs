@@ -11,11 +11,17 @@ use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
+/// A fit to pseudo-labels trains its network for this share of the steps.
+const DISTILLED_STEP_SHARE: f64 = 0.3;
+
+/// How much a fit does.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Effort {
     Full,
-    /// For cross-validation, which only has to show how large the errors are.
-    Quick,
+    /// For pseudo-labels, which are smooth and have no suspect rows. It trains one network, briefly.
+    Distilled,
+    /// For a fold of cross-validation, which only has to show how large the errors are. It trains no network.
+    Fold,
 }
 
 /// Fits the trees and the networks of `models`, whose features are chosen already. The targets are the
@@ -41,11 +47,17 @@ pub(crate) fn fit(
     };
 
     let mut steps = (params.mlp.steps_per_root_row * (rows as f64).sqrt()).min(params.mlp.max_steps);
-    if effort == Effort::Quick && rows > params.table.small_rows {
-        steps *= params.mlp.quick_step_fraction;
+    if effort == Effort::Distilled && rows > params.table.small_rows {
+        steps *= DISTILLED_STEP_SHARE;
     }
-    let networks =
-        if is_large || effort == Effort::Quick { 1 } else { params.mlp.networks + params.mlp.teacher_networks };
+    let networks = match effort {
+        Effort::Fold => 0,
+        Effort::Full if !is_large => params.mlp.networks + params.mlp.teacher_networks,
+        _ => 1,
+    };
+    if networks == 0 {
+        models.tree_weight = 1.0;
+    }
     let mlp = |index: usize| Mlp {
         trainer,
         width: if is_large { WIDE } else { NARROW },

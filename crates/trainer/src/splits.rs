@@ -2,6 +2,7 @@
 //!
 //! Each takes sorted points, and says for each whether it is held out.
 
+use crate::dataset::MIN_ROWS_PER_CURVE;
 use crate::dataset::Points;
 use crate::params::TrainParams;
 use crate::random::{Stream, permutation};
@@ -16,7 +17,7 @@ pub const DISTANCE_SLACK: f64 = 1.02;
 pub const BEYOND_DISTANCE: f64 = 4.0;
 
 /// The same for the `far` split.
-const FAR_DISTANCE: f64 = 16.0;
+pub(crate) const FAR_DISTANCE: f64 = 16.0;
 
 /// The splits of `kernelcast evaluate`. docs/commands.md defines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,8 +62,8 @@ impl Split {
         match self {
             Self::Scatter => scatter(params, points.count(), 0.2, 0),
             Self::Gap => every_third(points),
-            Self::Beyond => beyond(params, points, workload, BEYOND_DISTANCE),
-            Self::Far => beyond(params, points, workload, FAR_DISTANCE),
+            Self::Beyond => beyond(points, workload, BEYOND_DISTANCE),
+            Self::Far => beyond(points, workload, FAR_DISTANCE),
             Self::Batch => batch(points, workload, BEYOND_DISTANCE),
             Self::Shape => shape(points, workload),
             Self::Sparse => scatter(params, points.count(), 0.9, 0),
@@ -122,10 +123,10 @@ pub(crate) fn ticks(points: &Points, workload: &Workload, period: usize) -> Vec<
 }
 
 /// The top `factor` times of each curve that has something left below that.
-pub fn beyond(params: &TrainParams, points: &Points, workload: &Workload, factor: f64) -> Vec<bool> {
+pub fn beyond(points: &Points, workload: &Workload, factor: f64) -> Vec<bool> {
     let (curves, along) = (points.curves(), |index: usize| points.along_axis(workload, index));
     // Irregular rows have no curves to speak of, only their common end. A thin sample of a grid still has curves.
-    let is_irregular = (points.count() as f64) < params.grid.min_rows_per_curve * curves.len() as f64;
+    let is_irregular = (points.count() as f64) < MIN_ROWS_PER_CURVE * curves.len() as f64;
     let common_end = (0..points.count()).map(along).fold(0.0, f64::max);
     let mut held = Vec::new();
     for curve in curves {

@@ -28,7 +28,7 @@ impl Trainer {
         // 2. Fit the model and calibrate its interval. `calibration/mod.rs` runs the stages of `pipeline.rs`
         //    once on all rows, and once for each fold.
         let mut model = transfer::fit(self, &timed, &configurations, donors)?;
-        calibration::widen_for_repeats(&params.calibration, &mut model, &timed, &configurations);
+        calibration::widen_for_repeats(&mut model, &timed, &configurations);
 
         // 3. Learn which kernel the sweep ran where, and where its rows cost nothing.
         model.domain.kernels = kernel_choice::fit_kernel_tree(params, sweep, &model)?;

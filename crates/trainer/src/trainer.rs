@@ -4,6 +4,9 @@ use crate::error::TrainError;
 use crate::params::{TrainParams, TrainValidParams};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// Fewer leave nothing to cross-validate on.
+pub const MIN_CONFIGURATIONS: usize = 8;
+
 /// Checked settings, and a way to end the work early. The default has the default settings.
 ///
 /// Its methods run on all the threads of rayon's pool.
@@ -36,7 +39,7 @@ impl Trainer {
     }
 
     pub(crate) fn check_enough(&self, configurations: usize) -> Result<(), TrainError> {
-        let needed = self.params.table.min_configurations;
+        let needed = MIN_CONFIGURATIONS;
         if configurations < needed { Err(TrainError::TooFew { found: configurations, needed }) } else { Ok(()) }
     }
 }

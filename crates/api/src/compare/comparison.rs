@@ -150,9 +150,9 @@ impl<'a> Comparison<'a> {
         }
         for column in self.sweeps.into_iter().flat_map(Sweep::inputs).collect::<BTreeSet<_>>() {
             let (values, mut sides) = (self.sweeps.map(|sweep| values_of(sweep, column)), Vec::new());
-            for (own, other, name) in [(&values[0], &values[1], "first"), (&values[1], &values[0], "second")] {
+            for (present, other, name) in [(&values[0], &values[1], "first"), (&values[1], &values[0], "second")] {
                 let others: BTreeSet<&String> = other.iter().flatten().collect();
-                let unshared: Vec<&String> = own.iter().flatten().filter(|value| !others.contains(value)).collect();
+                let unshared: Vec<&String> = present.iter().flatten().filter(|value| !others.contains(value)).collect();
                 let what =
                     if other.is_some() { listed(&unshared) } else { format!("this column ({})", listed(&unshared)) };
                 sides.extend((!unshared.is_empty()).then(|| format!("only the {name} has {what}")));

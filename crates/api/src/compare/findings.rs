@@ -129,7 +129,9 @@ fn cover(
 
 /// The geometric means of the ends of the ratios' intervals, if any pair has one.
 pub(super) fn mean_interval(pairs: &[&Pair]) -> Option<[f64; 2]> {
-    let end = |end: usize| mean(pairs.iter().map(|pair| pair.interval.map_or(pair.ratio(), |own| own[end]).ln())).exp();
+    let end = |end: usize| {
+        mean(pairs.iter().map(|pair| pair.interval.map_or(pair.ratio(), |interval| interval[end]).ln())).exp()
+    };
     pairs.iter().any(|pair| pair.interval.is_some()).then(|| [end(0), end(1)])
 }
 
@@ -178,7 +180,8 @@ fn of_rule(pairs: &Pairs, conditions: &Conditions, rule: &Rule, marked: &Set, ki
         let cell = format!("{column}={value}");
         if changed.iter().all(|pair| is_shared(pair)) && !pairs.all.iter().all(is_shared) && !words.contains(&cell) {
             // A category that the whole group has belongs in its name, though no pair needs it to be told apart.
-            let is_of_group = !pairs.columns[index].is_size && members.iter().all(|&own| is_shared(&pairs.all[own]));
+            let is_of_group =
+                !pairs.columns[index].is_size && members.iter().all(|&member| is_shared(&pairs.all[member]));
             if is_of_group { words.insert(0, cell) } else { in_common.push(cell) }
         }
     }
@@ -219,7 +222,7 @@ fn worst_spike(pairs: &Pairs, conditions: &Conditions, open: &Set, threshold: f6
     }
     // A pair next to a finding on its curve is that finding's edge. Pairs are sorted along their curves.
     let is_at_an_edge = |index: usize| {
-        let curve = |own: usize| pairs.all[own].shape.split_last().map(|(_, curve)| curve);
+        let curve = |pair_index: usize| pairs.all[pair_index].shape.split_last().map(|(_, curve)| curve);
         let near = index.saturating_sub(1)..count.min(index + 2);
         near.into_iter().any(|other| !open.has(other) && marked.has(other) && curve(other) == curve(index))
     };

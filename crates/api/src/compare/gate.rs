@@ -29,7 +29,7 @@ pub(super) fn groups(comparisons: &[Comparison]) -> Vec<Group> {
     for comparison in comparisons {
         let op = &comparison.sweeps[0].key.op;
         let place = if comparisons.len() > 1 { format!(" ({})", comparison.name) } else { String::new() };
-        for finding in comparison.findings.iter().filter(|own| own.kind == Kind::Slower) {
+        for finding in comparison.findings.iter().filter(|finding| finding.kind == Kind::Slower) {
             let name = match &*finding.condition {
                 "" if finding.is_throughout => ALL,
                 "" => "the other pairs",
@@ -42,7 +42,7 @@ pub(super) fn groups(comparisons: &[Comparison]) -> Vec<Group> {
                 ratio: finding.ratio,
             });
         }
-        if let Some(spike) = comparison.findings.iter().find(|own| own.kind == Kind::LoneSpike) {
+        if let Some(spike) = comparison.findings.iter().find(|finding| finding.kind == Kind::LoneSpike) {
             let pairs = spike.other_spikes + 1;
             if pairs >= MIN_SPIKES && pairs as f64 >= MIN_SHARE_OF_SPIKES * comparison.pairs.all.len() as f64 {
                 groups.push(Group {
@@ -63,15 +63,16 @@ pub(super) fn groups(comparisons: &[Comparison]) -> Vec<Group> {
 fn by_category(comparisons: &[Comparison]) -> Vec<Group> {
     let mut log_ratios: BTreeMap<(&str, String), Vec<f64>> = BTreeMap::new();
     for comparison in comparisons {
-        let (op, mut own) = (&comparison.sweeps[0].key.op, comparison.by_category());
-        own.insert(ALL.to_owned(), comparison.pairs.all.iter().collect());
+        let (op, mut groups) = (&comparison.sweeps[0].key.op, comparison.by_category());
+        groups.insert(ALL.to_owned(), comparison.pairs.all.iter().collect());
         // In a small table, one spike would move the mean.
-        let spike = comparison.findings.iter().find(|own| own.kind == Kind::LoneSpike && own.other_spikes == 0);
-        let spike = spike.map(|own| &comparison.pairs.all[own.members[0]]);
+        let spike =
+            comparison.findings.iter().find(|finding| finding.kind == Kind::LoneSpike && finding.other_spikes == 0);
+        let spike = spike.map(|finding| &comparison.pairs.all[finding.members[0]]);
         if comparisons.len() > 1 {
-            own.insert(comparison.name.clone(), comparison.pairs.all.iter().collect());
+            groups.insert(comparison.name.clone(), comparison.pairs.all.iter().collect());
         }
-        for (name, mut pairs) in own {
+        for (name, mut pairs) in groups {
             pairs.retain(|pair| spike.is_none_or(|spike| !std::ptr::eq(*pair, spike)));
             log_ratios.entry((op, name)).or_default().extend(pairs.iter().map(|pair| pair.ratio().ln()));
         }

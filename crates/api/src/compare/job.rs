@@ -65,13 +65,16 @@ fn name_of(side: Side, sweep: &Sweep) -> String {
 
 impl Compared<'_> {
     pub fn pairs(&self) -> usize {
-        self.comparisons.iter().map(|own| own.pairs.all.len()).sum()
+        self.comparisons.iter().map(|comparison| comparison.pairs.all.len()).sum()
     }
 
     /// Of all the comparisons: the slowdowns, the lone spikes and the speed-ups, each with the largest first.
     pub fn findings(&self) -> Vec<(&Comparison<'_>, &Finding)> {
-        let mut all: Vec<_> =
-            self.comparisons.iter().flat_map(|own| own.findings.iter().map(move |found| (own, found))).collect();
+        let mut all: Vec<_> = self
+            .comparisons
+            .iter()
+            .flat_map(|comparison| comparison.findings.iter().map(move |found| (comparison, found)))
+            .collect();
         all.sort_by(|(_, a), (_, b)| a.kind.cmp(&b.kind).then(b.ratio.ln().abs().total_cmp(&a.ratio.ln().abs())));
         all
     }
@@ -100,7 +103,7 @@ impl Compared<'_> {
         if count(Kind::Faster) > 0 && throughout.is_none() && pairs >= MIN_PAIRS_TO_JUDGE {
             verdict += &format!(" It is faster in {}.", places(count(Kind::Faster)));
         }
-        let predicted: usize = self.comparisons.iter().map(|own| own.pairs.predicted()).sum();
+        let predicted: usize = self.comparisons.iter().map(|comparison| comparison.pairs.predicted()).sum();
         if predicted > 0 {
             verdict +=
                 &format!(" For want of shared shapes, models give one side of {predicted} of the {pairs} pairs.");
@@ -121,7 +124,7 @@ impl Compared<'_> {
     /// The headers and rows of a table of all pairs.
     pub fn table(&self) -> (Vec<String>, Vec<Vec<String>>) {
         let mut shape: Vec<&str> = Vec::new();
-        for column in self.comparisons.iter().flat_map(|own| &own.pairs.columns) {
+        for column in self.comparisons.iter().flat_map(|comparison| &comparison.pairs.columns) {
             if !shape.contains(&column.name.as_str()) {
                 shape.push(&column.name);
             }
@@ -136,12 +139,13 @@ impl Compared<'_> {
                 finding.members.iter().for_each(|&index| findings[index].clone_from(&headline));
             }
             for (pair, finding) in pairs.all.iter().zip(findings) {
-                let cell = |name: &&str| pairs.cells(pair).find(|(own, _)| own == name).map_or("", |(_, value)| value);
+                let cell =
+                    |name: &&str| pairs.cells(pair).find(|(named, _)| named == name).map_or("", |(_, value)| value);
                 let texts = ids.iter().map(String::as_str).chain(shape.iter().map(cell)).chain(pairs.kernels_of(pair));
                 let numbers =
                     [pair.ms[0], pair.ms[1], pair.ratio()].map(|number| without_float_noise(number).to_string());
-                let interval =
-                    [0, 1].map(|end| pair.interval.map(|own| (own[end] as f32).to_string()).unwrap_or_default());
+                let interval = [0, 1]
+                    .map(|end| pair.interval.map(|interval| (interval[end] as f32).to_string()).unwrap_or_default());
                 rows.push(texts.map(str::to_owned).chain(numbers).chain([finding]).chain(interval).collect());
             }
         }

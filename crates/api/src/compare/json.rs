@@ -21,40 +21,40 @@ impl Compared<'_> {
     }
 }
 
-fn of_comparison(own: &Comparison) -> Value {
-    let (pairs, has_kernels) = (&own.pairs, own.pairs.kernels.len() > 1);
+fn of_comparison(comparison: &Comparison) -> Value {
+    let (pairs, has_kernels) = (&comparison.pairs, comparison.pairs.kernels.len() > 1);
     let same: Vec<&Pair> = pairs.all.iter().filter(|pair| pair.has_one_kernel()).collect();
     let best: Vec<&Pair> = pairs.all.iter().filter(|pair| pair.is_best && has_kernels).collect();
     json!({
-        "first": own.sweeps[0].key.id(),
-        "second": own.sweeps[1].key.id(),
-        "name": own.name,
-        "verdict": own.verdict(),
-        "is_copy": own.is_copy(),
-        "findings": own.findings,
-        "differences": own.differences(),
-        "noise_factor": own.noise_factor,
-        "noise_is_measured": own.noise_is_measured,
-        "same_kernel": pairing(own, &same, pairs.configurations, has_kernels),
-        "best_kernel": pairing(own, &best, pairs.shapes, false),
+        "first": comparison.sweeps[0].key.id(),
+        "second": comparison.sweeps[1].key.id(),
+        "name": comparison.name,
+        "verdict": comparison.verdict(),
+        "is_copy": comparison.is_copy(),
+        "findings": comparison.findings,
+        "differences": comparison.differences(),
+        "noise_factor": comparison.noise_factor,
+        "noise_is_measured": comparison.noise_is_measured,
+        "same_kernel": pairing(comparison, &same, pairs.configurations, has_kernels),
+        "best_kernel": pairing(comparison, &best, pairs.shapes, false),
     })
 }
 
 /// `totals` are how many of such configurations each side has.
-fn pairing(own: &Comparison, pairs: &[&Pair], totals: [usize; 2], by_kernel: bool) -> Option<Value> {
-    let columns = &own.pairs.columns;
+fn pairing(comparison: &Comparison, pairs: &[&Pair], totals: [usize; 2], by_kernel: bool) -> Option<Value> {
+    let columns = &comparison.pairs.columns;
     let mut by_column = BTreeMap::new();
     for (index, column) in columns.iter().enumerate() {
-        by_column.insert(&*column.name, breakdown(own, pairs, &column.values, |pair| pair.shape[index]));
+        by_column.insert(&*column.name, breakdown(comparison, pairs, &column.values, |pair| pair.shape[index]));
     }
     if by_kernel {
-        by_column.insert(KERNEL, breakdown(own, pairs, &own.pairs.kernels, |pair| pair.kernels[0]));
+        by_column.insert(KERNEL, breakdown(comparison, pairs, &comparison.pairs.kernels, |pair| pair.kernels[0]));
     }
     by_column.retain(|_, values| values.len() > 1);
     let of_pair = |pair: &&Pair| {
-        let [first_kernel, second_kernel] = own.pairs.kernels_of(pair);
+        let [first_kernel, second_kernel] = comparison.pairs.kernels_of(pair);
         let configuration: BTreeMap<_, _> =
-            own.pairs.cells(pair).chain(by_kernel.then_some((KERNEL, first_kernel))).collect();
+            comparison.pairs.cells(pair).chain(by_kernel.then_some((KERNEL, first_kernel))).collect();
         json!({
             "configuration": configuration,
             "first_ms": pair.ms[0],
@@ -68,7 +68,7 @@ fn pairing(own: &Comparison, pairs: &[&Pair], totals: [usize; 2], by_kernel: boo
     let measured = pairs.iter().filter(|pair| pair.interval.is_none()).count();
     (!pairs.is_empty()).then(|| {
         json!({
-            "overall": own.summary(pairs.iter().copied()),
+            "overall": comparison.summary(pairs.iter().copied()),
             "by_column": by_column.iter().map(|(column, values)| json!({ "column": column, "values": values })).collect::<Value>(),
             "only_in_first": totals[0] - measured,
             "only_in_second": totals[1] - measured,
@@ -77,14 +77,14 @@ fn pairing(own: &Comparison, pairs: &[&Pair], totals: [usize; 2], by_kernel: boo
     })
 }
 
-fn breakdown(own: &Comparison, pairs: &[&Pair], values: &[String], code: impl Fn(&Pair) -> u32) -> Vec<Value> {
+fn breakdown(comparison: &Comparison, pairs: &[&Pair], values: &[String], code: impl Fn(&Pair) -> u32) -> Vec<Value> {
     let mut groups: BTreeMap<u32, Vec<&Pair>> = BTreeMap::new();
     pairs.iter().for_each(|pair| groups.entry(code(pair)).or_default().push(pair));
     let groups: Vec<(&String, Vec<&Pair>)> =
         groups.into_iter().map(|(code, pairs)| (&values[code as usize], pairs)).collect();
     let of_run = |run: &[(&String, Vec<&Pair>)]| {
         let name = if let [first, .., last] = run { format!("{}-{}", first.0, last.0) } else { run[0].0.clone() };
-        json!([name, own.summary(run.iter().flat_map(|(_, pairs)| pairs.iter().copied()))])
+        json!([name, comparison.summary(run.iter().flat_map(|(_, pairs)| pairs.iter().copied()))])
     };
     groups.chunks(groups.len().div_ceil(MAX_BREAKDOWN_VALUES).max(1)).map(of_run).collect()
 }

@@ -44,8 +44,8 @@ pub(super) fn match_sweeps<'a>(sides: [Side<'a>; 2]) -> Matching<'a> {
 
 fn grouped<'a>(sides: [Side; 2], sweeps: [Vec<&'a Sweep>; 2], name: &str) -> BTreeMap<String, [Vec<&'a Sweep>; 2]> {
     let mut groups: BTreeMap<String, [Vec<&Sweep>; 2]> = BTreeMap::new();
-    for (index, own) in sweeps.into_iter().enumerate() {
-        for sweep in own {
+    for (index, of_side) in sweeps.into_iter().enumerate() {
+        for sweep in of_side {
             groups.entry(sides[index].trait_of(sweep, name)).or_default()[index].push(sweep);
         }
     }
@@ -56,7 +56,7 @@ impl<'a> Matching<'a> {
     /// Splits by each trait that some sweep of each side shares. One that none shares is what is being compared.
     fn add(&mut self, sides: [Side; 2], sweeps: [Vec<&'a Sweep>; 2], traits: &[&str]) {
         if sweeps.iter().any(Vec::is_empty) {
-            return self.alone.iter_mut().zip(sweeps).for_each(|(alone, own)| alone.extend(own));
+            return self.alone.iter_mut().zip(sweeps).for_each(|(alone, unmatched)| alone.extend(unmatched));
         }
         let Some((name, later)) = traits.split_first() else {
             return self.matched.extend(sweeps[0].iter().flat_map(|&a| sweeps[1].iter().map(move |&b| [a, b])));

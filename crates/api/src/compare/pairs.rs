@@ -96,7 +96,7 @@ impl Pairs {
         }
         let configurations = sides.each_ref().map(|side| side.values().map(Vec::len).sum());
         let (shapes, shared_shapes) =
-            (sides.each_ref().map(BTreeMap::len), all.iter().filter(|own| own.is_best).count());
+            (sides.each_ref().map(BTreeMap::len), all.iter().filter(|pair| pair.is_best).count());
         Self { columns, kernels: kernels.values, all, shapes, configurations, shared_shapes, latencies: sides }
     }
 
@@ -107,8 +107,11 @@ impl Pairs {
             let other_kernels = values_of(sweeps[other], KERNEL).unwrap_or_default();
             let unshared = self.latencies[side].iter().filter(|(shape, _)| !self.latencies[other].contains_key(*shape));
             for (shape, kernels) in unshared {
-                let values =
-                    self.columns.iter().zip(shape).map(|(own, &code)| (&*own.name, &*own.values[code as usize]));
+                let values = self
+                    .columns
+                    .iter()
+                    .zip(shape)
+                    .map(|(column, &code)| (&*column.name, &*column.values[code as usize]));
                 let cells: Vec<(&str, &str)> = values.collect();
                 for (rank, &(kernel, measured_ms)) in kernels.iter().enumerate() {
                     let name = other_kernels.iter().find(|name| **name == self.kernels[kernel as usize]);
@@ -170,15 +173,17 @@ impl Column {
     fn codes(&self, sweep: &Sweep, rows: &[usize]) -> Vec<u32> {
         let codes: BTreeMap<&str, u32> = self.values.iter().map(String::as_str).zip(0..).collect();
         if let Some(size) = sweep.workload.size_index(&self.name) {
-            let own = sweep.distinct_values(size);
-            let by_rank: Vec<u32> = own.iter().map(|value| codes[&*value.to_string()]).collect();
+            let values = sweep.distinct_values(size);
+            let by_rank: Vec<u32> = values.iter().map(|value| codes[&*value.to_string()]).collect();
             return rows
                 .iter()
-                .map(|&row| by_rank[own.partition_point(|&value| value < sweep.sizes(row)[size])])
+                .map(|&row| by_rank[values.partition_point(|&value| value < sweep.sizes(row)[size])])
                 .collect();
         }
         let category = sweep.workload.category_index(&self.name);
-        let key = |variant| category.and_then(|own| sweep.values_of(variant).nth(own)).map_or("", |value| &value.key);
+        let key = |variant| {
+            category.and_then(|category| sweep.values_of(variant).nth(category)).map_or("", |value| &value.key)
+        };
         let by_variant: Vec<u32> = (0..sweep.variants.len()).map(|variant| codes[key(variant)]).collect();
         rows.iter().map(|&row| by_variant[sweep.rows[row].variant as usize]).collect()
     }
@@ -189,12 +194,13 @@ fn latencies(sweep: &Sweep, rows: &[usize], columns: &[Column], kernels: &Column
     let codes: Vec<Vec<u32>> = columns.iter().map(|column| column.codes(sweep, rows)).collect();
     let mut keyed: Vec<(Vec<u32>, u32, f64)> = Vec::new();
     for (index, kernel) in kernels.codes(sweep, rows).into_iter().enumerate() {
-        keyed.push((codes.iter().map(|own| own[index]).collect(), kernel, sweep.rows[rows[index]].latency_ms));
+        keyed.push((codes.iter().map(|code| code[index]).collect(), kernel, sweep.rows[rows[index]].latency_ms));
     }
     keyed.sort_unstable_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
     let of_shape = |rows: &[(Vec<u32>, u32, f64)]| {
         let repeats = rows.chunk_by(|a, b| a.1 == b.1);
-        let mut kernels: Vec<(u32, f64)> = repeats.map(|own| (own[0].1, median(own.iter().map(|row| row.2)))).collect();
+        let mut kernels: Vec<(u32, f64)> =
+            repeats.map(|rows| (rows[0].1, median(rows.iter().map(|row| row.2)))).collect();
         kernels.sort_by(|a, b| a.1.total_cmp(&b.1));
         (rows[0].0.clone(), kernels)
     };

@@ -47,7 +47,7 @@ impl Set {
     }
 
     pub fn remove(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
+        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= !other);
     }
 
     fn shared(&self, other: &Self) -> u32 {

@@ -43,7 +43,7 @@ pub(super) fn with_step_model(scorer: &Scorer, model: &StepModel) -> Evaluation 
 
 fn by_phase(scorer: &Scorer, model_id: String, unseen: Vec<ScoredRow>, seen: Vec<ScoredRow>) -> Evaluation {
     let log = scorer.sweep;
-    let (decode, prefill) = unseen.into_iter().partition(|own| !Sums::of_sizes(log.sizes(own.row)).has_prefill());
+    let (decode, prefill) = unseen.into_iter().partition(|scored| !Sums::of_sizes(log.sizes(scored.row)).has_prefill());
     let mut splits: Vec<Scored> = PHASES.into_iter().zip([decode, prefill]).collect();
     let phases = splits
         .iter()
@@ -56,8 +56,9 @@ fn by_phase(scorer: &Scorer, model_id: String, unseen: Vec<ScoredRow>, seen: Vec
 
 /// The rows from the first of the model's landmarks to the last. Its first and last training steps are landmarks.
 fn trained_on(model: &StepModel, log: &Sweep) -> Range<usize> {
-    let find = |own: &Landmark| {
-        (0..log.rows.len()).find(|&row| log.rows[row].latency_ms == own.latency_ms && log.sizes(row) == own.sizes)
+    let find = |landmark: &Landmark| {
+        (0..log.rows.len())
+            .find(|&row| log.rows[row].latency_ms == landmark.latency_ms && log.sizes(row) == landmark.sizes)
     };
     let rows: Vec<usize> = model.log.landmarks.iter().filter_map(find).collect();
     rows.iter().min().zip(rows.iter().max()).map_or(0..0, |(&first, &last)| first..last + 1)

@@ -69,26 +69,26 @@ impl<'a> Measured<'a> {
     /// The rows of the scorer's table, and those that the model keeps. `beyond` are the scores of that split.
     pub fn new(models: &'a Models, model: &'a KernelModel, scorer: &Scorer, beyond: &[ScoredRow]) -> Self {
         let fits: HashMap<usize, f64> =
-            beyond.iter().filter_map(|own| Some((own.row, own.answer?.latency_ms))).collect();
-        let mut own = Self { models, model, curves: BTreeMap::new() };
+            beyond.iter().filter_map(|scored| Some((scored.row, scored.answer?.latency_ms))).collect();
+        let mut builder = Self { models, model, curves: BTreeMap::new() };
         for configuration in scorer.sweep.configurations() {
             let row = configuration.rows[0];
             if let Some((categories, sizes)) = scorer.in_model_columns(row) {
-                own.add(categories, &sizes, configuration.latency_ms, fits.get(&row).copied());
+                builder.add(categories, &sizes, configuration.latency_ms, fits.get(&row).copied());
             }
         }
         for (variant, codes) in model.domain.variants.iter().enumerate() {
             let seen = model.metadata.categories.iter().zip(codes);
             let categories: Vec<String> =
                 seen.map(|(seen, &code)| seen.values[usize::from(code)].spelling.clone()).collect();
-            model.for_each_measured(variant, |sizes, ms| own.add(categories.clone(), sizes, ms, None));
+            model.for_each_measured(variant, |sizes, ms| builder.add(categories.clone(), sizes, ms, None));
         }
-        for points in own.curves.values_mut() {
+        for points in builder.curves.values_mut() {
             // The sort is stable, so the table's row stays.
             points.sort_by(|a, b| a.size.total_cmp(&b.size));
             points.dedup_by_key(|point| point.size);
         }
-        own
+        builder
     }
 
     fn add(&mut self, categories: Vec<String>, sizes: &[f64], ms: f64, held_out_fit_ms: Option<f64>) {
@@ -135,7 +135,7 @@ impl<'a> Measured<'a> {
         }
         let columns = metadata.categories.iter().map(|seen| seen.column.as_str()).chain(names);
         for (index, column) in columns.enumerate().take(labels.first().map_or(0, Vec::len)) {
-            drawn.add_column(column, &labels.iter().map(|own| &own[index]).collect::<Vec<_>>());
+            drawn.add_column(column, &labels.iter().map(|label| &label[index]).collect::<Vec<_>>());
         }
         Ok(drawn)
     }
@@ -160,15 +160,15 @@ fn sizes_to_draw(points: &[Point], targets: &[f64], smallest: f64, most: usize) 
 impl Curves {
     fn point(&mut self, prepared: &Prepared, answer: &Answer, size: f64, measured: Option<&Point>) -> Drawn {
         let note = prepared.note(answer);
-        let index = self.notes.iter().position(|own| *own == note).unwrap_or(self.notes.len());
+        let index = self.notes.iter().position(|known| *known == note).unwrap_or(self.notes.len());
         if index == self.notes.len() {
             self.notes.push(note);
         }
         let [ms, low, high] = [answer.latency_ms, answer.low_ms, answer.high_ms].map(short);
         let bases = [Basis::Measured, Basis::Interpolated, Basis::Extrapolated];
-        let basis = bases.iter().position(|own| *own == answer.basis).unwrap_or(bases.len()) as u8;
-        let [measured, fit] =
-            [measured.map(|own| own.ms), measured.and_then(|own| own.held_out_fit_ms)].map(|ms| ms.map_or(0.0, short));
+        let basis = bases.iter().position(|bas| *bas == answer.basis).unwrap_or(bases.len()) as u8;
+        let [measured, fit] = [measured.map(|point| point.ms), measured.and_then(|point| point.held_out_fit_ms)]
+            .map(|ms| ms.map_or(0.0, short));
         (size, ms, low, high, basis, answer.distance as f32, index, measured, fit)
     }
 

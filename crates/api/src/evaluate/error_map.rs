@@ -79,12 +79,12 @@ fn category_bands(sweep: &Sweep, rows: &[ScoredRow], category: usize) -> Bands {
     Bands {
         column: sweep.workload.categories[category].name.clone(),
         labels: sweep.category_values[category].iter().map(|value| value.spelling.clone()).collect(),
-        of_rows: rows.iter().map(|own| sweep.variants[sweep.rows[own.row].variant as usize][category].into()).collect(),
+        of_rows: rows.iter().map(|row| sweep.variants[sweep.rows[row.row].variant as usize][category].into()).collect(),
     }
 }
 
 fn size_bands(sweep: &Sweep, rows: &[ScoredRow], size: usize) -> Bands {
-    let values = distinct(rows.iter().map(|own| sweep.sizes(own.row)[size]));
+    let values = distinct(rows.iter().map(|row| sweep.sizes(row.row)[size]));
     let width = values.len().div_ceil(if sweep.is_log() { MAX_BANDS_OF_STEPS } else { MAX_BANDS }).max(1);
     let label =
         |band: &[f64]| if let [first, .., last] = band { format!("{first}-{last}") } else { band[0].to_string() };
@@ -93,7 +93,7 @@ fn size_bands(sweep: &Sweep, rows: &[ScoredRow], size: usize) -> Bands {
         labels: values.chunks(width).map(label).collect(),
         of_rows: rows
             .iter()
-            .map(|own| values.partition_point(|&value| value < sweep.sizes(own.row)[size]) / width)
+            .map(|row| values.partition_point(|&value| value < sweep.sizes(row.row)[size]) / width)
             .collect(),
     }
 }
@@ -103,7 +103,7 @@ fn column_errors(bands: Bands, axis: &Bands, rows: &[ScoredRow], worst: &[usize]
     bands.of_rows.iter().enumerate().for_each(|(index, &band)| members[band].push(index));
     let mut values = Vec::new();
     for (band, (value, members)) in
-        bands.labels.into_iter().zip(members).enumerate().filter(|(_, (_, own))| !own.is_empty())
+        bands.labels.into_iter().zip(members).enumerate().filter(|(_, (_, rows))| !rows.is_empty())
     {
         let own_worst = || worst.iter().filter(|&&index| bands.of_rows[index] == band);
         let mut cells = vec![(0, 0.0, 0); axis.labels.len()];

@@ -82,7 +82,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn evaluate(&self, sweep: &Sweep, on_fit: &(dyn Fn() + Sync)) -> Result<Evaluation, Error> {
         let (trainer, options) = (self.trainer, self.options);
-        let donors = donors_for(trainer, options.donors, &sweep.key)?;
+        let donors = donors_for(options.donors, &sweep.key)?;
         let (mut evaluation, beyond) = match options.models {
             Some(models) => {
                 let model = model_for(models, &sweep.key)?;
@@ -123,7 +123,7 @@ impl Job<'_> {
                 outlooks.extend(outlook::of_kernel(&measured, target, &evaluation.evidence())?);
             }
             if self.options.draws_curves {
-                let asked = outlooks.iter().flat_map(|own| &own.answers).map(|answer| &answer.asked);
+                let asked = outlooks.iter().flat_map(|outlook| &outlook.answers).map(|answer| &answer.asked);
                 evaluation.curves = measured.drawn(asked, self.max_points)?;
             }
         } else {
@@ -148,7 +148,7 @@ impl Evaluated {
             self.warnings.push(Warning::NoLearningCurve(model()));
         }
         for target in options.targets.iter().map(Target::name) {
-            if evaluation.targets.iter().all(|own| own.target != target) {
+            if evaluation.targets.iter().all(|outlook| outlook.target != target) {
                 self.warnings.push(Warning::NoOutlook { model: model(), target });
             }
         }

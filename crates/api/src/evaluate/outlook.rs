@@ -82,13 +82,15 @@ impl Evidence<'_> {
             };
             return (None, words);
         }
-        let is_like = |own: &&DistanceScore| {
-            let is_as_far = (own.distance / 2.0 * DISTANCE_SLACK..=own.distance * DISTANCE_SLACK)
+        let is_like = |distance_score: &&DistanceScore| {
+            let is_as_far = (distance_score.distance / 2.0 * DISTANCE_SLACK..=distance_score.distance * DISTANCE_SLACK)
                 .contains(&answer.distance.max(DISTANCE_SLACK));
-            prepared.axis(answer) == Some(&own.column) && is_as_far && own.rows >= MIN_ROWS_TO_JUDGE
+            prepared.axis(answer) == Some(&distance_score.column)
+                && is_as_far
+                && distance_score.rows >= MIN_ROWS_TO_JUDGE
         };
         let error =
-            if answer.distance > 1.0 { self.outside.iter().find(is_like).map(|own| own.mean) } else { self.inside };
+            if answer.distance > 1.0 { self.outside.iter().find(is_like).map(|band| band.mean) } else { self.inside };
         let verdict = match error {
             _ if answer.basis == Basis::Measured => "measured".to_owned(),
             Some(error) => format!("about {error:.1}%"),
@@ -143,10 +145,10 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
         categories_asked.iter().for_each(|&(category, value)| categories[category].clone_from(value));
         for point in points {
             let mut sizes: Vec<f64> = others.iter().copied().map(f64::from_bits).chain([point.size]).collect();
-            let own = sizes[main];
+            let main_value = sizes[main];
             sizes_asked.iter().for_each(|&(size, value)| sizes[size] = value);
-            let end = configurations.entry((categories.clone(), size_bits(&sizes))).or_insert(own);
-            *end = end.max(own);
+            let end = configurations.entry((categories.clone(), size_bits(&sizes))).or_insert(main_value);
+            *end = end.max(main_value);
         }
     }
     let (mut prepared, mut answers, mut value) = (HashMap::new(), Vec::new(), 0.0);
@@ -154,11 +156,11 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
     let (mut category_differs, mut size_differs) = (vec![false; metadata.categories.len()], vec![false; names.len()]);
     for ((categories, sizes), (next_categories, next_sizes)) in configurations.keys().zip(configurations.keys().skip(1))
     {
-        for (differs, (own, next)) in category_differs.iter_mut().zip(categories.iter().zip(next_categories)) {
-            *differs |= own != next;
+        for (differs, (value, next)) in category_differs.iter_mut().zip(categories.iter().zip(next_categories)) {
+            *differs |= value != next;
         }
-        for (differs, (own, next)) in size_differs.iter_mut().zip(sizes.iter().zip(next_sizes)) {
-            *differs |= own != next;
+        for (differs, (value, next)) in size_differs.iter_mut().zip(sizes.iter().zip(next_sizes)) {
+            *differs |= value != next;
         }
     }
     for ((categories, sizes), &last_measured) in &configurations {
@@ -173,7 +175,7 @@ pub(super) fn of_kernel(measured: &Measured, target: &Target, evidence: &Evidenc
         let varying = varying.filter(|((seen, _), differs)| **differs || seen.values.len() > 1).map(|(cell, _)| cell);
         let mut cells: Vec<String> = varying.map(|(seen, value)| format!("{}={value}", seen.column)).collect();
         let is_shown = |size: &usize| {
-            size_differs[*size] || metadata.sizes[*size].varies() || sizes_asked.iter().any(|(own, _)| own == size)
+            size_differs[*size] || metadata.sizes[*size].varies() || sizes_asked.iter().any(|(asked, _)| asked == size)
         };
         cells.extend((0..sizes.len()).filter(is_shown).map(|size| format!("{}={}", names[size], sizes[size])));
         let asked = Asked { categories: categories.clone(), sizes: query.sizes };
@@ -192,18 +194,18 @@ pub(super) fn of_step(prepared: &Prepared, answer: &Answer, target: &Target, evi
 impl Outlook {
     fn new(target: &Target, (column, value): (String, f64), answers: Vec<TargetAnswer>) -> Self {
         let mut groups: Vec<CurveGroup> = Vec::new();
-        for (example, own) in answers.iter().enumerate() {
-            match groups.iter_mut().find(|group| group.distance == own.distance && group.verdict == own.verdict) {
+        for (example, answer) in answers.iter().enumerate() {
+            match groups.iter_mut().find(|group| group.distance == answer.distance && group.verdict == answer.verdict) {
                 Some(group) => {
-                    group.curves.push(own.configuration.clone());
-                    group.last_measured = group.last_measured.max(own.last_measured);
+                    group.curves.push(answer.configuration.clone());
+                    group.last_measured = group.last_measured.max(answer.last_measured);
                 }
                 None => groups.push(CurveGroup {
-                    last_measured: own.last_measured,
-                    distance: own.distance,
-                    curves: vec![own.configuration.clone()],
-                    expected_error: own.expected_error,
-                    verdict: own.verdict.clone(),
+                    last_measured: answer.last_measured,
+                    distance: answer.distance,
+                    curves: vec![answer.configuration.clone()],
+                    expected_error: answer.expected_error,
+                    verdict: answer.verdict.clone(),
                     example,
                 }),
             }
@@ -221,10 +223,10 @@ fn verdict(target: &str, answers: &[TargetAnswer]) -> String {
             if only.distance > 1.0 { format!(", {} times past the data", only.distance) } else { String::new() };
         return format!("At {target}: {ms} ms, within {low} to {high}{outside}. Error to expect: {}.", only.verdict);
     }
-    let measured = answers.iter().filter(|own| own.basis == Basis::Measured.as_str()).count();
-    let others = || answers.iter().filter(|own| own.basis != Basis::Measured.as_str());
-    let errors: Vec<f64> = others().filter_map(|own| own.expected_error).collect();
-    let untested = others().filter(|own| own.verdict.starts_with("untested")).count();
+    let measured = answers.iter().filter(|answer| answer.basis == Basis::Measured.as_str()).count();
+    let others = || answers.iter().filter(|answer| answer.basis != Basis::Measured.as_str());
+    let errors: Vec<f64> = others().filter_map(|answer| answer.expected_error).collect();
+    let untested = others().filter(|answer| answer.verdict.starts_with("untested")).count();
     let [low, high] = [f64::min, f64::max].map(|pick| errors.iter().copied().reduce(pick).unwrap_or(0.0));
     let range = if high - low < 0.05 { format!("{high:.1}%") } else { format!("{low:.1}% to {high:.1}%") };
     let parts = [

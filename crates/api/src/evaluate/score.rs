@@ -111,7 +111,7 @@ pub(super) fn by_distance(rows: &[ScoredRow]) -> Vec<DistanceScore> {
         for distance in DISTANCES {
             let (above, up_to) = (distance / 2.0 * DISTANCE_SLACK, distance * DISTANCE_SLACK);
             let is_as_far =
-                |row: &&ScoredRow| row.answer.is_some_and(|own| own.distance > above && own.distance <= up_to);
+                |row: &&ScoredRow| row.answer.is_some_and(|answer| answer.distance > above && answer.distance <= up_to);
             let there = || rows.iter().filter(|row| row.axis.as_deref() == Some(column)).filter(is_as_far);
             if there().next().is_some() {
                 let (mean, coverage) = (mean_error(there()), coverage(there()));

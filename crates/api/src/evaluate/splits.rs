@@ -41,12 +41,12 @@ pub(super) fn on_splits(
     let (beyond, far) = (scored[Split::Beyond as usize].1.clone(), scored[Split::Far as usize].1.clone());
     scored.retain(|(name, _)| wanted.iter().any(|split| split.name() == *name));
     if scored.iter().all(|(_, rows)| rows.is_empty()) {
-        let (found, needed) = (configurations.len(), params.table.min_configurations);
+        let (found, needed) = (configurations.len(), kernelcast_trainer::MIN_CONFIGURATIONS);
         return Err(Error::TooFewToSplit { model: sweep.key.id(), found, needed });
     }
     // The others thin the grid, or cut a hole in it, and so put rows outside that the full model has inside.
     let asks_like_a_user =
-        |split: &str| [Split::Gap, Split::Beyond, Split::Far, Split::Batch].iter().any(|own| own.name() == split);
+        |split: &str| [Split::Gap, Split::Beyond, Split::Far, Split::Batch].iter().any(|known| known.name() == split);
     let mut evaluation = Evaluation::new(sweep, sweep.key.id(), &scored, asks_like_a_user);
     if !wanted.contains(&Split::Far) {
         evaluation.add_distances(&far);

@@ -24,7 +24,7 @@ pub(super) fn staleness(sweep: &Sweep, trained_on: &[ScoredRow]) -> Vec<String> 
     let rows: Vec<usize> = (0..trained_on.len()).collect();
     let comparison = Comparison::new(String::new(), [&of_model, &table], [&rows; 2], CompareOptions::default());
     let mut parts = Vec::new();
-    for finding in comparison.findings.iter().filter(|own| own.kind != Kind::LoneSpike) {
+    for finding in comparison.findings.iter().filter(|finding| finding.kind != Kind::LoneSpike) {
         if finding.ratio.ln().abs() >= MIN_CHANGE.ln() {
             let (change, place) = (in_words(finding.ratio), finding.place());
             parts.push(format!("The table is now {change} {place} ({} configurations).", finding.pairs));

@@ -30,18 +30,21 @@ pub struct Stretch {
 impl PhaseErrors {
     /// `rows` are in the order of time.
     pub(super) fn new(phase: &'static str, scorer: &Scorer, rows: &[ScoredRow]) -> Self {
-        let stretch = |own: &[ScoredRow]| Stretch {
-            step: own[own.len() / 2].row + 1,
-            mean: mean_error(own),
-            bias: median(own.iter().filter_map(|row| Some(100.0 * (row.answer?.latency_ms / row.measured_ms - 1.0)))),
+        let stretch = |rows: &[ScoredRow]| Stretch {
+            step: rows[rows.len() / 2].row + 1,
+            mean: mean_error(rows),
+            bias: median(rows.iter().filter_map(|row| Some(100.0 * (row.answer?.latency_ms / row.measured_ms - 1.0)))),
         };
         let sampled = rows.iter().step_by(rows.len().div_ceil(SAMPLED_STEPS));
-        let explained: Vec<_> = sampled.filter_map(|own| scorer.explain(own.row)).collect();
+        let explained: Vec<_> = sampled.filter_map(|scored| scorer.explain(scored.row)).collect();
         let mut breakdown = Vec::new();
-        for (index, term) in explained.first().iter().flat_map(|own| &own.terms).enumerate() {
-            breakdown.push((term.name.clone(), 100.0 * mean(explained.iter().map(|own| own.terms[index].share))));
+        for (index, term) in explained.first().iter().flat_map(|explanation| &explanation.terms).enumerate() {
+            breakdown.push((
+                term.name.clone(),
+                100.0 * mean(explained.iter().map(|explanation| explanation.terms[index].share)),
+            ));
         }
-        breakdown.push(("host".to_owned(), 100.0 * mean(explained.iter().map(|own| own.fixed_share))));
+        breakdown.push(("host".to_owned(), 100.0 * mean(explained.iter().map(|explanation| explanation.fixed_share))));
         Self { phase, over_time: rows.chunks(rows.len().div_ceil(STRETCHES)).map(stretch).collect(), breakdown }
     }
 }

@@ -20,8 +20,8 @@ impl Target {
         for (column, values) in at {
             let values = list(values).map(str::trim);
             values.clone().try_for_each(|value| check(column, value, sweeps))?;
-            match columns.iter_mut().find(|(own, _)| *own == column) {
-                Some((_, own)) => own.extend(values),
+            match columns.iter_mut().find(|(named, _)| *named == column) {
+                Some((_, known_values)) => known_values.extend(values),
                 None => columns.push((column, values.collect())),
             }
         }

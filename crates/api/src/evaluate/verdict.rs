@@ -19,7 +19,7 @@ impl Evaluation {
         let mut verdict = std::mem::take(&mut self.verdict);
         let held_out: Vec<&SplitScore> = self.splits.iter().filter(|split| split.split != IN_TRAINING).collect();
         let (judged, thin): (Vec<&SplitScore>, Vec<_>) =
-            held_out.iter().partition(|own| own.score.rows >= MIN_ROWS_OF_SPLIT);
+            held_out.iter().partition(|result| result.score.rows >= MIN_ROWS_OF_SPLIT);
         let rows = self.held_out.iter().filter(|(split, _)| *split != IN_TRAINING);
         match rows.map(|(_, location)| location.compact()).collect::<BTreeSet<_>>().len() {
             0 if self.is_stale => {}
@@ -34,8 +34,10 @@ impl Evaluation {
             }
             _ => {
                 let start = if self.is_stale { "Its errors are" } else { "Expect errors of" };
-                let errors: Vec<String> =
-                    judged.iter().map(|own| format!("{:.1}% {}", own.score.mean, self.region(own.split))).collect();
+                let errors: Vec<String> = judged
+                    .iter()
+                    .map(|result| format!("{:.1}% {}", result.score.mean, self.region(result.split)))
+                    .collect();
                 verdict.push(format!("{start} {}.", errors.join(", ")));
                 verdict
                     .extend((!thin.is_empty()).then(|| format!("Too few rows to judge: {}.", named(&thin, |_| true))));
@@ -67,14 +69,14 @@ impl Evaluation {
     fn concentration(&self) -> Option<String> {
         let (worst, mut parts) = (self.errors.worst.len(), Vec::new());
         for column in self.errors.by_column.iter().filter(|_| worst >= MIN_ROWS_TO_JUDGE) {
-            let rows: usize = column.values.iter().map(|own| own.rows).sum();
-            for own in &column.values {
-                let (share, of_all) = (own.worst as f64 / worst as f64, own.rows as f64 / rows as f64);
+            let rows: usize = column.values.iter().map(|value| value.rows).sum();
+            for value in &column.values {
+                let (share, of_all) = (value.worst as f64 / worst as f64, value.rows as f64 / rows as f64);
                 if share >= MIN_SHARE_OF_WORST && share >= MIN_LIFT * of_all {
-                    let count = if own.worst == worst { "all".to_owned() } else { own.worst.to_string() };
+                    let count = if value.worst == worst { "all".to_owned() } else { value.worst.to_string() };
                     parts.push(format!(
                         "{count} have {}={} (its mean error is {:.1}%)",
-                        column.column, own.value, own.mean
+                        column.column, value.value, value.mean
                     ));
                 }
             }
@@ -85,13 +87,14 @@ impl Evaluation {
 
 /// Each row counts once, whatever its split.
 fn weighted(splits: &[&SplitScore], figure: fn(&Score) -> f64) -> f64 {
-    let sum =
-        |value: &dyn Fn(&Score) -> f64| splits.iter().map(|own| own.score.rows as f64 * value(&own.score)).sum::<f64>();
+    let sum = |value: &dyn Fn(&Score) -> f64| {
+        splits.iter().map(|split| split.score.rows as f64 * value(&split.score)).sum::<f64>()
+    };
     sum(&figure) / sum(&|_| 1.0)
 }
 
 fn named(splits: &[&SplitScore], is: fn(&Score) -> bool) -> String {
-    splits.iter().filter(|own| is(&own.score)).map(|own| own.split).collect::<Vec<_>>().join(", ")
+    splits.iter().filter(|split| is(&split.score)).map(|split| split.split).collect::<Vec<_>>().join(", ")
 }
 
 fn honesty(splits: &[&SplitScore]) -> String {
@@ -103,7 +106,7 @@ fn honesty(splits: &[&SplitScore]) -> String {
 fn against_interpolation(splits: &[&SplitScore]) -> String {
     let beaten =
         named(splits, |score| score.interpolation.is_some_and(|error| error <= score.mean_beside_interpolation));
-    match (splits.iter().any(|own| own.score.interpolation.is_some()), beaten.is_empty()) {
+    match (splits.iter().any(|split| split.score.interpolation.is_some()), beaten.is_empty()) {
         (false, _) => "The model has no rows of its own, so there is no table to interpolate in.".to_owned(),
         (true, true) => {
             format!("It beats table interpolation {}.", if splits.len() > 1 { "on every split" } else { "there" })

@@ -34,7 +34,7 @@ impl Candidates {
 
 /// Whether candidates with the first key are meant for the sweep with the second.
 pub(super) fn belongs(candidates: &Key, measured: &Key) -> bool {
-    let agrees = |given: &str, own: &str| given.is_empty() || fold(given) == fold(own);
+    let agrees = |given: &str, actual: &str| given.is_empty() || fold(given) == fold(actual);
     candidates.op == measured.op
         && can_mean(&candidates.device, &measured.device)
         && agrees(&candidates.framework, &measured.framework)

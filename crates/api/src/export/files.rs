@@ -89,7 +89,8 @@ impl TableFile {
         let layout = TableLayout { unit: Some(Unit::Milliseconds), ..TableLayout::default() };
         let (old, new) = (Collection::of_table(&old, &layout)?, Collection::of_table(&new, &layout)?);
         for sweep in &old.sweeps {
-            let successors = new.sweeps.iter().filter(|own| own.key.op == sweep.key.op).map(Measured::of_sweep);
+            let successors =
+                new.sweeps.iter().filter(|successor| successor.key.op == sweep.key.op).map(Measured::of_sweep);
             if let Some(loss) = Measured::of_sweep(sweep).loss_to(&Vec::from_iter(successors)) {
                 return Ok(Some(Replacement::OfTable(loss)));
             }

@@ -173,7 +173,10 @@ fn cells_of(tables: &[Table], sweep: &Sweep, index: usize) -> Cells {
     let filled = cells.into_iter().filter(|(_, cell)| !cell.is_empty());
     // The loader's spellings would merge values that this sweep keeps apart.
     let is_kept_apart = |column: &str| {
-        sweep.workload.category_index(column).is_some_and(|own| sweep.spellings[own] != Spellings::of_column(column))
+        sweep
+            .workload
+            .category_index(column)
+            .is_some_and(|category| sweep.spellings[category] != Spellings::of_column(column))
     };
     let spell = |column: &str, cell: String| if is_kept_apart(column) { cell } else { spelling(column, &cell) };
     filled.map(|(column, cell)| (column.to_owned(), spell(column, cell))).collect()

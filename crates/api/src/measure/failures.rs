@@ -76,7 +76,9 @@ impl<'a> FailureRules<'a> {
 
     fn scopes(&self) -> Vec<Option<(usize, u16)>> {
         let mut scopes = vec![None];
-        for (category, values) in self.candidates.category_values.iter().enumerate().filter(|(_, own)| own.len() > 1) {
+        for (category, values) in
+            self.candidates.category_values.iter().enumerate().filter(|(_, values)| values.len() > 1)
+        {
             scopes.extend((0..values.len()).map(|code| Some((category, code as u16))));
         }
         scopes

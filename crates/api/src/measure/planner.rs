@@ -49,13 +49,13 @@ pub struct Round {
 
 impl Planner {
     /// `candidates` were read as unmeasured, from one table in memory.
-    pub fn new(trainer: &Trainer, mut candidates: Collection, donors: Option<&Models>) -> Result<Self, Error> {
+    pub fn new(mut candidates: Collection, donors: Option<&Models>) -> Result<Self, Error> {
         if candidates.sweeps.len() != 1 {
             return Err(Usage::SeveralSweeps(candidates.sweeps.iter().map(|sweep| sweep.key.id()).collect()).into());
         }
         let candidates = candidates.sweeps.remove(0);
         let rows = (0..candidates.rows.len()).map(|row| (table_row(&candidates, row), row)).collect();
-        Ok(Self { donors: donors_for(trainer, donors, &candidates.key)?, candidates, rows })
+        Ok(Self { donors: donors_for(donors, &candidates.key)?, candidates, rows })
     }
 
     /// For steps, `add_kernels` has warned already.
@@ -78,7 +78,10 @@ impl Planner {
         let mut round = Round::default();
         if let Some(model) = &model {
             let sample = open.iter().copied().step_by((open.len() / ERROR_SAMPLE) | 1).collect::<Vec<_>>();
-            let widths = self.predict(model, &sample).into_iter().map(|own| (own.high_ms / own.low_ms).ln() / 2.0);
+            let widths = self
+                .predict(model, &sample)
+                .into_iter()
+                .map(|prediction| (prediction.high_ms / prediction.low_ms).ln() / 2.0);
             round.expected_error = Some(mean(widths) / HALF_WIDTH_PER_ERROR).filter(|error| error.is_finite());
             for (&row, prediction) in succeeded.iter().zip(self.predict(model, &succeeded)) {
                 let is_far = prediction.high_ms > MIN_WILD_RATIO * prediction.latency_ms;
@@ -101,10 +104,10 @@ impl Planner {
     }
 
     fn sweep_rows(&self, history: &History) -> (Vec<usize>, Vec<usize>) {
-        let own = |row: &usize| self.rows.get(row).copied();
+        let row_at = |row: &usize| self.rows.get(row).copied();
         (
-            history.measured.iter().filter_map(|(row, _)| own(row)).collect(),
-            history.failed.iter().filter_map(own).collect(),
+            history.measured.iter().filter_map(|(row, _)| row_at(row)).collect(),
+            history.failed.iter().filter_map(row_at).collect(),
         )
     }
 
@@ -114,7 +117,7 @@ impl Planner {
             history.measured.iter().filter_map(|(row, ms)| Some((*self.rows.get(row)?, *ms))).collect();
         let mut sweep = self.candidates.subset(measured.iter().map(|&(row, _)| row));
         sweep.rows.iter_mut().zip(&measured).for_each(|(row, &(_, ms))| row.latency_ms = ms);
-        if sweep.configurations().len() < trainer.params().table.min_configurations {
+        if sweep.configurations().len() < kernelcast_trainer::MIN_CONFIGURATIONS {
             return Ok(None);
         }
         trainer.train(&sweep, &self.donors).map(Some).map_err(|error| Error::training(&sweep.key, error))
@@ -134,10 +137,12 @@ impl Planner {
         let rows: Vec<usize> =
             plan.rows.iter().filter(|&&index| index < open.len()).map(|&index| open[index]).collect();
         let mut next: Vec<_> = rows.iter().map(|&row| (table_row(&self.candidates, row), 0.0, f64::INFINITY)).collect();
-        for ((_, low, high), own) in next.iter_mut().zip(model.iter().flat_map(|model| self.predict(model, &rows))) {
+        for ((_, low, high), prediction) in
+            next.iter_mut().zip(model.iter().flat_map(|model| self.predict(model, &rows)))
+        {
             let reach = |ratio: f64| ratio.powf(WILD_HALF_WIDTHS).max(MIN_WILD_RATIO);
-            *low = own.latency_ms / reach(own.latency_ms / own.low_ms);
-            *high = own.latency_ms * reach(own.high_ms / own.latency_ms);
+            *low = prediction.latency_ms / reach(prediction.latency_ms / prediction.low_ms);
+            *high = prediction.latency_ms * reach(prediction.high_ms / prediction.latency_ms);
         }
         next
     }
@@ -153,10 +158,10 @@ impl Planner {
         let (mut specialised, mut predictions) = (HashMap::new(), Vec::new());
         for &row in rows {
             let variant = self.candidates.rows[row].variant as usize;
-            let own = specialised
+            let of_variant = specialised
                 .entry(variant)
                 .or_insert_with(|| model.specialise(model.encode(self.candidates.keys_of(variant))));
-            predictions.push(model.predict(own, self.candidates.sizes(row)));
+            predictions.push(model.predict(of_variant, self.candidates.sizes(row)));
         }
         predictions
     }

@@ -86,14 +86,14 @@ impl<'a> Router<'a> {
     }
 
     pub fn is_model_column(&self, column: &str) -> bool {
-        self.metadata.iter().any(|model| model.columns().any(|own| own == column))
+        self.metadata.iter().any(|model| model.columns().any(|name| name == column))
     }
 
     /// Calls the device's column `device`, in the table and among the overrides.
     fn standardise_names(&mut self) {
         let names: Vec<&str> = columns::DEVICE.into_iter().filter(|name| !self.is_model_column(name)).collect();
         let rename = |mut all: Vec<&mut String>| {
-            let position = names.iter().find_map(|name| all.iter().position(|own| own == name));
+            let position = names.iter().find_map(|name| all.iter().position(|header| header == name));
             position.map(|position| *all[position] = "device".to_owned()).is_some()
         };
         let overrides = &mut self.options.overrides;
@@ -208,7 +208,7 @@ impl<'a> Router<'a> {
         let mut sizes: Vec<&str> = query.size_columns.iter().map(|(_, name)| name.as_str()).collect();
         if let Model::Step(model) = &model {
             // Each row is turned into the model's own sizes, whatever its form.
-            let is_of_step = |column: &str| model.metadata.columns().any(|own| own == column);
+            let is_of_step = |column: &str| model.metadata.columns().any(|name| name == column);
             let overrides: Vec<_> = query.fixed.extract_if(.., |(column, _)| is_of_step(column)).collect();
             let has = |column: &str| sizes.contains(&column) || overrides.iter().any(|(name, _)| name == column);
             let unstated = UnstatedVariances::among(has);
@@ -236,8 +236,8 @@ impl<'a> Router<'a> {
 
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = Vec::new();
-        for (own, (column, value)) in self.overridden.iter().cloned() {
-            warnings.push(Warning::ColumnOverridden { column, value, own });
+        for (table_column, (column, value)) in self.overridden.iter().cloned() {
+            warnings.push(Warning::ColumnOverridden { column, value, table_column });
         }
         for (device, _) in self.options.sheets.iter().filter(|(device, _)| !self.zero_shot.has_device(device)) {
             warnings.push(Warning::UnusedSheet(device.clone()));

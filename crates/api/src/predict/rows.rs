@@ -52,8 +52,8 @@ impl<R: QueryRows> NamedRow<'_, R> {
 
 impl<R: QueryRows> Cells for NamedRow<'_, R> {
     fn text(&self, column: &str) -> Option<String> {
-        let own = || Some(self.table.text(self.row, self.index(column)?).into_owned());
-        self.overridden(column).cloned().or_else(own).filter(|cell| !is_blank(cell))
+        let from_table = || Some(self.table.text(self.row, self.index(column)?).into_owned());
+        self.overridden(column).cloned().or_else(from_table).filter(|cell| !is_blank(cell))
     }
 
     fn number(&self, column: &str) -> Option<f64> {

@@ -98,7 +98,7 @@ impl Cache {
     fn train(&self, listed: &Listed) -> Result<Vec<u8>, Error> {
         let (key, tables) = (&listed.metadata.key, self.tables()?);
         (self.options.tell)(Event::Training { id: &key.id(), rows: listed.metadata.rows });
-        let is_it = |own: &Key| (&own.device, &own.op) == (&key.device, &key.op);
+        let is_it = |other: &Key| (&other.device, &other.op) == (&key.device, &key.op);
         let sweep = tables.sweeps(&listed.table)?.into_iter().filter(|sweep| is_it(&sweep.key));
         let sweep = sweep.max_by_key(|sweep| sweep.rows.len());
         let mut sweep = sweep.ok_or_else(|| PublicError::TableChanged(listed.table.clone()))?;

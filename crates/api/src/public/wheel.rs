@@ -52,12 +52,12 @@ pub fn cached(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<P
     // With the lock, whatever is in there is a killed run's. Its pip may still be running, so this has its own folder.
     let downloads = folder.join("downloads");
     let _ = fs::remove_dir_all(&downloads);
-    let own = fs::create_dir_all(&downloads).and_then(|()| tempfile::tempdir_in(&downloads));
-    let own = own.map_err(PublicError::in_file(&downloads))?;
+    let scratch = fs::create_dir_all(&downloads).and_then(|()| tempfile::tempdir_in(&downloads));
+    let scratch = scratch.map_err(PublicError::in_file(&downloads))?;
     tell(Event::Fetching { wheel: NAME, bytes: BYTES, folder });
-    download(own.path(), python)?;
-    check(&own.path().join(NAME))?;
-    fs::rename(own.path().join(NAME), &wheel).map_err(PublicError::in_file(&wheel))?;
+    download(scratch.path(), python)?;
+    check(&scratch.path().join(NAME))?;
+    fs::rename(scratch.path().join(NAME), &wheel).map_err(PublicError::in_file(&wheel))?;
     Ok(wheel)
 }
 

@@ -29,7 +29,7 @@ pub fn add_kernels(
     settings: &[(String, String)],
     donors: Option<&Models>,
 ) -> Result<Vec<Warning>, Error> {
-    let given = |name: &str| settings.iter().find(|(own, _)| own == name).map(|(_, value)| value.clone());
+    let given = |name: &str| settings.iter().find(|(setting, _)| setting == name).map(|(_, value)| value.clone());
     let logs: Vec<&mut Sweep> = sweeps.iter_mut().filter(|sweep| sweep.is_log()).collect();
     if let Some((option, _)) = settings.first().filter(|_| logs.is_empty()) {
         return Err(Usage::OnlyForSteps(option.replace('_', "-")).into());

@@ -83,8 +83,11 @@ impl NamedColumns {
     /// Of the columns that an option took the place of, and of those that were only passed through.
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
         let repeated = self.overrides.iter().filter(|(name, _)| self.columns.iter().any(|(_, column)| column == name));
-        let overridden =
-            repeated.cloned().map(|(column, value)| Warning::ColumnOverridden { own: column.clone(), column, value });
+        let overridden = repeated.cloned().map(|(column, value)| Warning::ColumnOverridden {
+            table_column: column.clone(),
+            column,
+            value,
+        });
         overridden.chain((!self.unused.is_empty()).then(|| Warning::UnusedColumns(self.unused.clone())))
     }
 }

@@ -23,7 +23,7 @@ pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
     let read = |index: usize| read_sweeps(slice::from_ref(&paths[index]), &layout);
     let (first, second) = rayon::join(|| read(0), || read(1));
     let collections = [first?, second?];
-    collections.iter().for_each(|own| warn_of(&own.report));
+    collections.iter().for_each(|collection| warn_of(&collection.report));
 
     let sides = [0, 1].map(|index| Side { path: &paths[index], sweeps: &collections[index].sweeps });
     let options = CompareOptions { trainer: Some(&context.trainer), limit: arguments.fail_if_slower };
@@ -34,7 +34,7 @@ pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
         tell(format_args!("wrote {} pairs to {}", rows.len(), path.display()));
     }
     if let Some(path) = &arguments.report {
-        let messages: Vec<String> = collections.iter().flat_map(|own| own.report.messages()).collect();
+        let messages: Vec<String> = collections.iter().flat_map(|collection| collection.report.messages()).collect();
         Output::save(Some(path), report::of_comparison(&compared, &messages, &context.command).as_bytes())?;
         tell(format_args!("wrote {}", path.display()));
     }
@@ -57,22 +57,22 @@ pub fn run(arguments: &Compare, context: &Context) -> Result<Done, Failure> {
         }
     }
     printed?;
-    Ok(Done::wholly_if(collections.iter().all(|own| own.report.is_complete())))
+    Ok(Done::wholly_if(collections.iter().all(|collection| collection.report.is_complete())))
 }
 
 fn to_text(compared: &Compared) -> String {
     let (mut text, findings) = (compared.verdict() + "\n", compared.findings());
     for (kind, most) in FINDINGS_SHOWN {
-        let own: Vec<_> = findings.iter().filter(|(_, finding)| finding.kind == kind).collect();
-        if kind == Kind::Faster && !own.is_empty() {
+        let of_kind: Vec<_> = findings.iter().filter(|(_, finding)| finding.kind == kind).collect();
+        if kind == Kind::Faster && !of_kind.is_empty() {
             text += "Its largest gains:\n";
         }
-        for (comparison, finding) in own.iter().take(most) {
+        for (comparison, finding) in of_kind.iter().take(most) {
             let place = if compared.comparisons.len() > 1 { format!(" ({})", comparison.name) } else { String::new() };
             text += &format!("  {}{place}\n      {}\n", finding.headline(), finding.details());
         }
-        if own.len() > most {
-            text += &format!("  These are {most} of {}; --report and --json list all.\n", own.len());
+        if of_kind.len() > most {
+            text += &format!("  These are {most} of {}; --report and --json list all.\n", of_kind.len());
         }
     }
     text += "\n";
@@ -115,11 +115,18 @@ fn details(comparison: &Comparison) -> String {
         "each side's fastest kernel".to_owned(),
         comparison.summary(pairs.all.iter().filter(|pair| pair.is_best)),
     ));
-    groups.extend(comparison.by_category().into_iter().map(|(name, own)| (name, comparison.summary(own))));
+    groups.extend(comparison.by_category().into_iter().map(|(name, members)| (name, comparison.summary(members))));
     let is_a_part = |summary: &Summary| (1..pairs.all.len()).contains(&summary.configurations);
     let shown = groups.iter().enumerate().filter(|(index, (_, summary))| *index == 0 || is_a_part(summary));
-    let rows = shown.map(|(_, (name, own))| {
-        row![own.configurations, own.in_words(), own.second_faster, own.within_noise, own.first_faster, name]
+    let rows = shown.map(|(_, (name, summary))| {
+        row![
+            summary.configurations,
+            summary.in_words(),
+            summary.second_faster,
+            summary.within_noise,
+            summary.first_faster,
+            name
+        ]
     });
     text += &table("", row!["pairs", "the second is", "faster in", "tied in", "slower in", ""], rows);
 

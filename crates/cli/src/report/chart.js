@@ -46,7 +46,7 @@ function chart(name, options, readout, isScatter = false) {
   const words = html("p", { class: "readout", role: "status" });
   let [plot, index, series] = [null, 0, options.series.slice(1)];
   const size = () => ({ width: box.clientWidth || 600, height: box.clientWidth < 500 ? 260 : 340 });
-  const place = (own) => [plot.valToPos(plot.data[0][own], "x"), plot.valToPos(plot.data.slice(1).map((values) => values[own]).find(known), "y")];
+  const place = (point) => [plot.valToPos(plot.data[0][point], "x"), plot.valToPos(plot.data.slice(1).map((values) => values[point]).find(known), "y")];
   const moveTo = (wanted) => {
     const target = Math.max(0, Math.min(wanted, plot.data[0].length - 1));
     const [left, top] = place(target);
@@ -56,8 +56,8 @@ function chart(name, options, readout, isScatter = false) {
   let nearest = null;
   const snap = (_, left, top) => {
     if (left < 0) return [left, top];
-    const distances = plot.data[0].map((_, own) => Math.hypot(...place(own).map((at, axis) => at - [left, top][axis])));
-    nearest = distances.reduce((best, distance, own) => (distance < distances[best] ? own : best), 0);
+    const distances = plot.data[0].map((_, point) => Math.hypot(...place(point).map((at, axis) => at - [left, top][axis])));
+    nearest = distances.reduce((best, distance, point) => (distance < distances[best] ? point : best), 0);
     return place(nearest);
   };
   const follow = ({ cursor }) => known(cursor.idx) && box.matches(":hover") && words.replaceChildren(readout((index = isScatter ? nearest : cursor.idx)));

@@ -11,9 +11,9 @@ function findingsPanel() {
 }
 
 function pairsPanel({ series }) {
-  const points = series.flatMap(({ points }, own) => points.map(([first, second, shape, kernel, interval]) => ({ first, second, shape, kernel, interval, own })));
+  const points = series.flatMap(({ points }, seriesIndex) => points.map(([first, second, shape, kernel, interval]) => ({ first, second, shape, kernel, interval, seriesIndex })));
   points.sort((a, b) => a.first - b.first);
-  const ratios = series.map((_, own) => points.map((point) => (point.own === own ? point.second / point.first : null)));
+  const ratios = series.map((_, seriesIndex) => points.map((point) => (point.seriesIndex === seriesIndex ? point.second / point.first : null)));
   const readout = (index) => {
     const { first, second, shape, kernel, interval } = points[index];
     const predicted = interval && `; one side is predicted, and the ratio is ${interval.map((end) => end.toFixed(2)).join(" to ")}`;
@@ -26,7 +26,7 @@ function pairsPanel({ series }) {
     axes: [logAxis("The first's latency (ms)"), logAxis("Second over first", (ratio) => `${Number(ratio.toPrecision(3))}×`)],
   };
   const plot = chart("Each pair's ratio against its latency", options, readout, true);
-  const worst = points.reduce((best, own, index) => (own.second / own.first > points[best].second / points[best].first ? index : best), 0);
+  const worst = points.reduce((best, point, index) => (point.second / point.first > points[best].second / points[best].first ? index : best), 0);
   plot.show([points.map(({ first }) => first), ...ratios, points.map(() => 1)], worst);
   const total = series.reduce((sum, { pairs }) => sum + pairs, 0);
   const sample = total > points.length ? ` It shows ${count(points.length)} of the ${count(total)} pairs, with more of those in small findings.` : "";

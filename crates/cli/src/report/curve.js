@@ -7,17 +7,17 @@ const asPoint = ([size, ms, low, high, basis, distance, noteIndex, measured, fit
 function targetPanel(target, index) {
   const place = html("div", {});
   const columns = [
-    ["Configuration", (own) => own.configuration, "long"],
-    ["Latency (ms)", (own) => html("strong", {}, digits(own.predicted_latency))],
-    ["90% interval", (own) => `${digits(own.latency_low)} to ${digits(own.latency_high)}`],
-    ["Past the data", (own) => (own.distance > 1 ? `${own.distance}×` : "inside")],
-    ["Error to expect", (own) => html("span", { title: own.note }, own.verdict), "text"],
+    ["Configuration", (answer) => answer.configuration, "long"],
+    ["Latency (ms)", (answer) => html("strong", {}, digits(answer.predicted_latency))],
+    ["90% interval", (answer) => `${digits(answer.latency_low)} to ${digits(answer.latency_high)}`],
+    ["Past the data", (answer) => (answer.distance > 1 ? `${answer.distance}×` : "inside")],
+    ["Error to expect", (answer) => html("span", { title: answer.note }, answer.verdict), "text"],
   ];
   const filter = html("input", { type: "search", placeholder: `Find, as in: ${target.answers.at(-1).configuration.split(" ")[0]}`, "aria-label": `Find a configuration at ${target.target}` });
   const list = () => {
     // A word with an equals sign must match whole, or batch_size=1 would find batch_size=16.
     const has = (text, word) => (word.includes("=") ? `${text} `.includes(`${word} `) : text.includes(word));
-    const found = target.answers.filter((own) => searchWords(filter).every((word) => has(own.configuration.toLowerCase(), word)));
+    const found = target.answers.filter((answer) => searchWords(filter).every((word) => has(answer.configuration.toLowerCase(), word)));
     found.sort((a, b) => a.distance - b.distance);
     place.replaceChildren(found.length ? cutTable(found, columns) : note(`Nothing matches, of ${count(target.answers.length)} configurations.`));
   };
@@ -32,12 +32,12 @@ function curvePanel(scores, { columns, curves, notes }) {
   const asked = curves.find(({ targets }) => targets.length > 0);
   let [points, drawn, marked] = [[], [], []];
   const readout = (index) => {
-    const own = drawn[index];
-    const parts = [own.distance > 1 ? `${own.basis}, ${own.distance}× past the data` : own.basis, notes[own.noteIndex]];
-    if (own.measured && own.measured !== own.ms) parts.push(`the table has ${digits(own.measured)} ms`);
+    const point = drawn[index];
+    const parts = [point.distance > 1 ? `${point.basis}, ${point.distance}× past the data` : point.basis, notes[point.noteIndex]];
+    if (point.measured && point.measured !== point.ms) parts.push(`the table has ${digits(point.measured)} ms`);
     if (marked[index]) parts.push("a target");
-    if (own.fit) parts.push(`the held-out fit gave ${digits(own.fit)} ms`);
-    return html("span", {}, html("strong", {}, `${sizeAxis}=${own.size}: ${digits(own.ms)} ms`), `, within ${digits(own.low)} to ${digits(own.high)}; ${parts.filter(Boolean).join("; ")}`);
+    if (point.fit) parts.push(`the held-out fit gave ${digits(point.fit)} ms`);
+    return html("span", {}, html("strong", {}, `${sizeAxis}=${point.size}: ${digits(point.ms)} ms`), `, within ${digits(point.low)} to ${digits(point.high)}; ${parts.filter(Boolean).join("; ")}`);
   };
   const hasFits = curves.some((curve) => curve.points.some((point) => asPoint(point).fit));
   const edge = { stroke: "transparent", width: 0, points: { show: false } };
@@ -62,7 +62,7 @@ function curvePanel(scores, { columns, curves, notes }) {
 
   /** The curve with this value that differs least from the one on show. */
   function nearest(column, code) {
-    const distance = ({ codes }) => codes.reduce((sum, own, index) => sum + (own !== menus[index].select.selectedIndex) * (1000 + Math.abs(own - menus[index].select.selectedIndex)), 0);
+    const distance = ({ codes }) => codes.reduce((sum, code, index) => sum + (code !== menus[index].select.selectedIndex) * (1000 + Math.abs(code - menus[index].select.selectedIndex)), 0);
     return curves.filter(({ codes }) => codes[column] === code).reduce((best, curve) => (distance(curve) < distance(best) ? curve : best));
   }
 
@@ -72,16 +72,16 @@ function curvePanel(scores, { columns, curves, notes }) {
     points = curve.points.map(asPoint);
     // A log axis has no place for a size of 0. The table below has it.
     drawn = points.filter(({ size }) => size > 0);
-    const values = ["size", "ms", "high", "low", "fit", "measured"].map((field) => drawn.map((own) => own[field]));
-    marked = drawn.map((own) => (curve.targets.includes(own.size) ? own.ms : null));
+    const values = ["size", "ms", "high", "low", "fit", "measured"].map((field) => drawn.map((point) => point[field]));
+    marked = drawn.map((point) => (curve.targets.includes(point.size) ? point.ms : null));
     plot.show([...values, marked], marked.some(known) ? marked.findIndex(known) : drawn.length - 1);
     numbers.replaceChildren(table(points, [
-      [sizeAxis, (own) => own.size],
-      ["Latency (ms)", (own) => digits(own.ms)],
-      ["90% interval", (own) => `${digits(own.low)} to ${digits(own.high)}`],
-      ["In the table", (own) => digits(own.measured)],
-      ["Basis", (own) => own.basis, "text"],
-      ["Note", (own) => notes[own.noteIndex], "long"],
+      [sizeAxis, (point) => point.size],
+      ["Latency (ms)", (point) => digits(point.ms)],
+      ["90% interval", (point) => `${digits(point.low)} to ${digits(point.high)}`],
+      ["In the table", (point) => digits(point.measured)],
+      ["Basis", (point) => point.basis, "text"],
+      ["Note", (point) => notes[point.noteIndex], "long"],
     ]));
   }
 

@@ -61,10 +61,10 @@ function mapPanel({ size_axis: sizeAxis, is_stale: isStale, errors: { by_column:
   const bands = columns.at(-1).values.map(({ value }) => value.replace(/\d+(\.\d+)?/g, (number) => sizeLabel(Number(number))));
   const line = ({ value, rows, mean, worst, along_axis: cells }, name = value) => html("tr", {}, html("th", { scope: "row" }, name || "(empty)"), mapCell([rows, mean, worst]), cells.map(mapCell));
   const heading = (name) => html("tr", { class: "group" }, html("th", { scope: "col" }, name), html("th", { scope: "col" }, "all"), bands.map((band) => html("th", { scope: "col" }, band)));
-  const groups = columns.slice(0, -1).map(({ column, values }) => html("tbody", {}, heading(column), values.map((own) => line(own))));
+  const groups = columns.slice(0, -1).map(({ column, values }) => html("tbody", {}, heading(column), values.map((value) => line(value))));
   const along = columns.at(-1).values;
-  const rows = along.reduce((sum, own) => sum + own.rows, 0);
-  const overall = { rows, mean: along.reduce((sum, own) => sum + own.rows * own.mean, 0) / rows, worst: worst.length, along_axis: along.map((own) => [own.rows, own.mean, own.worst]) };
+  const rows = along.reduce((sum, band) => sum + band.rows, 0);
+  const overall = { rows, mean: along.reduce((sum, band) => sum + band.rows * band.mean, 0) / rows, worst: worst.length, along_axis: along.map((band) => [band.rows, band.mean, band.worst]) };
   const map = html("div", { class: "scroll", tabindex: 0 }, html("table", { class: "map" }, html("tbody", {}, heading(`${sizeAxis} →`), line(overall, "all rows")), groups));
   const hint = note(`The mean error in percent of the ${scoredRows(isStale)}, by each column's values and by ${sizeAxis}. A ● marks cells with some of the ${worst.length} worst rows, and counts them.`);
   return panel("map", "Where the error is", hint, map);
@@ -84,7 +84,7 @@ function worstPanel({ is_stale: isStale, errors: { worst } }) {
 function overTimePanel({ phases }) {
   const data = uPlot.join(phases.map(({ over_time: own }) => [own.map(({ step }) => step), own.map(({ bias }) => bias)]));
   const readout = (index) => {
-    const parts = phases.flatMap(({ phase, over_time: own }) => own.filter(({ step }) => step === data[0][index]).map(({ bias, mean }) => `${phase}: typically ${percent(bias)} off, with a mean error of ${percent(mean)}`));
+    const parts = phases.flatMap(({ phase, over_time: stretches }) => stretches.filter(({ step }) => step === data[0][index]).map(({ bias, mean }) => `${phase}: typically ${percent(bias)} off, with a mean error of ${percent(mean)}`));
     return `Around step ${count(data[0][index])}, ${parts.join("; ")}`;
   };
   const series = [{}, ...phases.map(({ phase }, index) => line(phase, ["blue", "amber"][index], { points: { show: true, size: 4 } }))];

@@ -13,7 +13,7 @@ function svg(tag, attributes, ...children) {
 /** Round values from 0 to past `most`. */
 function roundTicks(most, room) {
   const power = 10 ** Math.floor(Math.log10(most / room));
-  const stride = [1, 2, 5, 10].map((multiple) => multiple * power).find((own) => most / own <= room);
+  const stride = [1, 2, 5, 10].map((multiple) => multiple * power).find((step) => most / step <= room);
   return Array.from({ length: Math.ceil(most / stride) + 1 }, (_, index) => Number((index * stride).toPrecision(6)));
 }
 

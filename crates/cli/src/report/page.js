@@ -95,7 +95,7 @@ function startPage({ describe, draw, orders = [] }) {
     const chosen = links[Number(choices().get("entry"))] ?? links[0];
     dispatchEvent(new Event("leave"));
     byId("chosen").replaceChildren(html("div", {}, chosen ? draw(chosen.entry, parsed(`data-${chosen.index}`)) : []));
-    for (const own of links) own.link.setAttribute("aria-current", own === chosen);
+    for (const section of links) section.link.setAttribute("aria-current", section === chosen);
     return chosen;
   };
   const sort = (index) => {

@@ -192,7 +192,7 @@ fn kernel_terms(batch: &Batch, kernels: &KernelTimes) -> Vec<(Work, Certainty)> 
         terms.push((Work::steps(group, sum(&|table| table.group == group), 1.0), certainty));
     }
     let [decode_ms, prefill_ms] =
-        [Arguments::Decodes, Arguments::Prefills].map(|own| sum(&|table| table.arguments == own));
+        [Arguments::Decodes, Arguments::Prefills].map(|arguments| sum(&|table| table.arguments == arguments));
     let cached_share = &batch.prefill_cached / (&batch.prefill_cached + 0.5 * &batch.prefill_tokens).max(1.0);
     let uneven_ms = sum_at(&batch.unevenness, &|table| table.arguments == Arguments::Decodes);
     let exposed_share = 1.0 - (1.0 - UNEVEN_SHARE_BESIDE_PREFILLS) * batch.prefills.above(0.0);

@@ -48,7 +48,7 @@ impl UserFormula {
     }
 
     pub fn counts(&self, unit: Unit) -> bool {
-        self.terms.iter().any(|(own, _)| *own == unit)
+        self.terms.iter().any(|(term_unit, _)| *term_unit == unit)
     }
 
     /// The generic op's columns, with these terms in one stage.

@@ -63,23 +63,23 @@ impl Step {
 
     pub fn sums(&self) -> Sums {
         let mut sums = Sums::default();
-        for own in &self.prefills {
-            sums.prefills += own.count;
-            sums.prefill_tokens += own.count * own.new;
-            sums.prefill_cached += own.count * own.cached;
-            sums.prefill_pairs += own.pairs(f64::INFINITY);
+        for prefill in &self.prefills {
+            sums.prefills += prefill.count;
+            sums.prefill_tokens += prefill.count * prefill.new;
+            sums.prefill_cached += prefill.count * prefill.cached;
+            sums.prefill_pairs += prefill.pairs(f64::INFINITY);
         }
-        for own in &self.decodes {
-            sums.decodes += own.count;
-            sums.decode_cached += own.count * own.cached;
+        for decode in &self.decodes {
+            sums.decodes += decode.count;
+            sums.decode_cached += decode.count * decode.cached;
         }
-        for own in &self.prefills {
+        for prefill in &self.prefills {
             let mean = (sums.prefill_tokens + sums.prefill_cached) / sums.prefills;
-            sums.prefill_variance += own.count * (own.new + own.cached - mean).powi(2) / sums.prefills;
+            sums.prefill_variance += prefill.count * (prefill.new + prefill.cached - mean).powi(2) / sums.prefills;
         }
-        for own in &self.decodes {
+        for decode in &self.decodes {
             let mean = sums.decode_cached / sums.decodes;
-            sums.decode_variance += own.count * (own.cached - mean).powi(2) / sums.decodes;
+            sums.decode_variance += decode.count * (decode.cached - mean).powi(2) / sums.decodes;
         }
         for count in
             [&mut sums.prefill_tokens, &mut sums.prefill_cached, &mut sums.prefill_pairs, &mut sums.decode_cached]
@@ -159,8 +159,9 @@ mod tests {
             }
             let (sums, again) = (step.sums(), Step::with_sums(&step.sums()).sums());
             assert!((again.decode_variance - sums.decode_variance).abs() < 0.01, "{step:?}");
-            let counts =
-                |own: Sums| [own.prefills, own.prefill_tokens, own.prefill_cached, own.decodes, own.decode_cached];
+            let counts = |sums: Sums| {
+                [sums.prefills, sums.prefill_tokens, sums.prefill_cached, sums.decodes, sums.decode_cached]
+            };
             assert_eq!(counts(again), counts(sums));
         }
     }

@@ -68,7 +68,7 @@ pub fn all() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn describes_a_step(column: &str) -> bool {
-    all().any(|own| own == column)
+    all().any(|name| name == column)
 }
 
 /// Whether only a table of steps has this column.
@@ -172,7 +172,7 @@ impl Step {
                 ..Self::with_sums(&read_numbers(row, PromptVariance::default())?)
             },
         };
-        check_batch_size(row, step.prefills.iter().chain(&step.decodes).map(|own| own.count).sum()).map(|()| step)
+        check_batch_size(row, step.prefills.iter().chain(&step.decodes).map(|group| group.count).sum()).map(|()| step)
     }
 
     /// Lists of requests say the most, so they are taken where a row has sums too.

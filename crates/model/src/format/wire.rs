@@ -80,7 +80,7 @@ macro_rules! unchanged {
         }
     )*};
 }
-unchanged!(bool, u8, u16, u32, u64, f32, f64, String, [f32; 4], [f64; 4]);
+unchanged!(bool, u8, u16, u32, u64, f32, f64, String, [f64; 4]);
 
 impl<T: Wire> Wire for Vec<T> {
     type Runtime = Vec<T::Runtime>;

@@ -78,7 +78,7 @@ impl ResidualModels {
         let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
         for (network, bias) in self.networks.iter().zip(&compiled.biases) {
             for (lane, sum) in networks.iter_mut().enumerate() {
-                let inputs = rows.scaled[..self.scaled_features.len()].iter().map(|own| own[lane]).enumerate();
+                let inputs = rows.scaled[..self.scaled_features.len()].iter().map(|by_lane| by_lane[lane]).enumerate();
                 *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, inputs, simd);
             }
         }

@@ -54,19 +54,19 @@ impl Inputs {
         // The raw 0 scales to a constant of any value.
         let constant = |value: f32| (0, -value, 1.0);
         let (mut derived, mut others, mut columns) = (Vec::new(), Vec::new(), Vec::new());
-        for own in features {
-            if let Some(value) = fixed_value(own.feature, workload, program, fixed) {
-                columns.push(constant(own.scaled(log_feature(value))));
+        for feature in features {
+            if let Some(value) = fixed_value(feature.feature, workload, program, fixed) {
+                columns.push(constant(feature.scaled(log_feature(value))));
                 continue;
             }
-            let raw = match own.feature {
+            let raw = match feature.feature {
                 Feature::Share(term) => SHARES + usize::from(term),
                 Feature::LogDerived(index) => {
                     DERIVED + position_or_push(&mut derived, workload.derived_features[usize::from(index)])
                 }
                 other => OTHERS + position_or_push(&mut others, other),
             };
-            columns.push((raw as u8, own.low, own.scale));
+            columns.push((raw as u8, feature.low, feature.scale));
         }
         derived.resize(derived.len().next_multiple_of(GROUP), 0);
         columns.extend(one_hot.iter().map(|&value| constant(value)));
@@ -92,9 +92,9 @@ impl Inputs {
         context: &FeatureContext<N>,
     ) -> FeatureRows<N> {
         let mut rows = FeatureRows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
-        for (index, (own, scaled)) in features.iter().zip(&mut rows.scaled).enumerate() {
-            let raw = own.feature.read(context);
-            *scaled = lanes!(i => own.scaled(raw[i]));
+        for (index, (feature, scaled)) in features.iter().zip(&mut rows.scaled).enumerate() {
+            let raw = feature.feature.read(context);
+            *scaled = lanes!(i => feature.scaled(raw[i]));
             for (bins, bin) in rows.bins.iter_mut().zip::<[i8; N]>(lanes!(i => bin(scaled[i]))) {
                 bins[index] = bin;
             }

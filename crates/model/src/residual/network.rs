@@ -41,9 +41,9 @@ impl Network {
     #[inline(always)]
     pub(crate) fn predict(&self, folded_bias: &Weights, inputs: impl Iterator<Item = (usize, f32)>, simd: Simd) -> f32 {
         if self.is_narrow() {
-            with_kernels!(simd, own => self.forward::<{ NARROW / CHUNK }, _>(folded_bias, inputs, own))
+            with_kernels!(simd, kernels => self.forward::<{ NARROW / CHUNK }, _>(folded_bias, inputs, kernels))
         } else {
-            with_kernels!(simd, own => self.forward::<{ WIDE / CHUNK }, _>(folded_bias, inputs, own))
+            with_kernels!(simd, kernels => self.forward::<{ WIDE / CHUNK }, _>(folded_bias, inputs, kernels))
         }
     }
 

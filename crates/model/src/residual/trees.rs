@@ -35,10 +35,10 @@ impl ObliviousEnsemble {
         for (blocks, by_block) in self.blocks.chunks(BLOCKS_AT_ONCE).zip(by_block.chunks(BLOCKS_AT_ONCE)) {
             let mut reached = [[0; TREES_PER_BLOCK]; BLOCKS_AT_ONCE];
             for (reached, block) in reached.iter_mut().zip(blocks) {
-                *reached = with_kernels!(simd, own => own.leaves(block, bins));
+                *reached = with_kernels!(simd, kernels => kernels.leaves(block, bins));
             }
             for (trees, reached) in by_block.iter().zip(&reached) {
-                sum = sum.wrapping_add(with_kernels!(simd, own => own.add_leaves(trees, reached)));
+                sum = sum.wrapping_add(with_kernels!(simd, kernels => kernels.add_leaves(trees, reached)));
             }
         }
         sum as f32 * self.leaf_scale

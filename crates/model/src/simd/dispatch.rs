@@ -40,18 +40,18 @@ impl Simd {
         match self {
             Self::Portable => work(Self::Portable),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(own) => own.vectorize(
+            Self::Avx2(avx2) => avx2.vectorize(
                 #[inline(always)]
-                move || work(Self::Avx2(own)),
+                move || work(Self::Avx2(avx2)),
             ),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512(own) => own.run(
+            Self::Avx512(avx512) => avx512.run(
                 #[inline(always)]
-                move || work(Self::Avx512(own)),
+                move || work(Self::Avx512(avx512)),
             ),
             // Every ARM build has NEON on already.
             #[cfg(target_arch = "aarch64")]
-            Self::Neon(own) => work(Self::Neon(own)),
+            Self::Neon(neon) => work(Self::Neon(neon)),
         }
     }
 }

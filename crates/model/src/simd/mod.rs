@@ -30,24 +30,24 @@ pub(crate) use lanes;
 /// One query's sizes, and then zeros.
 #[inline(always)]
 pub fn sizes_in_lane<const N: usize>(sizes: &[[f64; N]], lane: usize) -> [f64; MAX_SIZES] {
-    std::array::from_fn(|size| sizes.get(size).map_or(0.0, |own| own[lane]))
+    std::array::from_fn(|size| sizes.get(size).map_or(0.0, |by_lane| by_lane[lane]))
 }
 
 /// Evaluates `$body` with `$own` as the instruction set's [`Kernels`](kernels::Kernels). Inside `run` the
 /// variant is a constant, so this match costs nothing.
 macro_rules! with_kernels {
-    ($simd:expr, $own:ident => $body:expr) => {
+    ($simd:expr, $kernels:ident => $body:expr) => {
         match $simd {
             Simd::Portable => {
-                let $own = $crate::simd::Portable;
+                let $kernels = $crate::simd::Portable;
                 $body
             }
             #[cfg(target_arch = "x86_64")]
-            Simd::Avx2($own) => $body,
+            Simd::Avx2($kernels) => $body,
             #[cfg(target_arch = "x86_64")]
-            Simd::Avx512($own) => $body,
+            Simd::Avx512($kernels) => $body,
             #[cfg(target_arch = "aarch64")]
-            Simd::Neon($own) => $body,
+            Simd::Neon($kernels) => $body,
         }
     };
 }

@@ -113,14 +113,14 @@ impl Kinds {
 
     fn node(&mut self, answer: &Result<Answer, QueryError>) -> Node {
         let Ok(answer) = answer else { return Node { numbers: [1.0; 4], kind: Node::NO_KIND } };
-        let is_alike = |own: &Answer| own.regime == answer.regime && own.kind() == answer.kind();
+        let is_alike = |other: &Answer| other.regime == answer.regime && other.kind() == answer.kind();
         let kind = self.0.iter().position(is_alike).unwrap_or(self.0.len());
         if kind == self.0.len() {
             self.0.push(*answer);
         }
         let kind = u16::try_from(kind).unwrap_or(Node::NO_KIND);
         Node {
-            numbers: [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance].map(|own| own as f32),
+            numbers: [answer.latency_ms, answer.low_ms, answer.high_ms, answer.distance].map(|number| number as f32),
             kind,
         }
     }
@@ -134,10 +134,10 @@ impl Grid {
         let mut offsets: Vec<Vec<Option<usize>>> = Vec::new();
         for (index, axis) in grid.axes.iter().enumerate() {
             let find = |tick: &f64| {
-                earlier.and_then(|own| {
+                earlier.and_then(|table| {
                     Some(
-                        own.axes[index].fine.binary_search_by(|other| other.total_cmp(tick)).ok()?
-                            * own.strides()[index],
+                        table.axes[index].fine.binary_search_by(|other| other.total_cmp(tick)).ok()?
+                            * table.strides()[index],
                     )
                 })
             };
@@ -145,7 +145,7 @@ impl Grid {
         }
         let (mut missing, mut sizes) = (Vec::new(), Vec::new());
         for (node, ticks) in grid.positions().enumerate() {
-            let known: Option<usize> = offsets.iter().zip(ticks).map(|(own, tick)| own[tick]).sum();
+            let known: Option<usize> = offsets.iter().zip(ticks).map(|(by_tick, tick)| by_tick[tick]).sum();
             if let Some((earlier, index)) = earlier.zip(known) {
                 grid.nodes[node] = earlier.nodes[index];
             } else {
@@ -166,19 +166,19 @@ impl Grid {
     /// Each node's tick on each axis.
     fn positions(&self) -> impl Iterator<Item = [usize; MAX_AXES]> + use<> {
         let [x, y, z]: [usize; MAX_AXES] =
-            std::array::from_fn(|axis| self.axes.get(axis).map_or(1, |own| own.fine.len()));
+            std::array::from_fn(|axis| self.axes.get(axis).map_or(1, |axis| axis.fine.len()));
         (0..x).flat_map(move |a| (0..y).flat_map(move |b| (0..z).map(move |c| [a, b, c])))
     }
 
     /// How far a node is from the line between its two neighbours on an axis. Infinite if they differ in kind.
     fn deviation(&self, node: usize, stride: usize, ticks: &[f64]) -> f32 {
-        let (own, below, above) = (&self.nodes[node], &self.nodes[node - stride], &self.nodes[node + stride]);
-        if below.kind != own.kind || above.kind != own.kind {
+        let (middle, below, above) = (&self.nodes[node], &self.nodes[node - stride], &self.nodes[node + stride]);
+        if below.kind != middle.kind || above.kind != middle.kind {
             return f32::INFINITY;
         }
         let share = ((ticks[1] - ticks[0]) / (ticks[2] - ticks[0])) as f32;
         let off = |index: usize| {
-            ((below.numbers[index] * (1.0 - share) + above.numbers[index] * share) / own.numbers[index] - 1.0).abs()
+            ((below.numbers[index] * (1.0 - share) + above.numbers[index] * share) / middle.numbers[index] - 1.0).abs()
         };
         off(0).max(off(1).max(off(2)).max(off(3)) / SLACK_OF_OTHERS)
     }
@@ -187,10 +187,10 @@ impl Grid {
     fn each_check(&self, mut visit: impl FnMut(usize, usize, usize, f32)) {
         let strides = self.strides();
         for (node, ticks) in self.positions().enumerate() {
-            for (axis, (own, tick)) in
-                self.axes.iter().zip(ticks).enumerate().filter(|(_, (own, tick))| own.is_halfway[*tick])
+            for (axis, (table_axis, tick)) in
+                self.axes.iter().zip(ticks).enumerate().filter(|(_, (axis, tick))| axis.is_halfway[*tick])
             {
-                visit(node, axis, tick, self.deviation(node, strides[axis], &own.fine[tick - 1..]));
+                visit(node, axis, tick, self.deviation(node, strides[axis], &table_axis.fine[tick - 1..]));
             }
         }
     }
@@ -198,7 +198,7 @@ impl Grid {
     /// Splits the intervals that are furthest off first. `None` if none needs it, or there is no room.
     fn refined(&self, budget: usize) -> Option<Vec<Ticks>> {
         let mut sums: Vec<Vec<f32>> = self.axes.iter().map(|axis| vec![0.0; axis.fine.len()]).collect();
-        self.each_check(|_, axis, tick, own| sums[axis][tick] += own.min(MAX_DEVIATION));
+        self.each_check(|_, axis, tick, deviation| sums[axis][tick] += deviation.min(MAX_DEVIATION));
         let mut wanted = Vec::new();
         for (axis, sums) in sums.iter().enumerate() {
             let means = sums.iter().map(|sum| sum * sums.len() as f32 / self.nodes.len() as f32);

@@ -56,7 +56,7 @@ fn bucket(size: f64) -> usize {
 impl Axis {
     pub fn new(ticks: Vec<f64>, values: Values, stride: usize) -> Self {
         let (low, high) = (ticks[0], ticks[ticks.len() - 1]);
-        let first_tick = |own: usize| ticks.partition_point(|&tick| bucket(tick) < own).saturating_sub(1) as u32;
+        let first_tick = |wanted: usize| ticks.partition_point(|&tick| bucket(tick) < wanted).saturating_sub(1) as u32;
         Self { first_ticks: (bucket(low)..=bucket(high)).map(first_tick).collect(), ticks, low, high, values, stride }
     }
 

@@ -38,10 +38,11 @@ impl Span {
         let mut high = REACH[usize::from(!is_axis)] * measured[measured.len() - 1].max(1.0);
         let low = if size.whole { f64::from(u8::from(size.zero == Zero::Impossible)) } else { measured[0] };
 
-        let derived = model.mean.residual.scaled_features.iter().filter_map(|own| match own.feature {
-            Feature::LogDerived(index) => Some(usize::from(index)),
-            _ => None,
-        });
+        let derived =
+            model.mean.residual.scaled_features.iter().filter_map(|scaled_feature| match scaled_feature.feature {
+                Feature::LogDerived(index) => Some(usize::from(index)),
+                _ => None,
+            });
         let (Tiling { widths, alignment }, mut edges) = (workload.tiling(index, derived), Vec::new());
         // Where the kernel itself changes at each edge, that never fades.
         let edges_last = is_axis && workload.tile > 0.0;
@@ -59,7 +60,7 @@ impl Span {
         }
         let values = if size.whole { Values::Whole } else { Values::Real };
         let asked = |value: f64| values.floor(scale * value + offset).max(0.0);
-        let [points, edges] = [measured, edges].map(|own| own.into_iter().map(asked).collect());
+        let [points, edges] = [measured, edges].map(|values| values.into_iter().map(asked).collect());
         let is_usable = move |width: &f64| {
             size.whole && [scale, offset] == [1.0, 0.0] && (2.0..high / 2.0).contains(width) && width.fract() == 0.0
         };

@@ -56,11 +56,11 @@ impl Values {
 #[test]
 fn neighbours_are_those_of_a_plain_search() {
     for values in [Values::Whole, Values::MultiplesOf(8.0), Values::NoMultiplesOf(8.0), Values::NoMultiplesOf(2.0)] {
-        let all = || (-20..60).map(f64::from).filter(|&own| values.contains(own));
+        let all = || (-20..60).map(f64::from).filter(|&power| values.contains(power));
         for value in (0..40).map(f64::from) {
-            assert_eq!(Some(values.floor(value + 0.5)), all().rfind(|&own| own <= value));
-            assert_eq!(Some(values.below(value)), all().rfind(|&own| own < value));
-            assert_eq!(Some(values.above(value)), all().find(|&own| own > value));
+            assert_eq!(Some(values.floor(value + 0.5)), all().rfind(|&power| power <= value));
+            assert_eq!(Some(values.below(value)), all().rfind(|&power| power < value));
+            assert_eq!(Some(values.above(value)), all().find(|&power| power > value));
         }
     }
 }

@@ -20,7 +20,7 @@ Configuration = dict[str, Any]
 def configurations(candidates: Any) -> list[Configuration]:
     """The rows of a frame or of a list of dicts, or every combination of a dict's values."""
     if isinstance(candidates, Mapping):
-        lists = [values(own) for own in candidates.values()]
+        lists = [values(listed) for listed in candidates.values()]
         if math.prod(map(len, lists)) > MAX_COMBINATIONS:
             raise KernelcastError(f"these lists make over {MAX_COMBINATIONS} combinations; give a frame of fewer")
         rows = [dict(zip(candidates, row)) for row in itertools.product(*lists)]
@@ -59,12 +59,12 @@ def identity(cells: Iterable[Any]) -> tuple[float | str, ...]:
 def caller(bench: Callable[..., Any], columns: Iterable[str]) -> Callable[[Configuration], Any]:
     """Passes the columns that `bench` names as keywords. If it has one parameter that is no column, that gets them all."""
     parameters, columns = signature(bench).parameters.values(), list(columns)
-    named = [own for own in parameters if own.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
-    missing = [own.name for own in named if own.default is Parameter.empty and own.name not in columns]
-    if len(missing) == 1 and not any(own.name in columns for own in named):
+    named = [parameter for parameter in parameters if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
+    missing = [parameter.name for parameter in named if parameter.default is Parameter.empty and parameter.name not in columns]
+    if len(missing) == 1 and not any(parameter.name in columns for parameter in named):
         return lambda configuration: bench(dict(configuration))
     if missing:
         raise KernelcastError(f"the benchmark needs {', '.join(missing)}, and the candidates have {', '.join(columns)}")
-    if not any(own.kind is Parameter.VAR_KEYWORD for own in parameters):
-        columns = [own.name for own in named if own.name in columns]
+    if not any(parameter.kind is Parameter.VAR_KEYWORD for parameter in parameters):
+        columns = [parameter.name for parameter in named if parameter.name in columns]
     return lambda configuration: bench(**{name: configuration[name] for name in columns})

@@ -124,12 +124,12 @@ def with_answers(frame: Any, columns: AnswerColumns) -> Any:
         series = [sys.modules["polars"].Series(name, values, nan_to_null=True) for name, values in added.items()]
         return frame.rename(columns.renamed).drop("model_id", strict=False).with_columns(series)
     renamed = columns.renamed
-    own = {}
+    passed = {}
     for name, values in frame.items():
         is_nested = _flat(name, values) is not values
-        own[renamed.get(name, name)] = values if is_nested else np.broadcast_to(values, len(columns.codes))
-    own.pop("model_id", None)
-    return {**own, **added}
+        passed[renamed.get(name, name)] = values if is_nested else np.broadcast_to(values, len(columns.codes))
+    passed.pop("model_id", None)
+    return {**passed, **added}
 
 
 def _text_column(frame: Any, values: list[str], codes: NDArray[np.uint32]) -> Any:
@@ -137,7 +137,7 @@ def _text_column(frame: Any, values: list[str], codes: NDArray[np.uint32]) -> An
         polars = sys.modules["polars"]
         return polars.Series(values, dtype=polars.String).gather(codes)
     if _is(frame, "pandas"):
-        own = sys.modules["pandas"].Categorical(values)
-        own_codes = np.zeros(len(codes), np.int8) if len(own.categories) == 1 else own.codes[codes]
-        return own.from_codes(own_codes, dtype=own.dtype)
+        categorical = sys.modules["pandas"].Categorical(values)
+        row_codes = np.zeros(len(codes), np.int8) if len(categorical.categories) == 1 else categorical.codes[codes]
+        return categorical.from_codes(row_codes, dtype=categorical.dtype)
     return np.array(values, dtype=object)[codes]

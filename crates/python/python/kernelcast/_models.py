@@ -88,7 +88,7 @@ class Models:
             (None, json.dumps(dict(config))) if isinstance(config, Mapping) else (os.path.abspath(config), None)
         )
         given = _given({**settings, "config": path})
-        return _native.Deployment(self._native, (given, text, [os.path.abspath(own) for own in device_files], level))
+        return _native.Deployment(self._native, (given, text, [os.path.abspath(file) for file in device_files], level))
 
 
 def load(folder: Path = "builtin") -> Models:

@@ -166,7 +166,8 @@ fn without_timestamp<'a, 'b>(words: &'a [&'b str]) -> &'a [&'b str] {
 impl Run {
     /// `rest` is such as `Group 0 Pid 1234 on node-1 device 0 [0x07] NVIDIA A100`.
     fn add_rank(&mut self, rank: &str, rest: &[&str]) {
-        let after = |word: &str| rest.iter().position(|own| *own == word).map_or(&[][..], |index| &rest[index + 1..]);
+        let after =
+            |word: &str| rest.iter().position(|found| *found == word).map_or(&[][..], |index| &rest[index + 1..]);
         let group = after("Group").first().copied().unwrap_or_default();
         if self.group.get_or_insert_with(|| group.to_owned()) == group && self.ranks.insert(rank.to_owned()) {
             self.hosts.extend(after("on").first().map(|&host| host.to_owned()));
@@ -187,7 +188,7 @@ impl Run {
             return Line::EmptyMessage;
         }
         let named = |name: &'static str| {
-            self.header.iter().zip(words).filter(move |(own, _)| own.ends_with(name)).map(|own| *own.1)
+            self.header.iter().zip(words).filter(move |(heading, _)| heading.ends_with(name)).map(|cell| *cell.1)
         };
         // A row that was not checked has `N/A`.
         for (column, limit) in [("#wrong", 0.0), ("error", MAX_ROUNDING_ERROR)] {

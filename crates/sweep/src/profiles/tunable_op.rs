@@ -87,7 +87,7 @@ impl Results {
         // BLAS is column-major, so the weight's rows come first, and then the tokens.
         let parts: Vec<&str> = shape.split('_').collect();
         let [layout, n, m, k, ref further @ ..] = parts[..] else { return None };
-        let after = |label: &str| further.array_windows().find(|[own, _]| *own == label).map(|[_, value]| *value);
+        let after = |label: &str| further.array_windows().find(|[found, _]| *found == label).map(|[_, value]| *value);
         let kind = if after("rw") == Some("1") { format!("{kind}Rowwise") } else { kind.to_owned() };
         let (batch_count, time) = (after("B").unwrap_or("1"), milliseconds.replace(',', "."));
         let cells = ["PyTorch", &self.version, "gemm", &kind, dtype, layout, batch_count, m, n, k, &time];

@@ -181,7 +181,7 @@ fn read_size(size: &Size, source: SizeSource, row: usize) -> Result<f64, RowFaul
 fn read_categories(workload: &Workload, columns: &[Option<&Column>], target: &Target, row: usize) -> Vec<String> {
     let mut spellings = Vec::new();
     for (category, column) in workload.categories.iter().zip(columns) {
-        let label = target.label.filter(|(own, _)| *own == category.name).map(|(_, value)| value);
+        let label = target.label.filter(|(column, _)| *column == category.name).map(|(_, value)| value);
         let cell = column.map(|column| column.cell(row)).filter(|cell| !cell.is_empty());
         spellings.push(label.or(cell).or(category.default.as_deref()).unwrap_or_default().to_owned());
     }

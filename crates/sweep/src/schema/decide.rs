@@ -131,9 +131,10 @@ impl Schema<'_> {
     pub(super) fn fixed_role(&self, column: &Column) -> Option<Role> {
         let is_it = |other: &Column| std::ptr::eq(other, column);
         let is_first_of = |names: &[&str]| self.table.first_of(names).is_some_and(is_it);
-        if self.targets.iter().any(|target| target.columns.iter().any(|own| is_it(own))) {
+        if self.targets.iter().any(|target| target.columns.iter().any(|column| is_it(column))) {
             Some(Role::Target)
-        } else if column.name == columns::PREDICTED || self.targets.iter().any(|own| own.unit_column.is_some_and(is_it))
+        } else if column.name == columns::PREDICTED
+            || self.targets.iter().any(|target| target.unit_column.is_some_and(is_it))
         {
             Some(Role::Bookkeeping)
         } else {
@@ -161,7 +162,8 @@ impl Schema<'_> {
                 let sizes = numbers.filter(|size| (0.0..=MAX_SIZE).contains(size));
                 decided.observed.sizes.insert(name.clone(), distinct(sizes.chain(draft.may_be_empty.then_some(0.0))));
                 decided.roles.may_be_empty.extend(draft.may_be_empty.then(|| name.clone()));
-                let looks_measured = draft.factor.as_ref().is_some_and(|own| own.has_own_values && !own.is_whole());
+                let looks_measured =
+                    draft.factor.as_ref().is_some_and(|factor| factor.is_nearly_unique && !factor.is_whole());
                 if looks_measured && !draft.is_settled && draft.cells.len() >= super::draft::MIN_ID_VALUES {
                     decided.warnings.push(Warning::MayBeResult { file, column: name.clone() });
                 }
@@ -205,13 +207,18 @@ impl Schema<'_> {
             // A query may leave the unit out of a name such as `Triton (ms)`.
             let bare = value.split_once(['(', '[']).map(|(bare, _)| fold(bare)).filter(|bare| !bare.contains(' '));
             let is_shared = |bare: &String| {
-                self.targets.iter().filter_map(|own| own.label).filter(|own| fold(own.1).starts_with(bare)).count() > 1
+                self.targets
+                    .iter()
+                    .filter_map(|target| target.label)
+                    .filter(|label| fold(label.1).starts_with(bare))
+                    .count()
+                    > 1
             };
             spellings.synonyms.extend(bare.filter(|bare| !is_shared(bare)).map(|bare| (fold(value), bare)));
         }
         if let Some((column, _)) = self.targets[0].label {
             decided.spellings.push((column.to_owned(), spellings));
-            decided.roles.columns.retain(|(own, _)| own != column);
+            decided.roles.columns.retain(|(name, _)| name != column);
             decided.roles.columns.push((column.to_owned(), Role::Category));
         }
         units.sort();

@@ -142,8 +142,9 @@ impl<'a> Draft<'a> {
             self.is_settled = !columns::is_measured(name);
             return self.input_role();
         }
-        let has_own_values = self.cells.len() * 2 > rows && (self.cells.len() >= MIN_ID_VALUES || self.hint.is_some());
-        let is_text_id = !self.is_numeric && (has_own_values || self.cells.iter().all(|cell| is_date(cell)));
+        let is_nearly_unique =
+            self.cells.len() * 2 > rows && (self.cells.len() >= MIN_ID_VALUES || self.hint.is_some());
+        let is_text_id = !self.is_numeric && (is_nearly_unique || self.cells.iter().all(|cell| is_date(cell)));
         let is_named_id = self.hint == Some(Hint::Id) && (!self.is_numeric || self.factor.is_none());
         if is_text_id || is_named_id { Role::Bookkeeping } else { self.input_role() }
     }
@@ -186,7 +187,8 @@ impl Known<'_> {
 
 /// Whether it starts as `2025-03-14` does.
 fn is_date(cell: &str) -> bool {
-    let fits = |(own, pattern): (u8, &u8)| if *pattern == b'0' { own.is_ascii_digit() } else { b"-/".contains(&own) };
+    let fits =
+        |(byte, pattern): (u8, &u8)| if *pattern == b'0' { byte.is_ascii_digit() } else { b"-/".contains(&byte) };
     cell.len() >= 10 && cell.bytes().zip(b"0000-00-00").all(fits)
 }
 

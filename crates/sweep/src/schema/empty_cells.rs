@@ -20,7 +20,8 @@ struct Curve {
 /// Makes each size that doesn't always apply a size that is 0 there, or else a category.
 pub(super) fn read_as_values(drafts: &mut [Draft], observations: &Observations, is_declared: impl Fn(&str) -> bool) {
     let is_open = |draft: &Draft| draft.role == Role::Size && !draft.may_be_empty && !is_declared(&draft.column.name);
-    let open: Vec<usize> = (0..drafts.len()).filter(|&own| is_open(&drafts[own]) && drafts[own].has_blanks).collect();
+    let open: Vec<usize> =
+        (0..drafts.len()).filter(|&index| is_open(&drafts[index]) && drafts[index].has_blanks).collect();
     let inputs = factors(drafts, |_, draft| draft.is_input());
     // A table with more columns is refused anyway.
     if open.is_empty() || inputs.len() > 2 * (MAX_SIZES + MAX_CATEGORIES) {
@@ -46,8 +47,9 @@ pub(super) fn read_as_values(drafts: &mut [Draft], observations: &Observations, 
             !other.is_numeric() && Grouping::new(observations, [(0, other)]).determines(&is_empty)
         };
         if (is_common && in_holes * 4 <= empty * 3) || (empty > 1 && inputs.iter().any(explains)) {
-            let meets_zero =
-                |curve: &Curve| curve.empty > 0 && curve.numbers.iter().any(|&own| factor.numbers[own as usize] == 0.0);
+            let meets_zero = |curve: &Curve| {
+                curve.empty > 0 && curve.numbers.iter().any(|&number| factor.numbers[number as usize] == 0.0)
+            };
             decided.push((index, numbers >= MIN_NUMBERS && !curves.iter().any(meets_zero)));
         }
     }

@@ -25,7 +25,9 @@ pub(crate) fn check<T>(table: &Table, layout: &TableLayout, targets: Result<T, T
     match targets {
         Ok(targets) if problems.is_empty() => return Ok(targets),
         Ok(_) => {}
-        Err(TableError { problem: Problem::Incomplete { problems: own, .. }, .. }) => drop(problems.splice(..0, own)),
+        Err(TableError { problem: Problem::Incomplete { problems: earlier, .. }, .. }) => {
+            drop(problems.splice(..0, earlier))
+        }
         Err(error) if problems.is_empty() || error.line.is_some() => return Err(error),
         Err(error) => problems.insert(0, error.problem),
     }
@@ -42,7 +44,8 @@ pub(crate) fn check<T>(table: &Table, layout: &TableLayout, targets: Result<T, T
 pub(super) fn lacking(op: &Op, has_size: impl Fn(&str) -> bool, has_category: impl Fn(&str) -> bool) -> Vec<String> {
     let declared = op.workload(&Observed::no_table());
     let sizes = declared.sizes.into_iter().filter(|size| size.default.is_none() && !has_size(&size.name));
-    let categories = declared.categories.into_iter().filter(|own| own.default.is_none() && !has_category(&own.name));
+    let categories =
+        declared.categories.into_iter().filter(|category| category.default.is_none() && !has_category(&category.name));
     sizes.map(|size| size.name).chain(categories.map(|category| category.name)).collect()
 }
 

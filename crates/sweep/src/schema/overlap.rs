@@ -17,7 +17,7 @@ const MIN_SHARED: usize = 3;
 pub(super) fn disagreement(pooled: &Sweep) -> Option<Unlike> {
     // Each file is held against the first that has the configuration.
     let mut log_ratios: BTreeMap<[u32; 2], Vec<f64>> = BTreeMap::new();
-    for configuration in pooled.configurations().iter().filter(|own| own.rows.len() > 1) {
+    for configuration in pooled.configurations().iter().filter(|configuration| configuration.rows.len() > 1) {
         let mut by_file: BTreeMap<u32, Vec<f64>> = BTreeMap::new();
         for &row in &configuration.rows {
             by_file.entry(pooled.rows[row].file).or_default().push(pooled.rows[row].latency_ms.ln());

@@ -75,12 +75,13 @@ fn read_as_one(sweeps: &[Sweep], table: &Table, layout: &TableLayout, warnings: 
     pooled.roles.may_be_empty = Vec::from_iter(layout.settled[&pooled.key.op].may_be_empty.iter().cloned());
     let mut rows = pooled.rows.iter_mut();
     for sweep in sweeps {
-        for (own, row) in sweep.rows.iter().zip(&mut rows) {
-            (row.file, row.line) = (pooled.files.len() as u32 + own.file, own.line);
+        for (source, row) in sweep.rows.iter().zip(&mut rows) {
+            (row.file, row.line) = (pooled.files.len() as u32 + source.file, source.line);
         }
         pooled.files.extend(sweep.files.iter().cloned());
     }
-    let mut roles: BTreeMap<String, Role> = sweeps.iter().flat_map(|own| own.roles.columns.iter().cloned()).collect();
+    let mut roles: BTreeMap<String, Role> =
+        sweeps.iter().flat_map(|sweep| sweep.roles.columns.iter().cloned()).collect();
     roles.extend(pooled.roles.columns.drain(..).filter(|(_, role)| matches!(role, Role::Size | Role::Category)));
     pooled.roles.columns = roles.into_iter().collect();
     let units: BTreeSet<&str> = sweeps.iter().map(|sweep| sweep.roles.unit.as_str()).collect();
@@ -96,7 +97,8 @@ fn one_after_another(logs: &[Sweep]) -> Sweep {
 }
 
 fn table(sweeps: &[Sweep]) -> Result<Table, Unlike> {
-    let has = |sweep: &Sweep, column: &str| sweep.inputs().any(|own| own == column) || sweep.constant(column).is_some();
+    let has =
+        |sweep: &Sweep, column: &str| sweep.inputs().any(|input| input == column) || sweep.constant(column).is_some();
     let mut columns: BTreeSet<String> = sweeps.iter().flat_map(Sweep::inputs).map(str::to_owned).collect();
     if let Some(column) = columns.iter().find(|column| !sweeps.iter().all(|sweep| has(sweep, column))) {
         return Err(Unlike::Column(column.clone()));
@@ -112,7 +114,7 @@ fn table(sweeps: &[Sweep]) -> Result<Table, Unlike> {
     let headers: Vec<String> = [LATENCY.to_owned()].into_iter().chain(columns).collect();
 
     let rows: Vec<(&Sweep, usize)> =
-        sweeps.iter().flat_map(|own| (0..own.rows.len()).map(move |row| (own, row))).collect();
+        sweeps.iter().flat_map(|sweep| (0..sweep.rows.len()).map(move |row| (sweep, row))).collect();
     let cell = |index: usize, column: usize| {
         let ((sweep, row), name) = (rows[index], headers[column].as_str());
         if column == 0 {
@@ -121,8 +123,8 @@ fn table(sweeps: &[Sweep]) -> Result<Table, Unlike> {
         if let Some(size) = sweep.workload.size_index(name) {
             return sweep.sizes(row)[size].to_string();
         }
-        let own = sweep.categories_of(sweep.rows[row].variant as usize).find(|(own, _)| *own == name);
-        own.map(|(_, value)| value).or(sweep.constant(name)).unwrap_or_default().to_owned()
+        let category = sweep.categories_of(sweep.rows[row].variant as usize).find(|(column, _)| *column == name);
+        category.map(|(_, value)| value).or(sweep.constant(name)).unwrap_or_default().to_owned()
     };
     let names: Vec<&str> = sweeps.iter().map(|sweep| &*sweep.files[0]).collect();
     Table::from_columns(&kernelcast_features::names::listed(names), &headers, rows.len(), cell)

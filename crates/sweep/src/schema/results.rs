@@ -20,7 +20,7 @@ pub(super) fn drop_results(drafts: &mut [Draft], observations: &Observations, ha
     let (mut possible_results, mut others) = (Vec::new(), Vec::new());
     for (index, draft) in drafts.iter().enumerate() {
         let Some(factor) = open_factor(draft) else { continue };
-        if draft.hint.is_some() || factor.has_own_values { &mut possible_results } else { &mut others }.push(index);
+        if draft.hint.is_some() || factor.is_nearly_unique { &mut possible_results } else { &mut others }.push(index);
     }
     // Whole numbers first, since the others are held against those that stay.
     possible_results.sort_by_key(|&index| rank(&drafts[index]));
@@ -42,7 +42,8 @@ pub(super) fn drop_results(drafts: &mut [Draft], observations: &Observations, ha
 /// With no latencies to go by, only a column that differs in nearly every row can be told from a size.
 pub(super) fn drop_ids(drafts: &mut [Draft], has_op: bool) {
     for draft in drafts {
-        let is_unique = open_factor(draft).is_some_and(|own| own.has_own_values && own.count >= MIN_ID_VALUES);
+        let is_unique =
+            open_factor(draft).is_some_and(|factor| factor.is_nearly_unique && factor.count >= MIN_ID_VALUES);
         if is_unique && (has_op || draft.hint.is_some()) {
             draft.role = draft.hint.map_or(Role::Bookkeeping, Hint::role);
         }
@@ -51,8 +52,9 @@ pub(super) fn drop_ids(drafts: &mut [Draft], has_op: bool) {
 
 /// Of a size that varies, and that nobody vouches for.
 fn open_factor<'a>(draft: &'a Draft) -> Option<&'a Factor> {
-    let is_vouched_for = |own: &Factor| draft.is_settled || (own.is_whole() && names_a_size(&draft.column.header));
-    draft.factor.as_ref().filter(|own| draft.role == Role::Size && !is_vouched_for(own))
+    let is_vouched_for =
+        |factor: &Factor| draft.is_settled || (factor.is_whole() && names_a_size(&draft.column.header));
+    draft.factor.as_ref().filter(|factor| draft.role == Role::Size && !is_vouched_for(factor))
 }
 
 fn is_stamp(factor: &Factor) -> bool {
@@ -71,7 +73,7 @@ fn standing<'a>(drafts: &'a [Draft], pending: &[usize]) -> Vec<(usize, &'a Facto
     pending.iter().for_each(|&index| is_pending[index] = true);
     factors(drafts, |index, draft| {
         let has_few_levels =
-            draft.factor.as_ref().is_some_and(|own| own.count <= MAX_SETTING_LEVELS && !own.has_own_values);
+            draft.factor.as_ref().is_some_and(|factor| factor.count <= MAX_SETTING_LEVELS && !factor.is_nearly_unique);
         !is_pending[index] && (draft.is_input() || (has_few_levels && !draft.is_numeric))
     })
 }
@@ -102,7 +104,7 @@ fn drop_among(
         // Shapes that were drawn at random differ in every row. Only a rate among them can be told.
         for &index in class.iter().take(2 * MAX_SIZES) {
             let others: Vec<usize> =
-                pending.iter().copied().filter(|own| *own == index || !class.contains(own)).collect();
+                pending.iter().copied().filter(|other| *other == index || !class.contains(other)).collect();
             let base = base(observations, &standing(drafts, &others));
             if base.has_sizes() && drafts[index].factor.as_ref().is_some_and(|factor| base.is_derived(factor)) {
                 drafts[index].role = Role::Derived;
@@ -145,14 +147,15 @@ fn drop_beside_grid(drafts: &mut [Draft], columns: &[usize], observations: &Obse
         let standing = standing(drafts, &[]);
         let (grouping, texts, count) = all.get_or_insert_with(|| {
             let grouping = Grouping::new(observations, standing.iter().copied());
-            let texts = Grouping::new(observations, standing.iter().copied().filter(|(_, own)| !own.is_numeric()));
+            let texts =
+                Grouping::new(observations, standing.iter().copied().filter(|(_, factor)| !factor.is_numeric()));
             let count = grouping.numbered().1;
             (grouping, texts, count)
         });
         let Some(factor) = &drafts[index].factor else { continue };
-        let others: Vec<(usize, &Factor)> = standing.iter().copied().filter(|(own, _)| *own != index).collect();
+        let others: Vec<(usize, &Factor)> = standing.iter().copied().filter(|(other, _)| *other != index).collect();
         let without = grouping.without(index, factor);
-        let base = Base::new(observations, &others.iter().map(|own| own.1).collect::<Vec<_>>(), &without, texts);
+        let base = Base::new(observations, &others.iter().map(|input| input.1).collect::<Vec<_>>(), &without, texts);
         // An attribute of a model or a layer stays the same along some curve.
         let is_attribute = || others.iter().any(|&(id, other)| without.without(id, other).determines(factor));
         let is_narrow = factor.numbers[factor.count - 1] <= factor.numbers[0] * (1.0 + MAX_RANGE_OF_JITTER);

@@ -56,7 +56,7 @@ pub(crate) fn complete<'a>(
 
 fn fill(table: &mut Table, (column, value): (&str, &str), option: &'static str, warnings: &mut Vec<Warning>) {
     let differs = |cell: &str| !cell.is_empty() && fold(cell) != fold(value);
-    if table.column(column).is_some_and(|own| own.values.iter().any(|cell| differs(cell))) {
+    if table.column(column).is_some_and(|existing| existing.values.iter().any(|cell| differs(cell))) {
         warnings.push(Warning::OwnColumnKept { file: table.name.clone(), column: column.to_owned(), option });
     }
     table.fill(column, value);

@@ -195,12 +195,15 @@ impl<'a> Target<'a> {
         let unit_column = unit_column(table, column);
         let in_rows: Vec<Stated> =
             unit_column.iter().flat_map(|units| &units.values).map(|cell| Stated::in_cell(cell)).collect();
-        let for_all: Vec<Stated> = [in_name, below_header].into_iter().filter(|own| *own != Stated::Nothing).collect();
+        let for_all: Vec<Stated> =
+            [in_name, below_header].into_iter().filter(|stated| *stated != Stated::Nothing).collect();
         let mut all = for_all.iter().chain(&in_rows).filter(|stated| **stated != Stated::Nothing);
 
         let (file, header) = (table.name.clone(), column.header.clone());
         if let Some(given) = layout.unit {
-            if let Some(&Stated::Unit(stated)) = all.find(|own| matches!(own, Stated::Unit(unit) if *unit != given)) {
+            if let Some(&Stated::Unit(stated)) =
+                all.find(|stated| matches!(stated, Stated::Unit(unit) if *unit != given))
+            {
                 warnings.push(Warning::UnitOverridden { file, column: header, stated, given });
             }
             return Ok(Self { unit_column, ..Self::in_unit(vec![column], given) });

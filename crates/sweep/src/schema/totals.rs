@@ -17,9 +17,12 @@ const MIN_ROWS: usize = 5;
 
 pub(super) fn summary_rows(table: &Table, targets: &[Target]) -> BTreeSet<usize> {
     let Some(target) = targets.iter().flat_map(|target| &target.columns).next() else { return BTreeSet::new() };
-    let is_target = |column: &Column| targets.iter().flat_map(|own| &own.columns).any(|own| own.name == column.name);
-    let numeric: Vec<&Column> = table.columns.iter().filter(|own| !is_target(own) && own.is_numeric()).collect();
-    let has_no_sizes = |row: usize| numeric.iter().all(|own| is_blank(own.cell(row)) || !own.is_whole());
+    let is_target = |column: &Column| {
+        targets.iter().flat_map(|target| &target.columns).any(|measured| measured.name == column.name)
+    };
+    let numeric: Vec<&Column> =
+        table.columns.iter().filter(|column| !is_target(column) && column.is_numeric()).collect();
+    let has_no_sizes = |row: usize| numeric.iter().all(|size| is_blank(size.cell(row)) || !size.is_whole());
 
     let (mut found, mut ambiguous) = (BTreeSet::new(), Vec::new());
     for column in &table.columns {
@@ -42,8 +45,9 @@ pub(super) fn summary_rows(table: &Table, targets: &[Target]) -> BTreeSet<usize>
     // An unlabelled total comes last. Sizes that double are one short of their sum, so theirs must be exact.
     if let Some(last) = rest().next_back() {
         let above = || rest().take_while(|&row| row < last);
-        let fits =
-            |own: &&Column| is_blank(own.cell(last)) || !own.is_whole() || sums_up(own, last, above(), 0.0, false);
+        let fits = |column: &&Column| {
+            is_blank(column.cell(last)) || !column.is_whole() || sums_up(column, last, above(), 0.0, false)
+        };
         if sums_up(target, last, above(), MAX_RELATIVE_DIFFERENCE, false) && numeric.iter().all(fits) {
             more.push(last);
         }
@@ -69,12 +73,12 @@ fn is_only_one(column: &Column, row: usize) -> bool {
 /// Whether a row's number is the sum of the others', or with `or_mean` their mean.
 fn sums_up(column: &Column, row: usize, others: impl Iterator<Item = usize>, tolerance: f64, or_mean: bool) -> bool {
     let number = |row: usize| column.numbers.parse(column.cell(row)).ok().filter(|number| number.is_finite());
-    let Some(own) = number(row).filter(|&own| own > 0.0) else { return false };
+    let Some(total) = number(row).filter(|&total| total > 0.0) else { return false };
     let (mut sum, mut count) = (0.0, 0);
     for other in others.filter_map(number) {
         sum += other;
         count += 1;
     }
-    let is_near = |value: f64| (own - value).abs() <= tolerance * own;
+    let is_near = |value: f64| (total - value).abs() <= tolerance * total;
     count >= MIN_ROWS && (is_near(sum) || (or_mean && is_near(sum / count as f64)))
 }

@@ -44,7 +44,8 @@ impl Schema<'_> {
         let file = self.table.name.clone();
         match judge(sweep, may_be_a_rate) {
             Some(Verdict::Impossible(evidence)) if self.layout.unit.is_none() => {
-                let column = listed(self.targets.iter().flat_map(|own| &own.columns).map(|column| &column.header));
+                let column =
+                    listed(self.targets.iter().flat_map(|target| &target.columns).map(|column| &column.header));
                 Err(Problem::WrongUnit { column, unit: sweep.roles.unit.clone(), evidence }.in_file(&file))
             }
             Some(Verdict::Impossible(evidence) | Verdict::Unusual(evidence)) => {

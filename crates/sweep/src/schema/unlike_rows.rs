@@ -24,7 +24,7 @@ pub(super) fn keep_apart(drafts: &mut [Draft], observations: &Observations) -> V
     let mut left_out: Vec<(usize, f64)> = Vec::new();
     for _ in 0..MAX_ROUNDS {
         // A column that the user left out still explains its rows, so that no other gets the blame.
-        let is_base = |index: usize, draft: &Draft| draft.is_input() || left_out.iter().any(|own| own.0 == index);
+        let is_base = |index: usize, draft: &Draft| draft.is_input() || left_out.iter().any(|column| column.0 == index);
         let Some(Found { index, spellings, separation }) = strongest(drafts, observations, is_base) else { break };
         let draft = &mut drafts[index];
         if let Some(spellings) = spellings {
@@ -45,7 +45,7 @@ pub(super) fn keep_apart(drafts: &mut [Draft], observations: &Observations) -> V
 pub(super) fn disagreement(drafts: &mut [Draft], observations: &Observations) -> Option<f64> {
     let measure = |drafts: &[Draft]| {
         let inputs = factors(drafts, |_, draft| draft.is_input());
-        Replicates::new(observations, inputs.iter().map(|own| own.1).collect()).disagreement()
+        Replicates::new(observations, inputs.iter().map(|input| input.1).collect()).disagreement()
     };
     let ratio = measure(drafts)?;
     let Some(draft) = drafts.iter_mut().find(|draft| draft.is_unnamed_id()) else { return Some(ratio) };
@@ -55,7 +55,8 @@ pub(super) fn disagreement(drafts: &mut [Draft], observations: &Observations) ->
 
 fn strongest(drafts: &[Draft], observations: &Observations, is_base: impl Fn(usize, &Draft) -> bool) -> Option<Found> {
     let base = factors(drafts, &is_base);
-    let replicates = std::cell::LazyCell::new(|| Replicates::new(observations, base.iter().map(|own| own.1).collect()));
+    let replicates =
+        std::cell::LazyCell::new(|| Replicates::new(observations, base.iter().map(|input| input.1).collect()));
     let mut found = Vec::new();
     for (index, draft) in drafts.iter().enumerate() {
         let levels = draft.factor.as_ref().map_or(1, |factor| factor.count);
@@ -65,7 +66,7 @@ fn strongest(drafts: &[Draft], observations: &Observations, is_base: impl Fn(usi
             let may_be_size =
                 draft.role == Role::LeftOut && factor.is_numeric() && factor.is_whole() && draft.hint.is_none();
             let mut separation = None;
-            if !factor.has_own_values {
+            if !factor.is_nearly_unique {
                 separation =
                     replicates.separation(factor, if is_result { MAX_TURNOVER_OF_RESULTS } else { MAX_TURNOVER });
             }
@@ -88,11 +89,11 @@ fn strongest(drafts: &[Draft], observations: &Observations, is_base: impl Fn(usi
         }
     }
     // Of those that explain about as much as any, take the plainest: a `gpu` before the `host` that it is in.
-    let largest = found.iter().map(|own| own.2.separation.effect).fold(0.0, f64::max);
-    found.retain(|own| own.2.separation.effect >= largest / 2.0);
-    let rank = |(is_result, levels, own): &(bool, usize, Found)| {
-        let draft = &drafts[own.index];
+    let largest = found.iter().map(|candidate| candidate.2.separation.effect).fold(0.0, f64::max);
+    found.retain(|candidate| candidate.2.separation.effect >= largest / 2.0);
+    let rank = |(is_result, levels, candidate): &(bool, usize, Found)| {
+        let draft = &drafts[candidate.index];
         (*is_result, draft.hint.is_some(), *levels, draft.option.is_some(), draft.column.name.clone())
     };
-    found.into_iter().min_by_key(rank).map(|own| own.2)
+    found.into_iter().min_by_key(rank).map(|candidate| candidate.2)
 }

@@ -6,6 +6,9 @@ use kernelcast_model::formula::{
 };
 use std::ops::Range;
 
+/// A p-norm with this exponent is within 6% of the maximum of two operands.
+pub(crate) const MAX_EXPONENT: f64 = 12.0;
+
 /// Room for any op's parameter vector.
 pub(super) type Parameters = [f64; MAX_TERMS + GLOBAL_PARAMETERS];
 

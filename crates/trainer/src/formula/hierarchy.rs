@@ -8,11 +8,11 @@ use super::least_squares::{Block, Problem};
 use super::priors::SharedPrior;
 use super::samples::{Strata, Stratum};
 use crate::dataset::Dataset;
+use crate::formula::gradient::MAX_EXPONENT;
 use crate::linalg::add_scaled;
 use crate::params::FormulaParams;
 use faer::Mat;
 use kernelcast_features::{MAX_TERMS, Workload};
-use kernelcast_model::formula::{LOG_FLOOR, LOG_OVERHEAD};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -47,7 +47,7 @@ impl<'a> Hierarchy<'a> {
         strata: &Strata,
         prior: &'a SharedPrior,
     ) -> Self {
-        let shape = FormulaShape::new(workload, params.max_exponent);
+        let shape = FormulaShape::new(workload, MAX_EXPONENT);
         let (values, covariances, places) = Default::default();
         let mut hierarchy = Self {
             params,
@@ -101,8 +101,8 @@ impl<'a> Hierarchy<'a> {
         }
         let mut blocks = Vec::new();
         for &stratum in members {
-            let own = self.groups_of(stratum);
-            let groups = (0..groups.len()).filter(|&index| own.contains(&groups[index])).collect();
+            let stratum_groups = self.groups_of(stratum);
+            let groups = (0..groups.len()).filter(|&index| stratum_groups.contains(&groups[index])).collect();
             blocks.push(Block { groups, fixed: self.parameters(stratum), samples: &strata.0[&stratum] });
         }
         let problem = Problem {
@@ -131,11 +131,9 @@ impl<'a> Hierarchy<'a> {
             }
         }
         if self.workload.regimes.len() > 1 {
+            // Where another algorithm takes over, each variant may change in a way of its own.
+            groups.extend((!groups.is_empty()).then_some(Group::Variant(stratum)));
             groups.push(Group::Regime(stratum.regime));
-        }
-        // An interaction needs two things to interact.
-        if groups.len() > 1 {
-            groups.push(Group::Variant(stratum));
         }
         groups.push(Group::Shared);
         groups
@@ -148,12 +146,7 @@ impl<'a> Hierarchy<'a> {
         }
         let (params, workload) = (self.params, self.workload);
         let std = if workload.generic { params.generic_offset_std } else { params.offset_std };
-        let mut stds = vec![std; self.shape.parameters()];
-        if workload.regimes.len() > 1 && matches!(group, Group::Regime(_) | Group::Variant(_)) {
-            stds[workload.terms.len() + LOG_FLOOR] = params.regime_floor_std;
-            stds[workload.terms.len() + LOG_OVERHEAD] = params.regime_overhead_std;
-        }
-        stds
+        vec![std; self.shape.parameters()]
     }
 
     /// The sum of a stratum's fitted groups.

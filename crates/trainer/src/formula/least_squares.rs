@@ -15,6 +15,15 @@ use crate::params::FormulaParams;
 use faer::Mat;
 use kernelcast_features::MAX_TERMS;
 
+/// Marquardt's lambda at the start.
+const INITIAL_DAMPING: f64 = 0.01;
+/// Lambda is multiplied by this after a step that fails.
+const DAMPING_INCREASE: f64 = 5.0;
+/// It is divided by this after a step that succeeds.
+const DAMPING_DECREASE: f64 = 4.0;
+/// After this many failed steps in a row, the fit is at a minimum.
+const MAX_FAILED_STEPS: usize = 8;
+
 /// One measured configuration.
 pub(super) struct Point {
     /// The log of each term's time at its prior cost.
@@ -23,7 +32,7 @@ pub(super) struct Point {
 }
 
 pub(super) struct Sample {
-    pub own: Point,
+    pub point: Point,
     /// A row further down the same curve.
     pub earlier: Option<Point>,
 }
@@ -55,21 +64,21 @@ impl Problem<'_> {
     pub fn minimise(&self) -> Vec<f64> {
         let params = self.params;
         let mut unknowns = self.prior_mean.clone();
-        let (mut loss, mut damping) = (self.loss(&unknowns), params.initial_damping);
+        let (mut loss, mut damping) = (self.loss(&unknowns), INITIAL_DAMPING);
         for _ in 0..params.max_iterations {
             let equations = self.normal_equations(&unknowns);
             let loss_before = loss;
-            for _ in 0..params.max_failed_steps {
+            for _ in 0..MAX_FAILED_STEPS {
                 if let Some(moved) = equations.step_from(&unknowns, damping) {
                     let moved_loss = self.loss(&moved);
                     if moved_loss < loss {
                         unknowns = moved;
                         loss = moved_loss;
-                        damping /= params.damping_decrease;
+                        damping /= DAMPING_DECREASE;
                         break;
                     }
                 }
-                damping *= params.damping_increase;
+                damping *= DAMPING_INCREASE;
             }
             if loss >= loss_before * (1.0 - params.tolerance) {
                 break;
@@ -87,8 +96,8 @@ impl Problem<'_> {
 
     /// A sample's error, and the gradient of its prediction.
     fn error(&self, parameters: &Parameters, sample: &Sample) -> (f64, Parameters) {
-        let Evaluation { log_ms, mut gradient } = self.shape.evaluate(parameters, &sample.own.log_terms);
-        let mut error = sample.own.log_ms - log_ms;
+        let Evaluation { log_ms, mut gradient } = self.shape.evaluate(parameters, &sample.point.log_terms);
+        let mut error = sample.point.log_ms - log_ms;
         let correlation = self.params.autocorrelation;
         if let Some(earlier) = &sample.earlier {
             let before = self.shape.evaluate(parameters, &earlier.log_terms);
@@ -137,21 +146,21 @@ impl Problem<'_> {
         for block in &self.blocks {
             // A block's rows have the same gradient in each of its groups, so they are summed once.
             let parameters = self.parameters_of(block, unknowns);
-            let (mut own_hessian, mut own_descent) = (vec![Parameters::default(); width], Parameters::default());
+            let (mut block_hessian, mut block_descent) = (vec![Parameters::default(); width], Parameters::default());
             for sample in block.samples {
                 let (error, gradient) = self.error(&parameters, sample);
                 let weight = self.row_weight / (delta * delta.hypot(error));
-                add_scaled(&mut own_descent, weight * error, &gradient);
-                for (row, slope) in own_hessian.iter_mut().zip(gradient) {
+                add_scaled(&mut block_descent, weight * error, &gradient);
+                for (row, slope) in block_hessian.iter_mut().zip(gradient) {
                     add_scaled(row, weight * slope, &gradient);
                 }
             }
             for &a in &block.groups {
-                add_scaled(&mut descent[a * width..(a + 1) * width], 1.0, &own_descent);
-                for (offset, own) in own_hessian.iter().enumerate() {
+                add_scaled(&mut descent[a * width..(a + 1) * width], 1.0, &block_descent);
+                for (offset, block_row) in block_hessian.iter().enumerate() {
                     let column = hessian.col_as_slice_mut(a * width + offset);
                     for &b in &block.groups {
-                        add_scaled(&mut column[b * width..(b + 1) * width], 1.0, own);
+                        add_scaled(&mut column[b * width..(b + 1) * width], 1.0, block_row);
                     }
                 }
             }
@@ -186,7 +195,7 @@ fn finds_the_minimum_that_scipy_does() {
         log_terms[..3].copy_from_slice(&[2, 3, 5].map(|prime| 9.0 * weyl(row, prime) - 8.0));
         let truth = shape().evaluate(&padded(&[0.5, -0.3, 0.2, -5.0, -3.5, 1.0, 0.5]), &log_terms).log_ms;
         let outlier = if row.is_multiple_of(50) { 1.0 } else { 0.0 };
-        Sample { own: Point { log_terms, log_ms: truth + 0.06 * (weyl(row, 7) - 0.5) + outlier }, earlier: None }
+        Sample { point: Point { log_terms, log_ms: truth + 0.06 * (weyl(row, 7) - 0.5) + outlier }, earlier: None }
     };
     let fit = |params: FormulaParams| {
         let (params, samples) = (
@@ -204,7 +213,7 @@ fn finds_the_minimum_that_scipy_does() {
 
     // The default stops early, but what it leaves must be far below the rows' own noise of 3%.
     let (ours, theirs) = (padded(&fit(FormulaParams::default())), padded(&SCIPY_PARAMETERS));
-    for Point { log_terms, .. } in (0..150).map(|row| sample(row).own) {
+    for Point { log_terms, .. } in (0..150).map(|row| sample(row).point) {
         assert!(
             (shape().evaluate(&ours, &log_terms).log_ms - shape().evaluate(&theirs, &log_terms).log_ms).abs() < 3e-3
         );

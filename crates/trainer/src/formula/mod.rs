@@ -1,7 +1,7 @@
 //! Fits the cost formula: a hierarchical model, at its posterior mode.
 //!
 //! The parameters come in groups: one that all rows share, and offsets for each category's value, each
-//! regime, and each variant in each regime. Normal priors hold the shared group near what is typical of the op,
+//! regime, and each variant in each regime, if the op has several. Normal priors hold the shared group near what is typical of the op,
 //! and the offsets near 0.
 
 pub(crate) mod empirical_bayes;
@@ -14,7 +14,8 @@ pub(crate) mod term_search;
 pub(crate) mod unknown_sizes;
 
 use crate::dataset::Dataset;
-use crate::params::{FormulaParams, TrainParams};
+use crate::params::TrainParams;
+pub(crate) use gradient::MAX_EXPONENT;
 use hierarchy::{Group, Hierarchy};
 use kernelcast_features::Workload;
 use kernelcast_features::device::DataSheet;
@@ -28,10 +29,10 @@ pub(crate) fn fit(params: &TrainParams, sweep: &Sweep, workload: &Workload, data
     let strata = Strata::sample(params, workload, &sweep.sheet.unwrap_or(DataSheet::TYPICAL), data);
     let prior = SharedPrior::new(&params.formula, CorpusPriors::built_in(), sweep, workload, &strata);
     let hierarchy = Hierarchy::fit(&params.formula, workload, data, &strata, &prior);
-    assemble(&params.formula, workload, data, &hierarchy)
+    assemble(workload, data, &hierarchy)
 }
 
-fn assemble(params: &FormulaParams, workload: &Workload, data: &Dataset, hierarchy: &Hierarchy) -> Formula {
+fn assemble(workload: &Workload, data: &Dataset, hierarchy: &Hierarchy) -> Formula {
     let by_regime = vec![Vec::new(); workload.regimes.len()];
     let mut formula = Formula {
         shared: Vec::new(),
@@ -39,7 +40,7 @@ fn assemble(params: &FormulaParams, workload: &Workload, data: &Dataset, hierarc
         by_variant: vec![by_regime.clone(); data.variants.len()],
         covariance: vec![by_regime.clone(); data.variants.len()],
         by_regime,
-        max_exponent: params.max_exponent,
+        max_exponent: MAX_EXPONENT,
     };
     for (group, values) in &hierarchy.values {
         let slot = match *group {

@@ -1,7 +1,7 @@
 //! What is expected of a formula's shared parameters before any row is seen.
 
 use super::samples::Strata;
-use crate::params::{FormulaParams, Provenance};
+use crate::params::FormulaParams;
 use kernelcast_features::names::fold;
 use kernelcast_features::{Unit, Workload, device};
 use kernelcast_model::formula::{GLOBAL_PARAMETERS, LAUNCH_EXPONENT, LOG_FLOOR, LOG_OVERHEAD, STAGE_EXPONENT};
@@ -16,6 +16,18 @@ pub(crate) const CORPUS_PRIORS: &str = include_str!("corpus_priors.csv");
 const HEADER: &str = "op,framework,generation,parameter,typical,log_std";
 /// In the order of a parameter vector.
 const GLOBAL_NAMES: [&str; GLOBAL_PARAMETERS] = ["floor", "overhead", "p - 1", "q - 1"];
+/// The priors of the floor and the overhead go by this quantile of the latencies.
+const FLOOR_QUANTILE: f64 = 0.03;
+/// Each starts this far below it, so that the two together come close to it.
+const FLOOR_LOG_OFFSET: f64 = -1.0;
+/// Without corpus priors neither starts above the share of it that the terms leave, or this if that is less.
+const MIN_FIXED_SHARE: f64 = 0.1;
+/// The prior of `ln(p - 1)` within a stage: work that half overlaps.
+const PRIOR_STAGE_EXPONENT: f64 = 0.0;
+/// The same for the generic op, whose terms were found as a plain sum.
+const GENERIC_STAGE_EXPONENT: f64 = -1.5;
+/// The prior of `ln(q - 1)`: launches hide only in part behind the GPU's work.
+const PRIOR_LAUNCH_EXPONENT: f64 = -1.0;
 
 /// A normal distribution of a logarithm.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +49,16 @@ pub(crate) struct SharedPrior {
     pub std: Vec<f64>,
     /// The log of each typical value, less the parameter that gives it.
     pub(super) log_units: Vec<f64>,
+}
+
+/// How far an op's terms can be trusted outside a table's rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Provenance {
+    /// They have been fitted to the corpus.
+    Corpus,
+    /// A user's formula, or an op that the corpus lacks.
+    Unchecked,
+    Generic,
 }
 
 impl Provenance {
@@ -114,11 +136,10 @@ impl SharedPrior {
         }
         for index in [terms + LOG_FLOOR, terms + LOG_OVERHEAD] {
             mean[index] = log_fixed_ms;
-            log_units[index] = params.floor_log_offset - log_fixed_ms;
+            log_units[index] = FLOOR_LOG_OFFSET - log_fixed_ms;
         }
-        mean[terms + STAGE_EXPONENT] =
-            if workload.generic { params.generic_stage_exponent } else { params.stage_exponent };
-        mean[terms + LAUNCH_EXPONENT] = params.launch_exponent;
+        mean[terms + STAGE_EXPONENT] = if workload.generic { GENERIC_STAGE_EXPONENT } else { PRIOR_STAGE_EXPONENT };
+        mean[terms + LAUNCH_EXPONENT] = PRIOR_LAUNCH_EXPONENT;
         let std = if has_sheet && !workload.generic { params.prior_std } else { params.vague_prior_std };
         let mut std = vec![std; mean.len()];
         for (std, _) in std.iter_mut().zip(&workload.terms).filter(|(_, term)| term.unit == Unit::NetworkBytes) {
@@ -135,11 +156,11 @@ impl SharedPrior {
         workload: &Workload,
         strata: &Strata,
     ) -> Self {
-        let log_fastest = quantile(strata.0.values().flatten().map(|sample| sample.own.log_ms), params.floor_quantile);
-        let mut prior = Self::plain(params, workload, sweep.sheet.is_some(), log_fastest + params.floor_log_offset);
+        let log_fastest = quantile(strata.0.values().flatten().map(|sample| sample.point.log_ms), FLOOR_QUANTILE);
+        let mut prior = Self::plain(params, workload, sweep.sheet.is_some(), log_fastest + FLOOR_LOG_OFFSET);
         if sweep.sheet.is_some() && !workload.generic {
-            let log_left = log_fastest + share_left_by_terms(params, workload, strata, log_fastest).ln();
-            for index in [LOG_FLOOR, LOG_OVERHEAD].map(|own| workload.terms.len() + own) {
+            let log_left = log_fastest + share_left_by_terms(workload, strata, log_fastest).ln();
+            for index in [LOG_FLOOR, LOG_OVERHEAD].map(|offset| workload.terms.len() + offset) {
                 prior.mean[index] = prior.mean[index].min(log_left);
             }
         }
@@ -155,13 +176,13 @@ impl SharedPrior {
 
 /// The share of the fastest latencies that their slowest term leaves for the fixed cost. A term that is the same in
 /// every row, as reading a module's weights is, looks like a fixed cost, and only the priors can tell the two apart.
-fn share_left_by_terms(params: &FormulaParams, workload: &Workload, strata: &Strata, log_fastest: f64) -> f64 {
+fn share_left_by_terms(workload: &Workload, strata: &Strata, log_fastest: f64) -> f64 {
     let mut shares = Vec::new();
-    for sample in strata.0.values().flatten().filter(|sample| sample.own.log_ms <= log_fastest) {
-        let slowest = sample.own.log_terms[..workload.terms.len()].iter().copied().fold(f64::MIN, f64::max);
-        shares.push(1.0 - (slowest - sample.own.log_ms).exp());
+    for sample in strata.0.values().flatten().filter(|sample| sample.point.log_ms <= log_fastest) {
+        let slowest = sample.point.log_terms[..workload.terms.len()].iter().copied().fold(f64::MIN, f64::max);
+        shares.push(1.0 - (slowest - sample.point.log_ms).exp());
     }
-    median(shares).max(params.min_fixed_share)
+    median(shares).max(MIN_FIXED_SHARE)
 }
 
 #[test]

@@ -8,6 +8,9 @@ use kernelcast_features::device::DataSheet;
 use kernelcast_features::{MAX_TERMS, Workload};
 use std::collections::BTreeMap;
 
+/// The earlier of those rows is at least this many times smaller: about one doubling.
+const MIN_LAG: f64 = 1.9;
+
 /// One variant in one regime. Its rows all have the same parameters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Stratum {
@@ -38,11 +41,10 @@ impl Strata {
         let mut strata: BTreeMap<Stratum, Vec<Sample>> = BTreeMap::new();
         for row in sample(&mut all.rng(Stream::FormulaRows), data.count(), params.max_rows) {
             let curve = &curves[curves.partition_point(|curve| curve.end <= row)];
-            let (stratum, own) = point(row);
-            let earlier =
-                (curve.start..row).rev().find(|&other| along(other) * params.min_lag <= along(row)).map(point);
+            let (stratum, row_point) = point(row);
+            let earlier = (curve.start..row).rev().find(|&other| along(other) * MIN_LAG <= along(row)).map(point);
             let earlier = earlier.filter(|(other, _)| *other == stratum).map(|(_, earlier)| earlier);
-            strata.entry(stratum).or_default().push(Sample { own, earlier });
+            strata.entry(stratum).or_default().push(Sample { point: row_point, earlier });
         }
         Self(strata)
     }

@@ -17,6 +17,31 @@ use kernelcast_sweep::stats::median;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+/// Each candidate is fitted on this many rows, which bounds the time.
+const MAX_ROWS: usize = 1500;
+/// A small table gets one term for this many rows.
+const ROWS_PER_TERM: usize = 4;
+/// Rounds beyond one for each term, in which a better term can replace an earlier one.
+const EXTRA_ROUNDS: usize = 3;
+/// The candidates grow with the square of the sizes, so only the most finely swept are tried.
+const MAX_SIZES: usize = 8;
+/// This many variants get weights of their own. Any more only cost time.
+const MAX_VARIANTS: usize = 24;
+/// A variant needs this many rows for that.
+const MIN_VARIANT_ROWS: usize = 6;
+/// If those variants have fewer rows than this in all, the others are used too, with one set of weights.
+const AMPLE_ROWS: usize = 100;
+/// No sweep is more exact than this relative error, so nothing is gained by fitting below it.
+const NOISE_FLOOR: f64 = 0.01;
+/// Passes of coordinate descent in each non-negative least-squares fit.
+const ITERATIONS: usize = 60;
+/// A square or a quotient is validated on this top factor of its size's range.
+const FORWARD_DISTANCE: f64 = 2.0;
+/// A size can show tile steps if this many of its values above 256 are no multiple of 64.
+const MIN_UNALIGNED_VALUES: usize = 20;
+/// Each such size adds three features, of which there is room for 16.
+const MAX_TILED_SIZES: usize = 3;
+
 /// A column of the design matrix: for each group and each of its rows, `weight * product / latency`.
 type Column = Vec<Vec<f64>>;
 
@@ -40,12 +65,12 @@ pub(crate) fn find_terms(params: &TrainParams, bare: &Workload, data: &Dataset) 
     let (mut search, params) = (Search::new(params, data), &params.term_search);
     let values: Vec<usize> = (0..bare.sizes.len()).map(|size| data.points.ticks(bare, size).len()).collect();
     let is_free = |size: &usize| values[*size] > 1 && !is_product_of_others(*size, &values, data);
-    let varying: Vec<usize> = (0..values.len()).rev().filter(is_free).take(params.max_sizes).collect();
-    let max_terms = params.max_terms.min(data.count() / params.rows_per_term);
+    let varying: Vec<usize> = (0..values.len()).rev().filter(is_free).take(MAX_SIZES).collect();
+    let max_terms = params.max_terms.min(data.count() / ROWS_PER_TERM);
 
     // The first product is the constant, which the formula's floor then takes over.
     let mut chosen: Vec<Powers> = vec![vec![0; values.len()]];
-    for _ in 0..max_terms + params.extra_rounds {
+    for _ in 0..max_terms + EXTRA_ROUNDS {
         if chosen.len() > max_terms {
             break;
         }
@@ -70,11 +95,11 @@ pub(crate) fn find_terms(params: &TrainParams, bare: &Workload, data: &Dataset) 
     let mut tiled = Vec::new();
     for size in varying.into_iter().filter(|&size| bare.sizes[size].whole) {
         let values = distinct((0..data.count()).map(|row| data.points.sizes(row)[size]));
-        if values.iter().filter(|&value| *value > 256.0 && value % 64.0 != 0.0).count() >= params.min_unaligned_values {
+        if values.iter().filter(|&value| *value > 256.0 && value % 64.0 != 0.0).count() >= MIN_UNALIGNED_VALUES {
             tiled.push((size, values));
         }
     }
-    tiled.truncate(params.max_tiled_sizes);
+    tiled.truncate(MAX_TILED_SIZES);
     generic::with_terms(bare, &products, &tiled)
 }
 
@@ -131,7 +156,7 @@ fn candidates(chosen: &[Powers], varying: &[usize], workload: &Workload) -> BTre
 
 /// A product may have one square and two divisors. The items of a batch don't interact, so that is never squared.
 fn is_plausible(powers: &[i8], workload: &Workload) -> bool {
-    let count = |power: i8| powers.iter().filter(|&&own| own == power).count();
+    let count = |power: i8| powers.iter().filter(|&&found| found == power).count();
     let squares_a_batch =
         powers.iter().zip(&workload.sizes).any(|(&power, size)| power == 2 && size.kind == SizeKind::Batch);
     powers.iter().all(|power| (-1..=2).contains(power)) && count(2) <= 1 && count(-1) <= 2 && !squares_a_batch
@@ -139,16 +164,15 @@ fn is_plausible(powers: &[i8], workload: &Workload) -> bool {
 
 impl<'a> Search<'a> {
     fn new(params: &'a TrainParams, data: &'a Dataset) -> Self {
-        let rows = sample(&mut params.rng(Stream::TermSearchRows), data.count(), params.term_search.max_rows);
+        let rows = sample(&mut params.rng(Stream::TermSearchRows), data.count(), MAX_ROWS);
         let params = &params.term_search;
         let by_variant = rows.chunk_by(|&a, &b| data.points.variant(a) == data.points.variant(b));
         let mut groups: Vec<Vec<usize>> = by_variant.map(<[usize]>::to_vec).collect();
         groups.sort_by_key(|group| Reverse(group.len()));
-        let large =
-            groups.iter().take(params.max_variants).filter(|group| group.len() >= params.min_variant_rows).count();
+        let large = groups.iter().take(MAX_VARIANTS).filter(|group| group.len() >= MIN_VARIANT_ROWS).count();
         // The rest may differ in scale, so they share weights only if they are needed.
         let rest = groups.split_off(large).concat();
-        if !rest.is_empty() && groups.iter().flatten().count() < params.ample_rows {
+        if !rest.is_empty() && groups.iter().flatten().count() < AMPLE_ROWS {
             groups.push(rest);
         }
         Self { params, data, row_weights: groups.iter().map(|group| vec![1.0; group.len()]).collect(), groups }
@@ -206,8 +230,7 @@ impl<'a> Search<'a> {
     /// The error on the rows with the largest values of a size, of a p-norm that is fitted to the others.
     fn forward_loss(&self, columns: &[Column], size: usize, p: i32) -> f64 {
         let value = |row: usize| self.data.points.sizes(row)[size];
-        let cut =
-            self.groups.iter().flatten().map(|&row| value(row)).fold(0.0, f64::max) / self.params.forward_distance;
+        let cut = self.groups.iter().flatten().map(|&row| value(row)).fold(0.0, f64::max) / FORWARD_DISTANCE;
         let mut kept = columns.to_vec();
         for column in &mut kept {
             let rows = self.groups.iter().flatten().zip(self.row_weights.iter().flatten());
@@ -263,14 +286,13 @@ impl<'a> Search<'a> {
             let gram: Vec<Vec<f64>> = columns.iter().map(|column| products_with(&column[group])).collect();
             let with_target = products_with(target);
             let mut x = vec![0.0; columns.len()];
-            for _ in 0..self.params.iterations {
+            for _ in 0..ITERATIONS {
                 for term in (0..columns.len()).rev().filter(|&term| gram[term][term].is_normal()) {
                     x[term] = (x[term] + (with_target[term] - dot(&gram[term], &x)) / gram[term][term]).max(0.0);
                 }
             }
-            let fitted: f64 = gram.iter().zip(&x).map(|(row, own)| own * dot(row, &x)).sum();
-            fit.loss +=
-                dot(target, target) * (1.0 + self.params.noise_floor.powi(2)) - 2.0 * dot(&with_target, &x) + fitted;
+            let fitted: f64 = gram.iter().zip(&x).map(|(row, coefficient)| coefficient * dot(row, &x)).sum();
+            fit.loss += dot(target, target) * (1.0 + NOISE_FLOOR.powi(2)) - 2.0 * dot(&with_target, &x) + fitted;
             fit.coefficients.push(x);
         }
         fit

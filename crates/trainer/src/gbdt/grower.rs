@@ -8,6 +8,11 @@ use kernelcast_model::residual::DEPTH;
 use rand::Rng as _;
 use rand::seq::SliceRandom;
 
+/// It always has this many to choose from.
+const MIN_FEATURES: usize = 3;
+/// It chooses them on this many at most, which bounds the time.
+const MAX_SPLIT_ROWS: usize = 12_000;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct LevelSplit {
     pub feature: usize,
@@ -25,15 +30,15 @@ pub(super) fn grow(
     let gradients: Vec<f32> = rows.iter().map(|&row| gradients[row]).collect();
     let mut sampled: Vec<usize> = (0..features.len()).filter(|&feature| features[feature].varies()).collect();
     sampled.shuffle(rng);
-    sampled.truncate(params.min_features.max((sampled.len() as f64 * params.feature_fraction).ceil() as usize));
+    sampled.truncate(MIN_FEATURES.max((sampled.len() as f64 * params.feature_fraction).ceil() as usize));
     let thresholds: Vec<Thresholds> =
         sampled.iter().map(|&feature| features[feature].draw_thresholds(params.thresholds, &rows, rng)).collect();
 
     let (mut splits, mut row_leaves) = ([LevelSplit::default(); DEPTH], vec![0u8; rows.len()]);
     for (depth, split) in splits.iter_mut().enumerate() {
         let (mut best_score, mut best_feature, mut best_rank) = (f32::MIN, 0, 0);
-        for (feature, own) in thresholds.iter().enumerate() {
-            let scores = histogram::scores(own, &row_leaves, 1 << depth, &gradients, params.l2_regularisation);
+        for (feature, threshold) in thresholds.iter().enumerate() {
+            let scores = histogram::scores(threshold, &row_leaves, 1 << depth, &gradients, params.l2_regularisation);
             for (rank, score) in scores.into_iter().enumerate() {
                 if score >= best_score {
                     (best_score, best_feature, best_rank) = (score, feature, rank);
@@ -51,11 +56,7 @@ pub(super) fn grow(
 
 /// A stratified sample: one random row from each stretch of equal length. It is ascending, so reads stay in order.
 fn sample_rows(params: &GbdtParams, rows: usize, rng: &mut Rng) -> Vec<usize> {
-    let stride = if rows > params.max_split_rows {
-        rows.div_ceil(params.max_split_rows) as f64
-    } else {
-        1.0 / params.row_fraction
-    };
+    let stride = if rows > MAX_SPLIT_ROWS { rows.div_ceil(MAX_SPLIT_ROWS) as f64 } else { 1.0 / params.row_fraction };
     let mut sampled = Vec::new();
     for stretch in 0..(rows as f64 / stride).ceil() as usize {
         let row = (stretch as f64 + f64::from(rng.r#gen::<f32>())) * stride;

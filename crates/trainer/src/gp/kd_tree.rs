@@ -8,13 +8,14 @@ use std::collections::BinaryHeap;
 
 /// The rows that a search returns, and that a leaf holds: a whole number of vectors.
 pub(super) const NEIGHBOURS: usize = 32;
+/// A search of the k-d tree stops after this many leaves, which bounds its time on large tables.
+const MAX_LEAVES: usize = 16;
 
 pub(crate) struct KdTree {
     pub kernel: ArdKernel,
     /// Each row's features, in length scales.
     pub(super) points: Array2<f32>,
     nodes: Vec<Node>,
-    max_leaves: usize,
 }
 
 enum Node {
@@ -39,11 +40,10 @@ pub(crate) struct Neighbours {
 }
 
 impl KdTree {
-    /// Only these `rows` of `features` can be found. A search visits `max_leaves` at most.
-    pub fn new(kernel: ArdKernel, features: &Array2<f32>, mut rows: Vec<u32>, max_leaves: usize) -> Self {
+    pub fn new(kernel: ArdKernel, features: &Array2<f32>) -> Self {
         let points = features * &ndarray::aview1(&kernel.inverse_length_scales);
-        let mut tree = Self { kernel, points, nodes: Vec::new(), max_leaves };
-        tree.grow(&mut rows);
+        let mut tree = Self { kernel, points, nodes: Vec::new() };
+        tree.grow(&mut Vec::from_iter(0..features.nrows() as u32));
         tree
     }
 
@@ -119,7 +119,7 @@ impl KdTree {
         let entry = |to_cuts: f32, node: usize| Reverse(u64::from(to_cuts.to_bits()) << 32 | node as u64);
         let mut waiting = BinaryHeap::with_capacity(128);
         waiting.push(entry(0.0, 0));
-        for _ in 0..self.max_leaves {
+        for _ in 0..MAX_LEAVES {
             let Some(Reverse(nearest)) = waiting.pop() else { break };
             let (to_cuts, mut node) = (f32::from_bits((nearest >> 32) as u32), nearest as u32 as usize);
             if to_cuts > found.furthest() {
@@ -205,11 +205,12 @@ fn finds_the_rows_that_a_full_sort_does() {
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(5);
     let features = Array2::from_shape_fn((3000, 2), |_| rng.gen_range(0.0..1.0));
     let kernel = ArdKernel { inverse_length_scales: vec![1.0, 2.0], variance: 1.0, noise: 1e-3 };
-    let tree = KdTree::new(kernel.clone(), &features, (0..3000).collect(), 40);
+    let tree = KdTree::new(kernel, &features);
     for row in 0..50 {
         let point = features.row(row).to_vec();
         let mut others: Vec<usize> = (0..3000).filter(|&other| other != row).collect();
-        others.sort_by_cached_key(|&other| kernel.distance(&point, &features.row(other).to_vec()).to_bits());
+        let distance = |other| (point[0] - features[[other, 0]]).abs() + 2.0 * (point[1] - features[[other, 1]]).abs();
+        others.sort_by_cached_key(|&other| distance(other).to_bits());
         // The search is approximate, so only the nearest few are certain.
         assert_eq!(tree.nearest(&point, Some(row)).rows().take(8).collect::<Vec<_>>(), others[..8]);
     }

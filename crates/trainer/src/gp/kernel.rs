@@ -17,6 +17,28 @@ use kernelcast_sweep::stats::mean;
 use ndarray::Array2;
 use rand::Rng as _;
 
+/// A table of up to this many rows is one neighbourhood.
+const MAX_EXACT_ROWS: usize = 128;
+/// A neighbourhood is found among this many rows around its centre, in the sweep's order.
+const MAX_SEARCHED_ROWS: usize = 10_000;
+/// Distances are jittered by up to this in their logarithm. That mixes in further rows, which show the
+/// longer length scales.
+const JITTER: f32 = 1.0;
+/// Many rows outweigh the prior no more than this many do.
+const EFFECTIVE_ROWS: usize = 1000;
+/// This share of the variance is added to the noise, to keep systems solvable in single precision.
+const MIN_NOISE_SHARE: f32 = 1e-3;
+/// The optimiser's steps on a table that is one neighbourhood.
+const EXACT_STEPS: usize = 40;
+/// Neighbourhoods in each of those steps.
+const BATCH_SIZE: usize = 3;
+/// At the start. It falls linearly to 0.
+const LEARNING_RATE: f64 = 0.35;
+/// A short memory of the gradient, for so few steps.
+const BETA_1: f64 = 0.8;
+/// The same for its square.
+const BETA_2: f64 = 0.95;
+
 #[derive(Clone, Debug)]
 pub(crate) struct ArdKernel {
     /// For each feature.
@@ -37,16 +59,16 @@ impl ArdKernel {
     /// `scales` makes the features comparable to begin with.
     pub fn fit(params: &TrainParams, features: &Array2<f32>, scales: &[f32], targets: &[f32]) -> Self {
         let (mut rng, params) = (params.rng(Stream::KernelNeighbourhoods), &params.gp_kernel);
-        let is_exact = targets.len() <= params.max_exact_rows;
+        let is_exact = targets.len() <= MAX_EXACT_ROWS;
         let mut neighbourhoods = Vec::new();
         for _ in 0..if is_exact { 1 } else { params.neighbourhoods } {
             let rows =
                 if is_exact { (0..targets.len()).collect() } else { nearby_rows(params, features, scales, &mut rng) };
             neighbourhoods.push(Neighbourhood::new(features, targets, &rows));
         }
-        let (steps, batch_size) = if is_exact { (params.exact_steps, 1) } else { (params.steps, params.batch_size) };
+        let (steps, batch_size) = if is_exact { (EXACT_STEPS, 1) } else { (params.steps, BATCH_SIZE) };
         let data_weight =
-            targets.len().min(params.effective_rows) as f64 / (batch_size * neighbourhoods[0].targets.len()) as f64;
+            targets.len().min(EFFECTIVE_ROWS) as f64 / (batch_size * neighbourhoods[0].targets.len()) as f64;
 
         let variance = mean(targets.iter().map(|&target| f64::from(target).powi(2))).max(1e-8);
         let inverse_lengths =
@@ -58,59 +80,50 @@ impl ArdKernel {
         let mut logs = prior.clone();
         let (mut first_moment, mut second_moment) = (vec![0.0; logs.len()], vec![0.0; logs.len()]);
         for step in 0..steps {
-            let kernel = Self::from_logs(params, &logs);
+            let kernel = Self::from_logs(&logs);
             let mut gradient: Vec<f64> =
                 logs.iter().zip(&prior).map(|(log, prior)| (prior - log) / params.prior_std.powi(2)).collect();
             for neighbourhood in neighbourhoods.iter().cycle().skip(step * batch_size).take(batch_size) {
-                let own = Simd::best().run(
+                let slopes = Simd::best().run(
                     #[inline(always)]
                     |_| neighbourhood.gradient(&kernel, !is_exact),
                 );
-                for (sum, own) in gradient.iter_mut().zip(own) {
-                    *sum += data_weight * own;
+                for (sum, slope) in gradient.iter_mut().zip(slopes) {
+                    *sum += data_weight * slope;
                 }
             }
-            let learning_rate = params.learning_rate * (1.0 - step as f64 / steps as f64);
+            let learning_rate = LEARNING_RATE * (1.0 - step as f64 / steps as f64);
             for (index, slope) in gradient.into_iter().enumerate() {
-                first_moment[index] += (1.0 - params.beta_1) * (slope - first_moment[index]);
-                second_moment[index] += (1.0 - params.beta_2) * (slope * slope - second_moment[index]);
-                let first = first_moment[index] / (1.0 - params.beta_1.powi(step as i32 + 1));
-                let second = second_moment[index] / (1.0 - params.beta_2.powi(step as i32 + 1));
+                first_moment[index] += (1.0 - BETA_1) * (slope - first_moment[index]);
+                second_moment[index] += (1.0 - BETA_2) * (slope * slope - second_moment[index]);
+                let first = first_moment[index] / (1.0 - BETA_1.powi(step as i32 + 1));
+                let second = second_moment[index] / (1.0 - BETA_2.powi(step as i32 + 1));
                 logs[index] += learning_rate * first / (second.sqrt() + 1e-8);
             }
         }
-        Self::from_logs(params, &logs)
+        Self::from_logs(&logs)
     }
 
     /// `logs` has those of the inverse length scales, the variance and the noise.
-    fn from_logs(params: &GpKernelParams, logs: &[f64]) -> Self {
+    fn from_logs(logs: &[f64]) -> Self {
         let values: Vec<f32> = logs.iter().map(|log| log.exp() as f32).collect();
         let features = values.len() - 2;
         let (variance, noise) = (values[features], values[features + 1]);
-        Self {
-            inverse_length_scales: values[..features].to_vec(),
-            variance,
-            noise: noise + params.min_noise_share * variance,
-        }
-    }
-
-    /// In length scales.
-    pub fn distance(&self, a: &[f32], b: &[f32]) -> f32 {
-        self.inverse_length_scales.iter().zip(a).zip(b).map(|((rate, a), b)| rate * (a - b).abs()).sum()
+        Self { inverse_length_scales: values[..features].to_vec(), variance, noise: noise + MIN_NOISE_SHARE * variance }
     }
 }
 
 /// The rows around a random one, ascending.
 fn nearby_rows(params: &GpKernelParams, features: &Array2<f32>, scales: &[f32], rng: &mut Rng) -> Vec<usize> {
     // Rows are sorted, so those near the centre in that order hold its nearest.
-    let (count, window) = (features.nrows(), params.max_searched_rows);
+    let (count, window) = (features.nrows(), MAX_SEARCHED_ROWS);
     let centre = rng.gen_range(0..count);
     let first = centre.saturating_sub(window / 2).min(count.saturating_sub(window));
     let mut by_distance = Vec::new();
     for row in first..count.min(first + window) {
         let pairs = features.row(row).into_iter().zip(features.row(centre));
         let distance: f32 = pairs.zip(scales).map(|((a, b), scale)| scale * (a - b).abs()).sum();
-        by_distance.push((distance * exp(params.jitter * rng.gen_range(-1.0..1.0)), row));
+        by_distance.push((distance * exp(JITTER * rng.gen_range(-1.0..1.0)), row));
     }
     by_distance.select_nth_unstable_by(params.neighbourhood_rows, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let mut rows: Vec<usize> = by_distance[..params.neighbourhood_rows].iter().map(|&(_, row)| row).collect();
@@ -122,11 +135,11 @@ impl Neighbourhood {
     fn new(features: &Array2<f32>, targets: &[f32], rows: &[usize]) -> Self {
         let mut differences = Vec::new();
         for column in features.columns() {
-            let mut own = Vec::new();
+            let mut of_feature = Vec::new();
             for (index, &a) in rows.iter().enumerate() {
-                own.extend(rows[..index].iter().map(|&b| (column[a] - column[b]).abs()));
+                of_feature.extend(rows[..index].iter().map(|&b| (column[a] - column[b]).abs()));
             }
-            differences.push(own);
+            differences.push(of_feature);
         }
         Self { targets: rows.iter().map(|&row| targets[row].into()).collect(), differences }
     }

@@ -27,9 +27,9 @@ impl Kriging {
             |_| {
                 let features = tree.gather(neighbours.as_slice());
                 for (slot, row) in neighbours.rows().enumerate() {
-                    let mut own = correlations(distances(&features, features.iter().map(|feature| feature[slot])));
-                    own[slot] += noise[row] / prior_variance;
-                    among.col_as_slice_mut(slot).copy_from_slice(&own[..count]);
+                    let mut column = correlations(distances(&features, features.iter().map(|feature| feature[slot])));
+                    column[slot] += noise[row] / prior_variance;
+                    among.col_as_slice_mut(slot).copy_from_slice(&column[..count]);
                 }
                 correlations(neighbours.distances)
             },
@@ -67,7 +67,7 @@ fn agrees_with_scikit_learn() {
     let kernel = ArdKernel { inverse_length_scales, variance: GP_VARIANCE as f32, noise: GP_NOISE as f32 };
     let features = ndarray::Array2::from_shape_fn((GP_ROWS, 2), |(row, feature)| gp_point(row)[feature]);
     // All the rows fit into one neighbourhood, so local kriging is the exact posterior.
-    let tree = KdTree::new(kernel, &features, (0..GP_ROWS as u32).collect(), 1);
+    let tree = KdTree::new(kernel, &features);
     let krige = |row, except| Kriging::new(&tree, tree.nearest(&gp_point(row), except), &[GP_NOISE as f32; GP_ROWS]);
     let mean = |kriging: &Kriging| f64::from(kriging.mean(|row| gp_target(row) as f32));
     for query in 0..3 {

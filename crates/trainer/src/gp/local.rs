@@ -9,11 +9,22 @@
 
 use super::kd_tree::{KdTree, Neighbours};
 use super::kriging::Kriging;
+use crate::dataset::Dataset;
 use crate::featuriser::{FeatureRow, Featuriser};
 use crate::params::GpParams;
+use kernelcast_model::MeanFunction;
 use kernelcast_sweep::stats::mean;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
+
+/// No measurement is more exact than this, in log latency.
+const MIN_ERROR_SCALE: f32 = 5e-4;
+/// An answer may beat the roofline by as much as one of this many nearest rows does.
+const ROOFLINE_NEIGHBOURS: usize = 4;
+/// In the local error scale, the neighbour of rank `r` has the weight `1 / (r + this)`.
+const RANK_OFFSET: f32 = 5.0;
+/// The whole table's mean has this weight beside them.
+const GLOBAL_WEIGHT: f32 = 0.25;
 
 /// What is known of a configuration, in log milliseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,15 +70,16 @@ struct Posterior {
 }
 
 impl<'a> LocalGp<'a> {
-    /// `tree` holds the rows that are no outliers.
+    /// `feature_rows` are the rows of `data` under `mean`, and `tree` finds their neighbours.
     pub fn new(
         params: &'a GpParams,
-        featuriser: Featuriser<'a>,
+        mean: &'a MeanFunction,
         tree: &'a KdTree,
+        data: &Dataset,
         feature_rows: &[FeatureRow],
-        log_ms: &[f32],
-        is_outlier: &[bool],
     ) -> Self {
+        let featuriser = Featuriser::new(mean, &data.variants);
+        let log_ms: &[f32] = &Vec::from_iter((0..data.count()).map(|row| data.log_ms(row) as f32));
         let (mut rows, mut noise) = (Vec::new(), Vec::new());
         for (row, log_ms) in feature_rows.iter().zip(log_ms) {
             let residual = log_ms - row.log_formula;
@@ -87,28 +99,25 @@ impl<'a> LocalGp<'a> {
             at_rows: Vec::new(),
             leave_one_out: Vec::new(),
         };
-        gp.cross_validate(feature_rows, log_ms, is_outlier);
+        gp.cross_validate(feature_rows, log_ms);
         gp
     }
 
     /// Predicts each row from the others, and then updates that with the row's own measurement.
-    fn cross_validate(&mut self, feature_rows: &[FeatureRow], log_ms: &[f32], is_outlier: &[bool]) {
+    fn cross_validate(&mut self, feature_rows: &[FeatureRow], log_ms: &[f32]) {
         let leave_out = |(index, row)| self.posterior(row, Some(index), self.share_among_rows());
         let left_out: Vec<Posterior> = feature_rows.par_iter().enumerate().with_min_len(256).map(leave_out).collect();
         for (posterior, log_ms) in left_out.iter().zip(log_ms) {
             self.leave_one_out.push(posterior.log_ms);
             self.standardised_errors.push((log_ms - posterior.log_ms).abs() / self.deviation(posterior));
         }
-        let inliers = (0..log_ms.len()).filter(|&row| !is_outlier[row]);
-        self.mean_standardised_error = mean(inliers.map(|row| self.standardised_errors[row].into())) as f32;
+        self.mean_standardised_error = mean(self.standardised_errors.iter().copied().map(f64::from)) as f32;
 
         for (row, posterior) in left_out.iter().enumerate() {
             let mut estimate = self.summarise(&feature_rows[row], posterior);
-            if !is_outlier[row] {
-                let gain = posterior.variance / (posterior.variance + self.noise[row]);
-                estimate.log_ms += gain * (log_ms[row] - posterior.log_ms);
-                estimate.roofline_slack = self.rows[row].roofline_slack;
-            }
+            let gain = posterior.variance / (posterior.variance + self.noise[row]);
+            estimate.log_ms += gain * (log_ms[row] - posterior.log_ms);
+            estimate.roofline_slack = self.rows[row].roofline_slack;
             self.at_rows.push(estimate);
         }
     }
@@ -173,20 +182,20 @@ impl<'a> LocalGp<'a> {
     fn summarise(&self, row: &FeatureRow, posterior: &Posterior) -> Estimate {
         // The kernel has one variance for the whole table. The neighbours' errors say how rough it is here.
         let params = self.params;
-        let (mut weights, mut sum) = (params.global_weight, params.global_weight * self.mean_standardised_error);
+        let (mut weights, mut sum) = (GLOBAL_WEIGHT, GLOBAL_WEIGHT * self.mean_standardised_error);
         for (rank, neighbour) in posterior.neighbours.rows().enumerate() {
-            let weight = 1.0 / (rank as f32 + params.rank_offset);
+            let weight = 1.0 / (rank as f32 + RANK_OFFSET);
             weights += weight;
             sum += weight * self.standardised_errors[neighbour];
         }
         let overfit = params.few_rows_error_scale / self.rows.len() as f32;
-        let nearest = posterior.neighbours.rows().take(params.roofline_neighbours);
+        let nearest = posterior.neighbours.rows().take(ROOFLINE_NEIGHBOURS);
         Estimate {
             log_formula: row.log_formula,
             log_ms: posterior.log_ms,
             disagreement: row.residuals.blend(0.0) - row.residuals.blend(1.0),
             regime: row.regime as u8,
-            error_scale: (sum / weights * self.deviation(posterior)).hypot(overfit).max(params.min_error_scale),
+            error_scale: (sum / weights * self.deviation(posterior)).hypot(overfit).max(MIN_ERROR_SCALE),
             roofline_slack: nearest.map(|neighbour| self.rows[neighbour].roofline_slack).fold(0.0, f32::min),
         }
     }

@@ -5,6 +5,9 @@ use crate::gp::{Estimate, LocalGp};
 use crate::params::ExtrapolationParams;
 use kernelcast_model::grid::{DOUBLINGS, Growth};
 
+/// A curve follows the Gaussian process for this many doublings past its end, and then the formula's slope.
+const FOLLOWED_DOUBLINGS: usize = 4;
+
 /// Follows the Gaussian process past the knot `last`, as far as that never goes down. `end` is its estimate there.
 pub(super) fn past_end(
     params: &ExtrapolationParams,
@@ -26,7 +29,7 @@ pub(super) fn past_end(
         (end.log_ms - before.log_ms) - (end.log_formula - before.log_formula)
     });
     let mut flattened = 0.0;
-    let (followed, rest) = steps.split_at_mut(params.doublings);
+    let (followed, rest) = steps.split_at_mut(FOLLOWED_DOUBLINGS);
     for step in followed {
         sizes[axis] = workload.sizes[axis].value(2.0 * workload.sizes[axis].magnitude(sizes[axis]));
         let further = gp.estimate_past_end(knots.variant(last), &sizes);
@@ -37,11 +40,11 @@ pub(super) fn past_end(
         *step = Growth::toward(formula_change, further.log_ms - flattened - log_ms);
         log_formula = further.log_formula;
         log_ms += formula_change + step.correction();
-        step.variance = (squared_half_width(params, end, &further, log_ms) - variance).clamp(0.0, MAX_VARIANCE);
+        step.variance = (squared_half_width(params, end, &further) - variance).clamp(0.0, MAX_VARIANCE);
         variance += step.variance;
     }
     for step in rest {
-        step.variance = variance / params.doublings as f32;
+        step.variance = variance / FOLLOWED_DOUBLINGS as f32;
     }
     steps
 }
@@ -49,11 +52,8 @@ pub(super) fn past_end(
 /// Past this, an interval is at its cap anyway.
 const MAX_VARIANCE: f32 = 144.0;
 
-/// From the Gaussian process's own doubt, and from the disagreement of models that all fit the rows. `log_ms` is the answer.
-fn squared_half_width(params: &ExtrapolationParams, end: &Estimate, further: &Estimate, log_ms: f32) -> f32 {
-    let formula_alone = end.log_ms + further.log_formula - end.log_formula;
+/// From the rise in the Gaussian process's error scale, and in the disagreement between the trees and the networks.
+fn squared_half_width(params: &ExtrapolationParams, end: &Estimate, further: &Estimate) -> f32 {
     params.gp_error.powi(2) * (further.error_scale.powi(2) - end.error_scale.powi(2)).max(0.0)
         + (params.trees_against_networks * (further.disagreement - end.disagreement)).powi(2)
-        + (params.answer_against_gp * (log_ms - further.log_ms)).powi(2)
-        + (params.answer_against_formula * (log_ms - formula_alone)).powi(2)
 }

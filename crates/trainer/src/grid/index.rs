@@ -1,12 +1,18 @@
 //! Builds a grid's index.
 
 use crate::dataset::Points;
-use crate::params::GridParams;
 use kernelcast_features::Workload;
-use kernelcast_model::grid::{Axis, Curve, Interpolation, Knot, ResidualGrid};
+use kernelcast_model::grid::{Axis, Curve, Interpolation, Knot, MAX_CORNERS, ResidualGrid};
+
+/// A measurement's own noise reaches this share of the way to the next knot, so that answers don't jump.
+const NUGGET_RANGE: f32 = 0.3;
+/// It reaches this far in log size where there is no next knot.
+const NUGGET_RANGE_OUTSIDE: f32 = 0.2;
+/// Across a tile's edge another kernel runs, which has only this share of a knot's residual.
+const CORRELATION_ACROSS_TILES: f32 = 0.7;
 
 /// A grid with an empty knot at each of the sorted points. Its curves count as measured from end to end.
-pub(super) fn empty_grid(params: &GridParams, points: &Points, workload: &Workload, gridded: bool) -> ResidualGrid {
+pub(super) fn empty_grid(points: &Points, workload: &Workload, gridded: bool) -> ResidualGrid {
     let axes: Vec<Axis> = (0..workload.sizes.len()).map(|size| axis(points, workload, size)).collect();
     let size_axis = &axes[workload.size_axis()];
     let log_at = |knot: usize| size_axis.log_ticks[size_axis.tick_of(knot)];
@@ -21,10 +27,10 @@ pub(super) fn empty_grid(params: &GridParams, points: &Points, workload: &Worklo
         axes,
         gridded,
         interpolation: Interpolation {
-            max_corners: params.max_corners,
-            nugget_range: params.nugget_range,
-            nugget_range_outside: params.nugget_range_outside,
-            correlation_across_tiles: params.correlation_across_tiles,
+            max_corners: MAX_CORNERS as u32,
+            nugget_range: NUGGET_RANGE,
+            nugget_range_outside: NUGGET_RANGE_OUTSIDE,
+            correlation_across_tiles: CORRELATION_ACROSS_TILES,
         },
     }
 }

@@ -14,6 +14,12 @@ use rayon::prelude::*;
 use std::sync::Arc;
 
 const PHASES: [&str; 2] = ["decode", "prefill"];
+/// A step that is this many times off is a stall: no part of the interval, and named by `audit`.
+pub(crate) const STALL_RATIO: f64 = 2.5;
+/// Each phase of the log is cut into this many blocks of time, and each is held out once.
+const FOLDS: usize = 5;
+/// A phase's scores are mixed with those of all steps, as if with this many.
+const POOLED_STEPS: f64 = 8.0;
 
 struct HeldOut {
     phase: usize,
@@ -28,22 +34,23 @@ pub(super) fn calibrate(
     &Fit { scales, noise, .. }: &Fit,
     model: &mut StepModel,
 ) {
-    let blocks = blocks_of_time(steps, params.step_interval.folds);
+    let blocks = blocks_of_time(steps, FOLDS);
     let of_fold = |fold: usize| {
         let side = |is_held_out: bool| -> Vec<Observation> {
-            let own = steps.iter().zip(&blocks).filter(|(_, block)| (**block == fold) == is_held_out);
-            own.map(|(step, _)| step.clone()).collect()
+            let on_side = steps.iter().zip(&blocks).filter(|(_, block)| (**block == fold) == is_held_out);
+            on_side.map(|(step, _)| step.clone()).collect()
         };
         score(params, sweep, (form, noise), &side(false), &side(true))
     };
-    let held_out: Vec<HeldOut> = (0..params.step_interval.folds).into_par_iter().flat_map_iter(of_fold).collect();
+    let held_out: Vec<HeldOut> = (0..FOLDS).into_par_iter().flat_map_iter(of_fold).collect();
 
-    for (regime, own) in model.log.regimes.iter_mut().enumerate() {
+    for (regime, regime_fit) in model.log.regimes.iter_mut().enumerate() {
         let [below, above] = quantiles(&params.step_interval, &held_out, phase_of(regime), noise);
-        (own.noise_below, own.noise_above) = ((below * scales[regime]) as f32, (above * scales[regime]) as f32);
+        (regime_fit.noise_below, regime_fit.noise_above) =
+            ((below * scales[regime]) as f32, (above * scales[regime]) as f32);
     }
     for (phase, name) in PHASES.into_iter().enumerate() {
-        let error = mean(held_out.iter().filter(|own| own.phase == phase).map(|own| own.relative_error));
+        let error = mean(held_out.iter().filter(|step| step.phase == phase).map(|step| step.relative_error));
         model.metadata.cross_validation_errors.extend(error.is_finite().then(|| (name.to_owned(), error as f32)));
     }
 }
@@ -75,7 +82,7 @@ fn score(
     for step in tested {
         let estimate = compiled.model.log.estimate(&compiled.point(sweep.sizes(step.row)));
         let residual = step.log_ms - f64::from(estimate.log_ms);
-        if residual.abs() < params.step_fit.stall_ratio.ln() {
+        if residual.abs() < STALL_RATIO.ln() {
             let uncovered = (residual * residual - f64::from(estimate.squared_width)).max(0.0).sqrt();
             let score = uncovered.copysign(residual) / fit.scales[step.regime];
             held_out.push(HeldOut {
@@ -95,11 +102,11 @@ fn quantiles(params: &StepIntervalParams, held_out: &[HeldOut], phase: usize, no
         Noise::Skewed => (params.share_below, params.prior_below),
         Noise::Symmetric => ((1.0 - LEVEL) / 2.0, params.prior_above),
     };
-    let total: f64 = held_out.iter().map(|own| own.weight).sum();
-    let weight_of = |own: &HeldOut| {
-        own.weight * (f64::from(own.phase == phase) + params.pooled_steps / total.max(params.pooled_steps))
+    let total: f64 = held_out.iter().map(|step| step.weight).sum();
+    let weight_of = |held_out: &HeldOut| {
+        held_out.weight * (f64::from(held_out.phase == phase) + POOLED_STEPS / total.max(POOLED_STEPS))
     };
-    let mut scores: Vec<(f64, f64)> = held_out.iter().map(|own| (own.score, weight_of(own))).collect();
+    let mut scores: Vec<(f64, f64)> = held_out.iter().map(|step| (step.score, weight_of(step))).collect();
     // The scale of a few steps is itself uncertain, so the prior never outweighs their scores.
     let sides = [(-prior_below, share_below), (params.prior_above, 1.0 - LEVEL - share_below)];
     scores.extend(prior_scores(sides, params.prior_steps.min(total.max(1.0))));

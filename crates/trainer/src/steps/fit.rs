@@ -22,6 +22,18 @@ const TOLERANCE: f64 = 1e-3;
 /// One start has the host's time this share of its prior. The other has it at this quantile of its regime's steps.
 const LOW_HOST_SHARE: f64 = 0.5;
 const HIGH_HOST_QUANTILE: f64 = 0.25;
+/// Of the p-norm of the host's time and the GPU's. They overlap, so it is near their maximum.
+pub(crate) const OVERLAP_EXPONENT: i32 = 16;
+/// The scale starts here, in log latency, so that every step has a say at first.
+const FIRST_SCALE: f64 = 0.3;
+/// In one iteration it falls to no less than this share of itself.
+const MIN_SCALE_SHARE: f64 = 0.7;
+/// A regime's scale leans on that of all regimes, as if on this many steps.
+const POOLED_SCALE_STEPS: f64 = 5.0;
+/// The fit has usually converged in half of these.
+const ITERATIONS: usize = 40;
+/// It starts from the formula's own fit, and so needs few Gauss-Newton steps.
+const CORRECTION_ITERATIONS: usize = 8;
 
 pub(super) struct Fit {
     /// In the order of the prior's.
@@ -79,7 +91,7 @@ pub(super) fn refit_with_basis(
     let mut parameters = start.parameters.clone();
     parameters.resize(prior.mean.len(), 0.0);
     let problem = Problem { noise: start.noise, params: &params.step_fit, steps, prior, terms: form.terms(), basis };
-    for _ in 0..params.step_correction.iterations {
+    for _ in 0..CORRECTION_ITERATIONS {
         if problem.improve(&mut parameters, &start.scales) < TOLERANCE {
             break;
         }
@@ -89,8 +101,8 @@ pub(super) fn refit_with_basis(
 
 impl Problem<'_> {
     fn solve(&self, mut parameters: Vec<f64>) -> Fit {
-        let mut scales = [self.params.first_scale; REGIMES];
-        for _ in 0..self.params.iterations {
+        let mut scales = [FIRST_SCALE; REGIMES];
+        for _ in 0..ITERATIONS {
             let moved = self.improve(&mut parameters, &scales);
             let next = self.next_scales(&parameters, &scales);
             let has_settled = scales.iter().zip(next).all(|(old, new)| (new / old).ln().abs() < TOLERANCE);
@@ -104,7 +116,7 @@ impl Problem<'_> {
             cost: self.objective(&parameters, &scales)
                 + 0.5 * hessian.as_ref().map_or(f64::INFINITY, Cholesky::log_determinant),
             // A model with these numbers fails its check.
-            covariance: hessian.map_or_else(|| Mat::full(size, size, f64::NAN), |own| own.inverse()),
+            covariance: hessian.map_or_else(|| Mat::full(size, size, f64::NAN), |factor| factor.inverse()),
             parameters,
             scales,
             noise: self.noise,
@@ -119,7 +131,8 @@ impl Problem<'_> {
         let longest = largest(&step[..self.formula_parameters()]);
         let (before, mut share) = (self.objective(parameters, scales), (MAX_STEP / longest).min(1.0));
         for _ in 0..MAX_HALVINGS {
-            let tried: Vec<f64> = parameters.iter().zip(step).map(|(own, step)| own - share * step).collect();
+            let tried: Vec<f64> =
+                parameters.iter().zip(step).map(|(parameter, step)| parameter - share * step).collect();
             if self.objective(&tried, scales) < before {
                 *parameters = tried;
                 return share * largest(step);
@@ -140,7 +153,7 @@ impl Problem<'_> {
     /// Calls `visit` with each step, its residual over its side's widening, that widening, and the derivatives of the
     /// formula's log in its regime's parameters.
     fn each_step(&self, parameters: &[f64], mut visit: impl FnMut(&Observation, f64, f64, &[f64])) {
-        let (terms, q) = (self.terms, self.params.overlap_exponent);
+        let (terms, q) = (self.terms, OVERLAP_EXPONENT);
         let (log_weights, of_basis) = parameters.split_at(self.formula_parameters());
         let weights: Vec<f64> = log_weights.iter().map(|log| log.exp()).collect();
         let mut corrections = vec![0.0; self.steps.len()];
@@ -149,12 +162,12 @@ impl Problem<'_> {
         }
         let mut slopes = [0.0; MAX_TERMS + 1];
         for (step, correction) in self.steps.iter().zip(corrections) {
-            let (own, mut gpu_ms) = (&weights[step.regime * (terms + 1)..], 0.0);
+            let (regime_weights, mut gpu_ms) = (&weights[step.regime * (terms + 1)..], 0.0);
             for term in 0..terms {
-                slopes[term] = own[term] * step.prior_ms[term];
+                slopes[term] = regime_weights[term] * step.prior_ms[term];
                 gpu_ms += slopes[term];
             }
-            let (larger, smaller) = (gpu_ms.max(own[terms]), gpu_ms.min(own[terms]));
+            let (larger, smaller) = (gpu_ms.max(regime_weights[terms]), gpu_ms.min(regime_weights[terms]));
             let power = (smaller / larger).powi(q);
             let residual = step.log_ms - correction - larger.ln() - power.ln_1p() / f64::from(q);
             let gpu_share = if gpu_ms == larger { 1.0 } else { power } / (1.0 + power);
@@ -213,9 +226,8 @@ impl Problem<'_> {
         let mean = |square: f64, count: f64| square / count.max(f64::MIN_POSITIVE);
         let overall = mean(squares.iter().sum(), counts.iter().sum());
         std::array::from_fn(|regime| {
-            let variance =
-                shrunk(mean(squares[regime], counts[regime]), counts[regime], overall, params.pooled_scale_steps);
-            (variance + params.min_scale.powi(2)).sqrt().max(params.min_scale_share * scales[regime])
+            let variance = shrunk(mean(squares[regime], counts[regime]), counts[regime], overall, POOLED_SCALE_STEPS);
+            (variance + params.min_scale.powi(2)).sqrt().max(MIN_SCALE_SHARE * scales[regime])
         })
     }
 }

@@ -1,16 +1,19 @@
 //! Chooses the steps that a model keeps, by farthest-point sampling.
 
 use super::log::Observation;
-use crate::params::TrainParams;
+use crate::steps::log::CELL_WIDTH;
 use kernelcast_model::step::{Landmark, squared_distance};
 use kernelcast_sweep::Sweep;
 
+/// Bounds a query's time, and the file.
+const MAX_LANDMARKS: usize = 256;
+
 /// `features` is how many of a position's numbers are used.
-pub(super) fn choose(params: &TrainParams, sweep: &Sweep, steps: &[Observation], features: usize) -> Vec<Landmark> {
-    let near_enough = (params.step_fit.cell_width as f32 / 2.0).powi(2);
+pub(super) fn choose(sweep: &Sweep, steps: &[Observation], features: usize) -> Vec<Landmark> {
+    let near_enough = (CELL_WIDTH as f32 / 2.0).powi(2);
     let (mut distances, mut chosen) = (vec![f32::MAX; steps.len()], Vec::new());
     let mut next = (!steps.is_empty()).then_some(0);
-    while let Some(index) = next.filter(|_| chosen.len() < params.step_interval.max_landmarks) {
+    while let Some(index) = next.filter(|_| chosen.len() < MAX_LANDMARKS) {
         chosen.push(index);
         for (distance, step) in distances.iter_mut().zip(steps) {
             *distance = distance.min(squared_distance(&step.position, &steps[index].position));
@@ -20,7 +23,7 @@ pub(super) fn choose(params: &TrainParams, sweep: &Sweep, steps: &[Observation],
             Some(steps.len() - 1)
         } else {
             (0..steps.len())
-                .filter(|&own| distances[own] > near_enough)
+                .filter(|&step| distances[step] > near_enough)
                 .max_by(|&a, &b| distances[a].total_cmp(&distances[b]))
         };
     }

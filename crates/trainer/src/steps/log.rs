@@ -1,12 +1,17 @@
 //! A log's steps as the fit takes them.
 
-use crate::params::StepFitParams;
 use kernelcast_features::ops::engine_step::{self, Certainty, DECODE, EAGER_DECODE};
 use kernelcast_features::step::{GraphLimits, KernelTimes, Sums};
 use kernelcast_features::{MAX_DERIVED_FEATURES, MAX_TERMS, Program, Registers, Workload};
 use kernelcast_model::step::position;
 use kernelcast_sweep::Sweep;
 use std::collections::BTreeMap;
+
+/// Steps whose positions round to the same multiples of this share a cell. A cell of `n` counts as the root of
+/// `n` steps, since steps that follow each other are nearly the same.
+pub(crate) const CELL_WIDTH: f64 = 0.333;
+/// A longer log is thinned to about this many, in its fullest cells.
+const MAX_STEPS: usize = 8000;
 
 /// The op for one choice of the largest CUDA graphs.
 pub(super) struct Form<'a> {
@@ -86,18 +91,16 @@ pub(super) fn phase_of(regime: usize) -> usize {
 }
 
 /// Those of these rows that a fit takes, in order, each with its weight.
-pub(super) fn weighted(params: &StepFitParams, sweep: &Sweep, rows: impl Iterator<Item = usize>) -> Vec<(usize, f64)> {
+pub(super) fn weighted(sweep: &Sweep, rows: impl Iterator<Item = usize>) -> Vec<(usize, f64)> {
     // The weights must be the same for every capture size, or their evidence could not be compared.
     let form = Form::new(GraphLimits::default(), None);
     let mut cells: BTreeMap<[i16; MAX_DERIVED_FEATURES], Vec<usize>> = BTreeMap::new();
     for row in rows {
-        let cell = form.at(sweep.sizes(row)).position.map(|log| (f64::from(log) / params.cell_width).round() as i16);
+        let cell = form.at(sweep.sizes(row)).position.map(|log| (f64::from(log) / CELL_WIDTH).round() as i16);
         cells.entry(cell).or_default().push(row);
     }
-    let mut most_in_a_cell = params.max_steps;
-    while most_in_a_cell > 1
-        && cells.values().map(|rows| rows.len().min(most_in_a_cell)).sum::<usize>() > params.max_steps
-    {
+    let mut most_in_a_cell = MAX_STEPS;
+    while most_in_a_cell > 1 && cells.values().map(|rows| rows.len().min(most_in_a_cell)).sum::<usize>() > MAX_STEPS {
         most_in_a_cell = most_in_a_cell * 3 / 4;
     }
     let mut kept = Vec::new();

@@ -5,6 +5,8 @@ use super::fit::Fit;
 use super::landmarks;
 use super::log::{Form, Observation, phase_of};
 use crate::params::{PRIOR_LEVEL_FACTORS, TrainParams};
+use crate::prior_interval::MAX_HALF_WIDTH;
+use crate::steps::fit::OVERLAP_EXPONENT;
 use kernelcast_features::Workload;
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::ops::engine_step::{Certainty, RANGES, REGIMES};
@@ -17,6 +19,8 @@ use kernelcast_sweep::Sweep;
 
 /// The fixed time is a term here, so the formula's own floor must be nothing.
 const LOG_OF_NO_TIME: f32 = -40.0;
+/// An answer more than this many times outside the log gets the note `untested_distance`.
+const TESTED_DISTANCE: f32 = 4.0;
 
 pub(super) fn assemble(
     params: &TrainParams,
@@ -39,7 +43,7 @@ pub(super) fn assemble(
         let [low, high] = extremes(steps.iter().map(|step| sweep.sizes(step.row)[size])).unwrap_or_default();
         SizeRange { column: workload.sizes[size].name.clone(), low, high }
     };
-    let mut landmarks = landmarks::choose(params, sweep, steps, workload.derived_features.len());
+    let mut landmarks = landmarks::choose(sweep, steps, workload.derived_features.len());
     let parameters = fit_correction(params, (form, steps), fit, &mut landmarks);
     // The scatter of a log without variances has its uneven steps in it already.
     let unstated = UnstatedVariances::among(|name| sweep.roles.columns.iter().any(|(column, _)| column == name));
@@ -49,13 +53,13 @@ pub(super) fn assemble(
             workload: workload.clone(),
             sheet: sweep.sheet.unwrap_or(DataSheet::TYPICAL),
             sheet_source: if sweep.sheet.is_some() { SheetSource::Known } else { SheetSource::Guessed },
-            formula: formula(params, form.terms(), &parameters),
+            formula: formula(form.terms(), &parameters),
             residual: Default::default(),
         },
         measured_regimes: steps.iter().fold(0, |regimes, step| regimes | 1 << step.regime),
         levels: PRIOR_LEVEL_FACTORS.map(|(level, factor)| LevelFactor { level, factor: factor as f32 }).into(),
-        tested_distance: interval.tested_distance,
-        max_half_width: params.calibration.max_half_width,
+        tested_distance: TESTED_DISTANCE,
+        max_half_width: MAX_HALF_WIDTH,
         log: StepLog {
             landmarks,
             regimes: (0..REGIMES).map(regime_fit).collect(),
@@ -70,16 +74,16 @@ pub(super) fn assemble(
 }
 
 /// The host's time takes the place of a kernel's launch overhead.
-fn formula(params: &TrainParams, terms: usize, parameters: &[f64]) -> Formula {
-    let exponent = f64::from(params.step_fit.overlap_exponent);
+fn formula(terms: usize, parameters: &[f64]) -> Formula {
+    let exponent = f64::from(OVERLAP_EXPONENT);
     let mut shared = vec![0.0; terms + GLOBAL_PARAMETERS];
     shared[terms + LOG_FLOOR] = LOG_OF_NO_TIME;
     shared[terms + LAUNCH_EXPONENT] = (exponent - 1.0).ln() as f32;
     let mut by_regime = Vec::new();
-    for own in parameters.chunks(terms + 1) {
-        let mut offsets: Vec<f32> = own[..terms].iter().map(|&log| log as f32).collect();
+    for of_regime in parameters.chunks(terms + 1) {
+        let mut offsets: Vec<f32> = of_regime[..terms].iter().map(|&log| log as f32).collect();
         offsets.resize(shared.len(), 0.0);
-        offsets[terms + LOG_OVERHEAD] = own[terms] as f32;
+        offsets[terms + LOG_OVERHEAD] = of_regime[terms] as f32;
         by_regime.push(offsets);
     }
     Formula { shared, by_regime, max_exponent: exponent, ..Formula::default() }
@@ -90,16 +94,17 @@ fn covered_ranges(workload: &Workload, sweep: &Sweep, steps: &[Observation], pha
     let mut covered = Vec::new();
     for range in RANGES[phase] {
         let index = |name: &str| workload.size_index(name).unwrap_or(0) as u16;
-        let own = CoveredRange {
+        let unbounded = CoveredRange {
             size: index(range.size),
             per: range.per.map(index),
             offset: range.offset,
             low: 0.0,
             high: 0.0,
         };
-        let values = steps.iter().filter(|step| step.phase() == phase).map(|step| own.value(sweep.sizes(step.row)));
+        let values =
+            steps.iter().filter(|step| step.phase() == phase).map(|step| unbounded.value(sweep.sizes(step.row)));
         if let Some([low, high]) = extremes(values) {
-            covered.push(CoveredRange { low: if range.has_lower_end { low } else { 0.0 }, high, ..own });
+            covered.push(CoveredRange { low: if range.has_lower_end { low } else { 0.0 }, high, ..unbounded });
         }
     }
     covered

@@ -3,7 +3,6 @@
 use super::fit::{Fit, Noise, fit};
 use super::log::{Form, Observation, usual_graph_limits};
 use crate::error::TrainError;
-use crate::params::StepFitParams;
 use crate::trainer::Trainer;
 use kernelcast_features::step::{GraphLimits, Sums};
 use kernelcast_sweep::Sweep;
@@ -14,6 +13,12 @@ use rayon::prelude::*;
 const DECODE_LIMITS: [f64; 14] = [0., 256., 128., 512., 64., 32., 16., 8., 1024., 160., 24., 80., 48., 384.];
 /// The fast steps of a size are those at this quantile.
 const FAST_QUANTILE: f64 = 0.1;
+/// The fewest and most tokens that are tried as the largest CUDA graph, by doublings.
+const MIN_CAPTURE_TOKENS: f64 = 64.0;
+/// Above this, no step of a log is left to be eager.
+const MAX_CAPTURE_TOKENS: f64 = 16384.0;
+/// Decodes may be eager above a size only if the fast ones there are this many times slower than those just below.
+const MIN_EAGER_JUMP: f64 = 1.3;
 
 pub(super) struct Trial<'a> {
     pub graph_limits: GraphLimits,
@@ -47,12 +52,12 @@ pub(super) fn best_fit<'a>(trainer: &Trainer, log: &'a Sweep, rows: &[(usize, f6
     };
 
     // Each limit is of one phase, so they can be searched in turn.
-    let doublings = std::iter::successors(Some(params.min_capture_tokens), |tokens| Some(2.0 * tokens));
-    let of_prefills = doublings.take_while(|&tokens| tokens <= params.max_capture_tokens).chain([0.0]);
+    let doublings = std::iter::successors(Some(MIN_CAPTURE_TOKENS), |tokens| Some(2.0 * tokens));
+    let of_prefills = doublings.take_while(|&tokens| tokens <= MAX_CAPTURE_TOKENS).chain([0.0]);
     let others = of_prefills.map(|with_prefills| GraphLimits { with_prefills, ..usual });
     let best = better_than(trial(usual)?, others.filter(|limits| *limits != usual).collect())?;
     let with_limit = |decodes_alone| GraphLimits { decodes_alone, ..best.graph_limits };
-    let others = other_decode_limits(params, log, usual.decodes_alone).into_iter().map(with_limit).collect();
+    let others = other_decode_limits(log, usual.decodes_alone).into_iter().map(with_limit).collect();
     let mut best = better_than(best, others)?;
 
     // A loss that leans to the fast side would put the formula below the middle of symmetric noise.
@@ -65,7 +70,7 @@ pub(super) fn best_fit<'a>(trainer: &Trainer, log: &'a Sweep, rows: &[(usize, f6
 }
 
 /// Those that would sort the log's decodes otherwise than the usual one does, and that its latencies don't rule out.
-fn other_decode_limits(params: &StepFitParams, log: &Sweep, usual: f64) -> Vec<f64> {
+fn other_decode_limits(log: &Sweep, usual: f64) -> Vec<f64> {
     let steps = log.rows.iter().enumerate().map(|(index, row)| (Sums::of_sizes(log.sizes(index)), row.latency_ms));
     let decodes: Vec<(f64, f64)> =
         steps.filter(|(sums, _)| !sums.has_prefill()).map(|(sums, ms)| (sums.decodes, ms)).collect();
@@ -82,7 +87,7 @@ fn other_decode_limits(params: &StepFitParams, log: &Sweep, usual: f64) -> Vec<f
             // Only the kernels' times can show that every step is eager.
             0.0 => log.kernels.is_some(),
             _ if below == largest => true,
-            _ => fast_ms(&|count| count > below) > params.min_eager_jump * fast_ms(&|count| count == below),
+            _ => fast_ms(&|count| count > below) > MIN_EAGER_JUMP * fast_ms(&|count| count == below),
         };
         if is_plausible && !tried.contains(&below) {
             tried.push(below);

@@ -5,6 +5,8 @@ use super::log::{Form, weighted};
 use super::model::assemble;
 use super::selection::{Trial, best_fit};
 use crate::error::TrainError;
+use crate::steps::calibration::STALL_RATIO;
+use crate::trainer::MIN_CONFIGURATIONS;
 use crate::trainer::Trainer;
 use kernelcast_model::step::{CompiledStep, StepModel};
 use kernelcast_sweep::Sweep;
@@ -12,21 +14,26 @@ use kernelcast_sweep::audit::{Check, Finding};
 use kernelcast_sweep::stats::median;
 use std::sync::Arc;
 
+/// With the kernels as its prior, a model needs only this many steps.
+const MIN_STEPS_WITH_KERNELS: usize = 3;
+/// A log that is typically this many times off its kernels is in another unit, or of another model.
+const MAX_KERNEL_RATIO: f64 = 20.0;
+
 /// Its metadata has only the sizes and the errors.
 pub(crate) fn train(trainer: &Trainer, sweep: &Sweep) -> Result<StepModel, TrainError> {
-    let (params, own) = (trainer.params(), &trainer.params().step_fit);
-    let (found, needed, with_config) = (sweep.rows.len(), params.table.min_configurations, own.min_steps_with_kernels);
+    let params = trainer.params();
+    let (found, needed, with_config) = (sweep.rows.len(), MIN_CONFIGURATIONS, MIN_STEPS_WITH_KERNELS);
     if found < if sweep.kernels.is_some() { with_config } else { needed } {
         return Err(TrainError::TooFewSteps { found, needed, with_config });
     }
 
     // 1. Weigh the steps, so that a long run of like ones doesn't outvote the rest.
-    let rows = weighted(own, sweep, 0..found);
+    let rows = weighted(sweep, 0..found);
 
     if sweep.kernels.is_some() {
         let form = Form::usual(sweep);
         let ratio = median(rows.iter().map(|&(row, _)| sweep.rows[row].latency_ms / form.kernels_ms(sweep.sizes(row))));
-        if ratio.ln().abs() > own.max_kernel_ratio.ln() {
+        if ratio.ln().abs() > MAX_KERNEL_RATIO.ln() {
             return Err(TrainError::UnlikeKernels { ratio });
         }
     }
@@ -45,9 +52,9 @@ pub(crate) fn train(trainer: &Trainer, sweep: &Sweep) -> Result<StepModel, Train
 /// The steps that are far from what the log's model gives.
 pub(crate) fn stalls(trainer: &Trainer, sweep: &Sweep) -> Result<Vec<Finding>, TrainError> {
     let (model, mut findings) = (CompiledStep::new(Arc::new(train(trainer, sweep)?)), Vec::new());
-    for (row, own) in sweep.rows.iter().enumerate() {
+    for (row, step) in sweep.rows.iter().enumerate() {
         let expected_ms = model.predict(sweep.sizes(row)).latency_ms;
-        if (own.latency_ms / expected_ms).ln().abs() > trainer.params().step_fit.stall_ratio.ln() {
+        if (step.latency_ms / expected_ms).ln().abs() > STALL_RATIO.ln() {
             findings.push(Finding { check: Check::Outlier, row, expected_ms });
         }
     }

@@ -5,12 +5,15 @@
 //! ```
 
 use crate::dataset::Dataset;
-use crate::params::TransferParams;
 use kernelcast_features::device::{DataSheet, Peak};
 use kernelcast_features::{ColumnMap, KERNEL, Workload};
 use kernelcast_model::{CompiledMean, EncodedCategories, KernelModel, Specialised};
 use kernelcast_sweep::Sweep;
 use rayon::prelude::*;
+
+/// A narrow dtype's peak that rises faster than bfloat16's is seldom reached. Half of that gain, in logs, is
+/// not counted on, and the interval spans from none of it to all.
+const UNREACHED_PEAK_SHARE: f64 = 0.5;
 
 pub(crate) struct Donor<'a> {
     model: &'a KernelModel,
@@ -48,18 +51,17 @@ pub(crate) fn can_answer(model: &KernelModel, workload: &Workload) -> bool {
 
 /// A sweep's sizes in a model's columns. One that is missing, or invalid there, is at its lowest measured value.
 pub(crate) fn sizes_for(model: &KernelModel, columns: &ColumnMap, sizes: &[f64]) -> Vec<f64> {
-    let mut own = Vec::new();
+    let mut mapped = Vec::new();
     for (index, value) in columns.map_sizes(sizes).enumerate() {
         let valid = value.filter(|&value| model.workload().sizes[index].accepts(value));
-        own.push(valid.unwrap_or(model.metadata.sizes[index].low));
+        mapped.push(valid.unwrap_or(model.metadata.sizes[index].low));
     }
-    own
+    mapped
 }
 
 impl<'a> Donor<'a> {
     /// `variants` are those of the new device's sweep, and `sheet` is that device's.
     pub fn new(
-        params: &TransferParams,
         model: &'a KernelModel,
         workload: &Workload,
         variants: &[EncodedCategories],
@@ -67,7 +69,7 @@ impl<'a> Donor<'a> {
     ) -> Self {
         let mut donor = Self { model, columns: ColumnMap::new(model.workload(), workload), variants: Vec::new() };
         let sheets = model.device_sheet().zip(sheet.copied());
-        let reachable = sheets.map(|(old, new)| (old, reachable(params, &old, new)));
+        let reachable = sheets.map(|(old, new)| (old, reachable(&old, new)));
         for variant in variants {
             let keys = donor.closest_categories(&variant.keys);
             let specialised: Vec<_> = keys.into_iter().map(|keys| model.specialise(model.encode(keys))).collect();
@@ -84,11 +86,11 @@ impl<'a> Donor<'a> {
         let sizes = sizes_for(model, &self.columns, sizes);
         let predict = |index: usize| {
             let kernel = &kernels.specialised[index];
-            let own = model.predict(kernel, &sizes);
-            let residual = own.latency_ms.ln() as f32 - model.mean.log_formula(&kernel.mean, &sizes);
+            let prediction = model.predict(kernel, &sizes);
+            let residual = prediction.latency_ms.ln() as f32 - model.mean.log_formula(&kernel.mean, &sizes);
             let log_formula = model.mean.log_formula(&kernels.rescaled[index], &sizes);
             let unreached_gain = log_formula - model.mean.log_formula(&kernels.at_full_peaks[index], &sizes);
-            DonorPrediction { log_ms: log_formula + residual, residual, unreached_gain, distance: own.distance }
+            DonorPrediction { log_ms: log_formula + residual, residual, unreached_gain, distance: prediction.distance }
         };
         let predictions = model.kernels_for(&kernels.specialised, &sizes).map(predict);
         predictions.min_by(|a, b| a.log_ms.total_cmp(&b.log_ms)).unwrap_or_default()
@@ -105,9 +107,10 @@ impl<'a> Donor<'a> {
 
         let mut choices = Vec::new();
         for variant in model.domain.closest_variants(&codes) {
-            let own = model.variant(variant).keys;
-            choices
-                .push(own.iter().zip(&wanted).map(|(own, wanted)| wanted.unwrap_or(own).clone()).collect::<Vec<_>>());
+            let donor_keys = model.variant(variant).keys;
+            choices.push(
+                donor_keys.iter().zip(&wanted).map(|(key, wanted)| wanted.unwrap_or(key).clone()).collect::<Vec<_>>(),
+            );
         }
         let has_kernel = |keys: &Vec<String>| kernel.is_some_and(|kernel| Some(&keys[kernel]) == wanted_kernel);
         if choices.iter().any(has_kernel) {
@@ -120,10 +123,10 @@ impl<'a> Donor<'a> {
 }
 
 /// The `new` sheet, less a share of what each narrow dtype gains over the `old` one beyond bfloat16's gain.
-fn reachable(params: &TransferParams, old: &DataSheet, mut new: DataSheet) -> DataSheet {
+fn reachable(old: &DataSheet, mut new: DataSheet) -> DataSheet {
     let common_gain = new.flops_per_s(Peak::Bfloat16) / old.flops_per_s(Peak::Bfloat16);
     for (peak, old_peak) in new.peak_flops_per_s.iter_mut().zip(old.peak_flops_per_s) {
-        *peak /= (*peak / old_peak / common_gain).max(1.0).powf(params.unreached_peak_share);
+        *peak /= (*peak / old_peak / common_gain).max(1.0).powf(UNREACHED_PEAK_SHARE);
     }
     new
 }
@@ -131,12 +134,12 @@ fn reachable(params: &TransferParams, old: &DataSheet, mut new: DataSheet) -> Da
 /// A kernel's mean function with each term scaled by the two data sheets, if both are known.
 fn rescaled(model: &KernelModel, kernel: &Specialised, sheets: Option<(DataSheet, DataSheet)>) -> CompiledMean {
     let mut rescaled = kernel.mean.clone();
-    let Some((own, sheet)) = &sheets else { return rescaled };
+    let Some((donor_sheet, sheet)) = &sheets else { return rescaled };
     let workload = model.workload();
     let slowdowns = if workload.generic {
-        generic_slowdowns(workload, kernel, own, sheet)
+        generic_slowdowns(workload, kernel, donor_sheet, sheet)
     } else {
-        let [new, old] = [sheet, own].map(|sheet| workload.prior_ms_per_unit(sheet, &kernel.categories.keys));
+        let [new, old] = [sheet, donor_sheet].map(|sheet| workload.prior_ms_per_unit(sheet, &kernel.categories.keys));
         new.iter().zip(old).map(|(new, old)| new / old).collect()
     };
     for (by_regime, slowdown) in rescaled.formula.ms_per_unit.iter_mut().zip(slowdowns) {
@@ -163,16 +166,9 @@ fn generic_slowdowns(workload: &Workload, kernel: &Specialised, old: &DataSheet,
 }
 
 /// For each row of `data`, each donor's prediction.
-pub(crate) fn predict_all(
-    params: &TransferParams,
-    sweep: &Sweep,
-    data: &Dataset,
-    donors: &[&KernelModel],
-) -> Vec<Vec<DonorPrediction>> {
-    let donors: Vec<Donor> = donors
-        .iter()
-        .map(|model| Donor::new(params, model, &sweep.workload, &data.variants, sweep.sheet.as_ref()))
-        .collect();
+pub(crate) fn predict_all(sweep: &Sweep, data: &Dataset, donors: &[&KernelModel]) -> Vec<Vec<DonorPrediction>> {
+    let donors: Vec<Donor> =
+        donors.iter().map(|model| Donor::new(model, &sweep.workload, &data.variants, sweep.sheet.as_ref())).collect();
     let ask = |row: usize| {
         donors.iter().map(|donor| donor.predict(data.points.variant(row), data.points.sizes(row))).collect()
     };

@@ -1,30 +1,37 @@
 //! The stages of training with donors and some rows of the new device.
 
-use super::covariance::DONOR_PART;
 use super::distil::{distil, mark_pseudo_labels};
 use super::posterior::{Observation, Posterior};
 use super::prior::Prior;
 use super::support_set;
 use super::target_only::TargetOnly;
 use crate::calibration::{conformal_quantile, fit_calibrated, mean_relative_error};
-use crate::dataset::{Dataset, Points};
+use crate::dataset::Dataset;
 use crate::error::TrainError;
-use crate::featuriser::Featuriser;
-use crate::formula;
 use crate::params::TrainParams;
 use crate::random::Stream;
 use crate::trainer::Trainer;
-use kernelcast_model::{KernelModel, MeanFunction, Support};
+use kernelcast_model::{KernelModel, Support};
 use kernelcast_sweep::stats::shrunk;
 use kernelcast_sweep::{Configuration, Sweep};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
+/// With more configurations than this, a sweep needs donors only for the categories that it lacks,
+/// and for the far ends of its curves.
+pub(crate) const MAX_OBSERVED_ROWS: usize = 1000;
+/// A predictive deviation costs the square of the rows, so it is worked out from this many at most.
+const MAX_DEVIATION_ROWS: usize = 160;
+/// The prior of the 90% half-width, in predictive deviations. Errors have heavier tails than normal ones.
+const PRIOR_WIDTH_FACTOR: f64 = 2.5;
+/// That prior counts as this many rows.
+const PRIOR_SAMPLES: f64 = 10.0;
+
 /// `None` if the donors have nothing to add.
 pub(super) fn fit(
     trainer: &Trainer,
     sweep: &Sweep,
-    own_configurations: &[Configuration],
+    measured_configurations: &[Configuration],
     donors: &[&KernelModel],
     is_full_sweep: bool,
 ) -> Result<Option<KernelModel>, TrainError> {
@@ -36,15 +43,16 @@ pub(super) fn fit(
         return Ok(None);
     }
     let configurations = support.configurations();
-    let is_measured: Vec<bool> =
-        configurations.iter().map(|own| support_set::is_measured(&support.rows[own.rows[0]])).collect();
+    let is_measured: Vec<bool> = configurations
+        .iter()
+        .map(|configuration| support_set::is_measured(&support.rows[configuration.rows[0]]))
+        .collect();
     let mut observed: Vec<usize> = (0..configurations.len()).filter(|&index| is_measured[index]).collect();
     observed.shuffle(&mut params.rng(Stream::Observations));
-    observed.truncate(params.transfer.max_rows);
+    observed.truncate(MAX_OBSERVED_ROWS);
 
-    // 2. The prior is the donors' mean, moved toward a formula that is fitted to the new rows.
-    let mut prior = Prior::new(params, &support, donors);
-    add_own_formula(params, &mut prior, &support, &configurations, &observed);
+    // 2. The prior is the donors' mean.
+    let prior = Prior::new(params, &support, donors);
 
     // 3. Fit a Gaussian process to the new rows' differences from that.
     let observe = |&index: &usize| Observation {
@@ -55,7 +63,7 @@ pub(super) fn fit(
     let posterior = Posterior::fit(params, &observations)?;
 
     // 4. Blend in the target-only model. It knows nothing of the categories that a full sweep lacks.
-    let errors: Vec<f64> = posterior.leave_one_out.iter().map(|own| own.error).collect();
+    let errors: Vec<f64> = posterior.leave_one_out.iter().map(|left_out| left_out.error).collect();
     let target_only = if is_full_sweep {
         TargetOnly::none(errors)
     } else {
@@ -85,51 +93,12 @@ pub(super) fn fit(
         distil(trainer, &support, &half_widths)?
     };
     model.domain.support = variant_support;
-    mark_pseudo_labels(&params.transfer, &mut model, &is_measured, &half_widths);
+    mark_pseudo_labels(&mut model, &is_measured, &half_widths);
     let metadata = &mut model.metadata;
-    metadata.sizes = Dataset::new(sweep, own_configurations).points.ranges(&sweep.workload);
+    metadata.sizes = Dataset::new(sweep, measured_configurations).points.ranges(&sweep.workload);
     metadata.donors = donor_weights(params, donors, &posterior, 1.0 - target_only.weight);
     metadata.cross_validation_errors.push(("left out".to_owned(), mean_relative_error(target_only.errors.into_iter())));
     Ok(Some(model))
-}
-
-/// Makes a formula that is fitted to the `observed` configurations one more donor. Each of those sees it
-/// as fitted without its own fold.
-fn add_own_formula(
-    params: &TrainParams,
-    prior: &mut Prior,
-    support: &Sweep,
-    configurations: &[Configuration],
-    observed: &[usize],
-) {
-    // The fit after the last fold holds nothing out.
-    let (folds, all) = (params.transfer.own_formula_folds, &prior.data);
-    let fit_without = |fold: usize| {
-        let mut data = Dataset {
-            points: Points::new(support.workload.sizes.len()),
-            latency_ms: Vec::new(),
-            categories: all.categories.clone(),
-            variants: all.variants.clone(),
-        };
-        for (_, &index) in observed.iter().enumerate().filter(|(rank, _)| rank % folds != fold) {
-            data.points.push(all.points.variants[index], all.points.sizes(index));
-            data.latency_ms.push(configurations[index].latency_ms);
-        }
-        MeanFunction { formula: formula::fit(params, support, &prior.mean.workload, &data), ..prior.mean.clone() }
-    };
-    let means: Vec<MeanFunction> = (0..=folds).into_par_iter().map(fit_without).collect();
-    let featurisers: Vec<Featuriser> = means.iter().map(|mean| Featuriser::new(mean, &all.variants)).collect();
-    let mut fold_of = vec![folds; configurations.len()];
-    for (rank, &index) in observed.iter().enumerate() {
-        fold_of[index] = rank % folds;
-    }
-
-    for (index, point) in prior.points.iter_mut().enumerate() {
-        let log_formula = featurisers[fold_of[index]].log_formula(all.points.variant(index), all.points.sizes(index));
-        let departure = f64::from(log_formula) - point.log_ms;
-        point.log_ms += params.transfer.own_formula_weight * departure;
-        point.linear[DONOR_PART].push((params.transfer.own_formula_std * departure) as f32);
-    }
 }
 
 /// The log half-width of the 90% interval at each point: its predictive deviation, times a conformal
@@ -141,9 +110,8 @@ fn half_widths(
     posterior: &Posterior,
     errors: &[f64],
 ) -> Result<Vec<f64>, TrainError> {
-    let params = &all.transfer;
-    let posterior = if observations.len() > params.max_deviation_rows {
-        &Posterior::fit(all, &observations[..params.max_deviation_rows])?
+    let posterior = if observations.len() > MAX_DEVIATION_ROWS {
+        &Posterior::fit(all, &observations[..MAX_DEVIATION_ROWS])?
     } else {
         posterior
     };
@@ -155,8 +123,7 @@ fn half_widths(
         };
         scores.push(error.abs() / deviation);
     }
-    let factor =
-        shrunk(conformal_quantile(&scores), scores.len() as f64, params.prior_width_factor, params.prior_samples);
+    let factor = shrunk(conformal_quantile(&scores), scores.len() as f64, PRIOR_WIDTH_FACTOR, PRIOR_SAMPLES);
     Ok(prior.points.par_iter().with_min_len(256).map(|point| factor * posterior.deviation(point)).collect())
 }
 
@@ -167,7 +134,7 @@ fn donor_weights(
     posterior: &Posterior,
     total: f64,
 ) -> Vec<(String, f32)> {
-    let shifts = &posterior.linear_weights[DONOR_PART][..donors.len()];
+    let shifts = &posterior.donor_weights;
     let weight =
         |shift: &f64| (1.0 / donors.len() as f64 + shift * f64::from(params.transfer_prior.donor_std)).max(1e-6);
     let sum: f64 = shifts.iter().map(weight).sum();

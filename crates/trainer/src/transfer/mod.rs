@@ -15,6 +15,7 @@ mod zero_shot;
 use crate::calibration::fit_calibrated;
 use crate::error::TrainError;
 use crate::trainer::Trainer;
+use crate::transfer::few_shot::MAX_OBSERVED_ROWS;
 use kernelcast_model::KernelModel;
 use kernelcast_sweep::{Configuration, Sweep};
 use std::sync::Arc;
@@ -26,18 +27,17 @@ pub(crate) fn fit(
     configurations: &[Configuration],
     donors: &[Arc<KernelModel>],
 ) -> Result<KernelModel, TrainError> {
-    let params = trainer.params();
     let donors: Vec<&KernelModel> =
-        donors.iter().map(Arc::as_ref).filter(|own| donor::can_answer(own, &sweep.workload)).collect();
+        donors.iter().map(Arc::as_ref).filter(|model| donor::can_answer(model, &sweep.workload)).collect();
     if donors.is_empty() {
         return fit_calibrated(trainer, sweep, sweep);
     }
-    let is_full_sweep = configurations.len() > params.transfer.max_rows;
+    let is_full_sweep = configurations.len() > MAX_OBSERVED_ROWS;
     let mut model = match few_shot::fit(trainer, sweep, configurations, &donors, is_full_sweep)? {
         Some(model) => model,
         None => fit_calibrated(trainer, sweep, sweep)?,
     };
-    let weights = far_end::shape(params, &mut model, sweep.sheet.as_ref(), &donors);
+    let weights = far_end::shape(&mut model, sweep.sheet.as_ref(), &donors);
     if model.metadata.donors.is_empty() {
         let used = donors.iter().zip(weights).filter(|(_, weight)| *weight > 0.0);
         model.metadata.donors = used.map(|(donor, weight)| (donor.metadata.key.id(), weight as f32)).collect();

@@ -7,12 +7,16 @@
 //! leave-one-out error of row i = alpha_i / (K^-1)_ii,  with variance 1 / (K^-1)_ii
 //! ```
 
-use super::covariance::{Covariance, LINEAR_PARTS, PriorPoint};
+use super::covariance::{Covariance, PriorPoint};
 use super::variance_components;
 use crate::linalg::{Cholesky, dot};
 use crate::params::TrainParams;
+use crate::transfer::variance_components::MIN_NOISE;
 use faer::Mat;
 use kernelcast_features::FailedCheck;
+
+/// Their fit is cubic in the rows, so it uses this many at most.
+const MAX_FITTED_ROWS: usize = 160;
 
 /// A measured configuration.
 pub(super) struct Observation {
@@ -32,8 +36,9 @@ pub(super) struct Posterior<'a> {
     noise: f64,
     factor: Cholesky,
     alpha: Vec<f64>,
-    /// For each linear part, the posterior mean of its features' weights.
-    pub linear_weights: [Vec<f64>; LINEAR_PARTS],
+    /// The posterior mean of the weights of each linear part's features.
+    pub donor_weights: Vec<f64>,
+    cost_weights: Vec<f64>,
     /// For each observation.
     pub leave_one_out: Vec<LeaveOneOut>,
 }
@@ -50,11 +55,12 @@ impl<'a> Posterior<'a> {
         const SINGULAR: FailedCheck =
             FailedCheck { condition: "the covariance of the difference from the donors is positive definite" };
         let params = &all.transfer_gp;
-        let sampled = observations.iter().step_by(observations.len().div_ceil(params.max_rows));
-        let (points, differences): (Vec<_>, Vec<_>) = sampled.map(|own| (&own.point, own.difference())).unzip();
+        let sampled = observations.iter().step_by(observations.len().div_ceil(MAX_FITTED_ROWS));
+        let (points, differences): (Vec<_>, Vec<_>) =
+            sampled.map(|observation| (&observation.point, observation.difference())).unzip();
         let prior = Covariance::prior(params, all.transfer_prior.smooth_rate);
         let (covariance, noise) = variance_components::fit(params, prior, &points, &differences).ok_or(SINGULAR)?;
-        let noise = noise + params.min_noise;
+        let noise = noise + MIN_NOISE;
 
         let rows = observations.len();
         let mut lower = Mat::zeros(rows, rows);
@@ -73,8 +79,8 @@ impl<'a> Posterior<'a> {
             lower[(row, row)] += extra_noise[row];
         }
         let mut posterior = Self::condition(observations, covariance, noise, &lower).ok_or(SINGULAR)?;
-        for (own, extra_noise) in posterior.leave_one_out.iter_mut().zip(extra_noise) {
-            own.deviation = (own.deviation.powi(2) - extra_noise).max(params.min_noise).sqrt();
+        for (left_out, extra_noise) in posterior.leave_one_out.iter_mut().zip(extra_noise) {
+            left_out.deviation = (left_out.deviation.powi(2) - extra_noise).max(MIN_NOISE).sqrt();
         }
         Ok(posterior)
     }
@@ -90,24 +96,28 @@ impl<'a> Posterior<'a> {
         let alpha = factor.solve(&observations.iter().map(Observation::difference).collect::<Vec<_>>());
         let inverse = factor.inverse();
         let mut leave_one_out = Vec::new();
-        let mut linear_weights =
-            observations.first()?.point.linear.each_ref().map(|features| vec![0.0; features.len()]);
-        for (row, observation) in observations.iter().enumerate() {
-            let precision = inverse[(row, row)];
+        for (row, precision) in inverse.diagonal().column_vector().iter().enumerate() {
             leave_one_out.push(LeaveOneOut { error: alpha[row] / precision, deviation: precision.recip().sqrt() });
-            for (part, weights) in linear_weights.iter_mut().enumerate() {
-                for (weight, &feature) in weights.iter_mut().zip(&observation.point.linear[part]) {
-                    *weight += covariance.variances[part] * alpha[row] * f64::from(feature);
+        }
+        let weights = |variance: f64, features: fn(&PriorPoint) -> &[f32]| {
+            let mut weights = vec![0.0; observations.first().map_or(0, |first| features(&first.point).len())];
+            for (observation, alpha) in observations.iter().zip(&alpha) {
+                for (weight, &feature) in weights.iter_mut().zip(features(&observation.point)) {
+                    *weight += variance * alpha * f64::from(feature);
                 }
             }
-        }
-        Some(Self { observations, covariance, noise, factor, alpha, linear_weights, leave_one_out })
+            weights
+        };
+        let donor_weights = weights(covariance.variances.donors, |point| &point.donors);
+        let cost_weights = weights(covariance.variances.costs, |point| &point.costs);
+        Some(Self { observations, covariance, noise, factor, alpha, donor_weights, cost_weights, leave_one_out })
     }
 
     pub fn log_ms(&self, point: &PriorPoint) -> f64 {
         // The linear parts are summed through their weights, which is far quicker than row by row.
         let mut log_ms = point.log_ms;
-        for (weight, &feature) in self.linear_weights.iter().flatten().zip(point.linear.iter().flatten()) {
+        let features = point.donors.iter().chain(&point.costs);
+        for (weight, &feature) in self.donor_weights.iter().chain(&self.cost_weights).zip(features) {
             log_ms += weight * f64::from(feature);
         }
         for (observation, alpha) in self.observations.iter().zip(&self.alpha) {
@@ -119,7 +129,7 @@ impl<'a> Posterior<'a> {
     /// The standard deviation of a new measurement here.
     pub fn deviation(&self, point: &PriorPoint) -> f64 {
         let to_rows: Vec<f64> =
-            self.observations.iter().map(|own| self.covariance.between(point, &own.point)).collect();
+            self.observations.iter().map(|observation| self.covariance.between(point, &observation.point)).collect();
         let whitened = self.factor.whiten(&to_rows);
         ((self.covariance.between(point, point) - dot(&whitened, &whitened)).max(0.0) + self.noise).sqrt()
     }
@@ -132,9 +142,8 @@ fn agrees_with_scikit_learn() {
         let scaled = gp_point(row).into_iter().zip(GP_INVERSE_LENGTH_SCALES).map(|(x, scale)| x * scale);
         PriorPoint { ard: scaled.collect(), ..PriorPoint::default() }
     };
-    // Only the exponential part, which is the first of the local ones.
     let mut covariance = Covariance { variances: Default::default(), smooth_rate: 1.0 };
-    covariance.variances[LINEAR_PARTS] = GP_VARIANCE;
+    covariance.variances.exponential = GP_VARIANCE;
     let rows: Vec<_> = (0..GP_ROWS).map(|row| Observation { point: point(row), log_ms: gp_target(row) }).collect();
     let noise = |a, b| if a == b { GP_NOISE } else { 0.0 };
     let matrix = Mat::from_fn(GP_ROWS, GP_ROWS, |a, b| covariance.between(&point(a), &point(b)) + noise(a, b));

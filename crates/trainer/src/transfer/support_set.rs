@@ -11,6 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The `line` of a row that nobody measured. A file's lines count from 1.
 const UNMEASURED_LINE: u64 = 0;
+/// Past this many pseudo-labels, whole curves are left out at random.
+const MAX_PSEUDO_LABELS: usize = 150_000;
 
 /// For each variant and the bits of its other sizes, the bits of its values along the size axis.
 type Curves = BTreeMap<(usize, Vec<u64>), BTreeSet<u64>>;
@@ -55,11 +57,11 @@ pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&KernelModel]
     // Each variant takes the grids of the donors' variants that are most like it, even for a new dtype.
     let mut curves = Curves::new();
     let first = if new_variants_only { sweep.variants.len() } else { 0 };
-    for (own, spellings) in variants.iter().enumerate().skip(first) {
+    for (variant, spellings) in variants.iter().enumerate().skip(first) {
         let mismatches: Vec<Mismatch> = offered.iter().map(|theirs| theirs.mismatch(sweep, spellings)).collect();
         let closest = mismatches.iter().min();
         for (theirs, _) in offered.iter().zip(&mismatches).filter(|(_, mismatch)| Some(*mismatch) == closest) {
-            theirs.add_configurations(sweep, own, &mut curves);
+            theirs.add_configurations(sweep, variant, &mut curves);
         }
     }
     let axis = sweep.workload.size_axis();
@@ -68,8 +70,7 @@ pub(super) fn build(params: &TrainParams, sweep: &Sweep, donors: &[&KernelModel]
         curves.entry((row.variant as usize, size_bits(&sizes[..axis]))).or_default().remove(&sizes[axis].to_bits());
     }
 
-    let kept_share =
-        params.transfer.max_pseudo_labels as f64 / curves.values().map(BTreeSet::len).sum::<usize>() as f64;
+    let kept_share = MAX_PSEUDO_LABELS as f64 / curves.values().map(BTreeSet::len).sum::<usize>() as f64;
     let (mut support, mut rng) = (sweep.clone(), params.rng(Stream::SupportSet));
     for ((variant, shape), along) in curves.into_iter().filter(|_| rng.gen_range(0.0..1.0) < kept_share) {
         for last in along {
@@ -91,8 +92,8 @@ impl<'a> DonorVariant<'a> {
 
     fn mismatch(&self, sweep: &Sweep, spellings: &[String]) -> Mismatch {
         let mut mismatch = Mismatch::default();
-        for ((category, rules), own) in sweep.workload.categories.iter().zip(&sweep.spellings).zip(spellings) {
-            let differs = self.value(category).is_some_and(|value| rules.key(&value.spelling) != rules.key(own));
+        for ((category, rules), spelling) in sweep.workload.categories.iter().zip(&sweep.spellings).zip(spellings) {
+            let differs = self.value(category).is_some_and(|value| rules.key(&value.spelling) != rules.key(spelling));
             if category.name == KERNEL {
                 mismatch.kernel = differs;
             } else {
@@ -107,33 +108,35 @@ impl<'a> DonorVariant<'a> {
     fn is_covered(&self, sweep: &Sweep, known: &[Vec<String>], thin: bool) -> bool {
         let runs_this_kernel = sweep.workload.category_index(KERNEL).is_some_and(|kernel| {
             let theirs = self.value(&sweep.workload.categories[kernel]);
-            theirs.is_some_and(|theirs| sweep.category_values[kernel].iter().any(|own| own.key == theirs.key))
+            theirs.is_some_and(|theirs| sweep.category_values[kernel].iter().any(|value| value.key == theirs.key))
         });
         let needs_same_kernel = sweep.rows.is_empty() || (thin && runs_this_kernel);
-        known.iter().any(|own| self.mismatch(sweep, own) <= Mismatch { categories: 0, kernel: !needs_same_kernel })
+        known
+            .iter()
+            .any(|spellings| self.mismatch(sweep, spellings) <= Mismatch { categories: 0, kernel: !needs_same_kernel })
     }
 
     /// Its values in the sweep's categories.
     fn spelled_for(&self, sweep: &Sweep) -> Vec<String> {
         let mut spellings = Vec::new();
-        for (category, own) in sweep.workload.categories.iter().zip(&sweep.category_values) {
+        for (category, values) in sweep.workload.categories.iter().zip(&sweep.category_values) {
             // A device with one kernel for everything so far probably has no other.
-            let sole_kernel = own.first().filter(|_| category.name == KERNEL && own.len() == 1);
-            let value = sole_kernel.or(self.value(category)).or(own.first());
+            let sole_kernel = values.first().filter(|_| category.name == KERNEL && values.len() == 1);
+            let value = sole_kernel.or(self.value(category)).or(values.first());
             spellings.push(value.map(|value| value.spelling.clone()).unwrap_or_default());
         }
         spellings
     }
 
     /// Adds its measured configurations to the curves of one of the sweep's variants.
-    fn add_configurations(&self, sweep: &Sweep, own_variant: usize, curves: &mut Curves) {
+    fn add_configurations(&self, sweep: &Sweep, sweep_variant: usize, curves: &mut Curves) {
         let (workload, axis) = (&sweep.workload, sweep.workload.size_axis());
         let columns = ColumnMap::new(workload, self.model.workload());
         self.model.for_each_measured(self.variant, |theirs, _| {
             let mapped = columns.map_sizes(theirs).enumerate();
             let sizes: Vec<f64> = mapped.map(|(size, value)| value.unwrap_or_else(|| sweep.sizes(0)[size])).collect();
             if workload.sizes.iter().zip(&sizes).all(|(size, &value)| size.accepts(value)) {
-                curves.entry((own_variant, size_bits(&sizes[..axis]))).or_default().insert(sizes[axis].to_bits());
+                curves.entry((sweep_variant, size_bits(&sizes[..axis]))).or_default().insert(sizes[axis].to_bits());
             }
         });
     }

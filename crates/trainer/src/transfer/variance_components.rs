@@ -8,13 +8,23 @@
 //! curvature_ij = alpha^T K_i K^-1 K_j alpha / 2
 //! ```
 
-use super::covariance::{Covariance, PARTS, PriorPoint};
+use super::covariance::{ByPart, Covariance, PARTS, PriorPoint};
 use crate::linalg::{Cholesky, dot};
 use crate::params::TransferGpParams;
 use faer::Mat;
 
 /// The parts, and then the noise.
 const COMPONENTS: usize = PARTS + 1;
+/// The prior variance of each variance's logarithm.
+const LOG_VARIANCE: f64 = 2.25;
+/// Its Newton steps.
+const ITERATIONS: usize = 12;
+/// Added to the curvature, since the likelihood is flat in a variance that is near 0.
+const DAMPING: f64 = 0.3;
+/// No step changes a log variance by more.
+const MAX_STEP: f64 = 1.0;
+/// Keeps the systems solvable when the rows agree with the donors exactly.
+pub(crate) const MIN_NOISE: f64 = 1e-5;
 
 /// Returns the covariance and the noise's variance. `differences` are the rows' from their prior means.
 pub(super) fn fit(
@@ -27,21 +37,20 @@ pub(super) fn fit(
     let mut components = vec![Mat::<f64>::zeros(rows, rows); PARTS];
     for (a, first) in points.iter().enumerate() {
         for (b, second) in points.iter().enumerate() {
-            for (component, value) in components.iter_mut().zip(prior.parts(first, second)) {
+            for (component, value) in components.iter_mut().zip(prior.parts(first, second).to_array()) {
                 component[(b, a)] = value;
             }
         }
     }
     components.push(Mat::identity(rows, rows));
     let prior_logs: Vec<f64> =
-        prior.variances.iter().chain([&params.noise_variance]).map(|variance| variance.ln()).collect();
-    let prior_precision = prior_precision(params)?;
+        prior.variances.to_array().iter().chain([&params.noise_variance]).map(|variance| variance.ln()).collect();
 
     let mut logs = prior_logs.clone();
-    for _ in 0..params.iterations {
+    for _ in 0..ITERATIONS {
         let scaled: Vec<Mat<f64>> =
             components.iter().zip(&logs).map(|(component, log)| component * log.exp()).collect();
-        let total = scaled.iter().fold(Mat::<f64>::identity(rows, rows) * params.min_noise, |sum, part| sum + part);
+        let total = scaled.iter().fold(Mat::<f64>::identity(rows, rows) * MIN_NOISE, |sum, part| sum + part);
         let factor = Cholesky::new(&total)?;
         let (inverse, alpha) = (factor.inverse(), factor.solve(differences));
         let from_prior: Vec<f64> = logs.iter().zip(&prior_logs).map(|(log, prior)| log - prior).collect();
@@ -51,26 +60,16 @@ pub(super) fn fit(
             // All these matrices are symmetric, so a column is a row.
             let times_alpha: Vec<f64> = (0..rows).map(|row| dot(part.col_as_slice(row), &alpha)).collect();
             let trace: f64 = (0..rows).map(|row| dot(part.col_as_slice(row), inverse.col_as_slice(row))).sum();
-            gradient.push(
-                0.5 * (dot(&times_alpha, &alpha) - trace) - dot(prior_precision.col_as_slice(index), &from_prior),
-            );
+            gradient.push(0.5 * (dot(&times_alpha, &alpha) - trace) - from_prior[index] / LOG_VARIANCE);
             whitened.push(factor.whiten(&times_alpha));
         }
         let curvature = Mat::from_fn(COMPONENTS, COMPONENTS, |a, b| {
-            0.5 * dot(&whitened[a], &whitened[b]) + prior_precision[(a, b)] + params.damping * f64::from(a == b)
+            0.5 * dot(&whitened[a], &whitened[b]) + (1.0 / LOG_VARIANCE + DAMPING) * f64::from(a == b)
         });
         for (log, step) in logs.iter_mut().zip(Cholesky::new(&curvature)?.solve(&gradient)) {
-            *log += step.clamp(-params.max_step, params.max_step);
+            *log += step.clamp(-MAX_STEP, MAX_STEP);
         }
     }
-    Some((Covariance { variances: std::array::from_fn(|part| logs[part].exp()), ..prior }, logs[PARTS].exp()))
-}
-
-/// Of the log variances. Those that grow with a device's distance from its donors, the noise's too, are correlated.
-fn prior_precision(params: &TransferGpParams) -> Option<Mat<f64>> {
-    let grows = |component: usize| component == PARTS || Covariance::GROWS_WITH_DISTANCE[component];
-    let covariance = Mat::from_fn(COMPONENTS, COMPONENTS, |a, b| {
-        params.log_variance * f64::from(a == b) + params.shared_log_variance * f64::from(grows(a) && grows(b))
-    });
-    Some(Cholesky::new(&covariance)?.inverse())
+    let variances = ByPart::from_array(std::array::from_fn(|part| logs[part].exp()));
+    Some((Covariance { variances, ..prior }, logs[PARTS].exp()))
 }

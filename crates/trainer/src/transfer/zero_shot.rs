@@ -15,6 +15,13 @@ use kernelcast_sweep::Sweep;
 use kernelcast_sweep::stats::{mean, quantile};
 use std::sync::Arc;
 
+/// No pair of GPUs in that fit was further apart.
+const MAX_DISTANCE: f64 = 2.0;
+/// Each donor is predicted from the others on this many rows, to see whether the widths are enough.
+const ROWS_PER_DONOR: usize = 500;
+/// In that test, the widths as they are count as this many more donors.
+const PRIOR_DONORS: usize = 2;
+
 /// How much each donor counts for one device.
 struct DonorEnsemble<'a> {
     params: &'a ZeroShotParams,
@@ -52,8 +59,7 @@ impl Trainer {
         no_rows.spellings = closest.metadata.categories.iter().map(|seen| seen.spellings.clone()).collect();
         let mut support = support_set::build(params, &no_rows, &[closest], false);
         let configurations = support.configurations();
-        let predictions =
-            donor::predict_all(&params.transfer, &support, &Dataset::new(&support, &configurations), &donors);
+        let predictions = donor::predict_all(&support, &Dataset::new(&support, &configurations), &donors);
         let (ensemble, widening) = (DonorEnsemble::new(&params.zero_shot, &donors, &sheet), widening(params, &donors));
         let mut half_widths = Vec::new();
         for (configuration, predictions) in configurations.iter().zip(predictions) {
@@ -64,9 +70,9 @@ impl Trainer {
 
         let mut model = distil(self, &support, &half_widths)?;
         model.domain.support = vec![Support::OwnAndDonors; support.variants.len()];
-        mark_pseudo_labels(&params.transfer, &mut model, &vec![false; configurations.len()], &half_widths);
+        mark_pseudo_labels(&mut model, &vec![false; configurations.len()], &half_widths);
         let mut categories = model.metadata.categories.iter().zip(&closest.metadata.categories);
-        if categories.all(|(own, theirs)| own.values == theirs.values) {
+        if categories.all(|(category, theirs)| category.values == theirs.values) {
             model.domain.kernels = closest.domain.kernels.clone();
             model.domain.no_cost = closest.domain.no_cost.clone();
         }
@@ -97,9 +103,10 @@ impl<'a> DonorEnsemble<'a> {
     fn new(params: &'a ZeroShotParams, donors: &[&KernelModel], sheet: &DataSheet) -> Self {
         let distances: Vec<f64> = donors.iter().map(|donor| device_distance(params, donor, sheet)).collect();
         let closest = distances.iter().copied().fold(f64::INFINITY, f64::min);
-        let nearness: Vec<f64> = distances.iter().map(|own| ((closest - own) / params.length_scale).exp()).collect();
+        let nearness: Vec<f64> =
+            distances.iter().map(|distance| ((closest - distance) / params.length_scale).exp()).collect();
         let total: f64 = nearness.iter().sum();
-        Self { params, weights: nearness.iter().map(|own| own / total).collect(), closest }
+        Self { params, weights: nearness.iter().map(|weight| weight / total).collect(), closest }
     }
 
     fn combine(&self, predictions: &[DonorPrediction]) -> EnsemblePrediction {
@@ -113,7 +120,7 @@ impl<'a> DonorEnsemble<'a> {
         for (prediction, weight) in predictions.iter().zip(&self.weights) {
             variance += weight * (f64::from(prediction.log_ms) - log_ms).powi(2);
         }
-        let for_distance = params.base_width + params.width_per_distance * self.closest.min(params.max_distance);
+        let for_distance = params.base_width + params.width_per_distance * self.closest.min(MAX_DISTANCE);
         EnsemblePrediction {
             log_ms: log_ms - params.residual_loss * self.closest.min(1.0) * residual,
             half_width: for_distance.hypot(params.width_per_disagreement * variance.sqrt()).hypot(unreached_gain),
@@ -124,7 +131,7 @@ impl<'a> DonorEnsemble<'a> {
 /// How many times wider the interval must be for these donors, when each is predicted from the other
 /// devices. It never narrows: donors that are alike say nothing of a new generation.
 fn widening(params: &TrainParams, donors: &[&KernelModel]) -> f64 {
-    let mut needed = vec![1.0; params.zero_shot.prior_donors];
+    let mut needed = vec![1.0; PRIOR_DONORS];
     for left_out in donors {
         let mut others = donors.to_vec();
         others.retain(|other| other.metadata.key.device != left_out.metadata.key.device);
@@ -145,10 +152,9 @@ fn needed_widening(params: &TrainParams, left_out: &KernelModel, others: &[&Kern
         left_out.for_each_measured(variant, |sizes, latency_ms| rows.push((variant, sizes.to_vec(), latency_ms)));
     }
     let ensemble = DonorEnsemble::new(&params.zero_shot, others, sheet);
-    let others: Vec<Donor> =
-        others.iter().map(|other| Donor::new(&params.transfer, other, workload, &variants, Some(sheet))).collect();
+    let others: Vec<Donor> = others.iter().map(|other| Donor::new(other, workload, &variants, Some(sheet))).collect();
     let mut scores = Vec::new();
-    for row in sample(&mut params.rng(Stream::ZeroShotRows), rows.len(), params.zero_shot.rows_per_donor) {
+    for row in sample(&mut params.rng(Stream::ZeroShotRows), rows.len(), ROWS_PER_DONOR) {
         let (variant, sizes, latency_ms) = &rows[row];
         let predictions: Vec<DonorPrediction> = others.iter().map(|other| other.predict(*variant, sizes)).collect();
         let combined = ensemble.combine(&predictions);

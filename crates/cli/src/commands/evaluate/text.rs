@@ -62,14 +62,16 @@ fn distances(evaluation: &Evaluation) -> String {
 
 fn by_column(evaluation: &Evaluation) -> String {
     let mut rows = Vec::new();
-    for column in evaluation.errors.by_column.iter().filter(|own| (2..=VALUES_SHOWN).contains(&own.values.len())) {
-        for own in &column.values {
+    for column in
+        evaluation.errors.by_column.iter().filter(|breakdown| (2..=VALUES_SHOWN).contains(&breakdown.values.len()))
+    {
+        for value in &column.values {
             rows.push(row![
-                format!("{}={}", column.column, own.value),
-                own.rows,
-                percent(own.mean),
-                percent(own.coverage),
-                own.worst
+                format!("{}={}", column.column, value.value),
+                value.rows,
+                percent(value.mean),
+                percent(value.coverage),
+                value.worst
             ]);
         }
     }
@@ -89,13 +91,13 @@ fn by_column(evaluation: &Evaluation) -> String {
 fn breakdown(evaluation: &Evaluation) -> String {
     let Some(first) = evaluation.phases.first() else { return String::new() };
     let rows = first.breakdown.iter().enumerate().map(|(index, (name, _))| {
-        row![name].into_iter().chain(evaluation.phases.iter().map(|own| percent(own.breakdown[index].1))).collect()
+        row![name].into_iter().chain(evaluation.phases.iter().map(|phase| percent(phase.breakdown[index].1))).collect()
     });
     table(
         "  ",
         ["share of a step"]
             .into_iter()
-            .chain(evaluation.phases.iter().map(|own| own.phase))
+            .chain(evaluation.phases.iter().map(|phase| phase.phase))
             .map(str::to_owned)
             .collect(),
         rows,
@@ -115,9 +117,9 @@ fn worst_rows(evaluation: &Evaluation) -> String {
 fn outlook(at: &Outlook) -> String {
     let mut text = format!("  {}\n", at.verdict);
     let cells = |index: usize| {
-        let own = &at.answers[index];
-        let [ms, low, high] = [own.predicted_latency, own.latency_low, own.latency_high].map(rounded);
-        row![own.configuration, ms, format!("{low} to {high}"), format!("{}x", own.distance), own.verdict]
+        let at_size = &at.answers[index];
+        let [ms, low, high] = [at_size.predicted_latency, at_size.latency_low, at_size.latency_high].map(rounded);
+        row![at_size.configuration, ms, format!("{low} to {high}"), format!("{}x", at_size.distance), at_size.verdict]
     };
     let header = |first: &str| row![first, "ms", "90% interval", "distance", "error to expect"];
     if at.answers.len() > ANSWERS_SHOWN {

@@ -166,7 +166,7 @@ pub fn calibration(wire: types::Calibration, metadata: &Metadata) -> Calibration
     let levels = constants::LEVELS.into_iter().zip(wire.level_factors);
     Calibration {
         mean_error_scale: wire.mean_error_scale,
-        factors: wire.factors,
+        factors: crate::interval::ByKind::from_array(wire.factors),
         measured_factor: wire.measured_factor,
         levels: levels.map(|(level, factor)| LevelFactor { level, factor }).collect(),
         unit_log_distance: constants::UNIT_LOG_DISTANCE,

@@ -67,7 +67,7 @@ wire_struct!(Domain for domain::Domain {
 
 wire_struct!(Calibration for interval::Calibration {
     mean_error_scale: f32,
-    factors: [f32; 4],
+    factors: Factors,
     measured_factor: f32,
     levels: Vec<LevelFactor>,
     unit_log_distance: f32,
@@ -100,3 +100,20 @@ wire_struct!(PriorWidths for interval::PriorWidths {
     unscaled: f32,
     unscaled_single_value: f32,
 });
+
+/// For scatter, gap, shape and beyond.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Factors([f32; 4]);
+
+impl Wire for Factors {
+    type Runtime = interval::ByKind<f32>;
+
+    fn encode(runtime: &Self::Runtime) -> Self {
+        Self(runtime.to_array())
+    }
+
+    fn decode(self) -> Self::Runtime {
+        interval::ByKind::from_array(self.0)
+    }
+}

@@ -46,7 +46,7 @@ impl Header {
     pub fn check_repeats(&self, cell: impl Fn(usize) -> String) -> Result<(), Problem> {
         for &(field, column) in &self.repeats {
             let cells = [cell(self.fields[column]), cell(field)];
-            let is_same_number = matches!(cells.each_ref().map(|own| own.parse::<f64>()), [Ok(a), Ok(b)] if a == b);
+            let is_same_number = matches!(cells.each_ref().map(|cell| cell.parse::<f64>()), [Ok(a), Ok(b)] if a == b);
             if cells[0] != cells[1] && !is_same_number {
                 return Err(Problem::RepeatedColumn { column: self.columns[column].clone(), cells });
             }

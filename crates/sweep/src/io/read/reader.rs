@@ -147,7 +147,7 @@ impl Reader {
             if record.fault.is_none() {
                 self.header.check_repeats(|field| record.cells.get(field).unwrap_or_default().to_owned())?;
             }
-            let is_repeat = |field: usize| self.header.repeats.iter().any(|&(own, _)| own == field);
+            let is_repeat = |field: usize| self.header.repeats.iter().any(|&(repeat, _)| repeat == field);
             let kept = record.cells.iter().enumerate().filter(|(field, _)| !is_repeat(*field));
             record.cells = kept.map(|(_, cell)| cell).collect();
         }

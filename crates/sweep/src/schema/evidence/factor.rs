@@ -30,7 +30,7 @@ pub(in crate::schema) struct Factor {
     /// The unit of the last digit that its cells have.
     pub step: f64,
     /// Whether most rows have a level to themselves. A size that was swept repeats its values.
-    pub has_own_values: bool,
+    pub is_nearly_unique: bool,
 }
 
 /// The standard deviation of the error of rounding to whole steps, in steps.
@@ -39,7 +39,8 @@ pub(super) const ROUNDING_DEVIATION: f64 = 0.29;
 impl Observations {
     pub fn new(rows: &[usize], targets: &[Target]) -> Self {
         let mut all = Self::default();
-        let steps: Vec<f64> = targets.iter().map(|own| own.columns.first().map_or(0.0, |own| own.step(rows))).collect();
+        let steps: Vec<f64> =
+            targets.iter().map(|target| target.columns.first().map_or(0.0, |column| column.step(rows))).collect();
         for &row in rows {
             for (index, target) in targets.iter().enumerate() {
                 let Some(reading) = target.reading(row).ok().filter(|reading| reading.ms > 0.0) else { continue };
@@ -92,8 +93,8 @@ impl Factor {
             level_of.insert(code, keys.len() as u32 - 1);
         }
         let levels = column.map_rows(&observations.rows, |code| level_of[&code]);
-        let has_own_values = keys.len() * 2 > observations.distinct_rows;
-        (Self { levels, count: keys.len(), numbers: Vec::new(), step: 0.0, has_own_values }, keys)
+        let is_nearly_unique = keys.len() * 2 > observations.distinct_rows;
+        (Self { levels, count: keys.len(), numbers: Vec::new(), step: 0.0, is_nearly_unique }, keys)
     }
 
     pub fn is_numeric(&self) -> bool {

@@ -54,7 +54,8 @@ impl<'a> Base<'a> {
         grouping: &Grouping,
         variants: &Grouping,
     ) -> Self {
-        let sizes: Vec<&Factor> = factors.iter().copied().filter(|own| own.is_numeric()).take(MAX_SIZES).collect();
+        let sizes: Vec<&Factor> =
+            factors.iter().copied().filter(|factor| factor.is_numeric()).take(MAX_SIZES).collect();
         let ((configurations, configuration_count), (variants, variant_count)) =
             (grouping.numbered(), variants.numbered());
         let combinations = variant_count as f64 * sizes.iter().map(|size| size.count as f64).product::<f64>();
@@ -108,7 +109,7 @@ impl<'a> Base<'a> {
             return tells_rows_apart || (is_independent && may_be_missing);
         }
         // A count that follows from the sizes, such as a batch's tokens, is a size too.
-        let is_explained = partial.independent_share < MIN_INDEPENDENT_SHARE && !factor.has_own_values;
+        let is_explained = partial.independent_share < MIN_INDEPENDENT_SHARE && !factor.is_nearly_unique;
         let follows_sizes = is_explained || self.is_product_of_sizes(factor);
         follows_sizes || may_be_missing || (explains_most && partial.correlation > 0.0)
     }
@@ -127,24 +128,26 @@ impl<'a> Base<'a> {
             let regression = self.among_replicates();
             regression.deviation(&regression.residual(&observations.log_ms)) > MAX_NOISE
         };
-        if factor.count < MIN_LEVELS_OF_DERIVED || (!factor.has_own_values && tells_rows_apart()) {
+        if factor.count < MIN_LEVELS_OF_DERIVED || (!factor.is_nearly_unique && tells_rows_apart()) {
             return false;
         }
         let sample =
             self.observations.sample.iter().copied().filter(|&index| (1e-30..1e30).contains(&number(index))).collect();
         let weight = |index: usize| {
-            let own = ROUNDING_DEVIATION * factor.step / number(index);
-            1.0 / own.hypot(observations.rounding[index]).hypot(MIN_PRECISION)
+            let column_rounding = ROUNDING_DEVIATION * factor.step / number(index);
+            1.0 / column_rounding.hypot(observations.rounding[index]).hypot(MIN_PRECISION)
         };
         let regression = Regression::new(sample, &self.variants, weight).with_powers(&self.sizes);
         let logs: Vec<f64> = regression.sample.iter().map(|&index| number(index).ln()).collect();
-        let (own, latency) = (regression.residual(&logs), regression.residual(&regression.log_latencies(observations)));
+        let (column_left, latency) =
+            (regression.residual(&logs), regression.residual(&regression.log_latencies(observations)));
         let misfit = |power: f64| {
-            regression.deviation(&own.iter().zip(&latency).map(|(own, ms)| own - power * ms).collect::<Vec<_>>())
+            regression
+                .deviation(&column_left.iter().zip(&latency).map(|(log, ms)| log - power * ms).collect::<Vec<_>>())
         };
         // In deviations of the rounding: it fits with the latency, and clearly doesn't without.
         let fits = |power: f64| misfit(power) < 1.5 && misfit(0.0) > 2.0 * misfit(power).max(1.0);
-        let may_be_time = factor.has_own_values && !factor.is_whole();
+        let may_be_time = factor.is_nearly_unique && !factor.is_whole();
         regression.degrees_of_freedom() >= MIN_DEGREES_OF_FREEDOM && (fits(-1.0) || (may_be_time && fits(1.0)))
     }
 }

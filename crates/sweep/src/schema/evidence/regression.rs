@@ -129,14 +129,15 @@ pub(super) struct Partial {
 
 impl Partial {
     pub fn new(regression: &Regression, column: &[f64], observations: &Observations) -> Self {
-        let (own, latency) =
+        let (column_left, latency) =
             (regression.residual(column), regression.residual(&regression.log_latencies(observations)));
-        let deviation = regression.deviation(&own);
+        let deviation = regression.deviation(&column_left);
         Self {
             deviation,
             independent_share: (deviation / crate::stats::standard_deviation(column.iter().copied())).powi(2),
             unexplained: regression.deviation(&latency),
-            correlation: dot(&own, &latency) / (dot(&own, &own) * dot(&latency, &latency)).sqrt().max(1e-300),
+            correlation: dot(&column_left, &latency)
+                / (dot(&column_left, &column_left) * dot(&latency, &latency)).sqrt().max(1e-300),
             degrees_of_freedom: regression.degrees_of_freedom() as f64,
         }
     }

@@ -113,7 +113,7 @@ impl<'a> Replicates<'a> {
     pub fn disagreement(&self) -> Option<f64> {
         let (mut deviations, mut repeated) = (Vec::new(), 0);
         for run in self.replicated() {
-            let logs = || run.iter().map(|&own| self.observations.log_ms[own]);
+            let logs = || run.iter().map(|&observation| self.observations.log_ms[observation]);
             let centre = crate::stats::median(logs());
             deviations.push(crate::stats::mean(logs().map(|log_ms| (log_ms - centre).abs())));
             repeated += run.len();
@@ -125,7 +125,7 @@ impl<'a> Replicates<'a> {
     fn on_sizes(&self) -> &Regression {
         self.regression.get_or_init(|| {
             let (mut sizes, texts): (Vec<&Factor>, Vec<&Factor>) =
-                self.factors.iter().partition(|own| own.is_numeric());
+                self.factors.iter().partition(|factor| factor.is_numeric());
             sizes.truncate(MAX_SIZES);
             let (variants, _) = Grouping::new(self.observations, texts.into_iter().enumerate()).numbered();
             Regression::new(self.observations.sample.clone(), &variants, |_| 1.0)
@@ -136,11 +136,13 @@ impl<'a> Replicates<'a> {
 
     /// Each level among some observations, with its mean log latency.
     fn level_means(&self, factor: &Factor, run: &[usize]) -> Vec<(u32, f64)> {
-        let mut all: Vec<(u32, f64)> =
-            run.iter().map(|&own| (factor.levels[own], self.observations.log_ms[own])).collect();
+        let mut all: Vec<(u32, f64)> = run
+            .iter()
+            .map(|&observation| (factor.levels[observation], self.observations.log_ms[observation]))
+            .collect();
         all.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let levels = all.chunk_by(|a, b| a.0 == b.0);
-        levels.map(|level| (level[0].0, crate::stats::mean(level.iter().map(|own| own.1)))).collect()
+        levels.map(|level| (level[0].0, crate::stats::mean(level.iter().map(|point| point.1)))).collect()
     }
 
     fn separation_by_regression(&self, factor: &Factor) -> Option<Separation> {
@@ -152,13 +154,13 @@ impl<'a> Replicates<'a> {
         if self
             .factors
             .iter()
-            .any(|other| !other.has_own_values && Grouping::new(self.observations, [(0, *other)]).determines(factor))
+            .any(|other| !other.is_nearly_unique && Grouping::new(self.observations, [(0, *other)]).determines(factor))
         {
             return None;
         }
         for level in 0..factor.count as u32 {
             let indicator: Vec<f64> =
-                regression.sample.iter().map(|&own| f64::from(factor.levels[own] == level)).collect();
+                regression.sample.iter().map(|&observation| f64::from(factor.levels[observation] == level)).collect();
             let partial = Partial::new(regression, &indicator, self.observations);
             if partial.independent_share >= MIN_INTERLEAVING
                 && partial.correlation.powi(2) >= MIN_RECURRING_SHARE
@@ -182,7 +184,7 @@ impl<'a> Replicates<'a> {
         let partial = Partial::new(regression, &regression.logs_of(factor), self.observations);
         let effect = partial.correlation.abs() * partial.unexplained;
         let residual = regression.residual(&regression.log_latencies(self.observations));
-        let max_ratio = (2.0 * residual.iter().fold(0f64, |largest, own| largest.max(own.abs()))).exp();
+        let max_ratio = (2.0 * residual.iter().fold(0f64, |largest, error| largest.max(error.abs()))).exp();
         let is_independent = has_replicates || partial.independent_share >= MIN_INTERLEAVING;
         let separates = is_independent
             && partial.has_effect(OBVIOUS_EFFECT)
@@ -195,11 +197,11 @@ impl<'a> Replicates<'a> {
 fn recurring_effect(contrasts: &[&Contrast], levels: usize) -> Option<f64> {
     let mut previous = vec![None; levels];
     let (mut products, mut squared_products, mut squares) = (Vec::new(), 0.0, 0.0);
-    for &(level, own) in contrasts.iter().flat_map(|contrast| &contrast.differences) {
-        if let Some(before) = previous[level as usize].replace(own) {
-            products.push(own * before);
-            squared_products += (own * before).powi(2);
-            squares += (own * own + before * before) / 2.0;
+    for &(level, difference) in contrasts.iter().flat_map(|contrast| &contrast.differences) {
+        if let Some(before) = previous[level as usize].replace(difference) {
+            products.push(difference * before);
+            squared_products += (difference * before).powi(2);
+            squares += (difference * difference + before * before) / 2.0;
         }
     }
     let sum: f64 = products.iter().sum();
