@@ -49,13 +49,13 @@ fn of_two_repeats_only_the_bad_one_is_named_and_only_once() {
 
 #[test]
 fn every_outlier_gets_the_note_suspect_row() {
-    for name in ["dsa-prefill-h100", "mla-decode-h200", "moe-decode-h200"] {
+    for name in ["dsa-prefill-h100", "mla-prefill-h100", "moe-decode-h200"] {
         let dir = Dir::with("t.csv", data(name));
         dir.ok("audit t.csv -o suspects.csv");
         let answers = dir.ok("predict suspects.csv").rows();
         let outliers: Vec<_> = answers.iter().filter(|row| row["audit_finding"].contains("outlier")).collect();
         assert!(outliers.iter().all(|row| row["note"].contains("suspect_row")), "{outliers:?}");
-        assert!(name != "dsa-prefill-h100" || outliers.len() >= 8);
+        assert!(outliers.len() >= if name == "dsa-prefill-h100" { 8 } else { 1 }, "{name}");
     }
 }
 

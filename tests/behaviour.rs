@@ -2,8 +2,8 @@
 
 use crate::util::{Dir, data, filtered, normal, number, score, seeded};
 use kernelcast_features::device::{self, DataSheet};
-use kernelcast_features::{Key, Observed, Op, SizeKind, Workload, ops};
-use kernelcast_model::{Basis, KernelModel, Prediction};
+use kernelcast_features::{Key, Observed, Op, Program, SizeKind, Workload, ops};
+use kernelcast_model::{Basis, KernelModel, Prediction, Specialised};
 use kernelcast_sweep::stats::{mean, quantile};
 use kernelcast_sweep::{Row, Sweep};
 use kernelcast_trainer::Trainer;
@@ -16,6 +16,8 @@ const NOISE: f64 = 0.01;
 struct Case {
     sweep: Sweep,
     model: KernelModel,
+    specialised: Specialised,
+    gpu: MadeUpGpu,
     /// The size besides the size axis that the sweep varies in.
     second: usize,
 }
@@ -43,21 +45,21 @@ fn category_values(op: &Op, workload: &Workload) -> Vec<String> {
         .collect()
 }
 
-/// The time of a made-up GPU: each stage's slowest term, with costs that are not quite the typical ones.
-fn truth(workload: &Workload, keys: &[String], sizes: &[f64]) -> f64 {
-    let (count, typical) = (workload.program(keys).run_one(sizes), workload.prior_ms_per_unit(&sheet(), keys));
-    let times: Vec<(u8, f64)> = workload
-        .terms
-        .iter()
-        .zip(typical)
-        .zip(0..)
-        .map(|((term, ms), i)| (term.stage, count(term.count) * ms * (1.0 + 0.1 * f64::from(i % 3))))
-        .collect();
-    0.008
-        + times
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|stage| stage.iter().map(|term| term.1).fold(0.0, f64::max))
-            .sum::<f64>()
+/// Its time is each stage's slowest term, with costs that are not quite the typical ones.
+struct MadeUpGpu {
+    program: Program,
+    typical_ms: Vec<f64>,
+}
+
+impl MadeUpGpu {
+    fn ms(&self, workload: &Workload, sizes: &[f64]) -> f64 {
+        let (count, mut stage_ms) = (self.program.run_one(sizes), [0f64; 12]);
+        for (index, (term, typical_ms)) in workload.terms.iter().zip(&self.typical_ms).enumerate() {
+            let slowest = &mut stage_ms[usize::from(term.stage)];
+            *slowest = slowest.max(count(term.count) * typical_ms * (1.0 + 0.1 * (index % 3) as f64));
+        }
+        0.008 + stage_ms.iter().sum::<f64>()
+    }
 }
 
 fn case(op: &Op, with_outlier: bool) -> Case {
@@ -66,10 +68,9 @@ fn case(op: &Op, with_outlier: bool) -> Case {
 
 /// The corpus priors go by `name`.
 fn case_named(op: &Op, name: &str, with_outlier: bool) -> Case {
-    let mut workload = op.workload(&Observed::default());
-    if workload.sizes.len() == 1 {
-        workload = op.workload(&Observed { sizes: [("other".to_owned(), Vec::new())].into(), ..Observed::default() });
-    }
+    let has_one_size = op.workload(&Observed::no_table()).sizes.len() == 1;
+    let sizes = has_one_size.then(|| ("other".to_owned(), Vec::new())).into_iter().collect();
+    let workload = op.workload(&Observed { sizes, ..Observed::default() });
     let (keys, axis) = (category_values(op, &workload), workload.size_axis());
     let typical_size = |name: &str| match name {
         "hidden_size" | "n" | "k" | "inter_size" => 2048.0,
@@ -83,25 +84,27 @@ fn case_named(op: &Op, name: &str, with_outlier: bool) -> Case {
         workload.sizes.iter().map(|size| size.default.unwrap_or(typical_size(&size.name))).collect();
     let (second, start) = (axis - 1, sizes[axis - 1] / 4.0);
     let mut sweep = Sweep::with_columns(Key { op: name.into(), ..Key::default() }, workload.clone(), Some(sheet()));
+    let gpu = MadeUpGpu { program: workload.program(&keys), typical_ms: workload.prior_ms_per_unit(&sheet(), &keys) };
     let mut random = seeded(1);
     for index in 0..105 {
         (sizes[second], sizes[axis]) = (start * f64::from(1 << (index / 15)), f64::from(1 << (index % 15)));
         let factor = (NOISE * normal(&mut random)).exp() * if with_outlier && index == 53 { 10.0 } else { 1.0 };
-        sweep.push(Row { variant: 0, file: 0, line: 2, latency_ms: truth(&workload, &keys, &sizes) * factor }, &sizes);
+        sweep.push(Row { variant: 0, file: 0, line: 2, latency_ms: gpu.ms(&workload, &sizes) * factor }, &sizes);
     }
     sweep.index_variants(&[keys]);
-    Case { model: Trainer::default().train_kernel(&sweep, &[]).unwrap(), sweep, second }
+    let model = Trainer::default().train_kernel(&sweep, &[]).unwrap();
+    Case { specialised: model.specialise(model.variant(0)), model, gpu, sweep, second }
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| kernel_ops().map(|op| case(op, false)).collect());
 
 impl Case {
     fn answer(&self, sizes: &[f64]) -> Prediction {
-        self.model.predict(&self.model.specialise(self.model.variant(0)), sizes)
+        self.model.predict(&self.specialised, sizes)
     }
 
     fn truth(&self, sizes: &[f64]) -> f64 {
-        truth(&self.sweep.workload, &self.sweep.keys_of(0), sizes)
+        self.gpu.ms(&self.sweep.workload, sizes)
     }
 
     fn moved(&self, row: usize, size: usize, change: impl Fn(f64) -> f64) -> Vec<f64> {
@@ -122,7 +125,7 @@ impl Case {
     /// Whether the made-up GPU changes smoothly between two configurations.
     fn is_smooth(&self, a: &[f64], b: &[f64]) -> bool {
         let workload = &self.sweep.workload;
-        let regime = |sizes: &[f64]| workload.program(&self.sweep.keys_of(0)).run_one(sizes)(workload.regime);
+        let regime = |sizes: &[f64]| self.gpu.program.run_one(sizes)(workload.regime);
         let tile = |sizes: &[f64]| if workload.tile > 0.0 { (sizes[self.axis()] / workload.tile).ceil() } else { 0.0 };
         regime(a) == regime(b) && tile(a) == tile(b)
     }
@@ -219,8 +222,8 @@ fn a_size_with_one_value_scales_by_the_formula_and_says_so() {
 
 #[test]
 fn an_outlier_hardly_moves_the_other_answers() {
-    let dirty: Vec<Case> = kernel_ops().collect::<Vec<_>>().into_par_iter().map(|op| case(op, true)).collect();
-    for (clean, dirty) in CASES.iter().zip(dirty) {
+    for (clean, op) in CASES.iter().zip(kernel_ops()) {
+        let dirty = case(op, true);
         let between = (0..105).map(|row| clean.moved(row, clean.axis(), |size| size * 1.3));
         let shifts: Vec<f64> = between.map(|sizes| (dirty.miss(&sizes) - clean.miss(&sizes)).abs()).collect();
         assert!(mean(shifts.clone()) < NOISE && quantile(shifts, 1.0) < 0.1, "{}", clean.sweep.key);

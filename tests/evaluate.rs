@@ -73,7 +73,9 @@ fn targets_come_first_with_the_answer_and_the_verdict_of_predict() {
     let command = format!("evaluate t.csv {} --at isl=32768 --at isl=524288", at(CURVE));
     let json = dir.ok(&format!("{command} --json")).json();
     let predicted = dir.ok(&format!("predict device=H200 op=wideep_mla_decode {CURVE} isl=32768,524288")).rows();
-    for (target, row) in json["models"][0]["targets"].as_array().unwrap().iter().zip(&predicted) {
+    let targets = json["models"][0]["targets"].as_array().unwrap();
+    assert_eq!(targets.len(), predicted.len());
+    for (target, row) in targets.iter().zip(&predicted) {
         let [answer] = &target["answers"].as_array().unwrap()[..] else { panic!("{target}") };
         for column in ["predicted_latency", "latency_low", "latency_high", "distance"] {
             assert_near(answer[column].as_f64().unwrap(), number(row, column), 1e-6);
@@ -131,11 +133,10 @@ fn errors_stand_under_the_size_that_was_held_out() {
             dir.ok(&format!("evaluate all.csv --models m --json {}", at(pairs))).json()["models"][0].clone()
         };
         let model = ask(beyond);
-        assert!(model["distances_by_size"].as_array().unwrap().iter().all(|band| band["column"] == held), "{other}");
-        assert!(
-            model["targets"][0]["groups"].as_array().unwrap().iter().all(|group| group["expected_error"].is_null()),
-            "{other}"
-        );
+        let (bands, groups) =
+            (model["distances_by_size"].as_array().unwrap(), model["targets"][0]["groups"].as_array().unwrap());
+        assert!(!bands.is_empty() && bands.iter().all(|band| band["column"] == held), "{other}");
+        assert!(!groups.is_empty() && groups.iter().all(|group| group["expected_error"].is_null()), "{other}");
         let model = ask(&format!("{held}={} {other}=16", 2.0 * limit));
         assert_eq!(model["targets"][0]["groups"][0]["expected_error"], model["distances_by_size"][0]["mean"]);
     }

@@ -79,6 +79,18 @@ fn each_of_a_hundred_values_of_a_category_gets_its_own_scale() {
 }
 
 #[test]
+fn variants_of_a_few_rows_share_their_growth_whatever_their_scales() {
+    let rows = |tokens: &[u32]| {
+        let row =
+            |(tokens, layer): (f64, f64)| (format!("l{layer},{tokens}"), (0.3 * layer).exp() * (0.01 + 2e-5 * tokens));
+        table("layer,tokens", grid(tokens, 0..12).into_iter().map(row))
+    };
+    let answers = answers(&rows(&[256, 512, 1024, 2048, 4096]), OWN, &rows(&[65_536]));
+    let (error, coverage) = score(&answers);
+    assert!(error < 0.15 && coverage > 0.9 && answers.iter().all(|row| span(row) < 3.0), "{error} {answers:?}");
+}
+
+#[test]
 fn the_interval_holds_on_nine_rows() {
     let (table, mut all) = (data("mla-decode-h200"), Vec::new());
     let (header, rows) = table.split_once('\n').unwrap();

@@ -73,7 +73,8 @@ fn a_whole_last_line_reads_in_any_order_of_the_rows() {
     for last in 1..lines.len() {
         let mut moved = lines.clone();
         moved[last..].rotate_left(1);
-        Dir::with("t.csv", moved.join("\n")).ok(&format!("audit t.csv {GEMM}"));
+        let audited = Dir::with("t.csv", moved.join("\n")).ok(&format!("audit t.csv {GEMM} --json")).json();
+        assert_eq!(audited["models"][0]["rows"], lines.len() - 1);
     }
 }
 

@@ -1,6 +1,6 @@
-//! Tables that get other work terms than the generic op's: a user's formula, or an op that knows their kind.
+//! Where a table's work terms come from: its rows, a user's formula, or an op that knows its kind.
 
-use crate::util::{Dir, number};
+use crate::util::{Dir, TOKENS, assert_near, gemm_shapes, number, scan_ms, scan_table, score, shapes_table};
 
 /// A projection that takes 20 µs to read its weights, and is bound by arithmetic from about 250 tokens on.
 fn latency_ms(tokens: f64) -> f64 {
@@ -68,4 +68,75 @@ fn a_table_that_only_shares_an_ops_name_is_refused_with_the_way_out() {
     dir.expect(1, "train t.csv -o m").says(&["op pre needs it", "--rename", "--op"]);
     dir.ok("train t.csv --op my_pre -o m");
     assert_eq!(dir.ok("predict --models m op=my_pre tokens=8").rows()[0]["basis"], "measured");
+}
+
+/// Attention over at most 512 tokens, whose cost goes by the heads for each KV head, and a scan of all tokens.
+fn capped_attention_ms(batch: f64, heads: f64, kv_heads: f64, tokens: f64) -> f64 {
+    0.005 + 4e-6 * batch * heads / kv_heads * tokens.min(512.0) + 2e-7 * batch * tokens
+}
+
+fn capped_attention(powers: std::ops::Range<i32>) -> String {
+    let mut table = "a,b,c,d,latency\n".to_owned();
+    for (heads, kv_heads) in [(8.0, 1.0), (8.0, 4.0), (32.0, 1.0), (32.0, 8.0), (64.0, 4.0)] {
+        for (batch, power) in
+            [1.0, 4.0, 16.0].into_iter().flat_map(|batch| powers.clone().map(move |power| (batch, power)))
+        {
+            let tokens = 2f64.powi(power);
+            table += &format!(
+                "{batch},{heads},{kv_heads},{tokens},{}\n",
+                capped_attention_ms(batch, heads, kv_heads, tokens)
+            );
+        }
+    }
+    table
+}
+
+#[test]
+fn a_ratio_and_a_limit_are_learned_and_printed_as_options_that_train() {
+    let dir = Dir::with("t.csv", capped_attention(2..14));
+    dir.write("q.csv", capped_attention(16..18));
+    let ran = dir.ok("train t.csv --device H200 --op mine -o learned");
+    ran.says(&["*a*b*min(d,512)/c'", "*a*d'"]);
+    let printed: Vec<&str> = ran.stderr.lines().filter(|line| line.starts_with("    --")).collect();
+    dir.ok(&format!("train t.csv --device H200 --op mine -o typed {}", printed.concat().replace('\'', "")));
+    for models in ["learned", "typed"] {
+        let (error, coverage) = score(&dir.ok(&format!("predict q.csv --models {models}")).rows());
+        assert!(error < 0.08 && coverage > 0.9, "{models}: {error} {coverage}");
+    }
+}
+
+#[test]
+fn a_product_of_two_sizes_needs_no_term_of_its_own() {
+    let table = scan_table("elements,latency", |rows, ms| {
+        let width = ((ms - 0.01) / 2e-7 / f64::from(rows)).round();
+        vec![format!("{},{ms}", f64::from(rows) * width)]
+    });
+    let dir = Dir::with("t.csv", table);
+    dir.ok("train t.csv --columns rows,width,elements -o m");
+    let answer = &dir.ok("predict --models m rows=8192 width=4096 elements=33554432").rows()[0];
+    assert_near(number(answer, "predicted_latency"), scan_ms(8192, 4096), 0.05);
+    assert!(!answer["note"].contains("unscaled_size") && number(answer, "latency_high") < 1.3 * scan_ms(8192, 4096));
+}
+
+#[test]
+fn a_term_that_no_row_shows_is_not_printed_as_learned() {
+    let ran = Dir::with("t.csv", flat_start()).ok("train t.csv -o m");
+    assert!(!ran.stderr.contains("--bytes"), "{ran:?}");
+}
+
+#[test]
+fn names_do_not_change_the_learned_terms() {
+    let terms = |header: &str| {
+        let dir = Dir::with("t.csv", capped_attention(2..14).replace("a,b,c,d", header));
+        dir.ok("train t.csv --device H200 --op mine -o m").stderr.matches("\n    --").count()
+    };
+    assert_eq!([terms("a,b,c,d"), terms("seq_len,x,y,batch_size")], [2, 2]);
+}
+
+#[test]
+fn columns_like_an_ops_get_the_options_that_use_it() {
+    let table = shapes_table(&gemm_shapes(&TOKENS), 1, |_| 1.0).replace("m,n,k", "tokens,out_features,k");
+    let (dir, options) = (Dir::with("t.csv", table), "--op gemm --rename out_features=n --rename tokens=m");
+    dir.ok("train t.csv --device H200 --op linear -o m").says(&[options]);
+    assert!(!dir.ok(&format!("train t.csv --device H200 {options} -o m")).stderr.contains("--op gemm"));
 }

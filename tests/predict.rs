@@ -37,6 +37,7 @@ fn distance_runs_along_the_querys_own_curve() {
 fn a_sweep_is_answered_with_its_measurements_in_order() {
     let answers = Dir::with("q.csv", data("mla-decode-gb200")).ok("predict q.csv").rows();
     assert_eq!(answers.len(), 1056);
+    assert_eq!(answers.len(), rows(&data("mla-decode-gb200")).len());
     assert!(
         answers
             .iter()

@@ -155,7 +155,8 @@ fn evaluate_holds_out_the_later_half() {
         log(&traffic(1, 200, 8000.0), |index, step| engine_ms(step, 512) * if index < 100 { 1.0 } else { 1.25 });
     let dir = Dir::with("log.csv", &table);
     let json = dir.ok("evaluate log.csv --device H200 --json --held-out held.csv").json();
-    assert!(rows(&dir.read("held.csv")).iter().all(|row| number(row, "line") > 100.0));
+    let held_out = rows(&dir.read("held.csv"));
+    assert!(!held_out.is_empty() && held_out.iter().all(|row| number(row, "line") > 100.0));
     for (split, name) in json["models"][0]["splits"].as_array().unwrap().iter().zip(["decode", "prefill"]) {
         assert!(split["split"] == name && split["interpolation"].is_null());
         assert_near(split["mean"].as_f64().unwrap(), 20.0, 0.1);

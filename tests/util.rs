@@ -198,8 +198,12 @@ impl Dir {
 }
 
 impl Ran {
+    /// There must be some, or a check of them all could not fail.
+    #[track_caller]
     pub fn rows(&self) -> Vec<Row> {
-        rows(&self.stdout)
+        let found = rows(&self.stdout);
+        assert!(!found.is_empty(), "{}: no rows", self.arguments);
+        found
     }
 
     /// The first answer.

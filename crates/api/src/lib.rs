@@ -4,6 +4,7 @@
 //! This crate serves kernelcast's other crates, and its items may change between releases.
 //! Programs depend on `kernelcast` or `kernelcast-predictor`.
 
+pub mod advice;
 pub mod audit;
 pub mod compare;
 mod donors;

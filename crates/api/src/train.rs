@@ -1,5 +1,6 @@
 //! Trains a model for each sweep, into memory or into a folder.
 
+use crate::advice::Advice;
 use crate::donors::{self, can_be_donor, donors_for, has_op};
 use crate::error::{Error, Usage};
 use crate::schedule::each_sweep;
@@ -49,6 +50,7 @@ pub fn in_memory(trainer: &Trainer, collection: Collection, donors: Option<&Mode
 pub enum Outcome {
     Trained {
         metadata: Box<Metadata>,
+        advice: Advice,
         /// How many donors it could have leaned on.
         donors_offered: usize,
         replaced: bool,
@@ -108,6 +110,7 @@ fn update(trainer: &Trainer, sweep: &Sweep, donors: Option<&Models>, folder: &Mo
     let model = trainer.train(sweep, &donors).map_err(|error| Error::training(sweep.name(), error))?;
     folder.save(&model)?;
     Ok(Outcome::Trained {
+        advice: model.as_kernel().map(|kernel| Advice::of(kernel)).unwrap_or_default(),
         metadata: Box::new(model.metadata().clone()),
         donors_offered: donors.len(),
         replaced: present.is_some(),

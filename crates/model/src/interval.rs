@@ -52,7 +52,7 @@ pub struct Uncertainty {
     pub growth_past_end: f32,
     /// The formula's slope where its curves end, in logs. It is 1 if latency is proportional to the size.
     pub end_slope: f32,
-    /// The posterior variance of that growth, from that of the formula's weights.
+    /// The posterior variance of the formula's growth from the anchor to the query.
     pub weight_variance: f32,
     /// The squared half-width that its curves store for this distance past their ends.
     pub curve_variance: f32,
@@ -71,7 +71,7 @@ pub struct Calibration {
     pub measured_factor: f32,
     /// The half-width at other levels, ascending from level 0.
     pub levels: Vec<LevelFactor>,
-    /// The log distance at which the unit variance of [`QueryKind::Beyond`] is anchored.
+    /// The unit of log distance for [`ExtrapolationWidths::local`].
     pub unit_log_distance: f32,
     pub extrapolation: ExtrapolationWidths,
     /// The half-width where all of a query's knots are in another regime.
@@ -88,12 +88,14 @@ pub struct Calibration {
     /// The cap on a half-width, which keeps both ends of an interval within an `f32`.
     pub max_half_width: f32,
     pub prior_widths: PriorWidths,
+    /// The sizes that no term reads because each is the product of two that the terms do read.
+    pub implied_sizes: Vec<u32>,
 }
 
 /// What each source of uncertainty adds to the half-width outside the grid, before the table's own factor.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ExtrapolationWidths {
-    /// For each unit of the error scale, which grows with the distance. Training no longer sets it.
+    /// For each unit of the error scale, which grows with the distance. Only older files have a value other than 0.
     pub local: f32,
     /// For each posterior deviation of the formula's growth.
     pub weights: f32,

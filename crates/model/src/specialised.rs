@@ -128,7 +128,8 @@ impl KernelModel {
     fn measured_range(&self, index: usize) -> MeasuredRange {
         let (range, size) = (&self.metadata.sizes[index], &self.workload().sizes[index]);
         let widths = &self.calibration.prior_widths;
-        let (prior_width, notes) = match (self.workload().has_term_in(index), range.varies()) {
+        let is_scaled = self.workload().has_term_in(index) || self.calibration.implied_sizes.contains(&(index as u32));
+        let (prior_width, notes) = match (is_scaled, range.varies()) {
             (true, true) => (widths.off_grid, Notes::empty()),
             (true, false) => (widths.single_value, Notes::SINGLE_VALUE),
             (false, true) => (widths.unscaled, Notes::UNSCALED_SIZE),

@@ -3,7 +3,7 @@
 use crate::answer::Answer;
 use crate::error::QueryError;
 use crate::kernel_query::KernelQuery;
-use crate::prepared::{Prepared, QueryKind};
+use crate::prepared::{ModelQuery, Prepared};
 use kernelcast_features::MAX_SIZES;
 use kernelcast_model::Scratch;
 use kernelcast_model::simd::{Simd, sizes_in_lane};
@@ -58,7 +58,7 @@ impl Prepared {
 
     /// Fills `answers` from the first rows of `sizes`.
     pub(crate) fn answer_rows(&self, sizes: &[f64], answers: &mut [Result<Answer, QueryError>]) {
-        if let (QueryKind::Kernel(query), None) = (&self.kind, &self.table)
+        if let (ModelQuery::Kernel(query), None) = (&self.kind, &self.table)
             && query.runs_every_kernel()
         {
             return query.kernels[0].simd.run(

@@ -2,7 +2,7 @@
 
 use crate::answer::Answer;
 use crate::note::{Note, WordedNote};
-use crate::prepared::{Prepared, QueryKind};
+use crate::prepared::{ModelQuery, Prepared};
 use kernelcast_features::names::listed;
 use kernelcast_model::{KernelModel, Specialised};
 
@@ -34,26 +34,26 @@ impl Prepared {
 
     fn untested_distance(&self, axis: &str) -> String {
         let tested = match &self.kind {
-            QueryKind::Kernel(query) if query.model.calibration.multiplies_distances => {
+            ModelQuery::Kernel(query) if query.model.calibration.multiplies_distances => {
                 return tested_distances(&query.model, axis);
             }
-            QueryKind::Kernel(query) => query.model.calibration.tested_distances[0],
-            QueryKind::Step(query) => query.compiled.model.tested_distance,
+            ModelQuery::Kernel(query) => query.model.calibration.tested_distances[0],
+            ModelQuery::Step(query) => query.compiled.model.tested_distance,
         };
         format!("{axis} is over {tested} times past the data, further than the interval was calibrated")
     }
 
     fn unseen_values(&self, answer: &Answer) -> String {
         match &self.kind {
-            QueryKind::Kernel(query) => unseen_values(&query.model, query.kernel_of(answer)),
-            QueryKind::Step(_) => String::new(),
+            ModelQuery::Kernel(query) => unseen_values(&query.model, query.kernel_of(answer)),
+            ModelQuery::Step(_) => String::new(),
         }
     }
 
     fn measured_regimes(&self, answer: &Answer) -> String {
         let measured = match &self.kind {
-            QueryKind::Kernel(query) => query.model.domain.regimes[query.kernel_of(answer).variant],
-            QueryKind::Step(query) => query.compiled.model.measured_regimes,
+            ModelQuery::Kernel(query) => query.model.domain.regimes[query.kernel_of(answer).variant],
+            ModelQuery::Step(query) => query.compiled.model.measured_regimes,
         };
         let regimes =
             self.model.workload().regimes.iter().enumerate().filter(|(regime, _)| measured >> regime & 1 == 1);

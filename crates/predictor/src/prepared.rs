@@ -18,7 +18,7 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub struct Prepared {
     pub(crate) model: Model,
-    pub(crate) kind: QueryKind,
+    pub(crate) kind: ModelQuery,
     pub(crate) free_names: Vec<String>,
     pub(crate) table: Option<Arc<Table>>,
     id: String,
@@ -27,7 +27,7 @@ pub struct Prepared {
 
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "a box would cost each query one more load")]
-pub(crate) enum QueryKind {
+pub(crate) enum ModelQuery {
     Kernel(KernelQuery),
     Step(StepQuery),
 }
@@ -48,8 +48,8 @@ impl Prepared {
         }
         let mut filled_in = query.left_out_of(&metadata.key);
         let kind = match &model {
-            Model::Kernel(model) => QueryKind::Kernel(KernelQuery::new(model.clone(), query, &mut filled_in)?),
-            Model::Step(model) => QueryKind::Step(StepQuery::new(model.clone(), query)?),
+            Model::Kernel(model) => ModelQuery::Kernel(KernelQuery::new(model.clone(), query, &mut filled_in)?),
+            Model::Step(model) => ModelQuery::Step(StepQuery::new(model.clone(), query)?),
         };
         Ok(Self { kind, free_names: query.free.clone(), table: None, id: metadata.key.id(), filled_in, model })
     }
@@ -60,11 +60,11 @@ impl Prepared {
             |_| PrepareError::BadValue { column: "level".to_owned(), value: level.to_string(), expected: LEVELS };
         check_level(level).map_err(refused)?;
         match &mut self.kind {
-            QueryKind::Kernel(query) => {
+            ModelQuery::Kernel(query) => {
                 let factor = LevelFactor::at(&query.model.calibration.levels, level);
                 query.kernels.iter_mut().for_each(|kernel| kernel.level_factor = factor);
             }
-            QueryKind::Step(query) => {
+            ModelQuery::Step(query) => {
                 query.compiled.level_factor = LevelFactor::at(&query.compiled.model.levels, level)
             }
         }
@@ -75,7 +75,7 @@ impl Prepared {
     /// Uses the code that runs on every processor, in place of this one's widest vector instructions.
     /// Its answers differ only in rounding.
     pub fn portable(mut self) -> Self {
-        if let QueryKind::Kernel(query) = &mut self.kind {
+        if let ModelQuery::Kernel(query) = &mut self.kind {
             query.kernels.iter_mut().for_each(|kernel| kernel.simd = Simd::Portable);
         }
         self
@@ -89,15 +89,15 @@ impl Prepared {
         }
         self.check_count(sizes)?;
         match &self.kind {
-            QueryKind::Kernel(query) => query.answer(sizes),
-            QueryKind::Step(query) => query.answer(sizes),
+            ModelQuery::Kernel(query) => query.answer(sizes),
+            ModelQuery::Step(query) => query.answer(sizes),
         }
     }
 
     /// For a model of engine steps: answers from each request's new tokens and its cached ones. A request with one new
     /// token is a decode.
     pub fn answer_step(&self, extend_lengths: &[u64], past_kv_lengths: &[u64]) -> Result<Answer, QueryError> {
-        let QueryKind::Step(query) = &self.kind else {
+        let ModelQuery::Step(query) = &self.kind else {
             let message = format!("bad_value: {} is no model of engine steps", self.id).into();
             return Err(QueryError::BadStep { message });
         };
@@ -118,7 +118,7 @@ impl Prepared {
     /// The columns that the query left out, with the values that this answer used.
     pub fn filled_in<'a>(&'a self, answer: &Answer) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let chosen = match &self.kind {
-            QueryKind::Kernel(query) if query.kernels.len() > 1 => {
+            ModelQuery::Kernel(query) if query.kernels.len() > 1 => {
                 Some((KERNEL, query.model.kernel_name(query.kernel_of(answer))))
             }
             _ => None,
@@ -130,11 +130,11 @@ impl Prepared {
     pub fn resolved(&self, sizes: &[f64], answer: &Answer) -> Result<ResolvedQuery<'_>, QueryError> {
         self.check_count(sizes)?;
         let (compiled, specialised, sizes) = match &self.kind {
-            QueryKind::Kernel(query) => {
+            ModelQuery::Kernel(query) => {
                 let kernel = query.kernel_of(answer);
                 (&kernel.mean, Some(kernel), query.complete(sizes, &mut query.fixed_sizes.clone())?.to_vec())
             }
-            QueryKind::Step(query) => (&query.compiled.mean, None, query.sums(sizes)?.sizes().to_vec()),
+            ModelQuery::Step(query) => (&query.compiled.mean, None, query.sums(sizes)?.sizes().to_vec()),
         };
         Ok(ResolvedQuery { model: &self.model, compiled, specialised, sizes })
     }

@@ -1,7 +1,7 @@
 //! A prepared query that answers from a table.
 
 use crate::error::PrepareError;
-use crate::prepared::{Prepared, QueryKind};
+use crate::prepared::{ModelQuery, Prepared};
 use crate::table::{self, MAX_AXES, Span};
 use std::sync::Arc;
 
@@ -32,11 +32,11 @@ impl Prepared {
     /// `None` if a free column is a label.
     fn spans(&self) -> Option<Vec<Span>> {
         match &self.kind {
-            QueryKind::Kernel(query) => {
+            ModelQuery::Kernel(query) => {
                 let span = |size: usize| Span::of_kernel(&query.model, size, query.to_query(size));
                 query.free.iter().map(|size| size.map(span)).collect()
             }
-            QueryKind::Step(_) => Some(self.free_names.iter().map(|name| Span::of_step(name)).collect()),
+            ModelQuery::Step(_) => Some(self.free_names.iter().map(|name| Span::of_step(name)).collect()),
         }
     }
 }

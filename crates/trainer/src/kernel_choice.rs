@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A thin sweep's tree must hold up in this many folds of cross-validation.
 const FOLDS: usize = 5;
-/// Its accuracy there must be halfway between guessing among two kernels and knowing.
+/// The accuracy of the tree in those folds must be halfway between guessing among two kernels and knowing.
 const MIN_ACCURACY: f64 = 0.75;
 
 type Codes = Vec<Option<u16>>;

@@ -30,6 +30,7 @@ mod featuriser;
 mod fingerprint;
 mod formula;
 mod gbdt;
+mod generic;
 mod gp;
 mod grid;
 mod kernel_choice;

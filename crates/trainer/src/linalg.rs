@@ -25,6 +25,13 @@ impl Cholesky {
         solution.iter().copied().collect()
     }
 
+    /// The rows of `L^-1 B`, where `entry` gives `B`. If `A` is `B B^T`, they are an orthonormal basis of its rows.
+    pub fn whiten_all(&self, rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Vec<Vec<f64>> {
+        let mut solution = Mat::from_fn(rows, columns, entry);
+        self.0.L().solve_lower_triangular_in_place(solution.as_mut());
+        solution.row_iter().map(|row| row.iter().copied().collect()).collect()
+    }
+
     pub fn log_determinant(&self) -> f64 {
         2.0 * (0..self.0.L().nrows()).map(|index| self.0.L()[(index, index)].ln()).sum::<f64>()
     }
@@ -42,8 +49,16 @@ pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
     }
 }
 
+/// It keeps four running sums, so that it vectorises in a fixed order.
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..4 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
 /// The sum of `term` over pairs. It keeps eight running sums, so that it vectorises in a fixed order.

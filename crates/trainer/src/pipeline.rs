@@ -4,6 +4,7 @@ use crate::dataset::Dataset;
 use crate::error::TrainError;
 use crate::featuriser::{self, FeatureRow, Featuriser};
 use crate::formula::priors::Provenance;
+use crate::generic::{self, Ensemble};
 use crate::gp::{ArdKernel, KdTree, LocalGp};
 use crate::params::TrainParams;
 use crate::prior_interval::uncalibrated;
@@ -35,7 +36,7 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     let (params, data) = (trainer.params(), Dataset::of_sweep(sweep));
 
     // 1. Fit the formula, and choose the features.
-    let mut mean = fit_formula(params, sweep, &data);
+    let (mut mean, ensemble) = fit_formula(params, sweep, &data, effort);
     let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
     let residuals: Vec<f32> = (0..rows.len()).map(|row| data.log_ms(row) as f32 - rows[row].log_formula).collect();
     let features = featuriser::feature_matrix(&rows);
@@ -65,14 +66,14 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     let mut gp = LocalGp::new(&params.gp, &mean, &neighbours, &data, &rows);
     gp.set_aside(&rows, &is_suspect);
     let mean_error_scale = stats::mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
-    let calibration = uncalibrated(params, Provenance::of(sweep), &mean, &data, &rows, mean_error_scale);
+    let calibration = uncalibrated(params, Provenance::of(sweep), &ensemble, &mean, &data, &rows, mean_error_scale);
     let domain = domain(sweep, &data, &rows);
     drop(rows);
 
     // 6. Store its estimates in the grid. They carry what the teacher networks know, so those are dropped.
     let mut saved_mean = mean.clone();
     saved_mean.residual.networks.truncate(params.mlp.networks);
-    let grid = grid::build(params, &gp, &saved_mean, &data, &is_suspect);
+    let grid = grid::build(params, &gp, &ensemble, &saved_mean, &data, &is_suspect);
 
     let sizes = data.points.ranges(&mean.workload);
     let metadata = Metadata { categories: data.categories.clone(), sizes, ..Metadata::default() };
@@ -80,8 +81,13 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     Ok(UncalibratedFit { model, expectations: expected })
 }
 
-/// A mean function that has its formula and its features, but no residual models yet.
-pub(crate) fn fit_formula(params: &TrainParams, sweep: &Sweep, data: &Dataset) -> MeanFunction {
+/// A mean function that has its formula and its features, but no residual models yet; and the generic op's other formulas.
+pub(crate) fn fit_formula(
+    params: &TrainParams,
+    sweep: &Sweep,
+    data: &Dataset,
+    effort: Effort,
+) -> (MeanFunction, Ensemble) {
     let fitted = |workload: Workload| MeanFunction {
         formula: formula::fit(params, sweep, &workload, data),
         workload,
@@ -91,17 +97,17 @@ pub(crate) fn fit_formula(params: &TrainParams, sweep: &Sweep, data: &Dataset) -
     };
 
     // The generic op's work terms have to be found. Another op has terms, which a size that it doesn't know may scale.
-    let workload = if sweep.workload.generic {
-        formula::term_search::find_terms(params, &sweep.workload, data)
+    let (workload, ensemble) = if sweep.workload.generic {
+        generic::learn(params, &sweep.workload, data, effort)
     } else {
         let error_of = |scaled: &Workload| formula_error(&fitted(scaled.clone()), data);
-        formula::unknown_sizes::scale_terms(&sweep.workload, data, error_of)
+        (formula::unknown_sizes::scale_terms(&sweep.workload, data, error_of), Ensemble::default())
     };
 
     let mut mean = fitted(workload);
     mean.residual.scaled_features = featuriser::select_scaled_features(&mean, data);
     mean.residual.one_hot_features = featuriser::select_one_hot_features(data);
-    mean
+    (mean, ensemble)
 }
 
 /// The mean absolute error in log latency.

@@ -149,7 +149,7 @@ fn with_guessed_latencies(params: &TrainParams, candidates: &Sweep) -> Sweep {
     // The floor and the launch overhead get half each.
     let shared = SharedPrior::plain(&params.formula, workload, true, (GUESSED_FLOOR_MS / 2.0).ln()).mean;
     let data = Dataset::of_sweep(candidates);
-    let mut mean = fit_formula(params, candidates, &data);
+    let (mut mean, _) = fit_formula(params, candidates, &data, crate::residual_models::Effort::Fold);
     mean.formula = Formula {
         shared: shared.into_iter().map(|parameter| parameter as f32).collect(),
         max_exponent: MAX_EXPONENT,

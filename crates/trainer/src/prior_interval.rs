@@ -3,6 +3,7 @@
 use crate::dataset::Dataset;
 use crate::featuriser::{FeatureRow, Featuriser};
 use crate::formula::priors::Provenance;
+use crate::generic::Ensemble;
 use crate::params::{LEVEL, PRIOR_LEVEL_FACTORS, TrainParams};
 use crate::random::{Stream, sample};
 use crate::splits::BEYOND_DISTANCE;
@@ -40,6 +41,7 @@ const PRIOR_WIDTHS: PriorWidths = PriorWidths {
 pub(crate) fn uncalibrated(
     params: &TrainParams,
     provenance: Provenance,
+    ensemble: &Ensemble,
     mean: &MeanFunction,
     data: &Dataset,
     rows: &[FeatureRow],
@@ -63,13 +65,18 @@ pub(crate) fn uncalibrated(
             weights: widths.weights,
             off_grid_growth: widths.off_grid_growth * formula_error,
             off_grid_distance: widths.off_grid_distance,
-            slowdown: widths.slowdown,
-            larger_batch: widths.larger_batch,
+            slowdown: if provenance == Provenance::Generic { 0.0 } else { widths.slowdown },
+            larger_batch: if provenance == Provenance::Generic {
+                widths.generic_larger_batch
+            } else {
+                widths.larger_batch
+            },
         },
         other_regime_width: widths.other_regime * formula_error,
         hidden_growth_share: match provenance {
             Provenance::Corpus => widths.hidden_growth,
             Provenance::Unchecked => widths.unchecked_hidden_growth,
+            Provenance::Generic if ensemble.is_flat => widths.flat_hidden_growth,
             Provenance::Generic => widths.generic_hidden_growth,
         },
         unseen_value_widths: (0..data.categories.len()).map(unseen_value_width).collect(),
@@ -77,6 +84,7 @@ pub(crate) fn uncalibrated(
         multiplies_distances: true,
         max_half_width: MAX_HALF_WIDTH,
         prior_widths: PRIOR_WIDTHS,
+        implied_sizes: ensemble.implied_sizes.clone(),
     }
 }
 

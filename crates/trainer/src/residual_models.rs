@@ -11,6 +11,8 @@ use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
+/// However few the rows are, a network needs this many steps to fit them.
+const MIN_STEPS: f64 = 150.0;
 /// A fit to pseudo-labels trains its network for this share of the steps.
 const DISTILLED_STEP_SHARE: f64 = 0.3;
 
@@ -46,7 +48,7 @@ pub(crate) fn fit(
         rng: params.rng(Stream::Boosting),
     };
 
-    let mut steps = (params.mlp.steps_per_root_row * (rows as f64).sqrt()).min(params.mlp.max_steps);
+    let mut steps = (params.mlp.steps_per_root_row * (rows as f64).sqrt()).min(params.mlp.max_steps).max(MIN_STEPS);
     if effort == Effort::Distilled && rows > params.table.small_rows {
         steps *= DISTILLED_STEP_SHARE;
     }

@@ -8,7 +8,7 @@ use kernelcast_sweep::stats::mean;
 
 /// A lone row must be this far from the others' prediction in log latency: about 25%.
 pub(crate) const MIN_ERROR: f32 = 0.22;
-/// It must also be this many times the local error scale off.
+/// A lone row must also be this many times the local error scale off.
 const MIN_STANDARDISED_ERROR: f32 = 6.0;
 /// A spike must stand this far out from its neighbours in log latency: about a third.
 const MIN_SPIKE: f32 = 0.28;

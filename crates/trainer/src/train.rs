@@ -25,8 +25,8 @@ impl Trainer {
         let configurations = timed.configurations();
         self.check_enough(configurations.len())?;
 
-        // 2. Fit the model and calibrate its interval. `calibration/mod.rs` runs the stages of `pipeline.rs`
-        //    once on all rows, and once for each fold.
+        // 2. Fit the model and calibrate its interval. Without donors, this only calls `calibration/mod.rs`,
+        //    which runs the stages of `pipeline.rs` once on all rows, and once for each fold.
         let mut model = transfer::fit(self, &timed, &configurations, donors)?;
         calibration::widen_for_repeats(&mut model, &timed, &configurations);
 

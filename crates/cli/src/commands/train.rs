@@ -55,7 +55,7 @@ fn describe(sweep: &Sweep, outcome: &Outcome, wants_donors: bool) -> String {
     match outcome {
         Outcome::Unchanged => format!("{}: unchanged", sweep.key),
         Outcome::Skipped(error) => format!("skipped {error}"),
-        Outcome::Trained { metadata, donors_offered, replaced } => {
+        Outcome::Trained { metadata, advice, donors_offered, replaced } => {
             let mut text = format!("{}: {}", sweep.key, summary(metadata));
             if wants_donors && *donors_offered == 0 {
                 text += "; no donor has this op";
@@ -65,6 +65,16 @@ fn describe(sweep: &Sweep, outcome: &Outcome, wants_donors: bool) -> String {
             text.extend(sweep.kernels.as_ref().map(|kernels| format!("; prior: {}", kernels.description)));
             if *replaced {
                 text += "; replaced the earlier model";
+            }
+            if !advice.formula.is_empty() {
+                text += &format!(
+                    "\n  learned these work terms; to correct them, give your own:\n    {}",
+                    advice.formula.join("\n    ")
+                );
+            }
+            if !advice.ops.is_empty() {
+                text += "\n  an op that has such columns extrapolates better, if it is this kernel:";
+                text.extend(advice.ops.iter().map(|options| format!("\n    {options}")));
             }
             text
         }

@@ -2,17 +2,15 @@
 //! which the trainer chooses.
 
 use crate::alignment::misalignment;
-use crate::columns::{Size, SizeKind};
+use crate::columns::SizeKind;
 use crate::definition::{Definition, Work};
-use crate::expr::{Expr, size};
+use crate::expr::size;
 use crate::observed::Observed;
-use crate::workload::{MAX_DERIVED_FEATURES, Workload};
+use crate::product::Product;
+use crate::workload::{MAX_DERIVED_FEATURES, Unit, Workload};
 
 pub const SUMMARY: &str =
     "Whatever the table timed. Its work terms are products of its size columns, chosen by the fit.";
-
-/// A candidate term: the power of each size column.
-pub type Powers = Vec<i8>;
 
 /// The table's columns, with no terms yet. Columns with fewer values come first, so that curves
 /// run along the one that was swept most finely. But people extrapolate lengths most, so a finely swept one comes last.
@@ -43,25 +41,35 @@ fn kind_by_name(column: &str) -> SizeKind {
     }
 }
 
-/// A product's value. A size of 0 that divides counts as 1.
-pub fn product(powers: &[i8], sizes: &[f64]) -> f64 {
-    let factor = |(&power, &size): (&i8, &f64)| if power < 0 { 1.0 / size.max(1.0) } else { size.powi(power.into()) };
-    powers.iter().zip(sizes).map(factor).product()
+/// What each of a generic op's terms may count. Below a cube of the sizes it is taken for memory traffic, and the
+/// steepest above that for arithmetic. Any between may be either, as padded tiles are.
+pub fn likely_units(workload: &Workload) -> Vec<&'static [Unit]> {
+    let program = workload.program(&vec![""; workload.categories.len()]);
+    // These sizes are above any at which a term starts to count, or stops growing.
+    let [large, doubled] = [2e9, 4e9].map(|size| program.run_one(&vec![size; workload.sizes.len()]));
+    let degrees: Vec<f64> =
+        workload.terms.iter().map(|term| (doubled(term.count) / large(term.count)).log2().round()).collect();
+    let steepest = degrees.iter().copied().fold(f64::MIN, f64::max);
+    let units = |degree: f64| match degree {
+        3.0.. if degree < steepest => &[Unit::Bytes, Unit::Flops][..],
+        3.0.. => &[Unit::Flops],
+        _ => &[Unit::Bytes],
+    };
+    degrees.into_iter().map(units).collect()
 }
 
 /// The workload with these products as its terms, each with its prior milliseconds for one unit.
 /// `tiled` lists the sizes whose rows can show tile steps, each with its measured values, ascending.
-pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[(usize, Vec<f64>)]) -> Workload {
+pub fn with_terms(bare: &Workload, products: &[(Product, f64)], tiled: &[(usize, Vec<f64>)]) -> Workload {
     /// Leaves room among the derived features for the padding of three sizes.
-    const MAX_PRODUCT_FEATURES: usize = 5;
+    const MAX_PRODUCT_FEATURES: usize = 7;
     let (mut terms, mut features) = (Vec::new(), Vec::new());
-    for (powers, prior_ms) in products {
-        let count = expression(powers, &bare.sizes);
-        let factors = powers.iter().filter(|&&power| power != 0).count();
-        if factors > 1 && features.len() < MAX_PRODUCT_FEATURES {
+    for (product, prior_ms) in products {
+        let count = product.expression(&bare.sizes);
+        if product.factors().len() > 1 && features.len() < MAX_PRODUCT_FEATURES {
             features.push(&count + 1.0);
         }
-        terms.push(Work::steps(&name(powers, &bare.sizes), count, *prior_ms));
+        terms.push(Work::steps(&product.text(&bare.sizes), count, *prior_ms));
     }
     for (index, values) in tiled {
         let length = size(&bare.sizes[*index].name).max(1.0);
@@ -73,38 +81,33 @@ pub fn with_terms(bare: &Workload, products: &[(Powers, f64)], tiled: &[(usize, 
     Workload { generic: true, ..definition.compile(bare.sizes.clone(), bare.categories.clone(), bare.labels.clone()) }
 }
 
-fn expression(powers: &[i8], sizes: &[Size]) -> Expr {
-    let mut product = Expr::from(1.0);
-    for (&power, column) in powers.iter().zip(sizes) {
-        if power < 0 {
-            product = product / size(&column.name).max(1.0);
-        }
-        for _ in 0..power {
-            product = product * size(&column.name);
-        }
-    }
-    product
-}
-
-fn name(powers: &[i8], sizes: &[Size]) -> String {
-    let factors = powers.iter().zip(sizes).filter(|(power, _)| **power != 0);
+#[test]
+fn a_product_has_one_value_as_a_term_and_as_a_users_formula() {
+    use super::user_formula::UserFormula;
+    use crate::product::{Factor, FactorShape::*};
+    let columns = [("cached", vec![0.0, 1.0]), ("new", vec![1.0, 2.0, 3.0]), ("window", vec![0.0, 1.0, 2.0, 3.0])];
+    let sizes = columns.map(|(name, values)| (name.to_owned(), values)).into();
+    let observed = Observed { sizes, ..Observed::default() };
+    let bare = workload(&observed);
+    let context = |shape| Factor { size: 1, plus: Some(0), shape };
     let factors =
-        factors.map(|(power, size)| if *power == 1 { size.name.clone() } else { format!("{}^{power}", size.name) });
-    factors.collect::<Vec<_>>().join(" * ")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn stored_terms_equal_the_products() {
-        let columns = [("rows", vec![0.0, 1.0, 2.0]), ("workers", vec![1.0, 2.0])];
-        let observed =
-            Observed { sizes: columns.map(|(name, values)| (name.to_owned(), values)).into(), ..Observed::default() };
-        let workload = with_terms(&workload(&observed), &[(vec![-1, 2], 1.0)], &[(1, vec![9.0, 17.0, 33.0])]);
-        assert_eq!(workload.validate(), Ok(()));
-        assert_eq!(workload.count(&[("rows", "6"), ("workers", "4")]).unwrap()["workers^-1 * rows^2"], 9.0);
-        assert_eq!(product(&[-1, 2], &[4.0, 6.0]), 9.0);
+        [context(Plain), context(AtMost(8)), context(AtMostSize(2)), context(AtLeast(16)), Factor::new(2, Inverse)];
+    // With 4 cached tokens and 6 new ones: at a window of 5, and at none.
+    for (factor, expected) in
+        factors.into_iter().zip([[60.0, 60.0], [48.0, 48.0], [30.0, 60.0], [96.0, 96.0], [1.2, 6.0]])
+    {
+        let product = Product::default().times(Factor::new(1, Plain)).times(factor);
+        let text = product.text(&bare.sizes);
+        let learned = with_terms(&bare, &[(product.clone(), 1.0)], &[]);
+        let typed = UserFormula::parse(std::slice::from_ref(&text), &[]).unwrap().unwrap().workload(&observed).unwrap();
+        let at_fraction = product.value(&[4.0, 6.0, 0.5]);
+        for (window, expected) in [5.0, 0.0].into_iter().zip(expected).chain([(0.5, at_fraction)]) {
+            let count = |workload: &Workload| {
+                workload.count(&[("cached", "4"), ("new", "6"), ("window", &window.to_string())]).unwrap()[&text]
+            };
+            for found in [product.value(&[4.0, 6.0, window]), count(&learned), count(&typed)] {
+                assert!((found - expected).abs() < 1e-12, "{text}: {found}");
+            }
+        }
     }
 }

@@ -101,7 +101,8 @@ fn factor(
     }
     let (needed, count) = (conformal_quantile(&scores), scores.len() as f64);
     if kind == QueryKind::Beyond {
-        let weight = shrunk(params.beyond_weight, count, 0.0, params.prior_samples);
+        let most = if provenance == Provenance::Generic { params.generic_beyond_weight } else { params.beyond_weight };
+        let weight = shrunk(most, count, 0.0, params.prior_samples);
         return prior * (needed / prior).clamp(min_share, 1.0 / min_share).powf(weight);
     }
     let capped = needed.min(prior * (MAX_OVER_PRIOR + count / SAMPLES_PER_CAP));
@@ -145,7 +146,7 @@ mod tests {
             ..Calibration::default()
         };
         calibrate(
-            &CalibrationParams { beyond_weight: 1.0, ..params.calibration },
+            &CalibrationParams { generic_beyond_weight: 1.0, ..params.calibration },
             Provenance::Generic,
             &samples,
             &mut calibration,

@@ -23,7 +23,7 @@ const TICK_PERIOD: usize = 4;
 const LARGE_TICK_PERIOD: usize = 7;
 /// A fold that keeps under this share of the rows says little about the whole model.
 const MIN_KEPT_SHARE: f64 = 0.2;
-/// It must also keep this many.
+/// A fold must also keep this many rows.
 const MIN_KEPT_ROWS: usize = 6;
 /// A quantile needs no more held-out rows from a fold.
 const MAX_SCORED_ROWS: usize = 4000;

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 const ROUNDS: usize = 3;
 /// The op's mean counts as this many tables of a framework, and its own estimate as this many of the op.
 const MEAN_TABLES: f64 = 0.5;
-/// The same for the spread, which needs more tables.
+/// The spread needs more tables, so a parent counts as this many there.
 const SPREAD_TABLES: f64 = 2.0;
 /// The corpus has few kinds of GPU, so the next may differ more than they do.
 const MIN_STD: f64 = 0.25;

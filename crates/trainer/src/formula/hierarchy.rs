@@ -13,8 +13,13 @@ use crate::linalg::add_scaled;
 use crate::params::FormulaParams;
 use faer::Mat;
 use kernelcast_features::{MAX_TERMS, Workload};
+use kernelcast_model::formula::{LOG_FLOOR, LOG_OVERHEAD};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+
+/// A regime changes the kernels, but hardly their fixed costs. Left free, those would take up a few bad rows at its small end.
+const REGIME_FLOOR_STD: f64 = 0.15;
+const REGIME_OVERHEAD_STD: f64 = 0.06;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Group {
@@ -146,7 +151,12 @@ impl<'a> Hierarchy<'a> {
         }
         let (params, workload) = (self.params, self.workload);
         let std = if workload.generic { params.generic_offset_std } else { params.offset_std };
-        vec![std; self.shape.parameters()]
+        let mut stds = vec![std; self.shape.parameters()];
+        if matches!(group, Group::Regime(_) | Group::Variant(_)) {
+            stds[workload.terms.len() + LOG_FLOOR] = REGIME_FLOOR_STD;
+            stds[workload.terms.len() + LOG_OVERHEAD] = REGIME_OVERHEAD_STD;
+        }
+        stds
     }
 
     /// The sum of a stratum's fitted groups.

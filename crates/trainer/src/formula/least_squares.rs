@@ -19,7 +19,7 @@ use kernelcast_features::MAX_TERMS;
 const INITIAL_DAMPING: f64 = 0.01;
 /// Lambda is multiplied by this after a step that fails.
 const DAMPING_INCREASE: f64 = 5.0;
-/// It is divided by this after a step that succeeds.
+/// Lambda is divided by this after a step that succeeds.
 const DAMPING_DECREASE: f64 = 4.0;
 /// After this many failed steps in a row, the fit is at a minimum.
 const MAX_FAILED_STEPS: usize = 8;

@@ -10,7 +10,6 @@ mod hierarchy;
 mod least_squares;
 pub(crate) mod priors;
 mod samples;
-pub(crate) mod term_search;
 pub(crate) mod unknown_sizes;
 
 use crate::dataset::Dataset;

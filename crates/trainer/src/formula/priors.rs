@@ -18,13 +18,13 @@ const HEADER: &str = "op,framework,generation,parameter,typical,log_std";
 const GLOBAL_NAMES: [&str; GLOBAL_PARAMETERS] = ["floor", "overhead", "p - 1", "q - 1"];
 /// The priors of the floor and the overhead go by this quantile of the latencies.
 const FLOOR_QUANTILE: f64 = 0.03;
-/// Each starts this far below it, so that the two together come close to it.
+/// The floor and the overhead each start this far below that quantile in logs, so that together they come close to it.
 const FLOOR_LOG_OFFSET: f64 = -1.0;
 /// Without corpus priors neither starts above the share of it that the terms leave, or this if that is less.
 const MIN_FIXED_SHARE: f64 = 0.1;
 /// The prior of `ln(p - 1)` within a stage: work that half overlaps.
 const PRIOR_STAGE_EXPONENT: f64 = 0.0;
-/// The same for the generic op, whose terms were found as a plain sum.
+/// The terms of the generic op are expected to add up, more than to overlap.
 const GENERIC_STAGE_EXPONENT: f64 = -1.5;
 /// The prior of `ln(q - 1)`: launches hide only in part behind the GPU's work.
 const PRIOR_LAUNCH_EXPONENT: f64 = -1.0;
@@ -193,7 +193,7 @@ fn the_built_in_priors_are_read_whole_and_name_only_parameters_that_exist() {
     for [op, framework, _, parameter] in priors.0.keys().filter(|key| !key[1].is_empty()) {
         let has_parameter = |kernel: &str| {
             let categories = [("kernel_source".to_owned(), vec![kernel.to_owned()])].into();
-            let observed = Observed { framework: framework.clone(), categories, ..Observed::default() };
+            let observed = Observed { framework: framework.clone(), categories, ..Observed::no_table() };
             pooled_parameters(&ops::named(op).unwrap().workload(&observed)).any(|(_, name)| name == parameter)
         };
         assert!(has_parameter("default") || has_parameter("other"), "{op} has no `{parameter}`");

@@ -8,9 +8,9 @@ use kernelcast_model::residual::DEPTH;
 use rand::Rng as _;
 use rand::seq::SliceRandom;
 
-/// It always has this many to choose from.
+/// A tree always has this many features to choose from.
 const MIN_FEATURES: usize = 3;
-/// It chooses them on this many at most, which bounds the time.
+/// A tree chooses its splits on this many rows at most, which bounds the time.
 const MAX_SPLIT_ROWS: usize = 12_000;
 
 #[derive(Clone, Copy, Default)]

@@ -32,11 +32,11 @@ const MIN_NOISE_SHARE: f32 = 1e-3;
 const EXACT_STEPS: usize = 40;
 /// Neighbourhoods in each of those steps.
 const BATCH_SIZE: usize = 3;
-/// At the start. It falls linearly to 0.
+/// The learning rate starts here, and falls linearly to 0.
 const LEARNING_RATE: f64 = 0.35;
 /// A short memory of the gradient, for so few steps.
 const BETA_1: f64 = 0.8;
-/// The same for its square.
+/// The memory of the squared gradient is short too.
 const BETA_2: f64 = 0.95;
 
 #[derive(Clone, Debug)]

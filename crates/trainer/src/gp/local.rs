@@ -55,7 +55,7 @@ pub(crate) struct LocalGp<'a> {
 }
 
 struct TrainingRow {
-    /// Of the formula.
+    /// The row's log latency, less the formula's.
     residual: f32,
     /// What the residual models make of that.
     predicted_residual: f32,
@@ -99,12 +99,12 @@ impl<'a> LocalGp<'a> {
             at_rows: Vec::new(),
             leave_one_out: Vec::new(),
         };
-        gp.cross_validate(feature_rows, log_ms);
+        gp.leave_each_out(feature_rows, log_ms);
         gp
     }
 
     /// Predicts each row from the others, and then updates that with the row's own measurement.
-    fn cross_validate(&mut self, feature_rows: &[FeatureRow], log_ms: &[f32]) {
+    fn leave_each_out(&mut self, feature_rows: &[FeatureRow], log_ms: &[f32]) {
         let leave_out = |(index, row)| self.posterior(row, Some(index), self.share_among_rows());
         let left_out: Vec<Posterior> = feature_rows.par_iter().enumerate().with_min_len(256).map(leave_out).collect();
         for (posterior, log_ms) in left_out.iter().zip(log_ms) {
@@ -122,7 +122,7 @@ impl<'a> LocalGp<'a> {
         }
     }
 
-    /// Estimates these rows and those around them again, as if they had not been measured. The error scales stay, since
+    /// Estimates the suspect rows and their neighbours again, as if the former had not been measured. The error scales stay, since
     /// such a row may yet be right.
     pub fn set_aside(&mut self, feature_rows: &[FeatureRow], is_set_aside: &[bool]) {
         /// Kriging gives a row with this noise variance no weight.
@@ -174,7 +174,7 @@ impl<'a> LocalGp<'a> {
         Posterior { log_ms, variance: kriging.variance, neighbours: kriging.neighbours }
     }
 
-    /// Of a new measurement.
+    /// The standard deviation of a new measurement.
     fn deviation(&self, posterior: &Posterior) -> f32 {
         (posterior.variance + self.tree.kernel.noise).sqrt()
     }

@@ -1,6 +1,7 @@
 //! How a curve goes on past its last knot, and how sure that is.
 
 use crate::dataset::Points;
+use crate::generic::Ensemble;
 use crate::gp::{Estimate, LocalGp};
 use crate::params::ExtrapolationParams;
 use kernelcast_model::grid::{DOUBLINGS, Growth};
@@ -12,6 +13,7 @@ const FOLLOWED_DOUBLINGS: usize = 4;
 pub(super) fn past_end(
     params: &ExtrapolationParams,
     gp: &LocalGp,
+    ensemble: &Ensemble,
     knots: &Points,
     last: usize,
     end: &Estimate,
@@ -34,13 +36,22 @@ pub(super) fn past_end(
         sizes[axis] = workload.sizes[axis].value(2.0 * workload.sizes[axis].magnitude(sizes[axis]));
         let further = gp.estimate_past_end(knots.variant(last), &sizes);
         let formula_change = further.log_formula - log_formula;
-        let expected = further.log_ms - flattened - log_ms;
-        let excess = last_correction.map_or(0.0, |correction| expected - (formula_change + correction));
+        let (mut expected_log_ms, mut ensemble_variance) = (further.log_ms, 0.0);
+        if let Some(formulas) = ensemble.growth(knots.variant(last), knots.sizes(last), &sizes) {
+            let (weight, difference) = (params.ensemble_weight, end.log_ms + formulas.mean - further.log_ms);
+            expected_log_ms += weight * difference;
+            ensemble_variance =
+                params.ensemble_spread.powi(2) * formulas.variance + (params.ensemble_against_gp * difference).powi(2);
+        }
+        // The generic op's terms may grow where the kernel doesn't, so this leans toward the last measured doubling.
+        let expected_growth = expected_log_ms - flattened - log_ms;
+        let excess = last_correction.map_or(0.0, |correction| expected_growth - (formula_change + correction));
         flattened += params.generic_flattening * excess.max(0.0);
-        *step = Growth::toward(formula_change, further.log_ms - flattened - log_ms);
+        *step = Growth::toward(formula_change, expected_log_ms - flattened - log_ms);
         log_formula = further.log_formula;
         log_ms += formula_change + step.correction();
-        step.variance = (squared_half_width(params, end, &further) - variance).clamp(0.0, MAX_VARIANCE);
+        let squared = squared_half_width(params, end, &further) + ensemble_variance;
+        step.variance = (squared - variance).clamp(0.0, MAX_VARIANCE);
         variance += step.variance;
     }
     for step in rest {

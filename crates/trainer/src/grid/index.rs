@@ -6,7 +6,7 @@ use kernelcast_model::grid::{Axis, Curve, Interpolation, Knot, MAX_CORNERS, Resi
 
 /// A measurement's own noise reaches this share of the way to the next knot, so that answers don't jump.
 const NUGGET_RANGE: f32 = 0.3;
-/// It reaches this far in log size where there is no next knot.
+/// A nugget reaches this far in log size where there is no next knot.
 const NUGGET_RANGE_OUTSIDE: f32 = 0.2;
 /// Across a tile's edge another kernel runs, which has only this share of a knot's residual.
 const CORRELATION_ACROSS_TILES: f32 = 0.7;

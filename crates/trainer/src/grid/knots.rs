@@ -10,15 +10,15 @@ use std::ops::Range;
 const MIN_KNOT_BUDGET: usize = 16_000;
 /// Holes in curves are filled only while that makes no more knots than this for each row.
 const KNOTS_PER_ROW: usize = 4;
-/// The same for scattered rows, whose curves are nearly all holes.
+/// Scattered rows may have more, as their curves are nearly all holes.
 const SCATTERED_KNOTS_PER_ROW: usize = 24;
 /// Bounds a model's size, unless its rows alone need more.
 const MAX_KNOTS: usize = 400_000;
 /// A table with that many rows may still have this many knots for each.
-const MIN_KNOTS_PER_ROW: f64 = 1.5;
+const LARGE_TABLE_KNOTS_PER_ROW: f64 = 1.5;
 /// A wide step between ticks is cut at each doubling, into this many parts at most.
 const MAX_SUBDIVISIONS: f64 = 6.0;
-/// They are also if under this share of their steps along a curve go to the next tick: a thin sample.
+/// Rows count as a thin sample if under this share of their steps along a curve go to the next tick.
 const MIN_ADJACENT_SHARE: f64 = 0.3;
 /// That test needs this many rows for each tick.
 const MIN_ROWS_PER_TICK: usize = 5;
@@ -97,7 +97,7 @@ impl KnotLayout {
 
 fn knot_budget(rows: usize, gridded: bool) -> usize {
     let knots_per_row = if gridded { KNOTS_PER_ROW } else { SCATTERED_KNOTS_PER_ROW };
-    let max_knots = MAX_KNOTS.max((MIN_KNOTS_PER_ROW * rows as f64) as usize);
+    let max_knots = MAX_KNOTS.max((LARGE_TABLE_KNOTS_PER_ROW * rows as f64) as usize);
     (knots_per_row * rows).clamp(MIN_KNOT_BUDGET, max_knots)
 }
 

@@ -6,6 +6,7 @@ mod knots;
 
 use crate::dataset::Dataset;
 use crate::featuriser::Featuriser;
+use crate::generic::Ensemble;
 use crate::gp::{Estimate, LocalGp};
 use crate::params::TrainParams;
 use kernelcast_features::Workload;
@@ -20,9 +21,10 @@ use std::ops::Range;
 pub(crate) fn build(
     params: &TrainParams,
     gp: &LocalGp,
+    ensemble: &Ensemble,
     saved: &MeanFunction,
     data: &Dataset,
-    is_outlier: &[bool],
+    is_suspect: &[bool],
 ) -> ResidualGrid {
     let workload = &gp.featuriser.mean.workload;
     let layout = KnotLayout::around(&data.points, workload);
@@ -38,7 +40,7 @@ pub(crate) fn build(
     grid.knots.par_iter_mut().enumerate().with_min_len(256).for_each(|(index, knot)| {
         let estimate = &estimates[index];
         let (nugget, kind) = match layout.rows[index] {
-            Some(row) if is_outlier[row] => (0.0, KnotKind::Outlier(data.latency_ms[row])),
+            Some(row) if is_suspect[row] => (0.0, KnotKind::Outlier(data.latency_ms[row])),
             Some(row) => (data.log_ms(row) as f32 - estimate.log_ms, KnotKind::Measured(data.latency_ms[row])),
             None => (0.0, KnotKind::Filled),
         };
@@ -49,9 +51,16 @@ pub(crate) fn build(
 
     grid.curves.par_iter_mut().zip(points.curves()).with_min_len(64).for_each(|(curve, knots)| {
         let last = knots.end - 1;
-        curve.growth =
-            growth::past_end(&params.extrapolation, gp, points, last, &estimates[last], grid.knots[last].nugget);
-        relate_to_measured_rows(curve, knots, &layout, workload);
+        curve.growth = growth::past_end(
+            &params.extrapolation,
+            gp,
+            ensemble,
+            points,
+            last,
+            &estimates[last],
+            grid.knots[last].nugget,
+        );
+        set_measured_start(curve, knots, &layout, workload);
     });
 
     let axis = workload.size_axis();
@@ -61,7 +70,7 @@ pub(crate) fn build(
 }
 
 /// Notes where a curve starts to count as measured. Scattered rows speak for their whole bounding box.
-fn relate_to_measured_rows(curve: &mut Curve, knots: Range<usize>, layout: &KnotLayout, workload: &Workload) {
+fn set_measured_start(curve: &mut Curve, knots: Range<usize>, layout: &KnotLayout, workload: &Workload) {
     let first_measured = knots.into_iter().find(|&knot| layout.rows[knot].is_some()).filter(|_| layout.gridded);
     let first_tick = layout.measured_ticks[0];
     curve.log_first = ln_f64(first_measured.map_or(first_tick, |knot| layout.knots.along_axis(workload, knot)));

@@ -3,22 +3,30 @@
 use super::setting::{Setting, Stage, settings};
 
 settings! {
-    /// The forward selection of a generic op's work terms.
+    /// The search for a generic op's work terms. A penalty is the fall in the log of the squared error that something must bring.
     TermSearchParams {
+        /// This many formulas are searched for, and averaged.
+        formulas: usize = 9 in 1..=100,
+        /// The best of them is chosen with this many times the penalties below.
+        choice_strictness: f64 = 1.5 in 0.0..=100.0,
+        /// A row's error counts by this power of how far along its curve it lies.
+        end_emphasis: f64 = 0.2 in 0.0..=2.0,
         /// More terms fit noise.
-        max_terms: usize = 7 in 1..=12,
-        /// A term must take this share off the squared error to join.
-        min_gain: f64 = 0.04 in 0.0..=1.0,
-        /// It must take off this much more, divided by the rows for each set of weights, as in Akaike's criterion.
-        gain_per_row: f64 = 4.0 in 0.0..=100.0,
-        /// Squares and quotients extrapolate steeply, so each must gain this much more.
-        steep_gain: f64 = 0.25 in 0.0..=10.0,
-        /// Rows with a larger relative error count for less.
-        huber_delta: f64 = 0.3 in 0.001..=10.0,
-        /// There it must err this many times less than a plain product.
-        forward_gain: f64 = 1.1 in 0.0..=100.0,
+        max_terms: usize = 7 in 1..=11,
+        /// For each term.
+        term_penalty: f64 = 0.02 in 0.0..=10.0,
+        /// For each term too, divided by the rows of a variant, as in Akaike's criterion.
+        penalty_per_row: f64 = 4.0 in 0.0..=100.0,
+        /// For each size in a term.
+        factor_penalty: f64 = 0.01 in 0.0..=10.0,
+        /// For a size that a term has twice, and so extrapolates steeply.
+        square_penalty: f64 = 0.15 in 0.0..=10.0,
+        /// For a size that divides.
+        divisor_penalty: f64 = 0.08 in 0.0..=10.0,
+        /// For a size that saturates, or that counts only past a constant.
+        limit_penalty: f64 = 0.14 in 0.0..=10.0,
         /// Growth that no row shows is expected to be this share of the latency where the rows end, since noise hides that.
-        dormant_share: f64 = 0.05 in 0.001..=1.0,
+        dormant_share: f64 = 0.01 in 0.001..=1.0,
     }
 }
 
@@ -59,11 +67,11 @@ settings! {
         weight: f32 = 0.25 in 0.0..=1.0,
         /// Blocks of 32 trees. Each adds to a query's time.
         blocks: usize = 3 in 0..=64,
-        /// The same for a large table.
+        /// A large table has this in its place.
         large_blocks: usize = 6 in 0..=64,
         /// High, because the trees are few.
         learning_rate: f32 = 0.2 in 0.001..=1.0,
-        /// The same for a large table.
+        /// A large table has this in its place.
         large_learning_rate: f32 = 0.3 in 0.001..=1.0,
         /// Every leaf is taken to hold this many more rows with no gradient.
         l2_regularisation: f32 = 3.0 in 0.001..=1000.0,
@@ -87,7 +95,7 @@ settings! {
         teacher_networks: usize = 3 in 0..=16,
         /// Rows in a step.
         batch_size: usize = 256 in 1..=65_536,
-        /// The same for a large table.
+        /// A large table has this in its place.
         large_batch_size: usize = 512 in 1..=65_536,
         /// The steps are this many times the square root of the rows.
         steps_per_root_row: f64 = 18.0 in 1.0..=10_000.0,

@@ -1,4 +1,4 @@
-//! Every tuning number of training. docs/settings.md is the table of them.
+//! The numbers of training that were tuned. docs/settings.md is the table of them.
 //!
 //! As in linfa, [`TrainParams`] has the defaults, and `check` turns it into the [`TrainValidParams`]
 //! that a trainer takes.

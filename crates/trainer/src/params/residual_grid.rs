@@ -1,11 +1,11 @@
-//! Settings of the Gaussian process, and of the grid that stores its results.
+//! Settings of the Gaussian process, whose results the residual grid stores.
 
 use super::setting::{Setting, Stage, settings};
 
 settings! {
     /// The fit of the ARD kernel, by Adam on the log marginal likelihood of small neighbourhoods.
     GpKernelParams {
-        /// A larger one is sampled by this many.
+        /// A large table is sampled by this many neighbourhoods.
         neighbourhoods: usize = 32 in 2..=1000,
         /// The time is cubic in their size.
         neighbourhood_rows: usize = 64 in 4..=128,
@@ -15,7 +15,7 @@ settings! {
         prior_noise_share: f64 = 0.05 in 1e-6..=1.0,
         /// The prior deviation of each log parameter.
         prior_std: f64 = 1.5 in 0.01..=100.0,
-        /// Steps on a larger one, whose gradients are noisy.
+        /// Adam takes this many steps on a sampled table, whose gradients are noisy.
         steps: usize = 32 in 1..=10_000,
     }
 }

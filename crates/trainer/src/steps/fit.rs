@@ -22,7 +22,7 @@ const TOLERANCE: f64 = 1e-3;
 /// One start has the host's time this share of its prior. The other has it at this quantile of its regime's steps.
 const LOW_HOST_SHARE: f64 = 0.5;
 const HIGH_HOST_QUANTILE: f64 = 0.25;
-/// Of the p-norm of the host's time and the GPU's. They overlap, so it is near their maximum.
+/// The exponent of the p-norm of the host's time and the GPU's. They overlap, so it is near their maximum.
 pub(crate) const OVERLAP_EXPONENT: i32 = 16;
 /// The scale starts here, in log latency, so that every step has a say at first.
 const FIRST_SCALE: f64 = 0.3;
@@ -32,7 +32,7 @@ const MIN_SCALE_SHARE: f64 = 0.7;
 const POOLED_SCALE_STEPS: f64 = 5.0;
 /// The fit has usually converged in half of these.
 const ITERATIONS: usize = 40;
-/// It starts from the formula's own fit, and so needs few Gauss-Newton steps.
+/// The correction starts from the fitted formula, and so needs few Gauss-Newton steps.
 const CORRECTION_ITERATIONS: usize = 8;
 
 pub(super) struct Fit {

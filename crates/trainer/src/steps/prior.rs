@@ -8,7 +8,7 @@ use faer::Mat;
 use kernelcast_features::ops::engine_step::{Certainty, DECODE, EAGER_DECODE, EAGER_PREFILL, REGIMES};
 use kernelcast_sweep::stats::{median, quantile};
 
-/// That of any term between decodes in a graph and eager ones, which run the same kernels.
+/// The prior deviation of a term between decodes in a graph and eager ones, which run the same kernels.
 const EAGER_DECODE_STD: f64 = 0.05;
 /// A log's short steps are those at this quantile.
 const SHORT_QUANTILE: f64 = 0.1;

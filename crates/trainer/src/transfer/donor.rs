@@ -6,9 +6,11 @@
 
 use crate::dataset::Dataset;
 use kernelcast_features::device::{DataSheet, Peak};
-use kernelcast_features::{ColumnMap, KERNEL, Workload};
+use kernelcast_features::ops::generic;
+use kernelcast_features::{ColumnMap, KERNEL, Unit, Workload};
 use kernelcast_model::{CompiledMean, EncodedCategories, KernelModel, Specialised};
 use kernelcast_sweep::Sweep;
+use kernelcast_sweep::stats::mean;
 use rayon::prelude::*;
 
 /// A narrow dtype's peak that rises faster than bfloat16's is seldom reached. Half of that gain, in logs, is
@@ -137,7 +139,7 @@ fn rescaled(model: &KernelModel, kernel: &Specialised, sheets: Option<(DataSheet
     let Some((donor_sheet, sheet)) = &sheets else { return rescaled };
     let workload = model.workload();
     let slowdowns = if workload.generic {
-        generic_slowdowns(workload, kernel, donor_sheet, sheet)
+        generic_slowdowns(workload, donor_sheet, sheet)
     } else {
         let [new, old] = [sheet, donor_sheet].map(|sheet| workload.prior_ms_per_unit(sheet, &kernel.categories.keys));
         new.iter().zip(old).map(|(new, old)| new / old).collect()
@@ -148,21 +150,13 @@ fn rescaled(model: &KernelModel, kernel: &Specialised, sheets: Option<(DataSheet
     rescaled
 }
 
-/// A generic term has no unit. Below a cube of the sizes it is taken for memory traffic, and the steepest
-/// above that for arithmetic. Any between may be either, as padded tiles are, and get the mean of both.
-fn generic_slowdowns(workload: &Workload, kernel: &Specialised, old: &DataSheet, new: &DataSheet) -> Vec<f64> {
-    let [small, doubled] = [2.0, 4.0].map(|size| kernel.mean.program.run_one(&vec![size; workload.sizes.len()]));
-    let degrees: Vec<f64> =
-        workload.terms.iter().map(|term| (doubled(term.count) / small(term.count)).log2().round()).collect();
-    let steepest = degrees.iter().copied().fold(f64::MIN, f64::max);
-    let traffic = old.memory_bytes_per_s / new.memory_bytes_per_s;
-    let arithmetic = old.flops_per_s(Peak::Bfloat16) / new.flops_per_s(Peak::Bfloat16);
-    let slowdown = |degree: f64| match degree {
-        3.0.. if degree < steepest => (traffic * arithmetic).sqrt(),
-        3.0.. => arithmetic,
-        _ => traffic,
+/// A generic term has no unit. One that may count either of two gets the mean of both.
+fn generic_slowdowns(workload: &Workload, old: &DataSheet, new: &DataSheet) -> Vec<f64> {
+    let log_slowdown = |unit: &Unit| match unit {
+        Unit::Flops => (old.flops_per_s(Peak::Bfloat16) / new.flops_per_s(Peak::Bfloat16)).ln(),
+        _ => (old.memory_bytes_per_s / new.memory_bytes_per_s).ln(),
     };
-    degrees.into_iter().map(slowdown).collect()
+    generic::likely_units(workload).into_iter().map(|units| mean(units.iter().map(log_slowdown)).exp()).collect()
 }
 
 /// For each row of `data`, each donor's prediction.

@@ -12,7 +12,7 @@ use kernelcast_sweep::stats::mean;
 
 /// A donor is judged on this many doublings at the top of each curve.
 const COMPARED_DOUBLINGS: usize = 3;
-/// It has a say in a doubling that ends less than this many times outside its own rows.
+/// A donor has a say in a doubling that ends less than this many times outside its own rows.
 const MAX_DONOR_DISTANCE: f64 = 1.9;
 /// No donor is taken to be more exact than this.
 const NOISE: f64 = 0.01;

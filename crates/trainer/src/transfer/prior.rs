@@ -8,6 +8,7 @@ use crate::featuriser::{self, FeatureRow, Featuriser};
 use crate::gp::ArdKernel;
 use crate::params::{TrainParams, TransferPriorParams};
 use crate::pipeline::fit_formula;
+use crate::residual_models::Effort;
 use kernelcast_model::KernelModel;
 use kernelcast_model::residual::ResidualModels;
 use kernelcast_sweep::Sweep;
@@ -36,7 +37,7 @@ impl Prior {
         for (latency_ms, by_donor) in data.latency_ms.iter_mut().zip(&predictions).filter(|_| !donors.is_empty()) {
             *latency_ms = mean(by_donor.iter().map(|prediction| prediction.log_ms.into())).exp();
         }
-        let mean = fit_formula(params, sweep, &data);
+        let (mean, _) = fit_formula(params, sweep, &data, Effort::Distilled);
         let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
         let features = featuriser::feature_matrix(&rows);
 

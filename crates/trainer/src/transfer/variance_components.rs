@@ -17,7 +17,7 @@ use faer::Mat;
 const COMPONENTS: usize = PARTS + 1;
 /// The prior variance of each variance's logarithm.
 const LOG_VARIANCE: f64 = 2.25;
-/// Its Newton steps.
+/// The fit takes this many Newton steps.
 const ITERATIONS: usize = 12;
 /// Added to the curvature, since the likelihood is flat in a variance that is near 0.
 const DAMPING: f64 = 0.3;

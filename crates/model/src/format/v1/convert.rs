@@ -178,5 +178,6 @@ pub fn calibration(wire: types::Calibration, metadata: &Metadata) -> Calibration
         multiplies_distances: false,
         max_half_width: constants::MAX_HALF_WIDTH,
         prior_widths: constants::PRIOR_WIDTHS,
+        implied_sizes: Vec::new(),
     }
 }

@@ -16,7 +16,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The fields that were added after the format's first release, and that change answers.
-const KNOWN_ADDITIONS: [&str; 2] = [STEP_LOG, STEP_CORRECTION];
+const KNOWN_ADDITIONS: [&str; 3] = [IMPLIED_SIZES, STEP_LOG, STEP_CORRECTION];
+/// The section `CALI` lists sizes that need no term.
+const IMPLIED_SIZES: &str = "implied_sizes";
 /// The section `GRID` holds a step model's log.
 const STEP_LOG: &str = "step_log";
 /// That log has a correction of the formula, and says how variances are read.
@@ -35,7 +37,8 @@ pub fn encode(model: &Model) -> [Vec<u8>; SECTIONS] {
         Model::Kernel(model) => {
             let domain = payload(&types::Domain::encode(&model.domain));
             let calibration = payload(&types::Calibration::encode(&model.calibration));
-            (Vec::new(), [domain, payload(&grid::ResidualGrid::encode(&model.grid)), calibration])
+            let requires = Vec::from_iter(model.calibration.implied_sizes.first().map(|_| IMPLIED_SIZES.to_owned()));
+            (requires, [domain, payload(&grid::ResidualGrid::encode(&model.grid)), calibration])
         }
         Model::Step(model) => {
             let (domain, log, calibration) = steps::encode(model);

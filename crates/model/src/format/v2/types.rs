@@ -79,6 +79,8 @@ wire_struct!(Calibration for interval::Calibration {
     multiplies_distances: bool,
     max_half_width: f32,
     prior_widths: PriorWidths,
+    #[serde(default)]
+    implied_sizes: Vec<u32>,
 });
 wire_struct!(ExtrapolationWidths for interval::ExtrapolationWidths {
     local: f32,
