@@ -49,7 +49,7 @@ fn of_two_repeats_only_the_bad_one_is_named_and_only_once() {
 
 #[test]
 fn every_outlier_gets_the_note_suspect_row() {
-    for name in ["dsa-prefill-h100", "mla-prefill-h100", "moe-decode-h200"] {
+    for name in ["dsa-prefill-h100", "mla-prefill-h100", "mla-decode-gb200"] {
         let dir = Dir::with("t.csv", data(name));
         dir.ok("audit t.csv -o suspects.csv");
         let answers = dir.ok("predict suspects.csv").rows();

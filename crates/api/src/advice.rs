@@ -7,6 +7,8 @@ use kernelcast_model::{CompiledMean, KernelModel};
 
 /// A term that never reaches this share of a measured row's time was assumed, or is noise.
 const MIN_SHARE: f32 = 0.03;
+/// A user's terms make a roofline, which no answer may beat. So a term's number is the work at this share of the peak.
+const SHARE_OF_PEAK: f64 = 0.5;
 /// At most this many ops are suggested, because a longer list is no help.
 const MAX_OPS: usize = 3;
 
@@ -39,7 +41,7 @@ impl Advice {
                 [Unit::Flops, ..] => ("flops", sheet.flops_per_s(Peak::Bfloat16)),
                 _ => ("bytes", sheet.memory_bytes_per_s),
             };
-            advice.formula.push(format!("--{option} '{}*{}'", two_digits(ms * rate / 1e3), term.name));
+            advice.formula.push(format!("--{option} '{}*{}'", two_digits(SHARE_OF_PEAK * rate * ms / 1e3), term.name));
         }
         for lookalike in lookalikes(workload).into_iter().take(MAX_OPS) {
             let mut options = format!("--op {}", lookalike.op.name);

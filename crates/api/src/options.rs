@@ -135,10 +135,6 @@ pub fn keywords<Declared: Args>() -> Vec<String> {
     Declared::augment_args(Command::new("")).get_arguments().map(|option| option.get_id().to_string()).collect()
 }
 
-/// Checks a factor past the data. The error says what was expected.
-pub fn check_distance(distance: f64) -> Result<f64, &'static str> {
-    if distance >= 1.0 { Ok(distance) } else { Err("a number of at least 1") }
-}
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (column, value) = text.split_once('=').ok_or("expected COLUMN=VALUE")?;

@@ -2,7 +2,8 @@
 
 use clap::{Args, Parser, Subcommand};
 use kernelcast_api::evaluate::Split;
-use kernelcast_api::options::{DeploymentOptions, TableOptions, check_distance, names, pair};
+use kernelcast_api::options::{DeploymentOptions, TableOptions, names, pair};
+use kernelcast_api::predict::check_distance;
 use kernelcast_features::MAX_SIZE;
 use kernelcast_predictor::check_level;
 use kernelcast_sweep::Format;

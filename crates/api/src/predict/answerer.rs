@@ -4,7 +4,6 @@ use super::route::{Reply, Route};
 use super::router::{QueryOptions, Router};
 use super::rows::QueryRows;
 use crate::error::Error;
-use crate::options::check_distance;
 use crate::warning::Warning;
 use kernelcast_predictor::{Answer, Models, check_level};
 use kernelcast_sweep::columns;
@@ -38,6 +37,11 @@ impl Replies {
     pub fn iter(&self) -> impl Iterator<Item = (&Route, &Reply)> {
         route_of_each_row(&self.runs).zip(&self.replies)
     }
+}
+
+/// Checks a factor past the data. The error says what was expected.
+pub fn check_distance(distance: f64) -> Result<f64, &'static str> {
+    if distance >= 1.0 { Ok(distance) } else { Err("a number of at least 1") }
 }
 
 fn route_of_each_row(runs: &[(Arc<Route>, usize)]) -> impl Iterator<Item = &Route> {

@@ -17,7 +17,7 @@ mod rows;
 mod summary;
 mod zero_shot;
 
-pub use answerer::{Answerer, Replies};
+pub use answerer::{Answerer, Replies, check_distance};
 pub use columns::AnswerColumns;
 pub use description::{Description, Descriptions};
 pub use keywords::{SizeValue, step_of};

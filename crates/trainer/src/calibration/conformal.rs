@@ -146,7 +146,7 @@ mod tests {
             ..Calibration::default()
         };
         calibrate(
-            &CalibrationParams { generic_beyond_weight: 1.0, ..params.calibration },
+            &CalibrationParams { generic_prior_beyond: 3.0, generic_beyond_weight: 1.0, ..params.calibration },
             Provenance::Generic,
             &samples,
             &mut calibration,
