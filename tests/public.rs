@@ -80,9 +80,11 @@ fn what_exists_is_known_without_a_download() {
 fn a_failed_download_and_a_wrong_file_are_refused() {
     use std::os::unix::fs::PermissionsExt;
     let wheel = "aisimulate-0.13.0.dev202610270000000085-cp311-abi3-manylinux_2_28_x86_64.whl";
-    for (download, message) in
-        [("echo no route >&2; exit 1", "no route"), (&format!("echo other > {wheel}"), "SHA-256")]
-    {
+    let gone = "echo 'ERROR: Could not find a version (from versions: 0.12.0, 0.14.0)' >&2; exit 1";
+    let wrong_file = format!("echo other > $TMPDIR/{wheel}");
+    // pip's settings may have paths that are relative to the user's folder.
+    let relative = "if [ -e bin/python3 ] && [ $PIP_REQUIRE_VIRTUALENV = false ]; then echo no route >&2; fi; exit 1";
+    for (download, message) in [(relative, "no route"), (gone, "no longer has"), (&wrong_file, "SHA-256")] {
         let dir = Dir::with("bin/python3", format!("#!/bin/sh\nif [ $3 = download ]; then {download}; fi\n"));
         fs::set_permissions(dir.path("bin/python3"), fs::Permissions::from_mode(0o755)).unwrap();
         dir.expect(1, QUERY).says(&["120 MB", "NVIDIA's", message]);

@@ -135,7 +135,6 @@ pub fn keywords<Declared: Args>() -> Vec<String> {
     Declared::augment_args(Command::new("")).get_arguments().map(|option| option.get_id().to_string()).collect()
 }
 
-
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (column, value) = text.split_once('=').ok_or("expected COLUMN=VALUE")?;
     Ok((column_name(column), value.trim().to_owned()))

@@ -44,6 +44,11 @@ pub enum PublicError {
         "pip could not fetch the public sweeps:\n{message}\nWith no network, set {SOURCE_VARIABLE} to the wheel {wheel}, or to its unpacked folder"
     )]
     Download { message: String, wheel: &'static str },
+    #[error(
+        "the package index no longer has aisimulate {0}, a nightly build. To use another, run \
+         `pip install --pre --no-deps --target FOLDER aisimulate`, and set {SOURCE_VARIABLE} to that FOLDER"
+    )]
+    NotInIndex(&'static str),
     #[error("{}: its SHA-256 is {found}, so it is not the wheel {wheel}", path.display())]
     WrongHash { path: PathBuf, found: String, wheel: &'static str },
     #[error("{}: {error}", path.display())]

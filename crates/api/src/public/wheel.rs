@@ -22,6 +22,17 @@ const SHA256: [&str; 2] = [
     "8e40e3294bb264a8f866dc9f9574e9624392e31a4d181ab14d5b0a869a7b9041",
 ];
 
+/// Runs pip. It stays in the user's folder, where relative paths in pip's settings start, and imports nothing from there.
+/// An environment that uv made has no pip, so it takes the one that Python keeps for new environments.
+const RUN_PIP: &str = "\
+import sys
+sys.path = [path for path in sys.path if path]
+import glob, importlib.util, os, runpy, sysconfig
+if not importlib.util.find_spec('pip'):
+    sys.path += glob.glob(os.path.join(sysconfig.get_path('stdlib'), 'ensurepip', '_bundled', 'pip-*.whl'))
+    sys.path += glob.glob(os.path.join(sysconfig.get_config_var('WHEEL_PKG_DIR') or os.devnull, 'pip-*.whl'))
+runpy.run_module('pip', run_name='__main__', alter_sys=True)";
+
 pub fn check(path: &Path) -> Result<(), PublicError> {
     let mut hasher = Sha256::new();
     File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).map_err(PublicError::in_file(path))?;
@@ -62,17 +73,17 @@ pub fn cached(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<P
 }
 
 fn download(folder: &Path, python: Option<&Path>) -> Result<(), PublicError> {
-    // Python imports from its working folder, so that must not be the user's.
     let pip = |python: &Path| {
         let mut command = Command::new(python);
-        command.args(["-m", "pip"]).current_dir(folder).stdin(Stdio::null());
+        // A download installs nothing, so it needs no virtual environment.
+        command.args(["-c", RUN_PIP]).env("PIP_REQUIRE_VIRTUALENV", "false").stdin(Stdio::null());
         command
     };
     let has_pip = |python: &&Path| pip(python).arg("--version").output().is_ok_and(|ran| ran.status.success());
     let python = python.into_iter().chain(["python3", "python"].map(Path::new)).find(has_pip);
     let mut command = pip(python.ok_or(PublicError::NoPip(NAME))?);
     command.args(["download", "--no-deps", "--only-binary=:all:", "--no-cache-dir", "--no-input", "--quiet"]);
-    command.args(PLATFORM).args(["--dest", "."]).arg(format!("aisimulate=={VERSION}"));
+    command.args(PLATFORM).arg("--dest").arg(folder).arg(format!("aisimulate=={VERSION}"));
     // A run that is killed then leaves its partial download here, where the next run removes it.
     command.env("TMPDIR", folder);
     let ran = command.output().map_err(PublicError::in_file(folder))?;
@@ -80,6 +91,11 @@ fn download(folder: &Path, python: Option<&Path>) -> Result<(), PublicError> {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&ran.stderr);
-    let lines: Vec<&str> = said.trim().lines().collect();
+    // pip lists the versions that it did find. With none, it reached no index that has the package.
+    if said.contains("(from versions: ") && !said.contains("(from versions: none)") {
+        return Err(PublicError::NotInIndex(VERSION));
+    }
+    let lines: Vec<&str> =
+        said.trim().lines().filter(|line| !line.is_empty() && !line.starts_with("[notice]")).collect();
     Err(PublicError::Download { message: lines[lines.len().saturating_sub(3)..].join("\n"), wheel: NAME })
 }
