@@ -93,5 +93,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             both = score(Path(folder), kind, system, framework, axis)
         print_row([kind, f"{system} {framework}", *map(error_and_coverage, both)])
-        errors.append([(answers["predicted_latency"] / answers["latency"] - 1).abs().fillna(1).mean() for answers in both])
+        errors.append(
+            [(answers["predicted_latency"] / answers["latency"] - 1).abs().fillna(1).mean() for answers in both]
+        )
     print_row(["geometric mean", "", *(f"{geometric_mean(column):.1%}" for column in zip(*errors, strict=True))])

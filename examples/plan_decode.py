@@ -30,7 +30,9 @@ def plot(curves: dict[str, Curve], title: str) -> Figure:
         sizes, answers = list(curve), list(curve.values())
         label = device if sizes == BATCH_SIZES else f"{device}, as far as its memory goes"
         time.plot(sizes, [answer.predicted_latency for answer in answers], marker="o", label=label)
-        time.fill_between(sizes, [answer.latency_low for answer in answers], [answer.latency_high for answer in answers], alpha=0.2)
+        time.fill_between(
+            sizes, [answer.latency_low for answer in answers], [answer.latency_high for answer in answers], alpha=0.2
+        )
         throughput.plot(sizes, [answer.tokens_per_s_per_gpu for answer in answers], marker="o")
         # A step's tokens are fixed, so the ends of its time give the ends of its throughput.
         slowest = [answer.tokens_per_s_per_gpu * answer.predicted_latency / answer.latency_high for answer in answers]

@@ -123,7 +123,11 @@ def test_any_curve_gives_predicts_numbers_by_keyboard_and_mouse(browser, at_128k
 
 def test_the_targets_come_first_with_predicts_numbers(browser, at_128k):
     page = browser.open(at_128k)
-    assert [element.get_attribute("id") for element in page.all("main section")][:3] == ["target-0", "target-1", "verdict"]
+    assert [element.get_attribute("id") for element in page.all("main section")][:3] == [
+        "target-0",
+        "target-1",
+        "verdict",
+    ]
     page.one("#target-0 input").send_keys("fa3 num_heads=128 batch_size=16")
     assert "{} {} to {}".format(*predicted(131072)) in page.text("#target-0 tbody tr")
     assert page.text("#command").startswith("kernelcast evaluate ") and "--at isl=131072" in page.text("#command")
@@ -184,7 +188,9 @@ def test_what_was_left_out_is_on_the_page_and_users_text_stays_text(browser, tmp
     for words in ("left out 1 row", "empty.csv: the file is empty", "for want of a donor"):
         assert words in page.text("#messages")
     assert not page.all("#injected") and DEVICE in page.text("h2") and CATEGORY in page.text("#map")
-    assert all(element.get_dom_attribute("href").startswith("#") for element in page.all("[href]")) and not page.all("[src]")
+    assert all(element.get_dom_attribute("href").startswith("#") for element in page.all("[href]")) and not page.all(
+        "[src]"
+    )
 
 
 def test_a_step_model_shows_its_error_over_time_and_its_kernel_groups(browser, tmp_path):

@@ -77,7 +77,8 @@ def test_measure_plans_steps_with_the_kernels_as_prior(tmp_path):
     assert len(rows["latency"]) == 40
     step = kernelcast.train(tmp_path / "s.csv").prepare()
     assert (
-        np.mean([abs(step.answer(**sizes).predicted_latency / engine_ms(**sizes) - 1) for sizes in decodes + prefills]) < 0.03
+        np.mean([abs(step.answer(**sizes).predicted_latency / engine_ms(**sizes) - 1) for sizes in decodes + prefills])
+        < 0.03
     )
 
 

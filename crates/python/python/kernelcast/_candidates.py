@@ -59,8 +59,12 @@ def identity(cells: Iterable[Any]) -> tuple[float | str, ...]:
 def caller(bench: Callable[..., Any], columns: Iterable[str]) -> Callable[[Configuration], Any]:
     """Passes the columns that `bench` names as keywords. If it has one parameter that is no column, that gets them all."""
     parameters, columns = signature(bench).parameters.values(), list(columns)
-    named = [parameter for parameter in parameters if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
-    missing = [parameter.name for parameter in named if parameter.default is Parameter.empty and parameter.name not in columns]
+    named = [
+        parameter for parameter in parameters if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    ]
+    missing = [
+        parameter.name for parameter in named if parameter.default is Parameter.empty and parameter.name not in columns
+    ]
     if len(missing) == 1 and not any(parameter.name in columns for parameter in named):
         return lambda configuration: bench(dict(configuration))
     if missing:
