@@ -16,7 +16,7 @@ use kernelcast_features::product::{Factor, FactorShape, Product};
 use kernelcast_features::{Workload, distinct};
 use kernelcast_sweep::stats::median;
 use rayon::prelude::*;
-use regression::Regression;
+use regression::{Regression, Weighting};
 
 /// The searches take these in turn.
 const RECIPES: [Recipe; 6] = [
@@ -90,12 +90,14 @@ pub(crate) fn learn(params: &TrainParams, bare: &Workload, data: &Dataset, effor
     let samples: Vec<_> =
         (0..count).map(|_| regression::sample_curves(&all_curves, SEARCHED_ROWS, SEARCHED_SHARE, &mut rng)).collect();
 
+    let for_growth =
+        Weighting { correlation: params.formula.autocorrelation, emphasis: params.term_search.end_emphasis };
     let search = |(index, curves): (usize, &Vec<Vec<usize>>)| {
         let Recipe { exponent, strictness } = RECIPES[index % RECIPES.len()];
-        let regression = Regression::new(params, bare, data, curves, exponent);
+        let regression = Regression::new(for_growth, bare, data, curves, exponent);
         let rows_per_variant = regression.rows_per_group();
-        let terms = search::find_terms(&params.term_search, strictness, regression, &factors);
-        let (coefficients, error) = Regression::new(params, bare, data, &judged, exponent).fit_robustly(&terms);
+        let terms = search::find_terms(&params.term_search, strictness, regression, &factors, &[Product::default()]);
+        let (coefficients, error) = Regression::new(for_growth, bare, data, &judged, exponent).fit_robustly(&terms);
         let penalty: f64 =
             terms[1..].iter().map(|term| search::penalty(&params.term_search, rows_per_variant, term)).sum();
         Member {
@@ -109,7 +111,11 @@ pub(crate) fn learn(params: &TrainParams, bare: &Workload, data: &Dataset, effor
     let mut members: Vec<Member> = samples.par_iter().enumerate().map(search).collect();
     members.sort_by(|a, b| a.cost.total_cmp(&b.cost));
 
-    let mut terms = members[0].typical_costs();
+    // Between the rows the model also needs the terms that set a curve's level, which a search for growth passes over.
+    let for_level = |curves| Regression::new(Weighting::default(), bare, data, curves, members[0].exponent);
+    let terms = search::find_terms(&params.term_search, 1.0, for_level(&samples[0]), &factors, &members[0].terms);
+    let (coefficients, _) = for_level(&judged).fit_robustly(&terms);
+    let mut terms = Member { terms, coefficients, ..members[0] }.typical_costs();
     terms.extend(dormant_term(params, &terms, bare, data));
     let is_swept =
         |&size: &usize| size == bare.size_axis() || data.points.ticks(bare, size).len() >= candidates::FINELY_SWEPT;

@@ -5,7 +5,6 @@
 
 use crate::dataset::Dataset;
 use crate::linalg::{Cholesky, add_scaled, dot};
-use crate::params::TrainParams;
 use crate::random::{Rng, permutation};
 use faer::Mat;
 use kernelcast_features::product::{Factor, Product};
@@ -46,6 +45,15 @@ pub(super) struct Regression<'a> {
     inverse_latencies: Vec<f64>,
     /// Each factor that has been asked for, to the power `p`.
     factor_values: HashMap<Factor, Vec<f64>>,
+}
+
+/// The default weighs every row's own error alike.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Weighting {
+    /// The share of the error one doubling down the curve that is subtracted.
+    pub correlation: f64,
+    /// A row's error counts by this power of how far along its curve it lies.
+    pub emphasis: f64,
 }
 
 /// The normal equations of one group.
@@ -89,7 +97,13 @@ pub(super) fn sample_curves(curves: &[Vec<usize>], max_rows: usize, max_share: f
 }
 
 impl<'a> Regression<'a> {
-    pub fn new(params: &TrainParams, bare: &Workload, data: &'a Dataset, curves: &[Vec<usize>], exponent: i32) -> Self {
+    pub fn new(
+        Weighting { correlation, emphasis }: Weighting,
+        bare: &Workload,
+        data: &'a Dataset,
+        curves: &[Vec<usize>],
+        exponent: i32,
+    ) -> Self {
         let along = |row: usize| data.points.along_axis(bare, row);
         let by_variant = curves.chunk_by(|a, b| data.points.variant(a[0]) == data.points.variant(b[0]));
         let (large, small): (Vec<_>, Vec<_>) = by_variant.partition(|curves| curves.concat().len() >= MIN_VARIANT_ROWS);
@@ -99,7 +113,6 @@ impl<'a> Regression<'a> {
         }
 
         let (mut rows, mut groups, mut lags, mut weights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (correlation, emphasis) = (params.formula.autocorrelation, params.term_search.end_emphasis);
         for curves in grouped {
             let group_start = rows.len();
             for curve in curves {

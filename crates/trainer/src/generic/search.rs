@@ -28,19 +28,23 @@ struct Search<'a> {
     /// Multiplies the penalties.
     strictness: f64,
     regression: Regression<'a>,
+    /// How many of the first terms cannot be dropped.
+    given: usize,
 }
 
-/// The first term is the constant.
+/// Adds to the `given` terms, of which the first is the constant. Those stay, and beside any others no square is added.
 pub(super) fn find_terms(
     params: &TermSearchParams,
     strictness: f64,
     regression: Regression,
     factors: &[Factor],
+    given: &[Product],
 ) -> Vec<Product> {
-    let max_terms = params.max_terms.min(regression.row_count() / ROWS_PER_TERM);
-    let (mut search, mut terms) = (Search { params, strictness, regression }, vec![Product::default()]);
+    let max_terms = params.max_terms.max(given.len() + 1).min(regression.row_count() / ROWS_PER_TERM);
+    let (mut search, mut terms) = (Search { params, strictness, regression, given: given.len() }, given.to_vec());
     for _ in 0..max_terms + EXTRA_ROUNDS {
-        let candidates: BTreeSet<Product> = terms.iter().flat_map(|term| neighbours(term, factors)).collect();
+        let mut candidates: BTreeSet<Product> = terms.iter().flat_map(|term| neighbours(term, factors)).collect();
+        candidates.retain(|candidate| given.len() == 1 || squares(candidate) == 0);
         let columns: Vec<Vec<f64>> = terms.iter().map(|term| search.regression.column(term)).collect();
         let equations = search.regression.normal_equations(&columns);
         let (mut best_cost, mut best) = (search.cost(&equations, &terms, &Vec::from_iter(0..terms.len())), None);
@@ -91,7 +95,8 @@ impl Search<'_> {
                 cost = f64::INFINITY;
             }
             let without = |index: usize| [&used[..index], &used[index + 1..]].concat();
-            let smaller = (1..used.len() - 1).map(without).map(|fewer| (self.cost(&equations, terms, &fewer), fewer));
+            let smaller =
+                (self.given..used.len() - 1).map(without).map(|fewer| (self.cost(&equations, terms, &fewer), fewer));
             match smaller.min_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some((lower, fewer)) if lower < cost => (cost, used) = (lower, fewer),
                 _ => return (cost, used.iter().map(|&term| terms[term].clone()).collect()),

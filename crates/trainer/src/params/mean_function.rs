@@ -12,7 +12,7 @@ settings! {
         /// A row's error counts by this power of how far along its curve it lies.
         end_emphasis: f64 = 0.2 in 0.0..=2.0,
         /// More terms fit noise.
-        max_terms: usize = 7 in 1..=11,
+        max_terms: usize = 7 in 1..=9,
         /// For each term.
         term_penalty: f64 = 0.02 in 0.0..=10.0,
         /// For each term too, divided by the rows of a variant, as in Akaike's criterion.
