@@ -2,7 +2,7 @@
 
 use crate::batch::Batch;
 use crate::builder::Target;
-use crate::config::Config;
+use crate::checkpoint::Config;
 use crate::config::precision::Precision;
 use crate::engines::{self, Engine};
 use crate::error::{DeploymentError, Result};

@@ -19,7 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! `config` reads a checkpoint, and `models` makes its layers of `blocks`. `lower` turns those into the `plan` of one
+//! `checkpoint` reads a config, and `models` makes its layers of `blocks`. `lower` turns those into the `plan` of one
 //! GPU, for a layout and one of the `engines`. `resolve` finds each kernel's model, and `cost` adds up a step.
 //! [`serving`] goes on from steps to the latency that users see.
 
@@ -27,6 +27,7 @@ mod answer;
 mod batch;
 mod blocks;
 mod builder;
+mod checkpoint;
 mod collectives;
 mod config;
 mod cost;
@@ -52,7 +53,7 @@ mod step_model;
 mod uneven;
 
 pub use answer::{GroupTime, StepAnswer};
-pub use config::Config;
+pub use checkpoint::Config;
 pub use deployment::Deployment;
 pub use error::DeploymentError;
 pub use group::KernelGroup;

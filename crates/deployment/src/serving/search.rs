@@ -4,7 +4,7 @@ use super::answer::{Interval, ServingAnswer, serve};
 use super::calibration::Calibration;
 use super::load::{Arrivals, Load, MAX_USERS};
 use super::steps::Steps;
-use crate::config::Config;
+use crate::checkpoint::Config;
 use crate::deployment::Deployment;
 use crate::error::Result;
 

@@ -1,4 +1,4 @@
-//! All that is particular to one project's files.
+//! What is particular to one project's files.
 
 pub mod aiconfigurator;
 pub mod aiconfigurator_export;
@@ -6,7 +6,6 @@ pub mod cutlass;
 pub mod dynamo;
 pub mod log;
 mod nccl_tests;
-pub mod step_grids;
 mod tunable_op;
 
 /// A reader for the log that starts with these lines, if they are one's.

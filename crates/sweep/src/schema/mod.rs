@@ -21,6 +21,7 @@ pub mod rename;
 mod results;
 pub mod set;
 mod step_deployments;
+pub mod step_grids;
 mod steps;
 pub mod target;
 mod totals;

@@ -5,7 +5,7 @@ use super::rename::rename;
 use crate::columns;
 use crate::error::TableError;
 use crate::profiles::aiconfigurator::{Place, device_of_path};
-use crate::profiles::step_grids;
+use crate::schema::step_grids;
 use crate::table::Table;
 use crate::warning::Warning;
 use kernelcast_features::names::{column_name, fold};
