@@ -7,6 +7,8 @@ use std::ops::Range;
 
 /// With fewer rows for each curve, the rows are scattered.
 pub(crate) const MIN_ROWS_PER_CURVE: f64 = 2.5;
+/// A fit for growth pairs each row with one on its curve that is at least this many times smaller: about one doubling.
+pub(crate) const MIN_LAG: f64 = 1.9;
 
 /// A list of configurations, each a variant and its sizes.
 #[derive(Clone, Debug)]
@@ -51,6 +53,11 @@ impl Points {
     /// A point's magnitude along the size axis.
     pub(crate) fn along_axis(&self, workload: &Workload, index: usize) -> f64 {
         workload.sizes[self.width - 1].magnitude(self.sizes(index)[self.width - 1])
+    }
+
+    /// The distinct values of one size, ascending.
+    pub(crate) fn distinct_values(&self, size: usize) -> Vec<f64> {
+        distinct((0..self.count()).map(|point| self.sizes(point)[size]))
     }
 
     /// The distinct magnitudes of one size, ascending.

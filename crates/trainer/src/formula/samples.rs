@@ -1,15 +1,12 @@
 //! The rows that the formula is fitted to.
 
 use super::least_squares::{Point, Sample};
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, MIN_LAG};
 use crate::params::{FormulaParams, TrainParams};
 use crate::random::{Stream, sample};
 use kernelcast_features::device::DataSheet;
 use kernelcast_features::{MAX_TERMS, Workload};
 use std::collections::BTreeMap;
-
-/// The earlier of those rows is at least this many times smaller: about one doubling.
-const MIN_LAG: f64 = 1.9;
 
 /// One variant in one regime. Its rows all have the same parameters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,8 +1,8 @@
 //! The terms that a search may try. Only the columns' values decide that, and never their names.
 
 use crate::dataset::Dataset;
+use kernelcast_features::Workload;
 use kernelcast_features::product::{Factor, FactorShape, Product};
-use kernelcast_features::{Workload, distinct};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The candidates grow with the square of the sizes, so only this many are tried: those with the most values.
@@ -17,8 +17,7 @@ const MAX_FACTORS: usize = 5;
 
 /// The factors that a term may have. None reads a size that is `implied` by others, which would hide a square.
 pub(super) fn factors(bare: &Workload, data: &Dataset, implied: &[usize]) -> Vec<Factor> {
-    let values_of = |size: usize| distinct((0..data.count()).map(|row| data.points.sizes(row)[size]));
-    let values: Vec<Vec<f64>> = (0..bare.sizes.len()).map(values_of).collect();
+    let values: Vec<Vec<f64>> = (0..bare.sizes.len()).map(|size| data.points.distinct_values(size)).collect();
     let mut varying: Vec<usize> = (0..values.len()).filter(|&size| values[size].len() > 1).collect();
     varying.retain(|size| !implied.contains(size));
     varying.sort_by_key(|&size| std::cmp::Reverse(values[size].len()));

@@ -11,9 +11,9 @@ use crate::dataset::Dataset;
 use crate::params::TrainParams;
 use crate::random::Stream;
 use crate::residual_models::Effort;
+use kernelcast_features::Workload;
 use kernelcast_features::ops::generic;
 use kernelcast_features::product::{Factor, FactorShape, Product};
-use kernelcast_features::{Workload, distinct};
 use kernelcast_sweep::stats::median;
 use rayon::prelude::*;
 use regression::{Regression, Weighting};
@@ -202,7 +202,7 @@ fn dormant_term(
 fn tiled_sizes(bare: &Workload, data: &Dataset) -> Vec<(usize, Vec<f64>)> {
     let mut tiled = Vec::new();
     for size in (0..bare.sizes.len()).rev().filter(|&size| bare.sizes[size].whole) {
-        let values = distinct((0..data.count()).map(|row| data.points.sizes(row)[size]));
+        let values = data.points.distinct_values(size);
         if values.iter().filter(|&value| *value > 256.0 && value % 64.0 != 0.0).count() >= MIN_UNALIGNED_VALUES {
             tiled.push((size, values));
         }

@@ -3,7 +3,7 @@
 //! A row's error is `(sum / latency^p - 1) / p`, which is near its error in log latency and linear in the coefficients.
 //! As in the fit of the formula, it counts less a share of the error one doubling down its curve, so that growth decides.
 
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, MIN_LAG};
 use crate::linalg::{Cholesky, add_scaled, dot};
 use crate::random::{Rng, permutation};
 use faer::Mat;
@@ -20,8 +20,6 @@ const MAX_CURVE_ROWS: usize = 24;
 const MIN_VARIANT_ROWS: usize = 6;
 /// With fewer rows, a variant's scale would take up all that they say.
 const MIN_SCALED_ROWS: usize = 3;
-/// The earlier row is at least this many times smaller: about one doubling.
-const MIN_LAG: f64 = 1.9;
 /// No sweep is more exact than this relative error, so nothing is gained by fitting below it.
 const NOISE: f64 = 0.01;
 /// Added to a Gram matrix's unit diagonal, so that equal columns can be solved for.
