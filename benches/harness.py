@@ -39,12 +39,13 @@ def run(*command: object) -> str:
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    processor_seconds: float
     peak_mb: float
 
 
 def cost_of(*command: object) -> Cost:
-    seconds, peak_mb = run(sys.executable, "-I", "-S", BENCHES / "process_cost.py", *command).split()
-    return Cost(float(seconds), float(peak_mb))
+    figures = run(sys.executable, "-I", "-S", BENCHES / "process_cost.py", *command).split()
+    return Cost(*map(float, figures))
 
 
 def read_table(path: Path) -> pd.DataFrame:

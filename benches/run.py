@@ -15,6 +15,7 @@ BENCHMARKS = {
     "hundred-rows": "error on a new GPU from a hundred of its rows",
     "no-measurements": "error on a new GPU from its data sheet",
     "unseen-gpus": "the same on NeuSight's and PipeWeave's tables",
+    "first-answer": "the time of a first step or load, which trains its models, beside AISimulate's",
     "serving-speed": "the time that a load and a search take to answer, beside AISimulate",
     "step-breakdown": "the parts of an engine step, beside AISimulate's",
     "step-speed": "the time that an engine step takes to predict, beside AISimulate",

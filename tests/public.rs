@@ -16,7 +16,7 @@ fn with_tables() -> Dir {
 
 fn cached_models(dir: &Dir) -> Vec<PathBuf> {
     let folders = fs::read_dir(dir.path("cache/kernelcast")).unwrap().map(|entry| entry.unwrap().path());
-    folders.flat_map(|folder| files_in(&folder, "kcm")).collect()
+    folders.filter(|folder| folder.is_dir()).flat_map(|folder| files_in(&folder, "kcm")).collect()
 }
 
 #[test]
@@ -52,6 +52,47 @@ fn two_runs_at_once_a_damaged_cache_and_no_cache_all_give_the_answer() {
     fs::remove_dir_all(dir.path("cache")).unwrap();
     dir.write("cache", "no folder can be made here");
     assert_eq!(dir.ok(QUERY).says(&["warning", "this work again"]).stdout, runs[0].stdout);
+}
+
+#[test]
+fn the_cache_is_listed_and_cleared_and_keeps_no_earlier_releases_models() {
+    let dir = with_tables();
+    dir.ok("cache").prints(&["is empty"]);
+    let [unnamed, earlier, later] = ["0123456789abcdef", "0.2.9-01-02", "99.0.0-01-02"]
+        .map(|name| format!("cache/kernelcast/models-{name}/gemm.kcm"));
+    let (wheel, foreign) = ("cache/kernelcast/aisimulate-0.13.whl", "cache/kernelcast/notes.txt");
+    for file in [&unnamed, &earlier, &later, wheel, foreign] {
+        dir.write(file, "contents");
+    }
+    let are_there = |files: &[&str]| Vec::from_iter(files.iter().map(|file| dir.path(file).exists()));
+    dir.ok("cache").prints(&["1 model of an earlier build", "1 model of release 99.0.0", "the public sweeps"]);
+
+    dir.ok(QUERY);
+    assert_eq!(are_there(&[&unnamed, &earlier, &later]), [false, false, true]);
+    dir.ok("cache").prints(&[&format!("1 model of release {}", env!("CARGO_PKG_VERSION"))]);
+
+    dir.ok("cache --clear").says(&["removed 1 model"]);
+    assert_eq!(are_there(&[&later, wheel, foreign]), [false, true, true]);
+    dir.ok(QUERY).says(&["training"]);
+    dir.ok("cache --clear all").prints(&["is empty"]);
+    assert_eq!(are_there(&[wheel, foreign]), [false, true]);
+}
+
+#[test]
+fn models_that_are_needed_together_are_counted_down_and_answer_as_they_do_alone() {
+    let with_two_gpus = || {
+        let (dir, table) = (with_tables(), gemm_table().replace("H200", "L40S"));
+        dir.write("nvidia/aisimulate_core/systems/data/l40s/gemm/sglang/0.5.14/gemm_perf.txt", table);
+        dir
+    };
+    let (together, alone) = (with_two_gpus(), with_two_gpus());
+    let of_both = "predict --donors public device=B200 op=gemm gemm_dtype=bf16 m=300 n=512";
+    let ran = together.ok(of_both);
+    ran.says(&["training 2 public models", "in about", "1 left, about"]);
+    assert_eq!(ran.stderr.matches("trained nvidia-").count(), 2);
+
+    alone.ok(&QUERY.replace("H200", "L40S")).says(&["training a public model"]);
+    assert_eq!(alone.ok(of_both).stdout, ran.stdout);
 }
 
 #[test]

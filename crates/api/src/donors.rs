@@ -74,6 +74,7 @@ fn load(
         wanted.retain(|(_, donor)| devices.insert(&donor.key.device));
     }
     wanted.truncate(MAX_DONORS);
+    catalog.make_all(wanted.iter().map(|&(index, _)| index))?;
     let loaded = wanted.into_iter().map(|(index, _)| catalog.model(index)).collect::<Result<Vec<_>, _>>()?;
     Ok(loaded.iter().filter_map(Model::as_kernel).cloned().collect())
 }

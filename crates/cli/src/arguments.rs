@@ -1,6 +1,6 @@
 //! The command line.
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use kernelcast_api::evaluate::Split;
 use kernelcast_api::options::{DeploymentOptions, TableOptions, names, pair};
 use kernelcast_api::predict::check_distance;
@@ -78,6 +78,9 @@ pub enum Command {
         after_help = "Example:\n  kernelcast export data/mla-decode-h200.csv --models builtin --extend isl=131072 -o systems"
     )]
     Export(Export),
+    /// Show or clear the public sweeps and models that are kept on this machine
+    #[command(after_help = "Examples:\n  kernelcast cache\n  kernelcast cache --clear")]
+    Cache(Cache),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(kernelcast completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -257,6 +260,21 @@ pub struct List {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Cache {
+    /// Remove the trained models, or all of the cache
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, default_missing_value = "models")]
+    pub clear: Option<Clear>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Clear {
+    /// They are trained again when a query needs them
+    Models,
+    /// The downloaded sweeps too
+    All,
 }
 
 #[derive(Args)]

@@ -38,7 +38,7 @@ pub fn protect_inputs(command: &Command) -> Result<(), Error> {
         ),
         // These write into a folder, and check each file that they replace.
         Command::Train(_) | Command::Export(_) => return Ok(()),
-        Command::List(_) | Command::Completions { .. } => return Ok(()),
+        Command::List(_) | Command::Cache(_) | Command::Completions { .. } => return Ok(()),
     };
     inputs.protect(&outputs.into_iter().filter_map(Option::as_deref).collect::<Vec<&Path>>())
 }

@@ -61,6 +61,7 @@ fn dispatch(command: Command, context: &Context) -> Result<Done, Failure> {
         Command::Compare(arguments) => commands::compare::run(&arguments, context),
         Command::Plan(arguments) => commands::plan::run(&arguments, context),
         Command::Export(arguments) => commands::export::run(&arguments, context),
+        Command::Cache(arguments) => commands::cache::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut CommandLine::command(), "kernelcast", &mut script);

@@ -57,7 +57,7 @@ impl<'a> Batch<'a> {
         Self { step, sums, decode_width, tokens, launch }
     }
 
-    pub fn requests(&self) -> impl Iterator<Item = &Requests> {
+    pub fn requests(&self) -> impl Iterator<Item = &Requests> + Clone {
         self.step.prefills.iter().chain(&self.step.decodes)
     }
 

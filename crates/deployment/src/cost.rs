@@ -11,6 +11,7 @@ use crate::plan::Pass;
 use crate::resolve::ResolvedKernel;
 use crate::resolve::estimator::Estimate;
 use crate::resolve::sheet_formula::SheetFormula;
+use kernelcast_features::fast_math::exp;
 use kernelcast_features::step::{Step, TYPICAL_UNEVENNESS};
 use kernelcast_predictor::{Answer, Basis};
 
@@ -49,6 +50,9 @@ impl Deployment {
     /// That type is `kernelcast-features`', and may change in any release.
     pub fn answer_step(&self, step: &Step) -> Result<StepAnswer> {
         let batch = self.batch(step);
+        if self.waiting_for(&batch).next().is_some() {
+            self.load_for(step)?;
+        }
         let draft = (self.speculation.drafted > 0.0).then(|| batch.of_draft(&self.engine.graphs));
         let batch_of = |group| draft.as_ref().filter(|_| group == KernelGroup::Draft).unwrap_or(&batch);
 
@@ -72,10 +76,11 @@ impl Deployment {
         }
         totals.add(small_ms, [SMALL_KERNEL_WIDTH; 2]);
 
-        let [below, above] = totals.half_widths().map(|width| (self.level_factor * width).exp());
+        let half_widths = totals.half_widths();
+        let [below, above] = half_widths.map(|width| (self.level_factor * width).exp());
         let (host_ms, host_factor) = (self.launch_ms(batch.launch), (self.level_factor * HOST_WIDTH).exp());
         answer.launch_ms = host_ms;
-        answer.kernels_width = totals.half_widths()[1];
+        answer.kernels_width = half_widths[1];
         answer.latency_ms = overlapped(totals.ms, host_ms);
         answer.low_ms = overlapped(totals.ms / below, host_ms / host_factor);
         answer.high_ms = overlapped(totals.ms * above, host_ms * host_factor);
@@ -162,7 +167,8 @@ impl Deployment {
     fn record(&self, answer: &mut StepAnswer, index: usize, estimate: &Estimate) {
         let (resolved, of_kernel) = (&self.plan.kernels[index], &estimate.answer);
         answer.add(resolved.kernel.group, estimate.ms, estimate.basis, of_kernel.distance);
-        let matters = estimate.ms * estimate.widths[1].exp() >= MIN_SHARE_TO_MATTER * answer.latency_ms;
+        let high_ms = estimate.ms * f64::from(exp(estimate.widths[1] as f32));
+        let matters = high_ms >= MIN_SHARE_TO_MATTER * answer.latency_ms;
         if matters {
             answer.basis = worse(answer.basis, estimate.basis.unwrap_or(Basis::Transferred));
             if of_kernel.distance > answer.distance {

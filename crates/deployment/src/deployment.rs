@@ -18,7 +18,7 @@ use crate::resolve::estimator::Estimator;
 use crate::resolve::{ResolvedKernel, ResolvedPlan};
 use crate::speculative::Speculation;
 use kernelcast_features::step::Step;
-use kernelcast_predictor::{Models, Prepared};
+use kernelcast_predictor::{Models, PrepareError, Prepared};
 use std::collections::BTreeMap;
 
 /// An LLM on some GPUs, ready to predict steps. Threads can share it.
@@ -126,20 +126,29 @@ impl Deployment {
 
     /// Trains the public models that a step needs, as its first answer would. This may change in any release.
     pub fn load_for(&self, step: &Step) -> Result<()> {
-        self.waiting_for(step).try_for_each(|kernel| self.estimator(kernel).map(drop))
+        self.load(self.waiting_for(&self.batch(step)))
     }
 
     /// Whether there are none to train. This may change in any release.
     pub fn is_loaded_for(&self, step: &Step) -> bool {
-        self.waiting_for(step).next().is_none()
+        self.waiting().next().is_none() || self.waiting_for(&self.batch(step)).next().is_none()
     }
 
-    fn waiting_for(&self, step: &Step) -> impl Iterator<Item = &ResolvedKernel> {
-        let mut batch = None;
-        self.plan.kernels.iter().filter(|resolved| resolved.estimator.get().is_none()).filter(move |resolved| {
-            let batch = batch.get_or_insert_with(|| self.batch(step));
-            resolved.kernel.group == KernelGroup::Draft || resolved.kernel.sizing.runs_in(batch)
-        })
+    /// The kernels whose models are not loaded yet.
+    pub(crate) fn waiting(&self) -> impl Iterator<Item = &ResolvedKernel> + Clone {
+        self.plan.kernels.iter().filter(|resolved| resolved.estimator.get().is_none())
+    }
+
+    pub(crate) fn waiting_for(&self, batch: &Batch) -> impl Iterator<Item = &ResolvedKernel> + Clone {
+        self.waiting()
+            .filter(|resolved| resolved.kernel.group == KernelGroup::Draft || resolved.kernel.sizing.runs_in(batch))
+    }
+
+    /// Loads some kernels' models. Public ones are trained side by side.
+    pub(crate) fn load<'a>(&'a self, mut kernels: impl Iterator<Item = &'a ResolvedKernel> + Clone) -> Result<()> {
+        let models = kernels.clone().filter_map(|kernel| kernel.choice.as_ref()).map(|choice| choice.index);
+        self.models.catalog().make_all(models).map_err(PrepareError::from)?;
+        kernels.try_for_each(|kernel| self.estimator(kernel).map(drop))
     }
 
     pub(crate) fn batch<'a>(&self, step: &'a Step) -> Batch<'a> {
@@ -152,6 +161,7 @@ impl Deployment {
 
     /// Loads those of all kernels.
     pub(crate) fn estimators(&self) -> Result<Vec<&Estimator>> {
+        self.load(self.waiting())?;
         self.plan.kernels.iter().map(|kernel| self.estimator(kernel)).collect()
     }
 

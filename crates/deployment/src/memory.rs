@@ -1,6 +1,7 @@
 //! What a GPU holds, and what its engine has room for.
 
 use crate::engines::MemoryPolicy;
+use kernelcast_features::fast_math::min;
 use kernelcast_features::step::Requests;
 
 /// The memory of one GPU of a pipeline stage, for any batch.
@@ -31,7 +32,7 @@ pub struct MemoryUse {
 impl Footprint {
     pub fn after<'a>(
         &self,
-        requests: impl Iterator<Item = &'a Requests>,
+        requests: impl Iterator<Item = &'a Requests> + Clone,
         policy: &MemoryPolicy,
         capacity: Option<f64>,
     ) -> MemoryUse {
@@ -47,11 +48,11 @@ impl Footprint {
             state: 0.0,
             limit,
         };
-        for alike in requests {
-            memory.state += alike.count * self.state_bytes;
-            for (window, token_bytes) in &self.caches {
-                memory.cache += alike.count * (alike.new + alike.cached).min(*window) * token_bytes;
-            }
+        memory.state = requests.clone().map(|alike| alike.count).sum::<f64>() * self.state_bytes;
+        for &(window, token_bytes) in &self.caches {
+            memory.cache +=
+                requests.clone().map(|alike| alike.count * min(alike.new + alike.cached, window)).sum::<f64>()
+                    * token_bytes;
         }
         memory
     }

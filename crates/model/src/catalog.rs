@@ -2,32 +2,15 @@
 
 use crate::format::{self, FileFault};
 use crate::listing::{Listed, Supplier};
+use crate::load_error::LoadError;
 use crate::metadata::Metadata;
 use crate::model::Model;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
-use thiserror::Error;
-
-/// Models that could not be loaded.
-#[derive(Debug, Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    #[error("{}: {fault}", path.display())]
-    File { path: PathBuf, fault: FileFault },
-    #[error("{}: no model files (*.kcm) in this folder; `kernelcast train` makes them", folder.display())]
-    NoModels { folder: PathBuf },
-    #[error("{} and {} are both the model {id}; remove one", first.display(), second.display())]
-    Duplicate { id: String, first: PathBuf, second: PathBuf },
-    /// The model that was asked for is in a file that could not be read when its folder was opened.
-    #[error(transparent)]
-    Skipped(Arc<LoadError>),
-    /// A model that is made when it is first needed could not be.
-    #[error("{id}: {cause}")]
-    NotMade { id: String, cause: Box<dyn std::error::Error + Send + Sync> },
-}
 
 /// Sorted by id. A model is named by its index in that order.
 #[derive(Debug)]
@@ -168,6 +151,25 @@ impl Catalog {
         Ok(loaded.get_or_init(|| model).clone())
     }
 
+    /// Loads those of some models that are made on demand, so that they are made side by side.
+    pub fn make_all(&self, indices: impl IntoIterator<Item = usize>) -> Result<(), LoadError> {
+        let (mut entries, mut list, mut supplier) = (Vec::new(), Vec::new(), None);
+        for index in BTreeSet::from_iter(indices) {
+            let entry = &self.entries[index];
+            if let (Source::Listed(listed, of_entry), None) = (&entry.source, entry.model.get()) {
+                entries.push(entry);
+                list.push(&**listed);
+                supplier = Some(of_entry);
+            }
+        }
+        let Some(supplier) = supplier else { return Ok(()) };
+        for (entry, bytes) in entries.into_iter().zip(supplier.supply(&list)?) {
+            let model = format::decode(&bytes).map_err(|fault| in_file(&entry.path, fault))?;
+            entry.model.get_or_init(|| model);
+        }
+        Ok(())
+    }
+
     /// Reads and checks a model's whole file, without keeping the model.
     pub fn decode(&self, index: usize) -> Result<Model, LoadError> {
         format::decode(&self.bytes(index)?).map_err(|fault| in_file(&self.entries[index].path, fault))
@@ -175,13 +177,11 @@ impl Catalog {
 
     /// The contents of a model's file.
     pub fn bytes(&self, index: usize) -> Result<Cow<'_, [u8]>, LoadError> {
-        let Entry { id, source, path, .. } = &self.entries[index];
+        let Entry { source, path, .. } = &self.entries[index];
         match source {
             Source::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
             Source::File => fs::read(path).map(Cow::Owned).map_err(|error| in_file(path, FileFault::Unreadable(error))),
-            Source::Listed(listed, supplier) => {
-                supplier.supply(listed).map(Cow::Owned).map_err(|cause| LoadError::NotMade { id: id.clone(), cause })
-            }
+            Source::Listed(listed, supplier) => Ok(supplier.supply(&[listed])?.pop().unwrap_or_default().into()),
         }
     }
 }

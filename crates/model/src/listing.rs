@@ -1,7 +1,7 @@
 //! Models that are known by a list, and made only when they are needed.
 
+use crate::load_error::LoadError;
 use crate::metadata::{CategoryValues, Metadata};
-use std::error::Error;
 use std::fmt::Debug;
 
 /// What is known of a model before it is made.
@@ -16,8 +16,8 @@ pub struct Listed {
 }
 
 pub trait Supplier: Debug + Send + Sync {
-    /// The contents of a model's file.
-    fn supply(&self, model: &Listed) -> Result<Vec<u8>, Box<dyn Error + Send + Sync>>;
+    /// The contents of these models' files, in their order. Those that are asked for together are made side by side.
+    fn supply(&self, models: &[&Listed]) -> Result<Vec<Vec<u8>>, LoadError>;
 }
 
 impl Listed {

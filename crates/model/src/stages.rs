@@ -81,13 +81,26 @@ impl Stages {
         p: &[f32; N],
     ) -> GpuTime<N> {
         if N > 1 {
-            return self.add_up_by_query(times, log_floor, p);
+            self.add_up_by_query(times, log_floor, p)
+        } else if self.term_count <= SLOTS / 2 {
+            self.add_up_single::<N, { SLOTS / 2 }>(times, log_floor[0], p[0])
+        } else {
+            self.add_up_single::<N, SLOTS>(times, log_floor[0], p[0])
         }
-        let mut by_slot = [0.0; SLOTS];
-        by_slot[..MAX_TERMS].copy_from_slice(times.as_flattened());
-        let (log_largest, total, shares_by_slot) = self.add_up_by_term::<SLOTS>(&by_slot, log_floor[0], p[0]);
-        let mut parts = [[0.0; N]; MAX_TERMS];
-        parts.as_flattened_mut().copy_from_slice(&shares_by_slot[..MAX_TERMS]);
+    }
+
+    /// For one query, whose terms fit into `S` slots.
+    #[inline(always)]
+    fn add_up_single<const N: usize, const S: usize>(
+        &self,
+        times: &[[f64; N]; MAX_TERMS],
+        log_floor: f32,
+        p: f32,
+    ) -> GpuTime<N> {
+        let (mut by_slot, mut parts, used) = ([0.0; S], [[0.0; N]; MAX_TERMS], S.min(MAX_TERMS));
+        by_slot[..used].copy_from_slice(&times.as_flattened()[..used]);
+        let (log_largest, total, parts_by_slot) = self.add_up_by_term(&by_slot, log_floor, p);
+        parts.as_flattened_mut()[..used].copy_from_slice(&parts_by_slot[..used]);
         GpuTime { log_largest: [log_largest; N], total: [total; N], parts }
     }
 

@@ -15,12 +15,7 @@ pub fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyRes
         return Ok(SizeValue::One(number));
     }
     let number = |item: Bound<'_, PyAny>| plain_number(&item).map_or_else(|| item.extract(), Ok);
-    // A list is read faster than by Python's general iteration.
-    if let Ok(list) = value.cast_exact::<PyList>() {
-        let mut numbers = Vec::with_capacity(list.len());
-        for item in list {
-            numbers.push(number(item)?);
-        }
+    if let Some(numbers) = value.cast_exact::<PyList>().ok().and_then(plain_numbers) {
         return Ok(SizeValue::PerSequence(numbers));
     }
     if value.len().is_ok() && !value.is_instance_of::<PyString>() && !value.is_instance_of::<PyDict>() {
@@ -32,6 +27,15 @@ pub fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyRes
             Err(bad_input(format!("bad_value: {keyword} is {}, expected a number or a list of them", value.repr()?)))
         }
     }
+}
+
+/// A list of Python's own numbers. A tuple's items can be read without counting references to them.
+fn plain_numbers(list: &Bound<'_, PyList>) -> Option<Vec<f64>> {
+    let (items, mut numbers) = (list.to_tuple(), Vec::with_capacity(list.len()));
+    for item in items.iter_borrowed() {
+        numbers.push(plain_number(&item)?);
+    }
+    Some(numbers)
 }
 
 /// Python's own numbers are tried first, as the general conversions allocate.

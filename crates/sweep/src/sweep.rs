@@ -190,20 +190,16 @@ impl Sweep {
 
     /// Orders rows by variant, then by each size's magnitude.
     pub fn compare_rows(&self, a: usize, b: usize) -> Ordering {
-        let sizes = self.workload.sizes.iter().zip(self.sizes(a)).zip(self.sizes(b));
-        let mut orders = sizes.map(|((size, &a), &b)| size.magnitude(a).total_cmp(&size.magnitude(b)));
-        self.rows[a]
-            .variant
-            .cmp(&self.rows[b].variant)
-            .then_with(|| orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal))
+        let mut sizes = self.workload.sizes.iter().zip(self.sizes(a)).zip(self.sizes(b));
+        self.rows[a].variant.cmp(&self.rows[b].variant).then_with(|| {
+            let differing = sizes.find(|((size, a), b)| a != b && size.magnitude(**a) != size.magnitude(**b));
+            differing.map_or(Ordering::Equal, |((size, &a), &b)| size.magnitude(a).total_cmp(&size.magnitude(b)))
+        })
     }
 
     /// The configurations with a latency above zero, in an order that the rows' order doesn't affect.
     pub fn configurations(&self) -> Vec<Configuration> {
-        let mut order: Vec<usize> = (0..self.rows.len()).filter(|&row| self.rows[row].latency_ms > 0.0).collect();
-        order.sort_by(|&a, &b| {
-            self.compare_rows(a, b).then(self.rows[a].latency_ms.total_cmp(&self.rows[b].latency_ms))
-        });
+        let order = self.timed_rows_in_order();
         let repeats = order.chunk_by(|&a, &b| self.compare_rows(a, b).is_eq());
         repeats
             .map(|rows| Configuration {
@@ -211,6 +207,15 @@ impl Sweep {
                 latency_ms: without_float_noise(median(rows.iter().map(|&row| self.rows[row].latency_ms))),
             })
             .collect()
+    }
+
+    /// Repeats come fastest first.
+    fn timed_rows_in_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.rows.len()).filter(|&row| self.rows[row].latency_ms > 0.0).collect();
+        order.sort_by(|&a, &b| {
+            self.compare_rows(a, b).then_with(|| self.rows[a].latency_ms.total_cmp(&self.rows[b].latency_ms))
+        });
+        order
     }
 
     /// The slowest of a configuration's repeats over the fastest, less 1. `None` without repeats.
@@ -246,6 +251,11 @@ impl Sweep {
     /// The sweep without its rows of zero latency.
     pub fn timed(&self) -> Self {
         self.subset((0..self.rows.len()).filter(|&row| self.rows[row].latency_ms > 0.0))
+    }
+
+    /// The same, in the order of the configurations, which are then quick to find again.
+    pub fn timed_and_sorted(&self) -> Self {
+        self.subset(self.timed_rows_in_order())
     }
 
     /// The one value of a column that is no part of the configuration.

@@ -46,6 +46,7 @@ mod reference;
 mod residual_models;
 pub mod splits;
 mod steps;
+mod student;
 mod suspects;
 mod train;
 mod trainer;

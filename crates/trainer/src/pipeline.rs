@@ -11,7 +11,7 @@ use crate::prior_interval::uncalibrated;
 use crate::residual_models::{self, Effort};
 use crate::suspects::{Expectation, expectations};
 use crate::trainer::Trainer;
-use crate::{formula, grid};
+use crate::{formula, grid, student};
 use kernelcast_features::Workload;
 use kernelcast_features::device::DataSheet;
 use kernelcast_model::residual::ResidualModels;
@@ -43,42 +43,50 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     let scales = featuriser::standard_scales(&mean.residual, &features);
 
     // 2. Fit the Gaussian process's kernel, which says which rows are alike.
-    let neighbours = KdTree::new(ArdKernel::fit(params, &features, &scales, &residuals), &features);
+    let tree = KdTree::new(ArdKernel::fit(params, &features, &scales, &residuals), &features);
+    let neighbours = tree.nearest_to_each(&rows);
 
-    // 3. Find the suspect rows. The residual models would learn each by heart, and pass it on to its neighbours.
-    let mut expected = Vec::new();
-    if effort == Effort::Full {
-        expected = expectations(&data, &LocalGp::new(&params.gp, &mean, &neighbours, &data, &rows), &rows);
+    // 3. Find a small table's suspect rows. The residual models would learn each by heart, and pass it on to its neighbours.
+    let (mut expected, is_large) = (Vec::new(), data.count() > params.table.large_rows);
+    if effort == Effort::Full && !is_large {
+        expected = expectations(&data, &LocalGp::new(params, &mean, &tree, &data, &rows, &neighbours), &rows);
     }
-    let is_suspect: Vec<bool> =
-        (0..rows.len()).map(|row| expected.get(row).is_some_and(|row| row.is_suspect)).collect();
     drop(rows);
 
     // 4. Fit the trees and the networks to the other rows.
-    let kept: Vec<usize> = (0..data.count()).filter(|&row| !is_suspect[row]).collect();
+    let kept: Vec<usize> = (0..data.count()).filter(|&row| !is_suspect(&expected, row)).collect();
     let dataset = DatasetBase::new(features.select(Axis(0), &kept), kept.iter().map(|&row| residuals[row]).collect());
     drop(features);
     residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
     drop(dataset);
 
-    // 5. Fit the Gaussian process to what they miss.
+    // 5. Fit the Gaussian process to what they miss. They cannot learn a large table by heart, so this finds its suspect rows.
     let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
-    let mut gp = LocalGp::new(&params.gp, &mean, &neighbours, &data, &rows);
-    gp.set_aside(&rows, &is_suspect);
+    let mut gp = LocalGp::new(params, &mean, &tree, &data, &rows, &neighbours);
+    if effort == Effort::Full && is_large {
+        expected = expectations(&data, &gp, &rows);
+    }
+    let is_suspect: Vec<bool> = (0..data.count()).map(|row| is_suspect(&expected, row)).collect();
+    gp.set_aside(&rows, &neighbours, &is_suspect);
+    drop(neighbours);
     let mean_error_scale = stats::mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
     let calibration = uncalibrated(params, Provenance::of(sweep), &ensemble, &mean, &data, &rows, mean_error_scale);
     let domain = domain(sweep, &data, &rows);
     drop(rows);
 
-    // 6. Store its estimates in the grid. They carry what the teacher networks know, so those are dropped.
-    let mut saved_mean = mean.clone();
-    saved_mean.residual.networks.truncate(params.mlp.networks);
+    // 6. Keep one network, and store in the grid how far the process's estimates lie from that.
+    let saved_mean = MeanFunction { residual: student::of(trainer, &mean, &data, &scales)?, ..mean.clone() };
     let grid = grid::build(params, &gp, &ensemble, &saved_mean, &data, &is_suspect);
 
     let sizes = data.points.ranges(&mean.workload);
     let metadata = Metadata { categories: data.categories.clone(), sizes, ..Metadata::default() };
     let model = KernelModel { metadata, domain, mean: saved_mean, grid, calibration };
     Ok(UncalibratedFit { model, expectations: expected })
+}
+
+/// None is while nothing is `expected` of the rows.
+fn is_suspect(expected: &[Expectation], row: usize) -> bool {
+    expected.get(row).is_some_and(|row| row.is_suspect)
 }
 
 /// A mean function that has its formula and its features, but no residual models yet; and the generic op's other formulas.

@@ -22,6 +22,8 @@ pub enum Stream {
     ZeroShotRows,
     Plan,
     Evaluation,
+    CalibrationCurves,
+    Student,
 }
 
 pub fn seeded(seed: u64, stream: Stream) -> Rng {

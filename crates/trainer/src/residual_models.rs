@@ -3,7 +3,7 @@
 use crate::error::TrainError;
 use crate::gbdt::Gbdt;
 use crate::mlp::Mlp;
-use crate::random::{Stream, seeded};
+use crate::random::{Rng, Stream, seeded};
 use crate::trainer::Trainer;
 use kernelcast_model::residual::{NARROW, ResidualModels, WIDE};
 use linfa::DatasetBase;
@@ -11,10 +11,8 @@ use linfa::traits::Fit;
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
-/// However few the rows are, a network needs this many steps to fit them.
-const MIN_STEPS: f64 = 150.0;
 /// A fit to pseudo-labels trains its network for this share of the steps.
-const DISTILLED_STEP_SHARE: f64 = 0.3;
+const DISTILLED_STEP_SHARE: f64 = 0.5;
 
 /// How much a fit does.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,27 +46,22 @@ pub(crate) fn fit(
         rng: params.rng(Stream::Boosting),
     };
 
-    let mut steps = (params.mlp.steps_per_root_row * (rows as f64).sqrt()).min(params.mlp.max_steps).max(MIN_STEPS);
-    if effort == Effort::Distilled && rows > params.table.small_rows {
-        steps *= DISTILLED_STEP_SHARE;
-    }
     let networks = match effort {
         Effort::Fold => 0,
-        Effort::Full if !is_large => params.mlp.networks + params.mlp.teacher_networks,
+        Effort::Full if !is_large => params.mlp.teachers,
         _ => 1,
     };
     if networks == 0 {
         models.tree_weight = 1.0;
     }
-    let mlp = |index: usize| Mlp {
-        trainer,
-        width: if is_large { WIDE } else { NARROW },
-        steps: steps as usize,
-        batch_size: if is_large { params.mlp.large_batch_size } else { params.mlp.batch_size },
+    let mlp = |index: usize| {
         // Seeds have 32 bits, so no two pairs of a seed and an index meet.
-        rng: seeded(params.table.seed | (index as u64) << 32, Stream::Network),
-        scaled_features: models.scaled_features.len(),
-        feature_scales,
+        let rng = seeded(params.table.seed | (index as u64) << 32, Stream::Network);
+        let mut mlp = sized_network(trainer, rows, models, feature_scales, rng);
+        if effort == Effort::Distilled && rows > params.table.small_rows {
+            mlp.steps = (DISTILLED_STEP_SHARE * mlp.steps as f64) as usize;
+        }
+        mlp
     };
 
     let (trees, networks) = rayon::join(
@@ -78,4 +71,25 @@ pub(crate) fn fit(
     models.trees = trees?;
     models.networks = networks?;
     Ok(())
+}
+
+/// How to train a network for a table of this many `rows`, on the features of `models`.
+pub(crate) fn sized_network<'a>(
+    trainer: &'a Trainer,
+    rows: usize,
+    models: &ResidualModels,
+    feature_scales: &'a [f32],
+    rng: Rng,
+) -> Mlp<'a> {
+    let (params, is_large) = (&trainer.params().mlp, rows > trainer.params().table.large_rows);
+    Mlp {
+        trainer,
+        width: if is_large { WIDE } else { NARROW },
+        steps: (params.steps_per_root_row * (rows as f64).sqrt()).min(params.max_steps).max(params.min_steps) as usize,
+        batch_size: if is_large { params.large_batch_size } else { params.batch_size },
+        input_noise: params.input_noise,
+        rng,
+        scaled_features: models.scaled_features.len(),
+        feature_scales,
+    }
 }

@@ -3,8 +3,8 @@
 use crate::dataset::{Dataset, Points};
 use crate::featuriser::FeatureRow;
 use crate::gp::LocalGp;
-use kernelcast_features::size_bits;
 use kernelcast_sweep::stats::mean;
+use std::cmp::Ordering;
 
 /// A lone row must be this far from the others' prediction in log latency: about 25%.
 pub(crate) const MIN_ERROR: f32 = 0.22;
@@ -43,7 +43,12 @@ pub(crate) fn expectations(data: &Dataset, gp: &LocalGp, rows: &[FeatureRow]) ->
 fn spikes(points: &Points, sizes: usize, residuals: &[f32]) -> Vec<Option<f32>> {
     let mut by_size: Vec<Vec<f64>> = vec![Vec::new(); points.count()];
     for size in 0..sizes {
-        for run in runs_along(points, size).iter().filter(|run| run.len() > 1) {
+        // The points are sorted, so a stable sort by the other sizes leaves each run in order.
+        let others =
+            |point: usize| (points.variants[point], &points.sizes(point)[..size], &points.sizes(point)[size + 1..]);
+        let mut order: Vec<usize> = (0..points.count()).collect();
+        order.sort_by(|&a, &b| others(a).partial_cmp(&others(b)).unwrap_or(Ordering::Equal));
+        for run in order.chunk_by(|&a, &b| others(a) == others(b)).filter(|run| run.len() > 1) {
             for (step, &point) in run.iter().enumerate() {
                 let residual = residuals[point];
                 let beside = [step.checked_sub(1).map(|before| &run[before]), run.get(step + 1)];
@@ -56,16 +61,4 @@ fn spikes(points: &Points, sizes: usize, residuals: &[f32]) -> Vec<Option<f32>> 
         }
     }
     by_size.into_iter().map(|residuals| (residuals.len() >= 2).then(|| mean(residuals) as f32)).collect()
-}
-
-/// The sorted points, in runs that differ only in one size.
-fn runs_along(points: &Points, size: usize) -> Vec<Vec<usize>> {
-    let key = |&point: &usize| {
-        let mut others = size_bits(points.sizes(point));
-        others[size] = 0;
-        (points.variants[point], others)
-    };
-    let mut order: Vec<usize> = (0..points.count()).collect();
-    order.sort_by_cached_key(key);
-    order.chunk_by(|a, b| key(a) == key(b)).map(<[usize]>::to_vec).collect()
 }

@@ -21,7 +21,7 @@ impl Trainer {
         let params = self.params();
 
         // 1. Set the rows of zero latency aside, and combine repeats.
-        let timed = sweep.timed();
+        let timed = sweep.timed_and_sorted();
         let configurations = timed.configurations();
         self.check_enough(configurations.len())?;
 

@@ -4,19 +4,28 @@
 //! and two processes at worst do the same work.
 
 use super::event::{Event, PublicError, SOURCE_VARIABLE};
+use super::progress::Progress;
 use super::tables::{self, Tables};
-use super::{index, wheel};
+use super::{folder, index, wheel};
 use crate::error::Error;
 use kernelcast_features::Key;
-use kernelcast_model::{Catalog, Listed, Supplier, format};
+use kernelcast_model::{Catalog, Listed, LoadError, Supplier, format};
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Output;
 use kernelcast_trainer::Trainer;
+use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+/// One model's training leaves cores idle, but each further one at a time takes its own memory.
+const CORES_PER_MODEL: usize = 2;
+const MODELS_AT_ONCE: RangeInclusive<usize> = 2..=4;
 
 #[derive(Clone, Debug)]
 pub struct PublicOptions {
@@ -37,8 +46,7 @@ struct Cache {
 
 /// Lists the models. It trains none, and fetches nothing.
 pub fn open(options: PublicOptions) -> Result<Models, Error> {
-    let home = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let root = home.or_else(dirs::cache_dir).ok_or(PublicError::NoCacheFolder)?.join("kernelcast");
+    let root = folder::cache_folder()?;
     let mut source = std::env::var_os(SOURCE_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
     if let Some(path) = &mut source {
         *path =
@@ -46,25 +54,21 @@ pub fn open(options: PublicOptions) -> Result<Models, Error> {
         *path =
             Some(path.join(wheel::NAME)).filter(|wheel| wheel.is_file()).unwrap_or_else(|| tables::data_folder(path));
     }
-    let folder = source.clone().filter(|path| path.is_dir());
-    let in_folder = folder.as_deref().map(tables::list).transpose()?;
+    let data = source.clone().filter(|path| path.is_dir());
+    let in_folder = data.as_deref().map(tables::list).transpose()?;
 
     // A folder's models are made again if any of its tables changes.
     let modified =
-        |(name, _): &(String, u64)| folder.as_ref()?.join(&name["data/".len()..]).metadata().ok()?.modified().ok();
+        |(name, _): &(String, u64)| data.as_ref()?.join(&name["data/".len()..]).metadata().ok()?.modified().ok();
     let times: Vec<_> = in_folder.iter().flatten().map(modified).collect();
-    let recipe = (env!("CARGO_PKG_VERSION"), wheel::VERSION, Trainer::default().recipe(), &in_folder, times);
-    let cache = Cache { options, models: root.join(format!("models-{:016x}", hash(recipe))), root, source };
+    let models = root.join(folder::models_name((wheel::VERSION, &in_folder, times)));
+    let cache = Cache { options, models, root, source };
 
-    let list = match folder.zip(in_folder) {
+    let list = match data.zip(in_folder) {
         Some((folder, tables)) => cache.list_folder(folder, tables)?,
         None => index::of_wheel(),
     };
     Ok(Catalog::from_list(index::with_distinct_keys(list), Arc::new(cache))?.into())
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 impl Cache {
@@ -87,17 +91,74 @@ impl Cache {
         Ok(list)
     }
 
-    fn tables(&self) -> Result<Tables, PublicError> {
+    /// Where these models' tables are. It fetches the wheel if need be.
+    fn tables(&self, models: &[&Listed]) -> Result<Tables, PublicError> {
+        // The wheel's hash was checked when it was fetched. Since then, its own checksums show any damage.
+        let is_whole = |wheel: &Path| {
+            let tables = Tables::Wheel(wheel.to_owned());
+            models.iter().all(|model| tables.contents(&model.table).is_ok())
+        };
+        let PublicOptions { python, tell } = &self.options;
         match &self.source {
             Some(folder) if folder.is_dir() => Ok(Tables::Folder(folder.clone())),
             Some(file) => wheel::check(file).map(|()| Tables::Wheel(file.clone())),
-            None => wheel::cached(&self.root, self.options.python.as_deref(), self.options.tell).map(Tables::Wheel),
+            None => wheel::cached(&self.root, is_whole, python.as_deref(), *tell).map(Tables::Wheel),
         }
     }
 
-    fn train(&self, listed: &Listed) -> Result<Vec<u8>, Error> {
-        let (key, tables) = (&listed.metadata.key, self.tables()?);
-        (self.options.tell)(Event::Training { id: &key.id(), rows: listed.metadata.rows });
+    fn file_of(&self, model: &Listed) -> PathBuf {
+        self.models.join(format!("{}.{}", model.metadata.key.id(), format::EXTENSION))
+    }
+
+    /// `None` if it is missing or damaged.
+    fn read(&self, model: &Listed) -> Option<Vec<u8>> {
+        let is_whole =
+            |bytes: &Vec<u8>| format::decode(bytes).is_ok_and(|read| read.metadata().key == model.metadata.key);
+        fs::read(self.file_of(model)).ok().filter(is_whole)
+    }
+
+    /// Trains a few at a time, and keeps them. Each comes back with its place among `models`.
+    fn train_all(&self, models: &[&Listed]) -> Result<Vec<(usize, Vec<u8>)>, LoadError> {
+        let not_made =
+            |model: &Listed, error: Error| LoadError::NotMade { id: model.metadata.key.id(), cause: error.into() };
+        let tables = self.tables(models).map_err(|error| not_made(models[0], error.into()))?;
+        self.remove_outdated();
+        let threads = rayon::current_num_threads();
+        let workers = (threads / CORES_PER_MODEL).clamp(*MODELS_AT_ONCE.start(), *MODELS_AT_ONCE.end()).min(threads);
+        let progress = Progress::new(models, workers);
+        let rows = models.iter().map(|model| model.metadata.rows).sum();
+        (self.options.tell)(Event::Training { models: models.len(), rows, seconds: progress.seconds_left() });
+
+        // The largest go first, so that no core is left waiting for one at the end.
+        let mut order: Vec<usize> = (0..models.len()).collect();
+        order.sort_by_key(|&place| Reverse(models[place].metadata.rows));
+        let (progress, started) = (Mutex::new(progress), AtomicUsize::new(0));
+        let work = |_| {
+            let mut trained = Vec::new();
+            while let Some(&place) = order.get(started.fetch_add(1, Ordering::Relaxed)) {
+                let (model, start) = (models[place], Instant::now());
+                let bytes = Self::train(&tables, model).map_err(|error| not_made(model, error))?;
+                self.keep(&self.file_of(model), &bytes);
+                if let Ok(mut progress) = progress.lock() {
+                    (self.options.tell)(progress.finish(model, &model.metadata.key.id(), start.elapsed()));
+                }
+                trained.push((place, bytes));
+            }
+            Ok(trained)
+        };
+        let by_worker = (0..workers).into_par_iter().with_max_len(1).map(work).collect::<Result<Vec<_>, _>>()?;
+        Ok(by_worker.into_iter().flatten().collect())
+    }
+
+    /// What cannot be removed does no harm.
+    fn remove_outdated(&self) {
+        for entry in folder::cache_entries(&self.root).into_iter().flatten().filter(|entry| entry.is_outdated()) {
+            let _ = entry.remove();
+        }
+    }
+
+    fn train(tables: &Tables, listed: &Listed) -> Result<Vec<u8>, Error> {
+        let key = &listed.metadata.key;
         let is_it = |other: &Key| (&other.device, &other.op) == (&key.device, &key.op);
         let sweep = tables.sweeps(&listed.table)?.into_iter().filter(|sweep| is_it(&sweep.key));
         let sweep = sweep.max_by_key(|sweep| sweep.rows.len());
@@ -117,15 +178,14 @@ impl Cache {
 }
 
 impl Supplier for Cache {
-    fn supply(&self, listed: &Listed) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>> {
-        let key = &listed.metadata.key;
-        let file = self.models.join(format!("{}.{}", key.id(), format::EXTENSION));
-        let is_whole = |bytes: &Vec<u8>| format::decode(bytes).is_ok_and(|model| model.metadata().key == *key);
-        if let Some(bytes) = fs::read(&file).ok().filter(is_whole) {
-            return Ok(bytes);
+    fn supply(&self, models: &[&Listed]) -> Result<Vec<Vec<u8>>, LoadError> {
+        let mut files: Vec<Option<Vec<u8>>> = models.iter().map(|model| self.read(model)).collect();
+        let missing: Vec<usize> = (0..models.len()).filter(|&index| files[index].is_none()).collect();
+        if !missing.is_empty() {
+            for (place, bytes) in self.train_all(&Vec::from_iter(missing.iter().map(|&index| models[index])))? {
+                files[missing[place]] = Some(bytes);
+            }
         }
-        let bytes = self.train(listed)?;
-        self.keep(&file, &bytes);
-        Ok(bytes)
+        Ok(files.into_iter().flatten().collect())
     }
 }

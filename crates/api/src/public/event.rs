@@ -14,7 +14,8 @@ pub enum Event<'a> {
     Waiting,
     Fetching { wheel: &'a str, bytes: u64, folder: &'a Path },
     Indexing { tables: usize },
-    Training { id: &'a str, rows: u64 },
+    Training { models: usize, rows: u64, seconds: u64 },
+    Trained { id: &'a str, left: usize, seconds_left: u64 },
     NotCached(&'a dyn std::error::Error),
 }
 
@@ -26,7 +27,16 @@ impl fmt::Display for Event<'_> {
                 write!(f, "{CREDIT}\nfetching {wheel} ({} MB) with pip, into {}", bytes / 1_000_000, folder.display())
             }
             Self::Indexing { tables } => write!(f, "reading {tables} tables once, to list their models"),
-            Self::Training { id, rows } => write!(f, "training {id} on {rows} rows; later runs find it in the cache"),
+            Self::Training { models, rows, seconds } => {
+                let (models, them) = if *models == 1 {
+                    ("a public model".to_owned(), "it")
+                } else {
+                    (format!("{models} public models"), "them")
+                };
+                write!(f, "training {models} on {rows} rows, in about {seconds} s; later runs find {them} in the cache")
+            }
+            Self::Trained { id, left: 0, .. } => write!(f, "trained {id}"),
+            Self::Trained { id, left, seconds_left } => write!(f, "trained {id}; {left} left, about {seconds_left} s"),
             Self::NotCached(error) => write!(f, "{error}; the next run will have to do this work again"),
         }
     }

@@ -55,7 +55,7 @@ impl Tables {
         Ok(sweeps)
     }
 
-    fn contents(&self, name: &str) -> Result<Vec<u8>, PublicError> {
+    pub fn contents(&self, name: &str) -> Result<Vec<u8>, PublicError> {
         match self {
             Self::Folder(data) => {
                 let path = data.join(name.trim_start_matches("data/"));

@@ -45,9 +45,14 @@ pub fn check(path: &Path) -> Result<(), PublicError> {
 }
 
 /// The wheel in a cache folder. If it is missing or damaged, it is fetched first.
-pub fn cached(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<PathBuf, PublicError> {
+pub fn cached(
+    folder: &Path,
+    is_whole: impl Fn(&Path) -> bool,
+    python: Option<&Path>,
+    tell: fn(Event),
+) -> Result<PathBuf, PublicError> {
     let wheel = folder.join(NAME);
-    if check(&wheel).is_ok() {
+    if is_whole(&wheel) {
         return Ok(wheel);
     }
     fs::create_dir_all(folder).map_err(PublicError::in_file(folder))?;
@@ -57,7 +62,7 @@ pub fn cached(folder: &Path, python: Option<&Path>, tell: fn(Event)) -> Result<P
         // Where there are no locks, the worst is a second download.
         let _ = lock.lock();
     }
-    if check(&wheel).is_ok() {
+    if is_whole(&wheel) {
         return Ok(wheel);
     }
     // With the lock, whatever is in there is a killed run's. Its pip may still be running, so this has its own folder.

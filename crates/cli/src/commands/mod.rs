@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod audit;
+pub mod cache;
 pub mod compare;
 mod deployment_table;
 pub mod evaluate;

@@ -2,6 +2,7 @@
 
 use super::choice::{Choice, Fit};
 use super::device::Device;
+use super::memo::Memo;
 use super::sheet_formula::SheetFormula;
 use super::variant::{self, Query};
 use crate::config::scheme::FP8_STATIC;
@@ -33,9 +34,11 @@ pub struct Estimator {
     /// Kernels that the sweep timed along with this one, and that the engine does not run.
     savings: Vec<Prepared>,
     pub stand_ins: Vec<StandIn>,
+    /// The estimates of a kernel that has one size, by that size. A table is as fast without.
+    remembered: Option<Memo<Estimate>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub ms: f64,
     /// The 90% half-widths below and above, in log latency.
@@ -64,7 +67,7 @@ impl Estimator {
         let swept_sheet = donor.map_or(device.sheet, |donor| donor.sheet);
         let Query { prepared, swept } = variant::prepare(models, choice.index, kernel, &device.sheet)?;
 
-        let mut estimator = Self { prepared: Some(prepared), ..Self::default() };
+        let mut estimator = Self { prepared: Some(prepared), remembered: Some(Memo::default()), ..Self::default() };
         let mut add = |code, width, words| estimator.stand_ins.push(StandIn { code, words, width });
         let (id, name) = (&choice.id, &device.name);
         match choice.fit {
@@ -98,7 +101,7 @@ impl Estimator {
     }
 
     pub fn tabulated(&self) -> Result<Self> {
-        let mut tabulated = self.clone();
+        let mut tabulated = Self { remembered: None, ..self.clone() };
         for prepared in tabulated.prepared.iter_mut().chain(&mut tabulated.savings) {
             *prepared = prepared.tabulated()?;
         }
@@ -107,6 +110,15 @@ impl Estimator {
 
     /// `sizes` are those that differ from step to step.
     pub fn estimate(&self, sizes: &[f64]) -> Result<Estimate> {
+        match (&self.remembered, sizes) {
+            (Some(memo), &[size]) if size == size as usize as f64 => {
+                memo.get_or_compute(size as usize, || self.compute(sizes))
+            }
+            _ => self.compute(sizes),
+        }
+    }
+
+    fn compute(&self, sizes: &[f64]) -> Result<Estimate> {
         let formula_ms =
             |formula: &Option<SheetFormula>| formula.as_ref().map_or(1.0, |formula| formula.latency_ms(sizes));
         let added_variance: f64 = self.stand_ins.iter().map(|stand_in| stand_in.width.powi(2)).sum();

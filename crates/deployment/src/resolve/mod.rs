@@ -3,6 +3,7 @@
 pub mod choice;
 pub mod device;
 pub mod estimator;
+mod memo;
 pub mod sheet_formula;
 mod variant;
 

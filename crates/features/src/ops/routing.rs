@@ -4,7 +4,7 @@
 //! sweeps draw their loads, tabulated here so that a query only looks them up.
 
 use crate::expr::{Expr, Form, number_after, size};
-use crate::fast_math::ln_f64;
+use crate::fast_math::{exp, ln, ln_f64};
 use crate::lookup_table::LookupTable;
 use crate::observed::{Observed, distinct};
 use rand::{Rng, SeedableRng};
@@ -17,6 +17,8 @@ const MIN_DRAWS: usize = 12;
 const MAX_DRAWS: usize = 200;
 const MAX_TICKS: usize = 10;
 const MAX_SIMULATED_EXPERTS: f64 = 4096.0;
+/// Single precision cannot tell a smaller power from 0.
+const MIN_POWER: f64 = 1e-3;
 
 /// Where a sweep puts the rows that rounding left over.
 #[derive(Clone, Copy)]
@@ -105,23 +107,20 @@ struct Layer {
 impl Layer {
     /// One cell for each mean load and rank count, the ranks varying fastest.
     fn simulate(&self, mean_loads: &[f64], ranks: &[f64]) -> Vec<[f64; 2]> {
-        let draws = self.draws;
+        // The same draws at every load, so that the curves come out smooth.
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        let uniform: Vec<f32> = (0..self.draws * self.experts).map(|_| rng.gen_range(0.0..1.0f64) as f32).collect();
         let mut cells: Vec<[f64; 2]> = Vec::new();
         for &mean_load in mean_loads {
-            let fair_total = mean_load * self.experts as f64;
-            let total = fair_total.round().max(1.0);
-            // The same draws at every load, so that the curves come out smooth.
-            let mut rng = ChaCha8Rng::seed_from_u64(0);
+            let total = (mean_load * self.experts as f64).round().max(1.0);
             let mut sums = vec![[0.0; 2]; ranks.len()];
-            for _ in 0..draws {
-                let loads = self.draw(total, &mut rng);
+            for uniform in uniform.chunks(self.experts) {
+                let running = running_totals(&self.loads(total, uniform));
                 for (sum, &ranks) in sums.iter_mut().zip(ranks) {
                     let local = (self.experts / ranks as usize).max(1);
-                    let load =
-                        |rank: &[f64]| (rank.iter().sum::<f64>(), rank.iter().filter(|&&rows| rows > 0.0).count());
-                    let busiest = loads.chunks(local).map(load).fold((0.0, 0), |a, b| if b.0 > a.0 { b } else { a });
-                    sum[0] += busiest.0 / (mean_load * local as f64 * draws as f64);
-                    sum[1] += busiest.1 as f64 / (local * draws) as f64;
+                    let busiest = busiest(&running, local);
+                    sum[0] += busiest.rows as f64 / (mean_load * (local * self.draws) as f64);
+                    sum[1] += busiest.active as f64 / (local * self.draws) as f64;
                 }
             }
             cells.extend(sums);
@@ -138,35 +137,65 @@ impl Layer {
         }
     }
 
-    /// Rows for each expert, summing to `total`.
-    fn draw(&self, total: f64, rng: &mut ChaCha8Rng) -> Vec<f64> {
+    /// Rows for each expert, summing to `total`. `uniform` has a random number from 0 to 1 for each.
+    fn loads(&self, total: f64, uniform: &[f32]) -> Vec<i64> {
         let tokens = (total / self.topk).max(1.0);
         let (low, high): (f64, f64) =
             if total > self.experts as f64 { (1.0, (0.8 * tokens).max(1.0)) } else { (0.01, 2.0) };
-        let power = if self.exponent == 1.0 { 1e-6 } else { 1.0 - self.exponent };
-        let (from, to) = (low.powf(power), high.powf(power));
-        let weights: Vec<f64> =
-            (0..self.experts).map(|_| (from + (to - from) * rng.gen_range(0.0..1.0)).powf(1.0 / power)).collect();
-        let scale = total / weights.iter().sum::<f64>();
+        // The inverse of the power law's distribution function. An exponent of 1 is its limit.
+        let power = if (self.exponent - 1.0).abs() < MIN_POWER { MIN_POWER } else { 1.0 - self.exponent };
+        let (span, root) = ((high / low).powf(power) as f32, (1.0 / power) as f32);
+        let weights: Vec<f32> = uniform.iter().map(|&share| exp(root * ln(1.0 - share + span * share))).collect();
+        let scale = total / weights.iter().copied().map(f64::from).sum::<f64>();
         let max_load = match self.leftover {
-            Leftover::ToHeaviest => f64::INFINITY,
-            Leftover::Spread => tokens.ceil(),
+            Leftover::ToHeaviest => i64::MAX,
+            Leftover::Spread => tokens.ceil() as i64,
         };
-        let mut loads: Vec<f64> = weights.iter().map(|weight| (weight * scale).round().min(max_load)).collect();
+        let rounded = |weight: &f32| ((f64::from(*weight) * scale + 0.5) as i64).min(max_load);
+        let mut loads: Vec<i64> = weights.iter().map(rounded).collect();
 
-        let missing = total - loads.iter().sum::<f64>();
-        let mut order: Vec<usize> = (0..self.experts).collect();
-        match self.leftover {
-            Leftover::Spread if missing > 0.0 => {
-                order.sort_unstable_by_key(|&expert| (loads[expert] as u64, expert.reverse_bits()));
-            }
-            _ => order.sort_unstable_by_key(|&expert| (std::cmp::Reverse(loads[expert] as u64), expert)),
-        }
-        let (each, rest) = ((missing / self.experts as f64).trunc(), missing.abs() as usize % self.experts);
-        for (turn, expert) in order.into_iter().enumerate() {
-            let change = each + if turn < rest { missing.signum() } else { 0.0 };
-            loads[expert] = (loads[expert] + change).max(0.0);
+        // Every expert gets its share of what is missing, and those whose turn comes first get the rest.
+        let missing = total as i64 - loads.iter().sum::<i64>();
+        let (each, rest) = (missing / self.experts as i64, missing.unsigned_abs() as usize % self.experts);
+        let turn = |(expert, &load): (usize, &i64)| match self.leftover {
+            Leftover::Spread if missing > 0 => load << 16 | i64::from((expert as u16).reverse_bits()),
+            _ => -load << 16 | expert as i64,
+        };
+        let turns: Vec<i64> = loads.iter().enumerate().map(turn).collect();
+        let first_without = *turns.clone().select_nth_unstable(rest).1;
+        for (load, turn) in loads.iter_mut().zip(turns) {
+            *load = (*load + each + i64::from(turn < first_without) * missing.signum()).max(0);
         }
         loads
     }
+}
+
+/// Some experts' rows, and how many of those experts have any.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    rows: i64,
+    active: i64,
+}
+
+/// The tally of the experts before each one, and then of all.
+fn running_totals(loads: &[i64]) -> Vec<Tally> {
+    let mut totals = vec![Tally::default(); loads.len() + 1];
+    let mut total = Tally::default();
+    for (slot, &rows) in totals[1..].iter_mut().zip(loads) {
+        total = Tally { rows: total.rows + rows, active: total.active + i64::from(rows > 0) };
+        *slot = total;
+    }
+    totals
+}
+
+/// The tally of the rank with the most rows, when each has this many `local` experts.
+fn busiest(running_totals: &[Tally], local: usize) -> Tally {
+    let (experts, mut busiest) = (running_totals.len() - 1, Tally::default());
+    for first in (0..experts).step_by(local) {
+        let (before, after) = (running_totals[first], running_totals[experts.min(first + local)]);
+        if after.rows - before.rows > busiest.rows {
+            busiest = Tally { rows: after.rows - before.rows, active: after.active - before.active };
+        }
+    }
+    busiest
 }

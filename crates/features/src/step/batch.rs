@@ -73,25 +73,24 @@ impl Step {
             sums.decodes += decode.count;
             sums.decode_cached += decode.count * decode.cached;
         }
-        for prefill in &self.prefills {
-            let mean = (sums.prefill_tokens + sums.prefill_cached) / sums.prefills;
-            sums.prefill_variance += prefill.count * (prefill.new + prefill.cached - mean).powi(2) / sums.prefills;
-        }
-        for decode in &self.decodes {
-            let mean = sums.decode_cached / sums.decodes;
-            sums.decode_variance += decode.count * (decode.cached - mean).powi(2) / sums.decodes;
-        }
+        let mean_prompt = (sums.prefill_tokens + sums.prefill_cached) / sums.prefills;
+        sums.prefill_variance = variance(&self.prefills, sums.prefills, |alike| alike.new + alike.cached - mean_prompt);
+        let mean_cached = sums.decode_cached / sums.decodes;
+        sums.decode_variance = variance(&self.decodes, sums.decodes, |alike| alike.cached - mean_cached);
         for count in
             [&mut sums.prefill_tokens, &mut sums.prefill_cached, &mut sums.prefill_pairs, &mut sums.decode_cached]
         {
             *count = count.round();
         }
-        for variance in [&mut sums.prefill_variance, &mut sums.decode_variance] {
-            // Equal lengths must give exactly 0, whatever the rounding.
-            *variance = (*variance * 1e3).round() / 1e3;
-        }
         sums
     }
+}
+
+/// Of `count` requests, given how far each one's length is from the mean.
+fn variance(requests: &[Requests], count: f64, deviation: impl Fn(&Requests) -> f64) -> f64 {
+    let squares = requests.iter().fold(0.0, |sum, alike| sum + alike.count * deviation(alike).powi(2));
+    // Equal lengths must give exactly 0, whatever the rounding.
+    if squares > 0.0 { (squares / count * 1e3).round() / 1e3 } else { 0.0 }
 }
 
 impl Sums {

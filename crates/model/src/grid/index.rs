@@ -20,6 +20,8 @@ pub struct Axis {
     pub nodes: Vec<u32>,
     /// How fast the correlation of residuals falls along this size, for each unit of log distance.
     pub inverse_length_scale: f32,
+    /// For each [`bucket`] from that of the first tick on, the last tick that is not above any of its magnitudes.
+    first_ticks: Vec<u32>,
 }
 
 /// A magnitude's position among an axis's ticks.
@@ -49,9 +51,22 @@ pub(super) enum Bracket {
     },
 }
 
+/// A positive number's exponent, and the first bits of its mantissa. Few ticks share those.
+#[inline(always)]
+fn bucket(magnitude: f64) -> usize {
+    const MANTISSA_BITS: u32 = 4;
+    (magnitude.to_bits() >> (52 - MANTISSA_BITS)) as usize
+}
+
 impl Axis {
     pub fn new(ticks: Vec<f64>, starts: Vec<u32>, nodes: Vec<u32>, inverse_length_scale: f32) -> Self {
-        Self { log_ticks: ticks.iter().map(|&tick| ln_f64(tick)).collect(), ticks, starts, nodes, inverse_length_scale }
+        let [first, last] = [ticks.first(), ticks.last()].map(|tick| tick.map_or(0, |&tick| bucket(tick)));
+        // A tick on a bucket's lower edge is not above any of its magnitudes.
+        let first_tick =
+            |wanted| ticks.partition_point(|&tick| bucket(tick.next_down()) < wanted).saturating_sub(1) as u32;
+        let (log_ticks, first_ticks) =
+            (ticks.iter().map(|&tick| ln_f64(tick)).collect(), (first..=last).map(first_tick).collect());
+        Self { ticks, log_ticks, starts, nodes, inverse_length_scale, first_ticks }
     }
 
     #[inline(always)]
@@ -72,14 +87,11 @@ impl Axis {
 
     #[inline(always)]
     pub(super) fn position(&self, magnitude: f64) -> AxisPosition {
-        // Counting is a few vector instructions, where a binary search waits for each of its steps.
-        const MAX_COUNTED_TICKS: usize = 96;
-        let passed = if self.ticks.len() <= MAX_COUNTED_TICKS {
-            self.ticks.iter().map(|&tick| usize::from(tick <= magnitude)).sum()
-        } else {
-            self.ticks.partition_point(|&tick| tick <= magnitude)
-        };
-        let tick = passed.saturating_sub(1);
+        let bucket = bucket(magnitude).saturating_sub(bucket(self.ticks[0])).min(self.first_ticks.len() - 1);
+        let mut tick = self.first_ticks[bucket] as usize;
+        while self.ticks.get(tick + 1).is_some_and(|&next| next <= magnitude) {
+            tick += 1;
+        }
         let on_tick = self.ticks[tick] >= magnitude;
         let log = if on_tick { self.log_ticks[tick] } else { ln_f64(magnitude) };
         AxisPosition { tick: tick as u32, on_tick, log }

@@ -73,17 +73,18 @@ impl ResidualModels {
         simd: Simd,
     ) -> [ResidualPrediction; N] {
         let inputs = &compiled.inputs;
-        let rows = if N == 1 { inputs.read_single(context) } else { inputs.read_batch(&self.scaled_features, context) };
+        let scaled =
+            if N == 1 { inputs.read_single(context) } else { inputs.read_batch(&self.scaled_features, context) };
+        let scaled = &scaled[..self.scaled_features.len()];
         // One model takes all the queries before the next starts, so that its weights stay in the cache.
         let (mut trees, mut networks) = ([0f32; N], [0f32; N]);
         for (network, bias) in self.networks.iter().zip(&compiled.biases) {
             for (lane, sum) in networks.iter_mut().enumerate() {
-                let inputs = rows.scaled[..self.scaled_features.len()].iter().map(|by_lane| by_lane[lane]).enumerate();
-                *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, inputs, simd);
+                *sum += 1.0 / self.networks.len() as f32 * network.predict(bias, scaled, lane, simd);
             }
         }
-        for (trees, bins) in trees.iter_mut().zip(&rows.bins) {
-            *trees = self.trees.predict(bins, simd);
+        if !self.trees.blocks.is_empty() {
+            trees = lanes!(i => self.trees.predict(&inputs.bins(scaled, i), simd));
         }
         lanes!(i => ResidualPrediction { trees: trees[i], networks: networks[i] })
     }

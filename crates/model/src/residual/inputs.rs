@@ -22,9 +22,9 @@ pub(super) struct Inputs {
     derived: Vec<NodeId>,
     /// The varying features that are neither those nor a term's share.
     others: Vec<Feature>,
-    /// The scaled features, and as many one-hot features as fill their last group.
+    /// The scaled features.
     groups: Vec<Group>,
-    /// The trees' row, of which a query keeps the part that follows the groups.
+    /// The trees' row, with the one-hot features in their places.
     constant_bins: [i8; MAX_TREE_FEATURES],
 }
 
@@ -36,11 +36,8 @@ struct Group {
     scale: [f32; GROUP],
 }
 
-/// What the networks and the trees take.
-pub(super) struct FeatureRows<const N: usize> {
-    pub scaled: [[f32; N]; MAX_SCALED_FEATURES],
-    pub bins: [[i8; MAX_TREE_FEATURES]; N],
-}
+/// By feature, and then by query.
+pub(super) type ScaledFeatures<const N: usize> = [[f32; N]; MAX_SCALED_FEATURES];
 
 impl Inputs {
     /// `program` was compiled for these `fixed` sizes.
@@ -69,7 +66,6 @@ impl Inputs {
             columns.push((raw as u8, feature.low, feature.scale));
         }
         derived.resize(derived.len().next_multiple_of(GROUP), 0);
-        columns.extend(one_hot.iter().map(|&value| constant(value)));
 
         let mut groups = vec![Group::default(); features.len().div_ceil(GROUP)];
         for (group, columns) in groups.iter_mut().zip(columns.chunks(GROUP)) {
@@ -90,21 +86,18 @@ impl Inputs {
         &self,
         features: &[ScaledFeature],
         context: &FeatureContext<N>,
-    ) -> FeatureRows<N> {
-        let mut rows = FeatureRows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
-        for (index, (feature, scaled)) in features.iter().zip(&mut rows.scaled).enumerate() {
+    ) -> ScaledFeatures<N> {
+        let mut all = [[0.0; N]; MAX_SCALED_FEATURES];
+        for (feature, scaled) in features.iter().zip(&mut all) {
             let raw = feature.feature.read(context);
             *scaled = lanes!(i => feature.scaled(raw[i]));
-            for (bins, bin) in rows.bins.iter_mut().zip::<[i8; N]>(lanes!(i => bin(scaled[i]))) {
-                bins[index] = bin;
-            }
         }
-        rows
+        all
     }
 
     /// The same bits for a single query, where a vector holds a group of features.
     #[inline(always)]
-    pub fn read_single<const N: usize>(&self, context: &FeatureContext<N>) -> FeatureRows<N> {
+    pub fn read_single<const N: usize>(&self, context: &FeatureContext<N>) -> ScaledFeatures<N> {
         let mut raw = [[0f32; N]; RAW_VALUES];
         let derived = raw[DERIVED..OTHERS].as_chunks_mut::<GROUP>().0;
         for (logs, nodes) in derived.iter_mut().zip(self.derived.as_chunks::<GROUP>().0) {
@@ -118,22 +111,28 @@ impl Inputs {
             *values = feature.read(context);
         }
 
-        let mut rows = FeatureRows { scaled: [[0.0; N]; MAX_SCALED_FEATURES], bins: [self.constant_bins; N] };
-        for (first, group) in (0..MAX_SCALED_FEATURES).step_by(GROUP).zip(&self.groups) {
-            let (mut scaled, mut binned) = ([[0f32; N]; GROUP], [[0i8; N]; GROUP]);
+        let mut all = [[0.0; N]; MAX_SCALED_FEATURES];
+        for (scaled, group) in all.as_chunks_mut::<GROUP>().0.iter_mut().zip(&self.groups) {
+            let mut picked = [[0f32; N]; GROUP];
+            for (picked, &index) in picked.iter_mut().zip(&group.raw) {
+                *picked = raw[usize::from(index) % RAW_VALUES];
+            }
             for index in 0..GROUP {
-                let raw = &raw[usize::from(group.raw[index]) % RAW_VALUES];
-                scaled[index] = lanes!(i => min_max_scaled(raw[i], group.low[index], group.scale[index]));
-                binned[index] = lanes!(i => bin(scaled[index][i]));
+                picked[index] = lanes!(i => min_max_scaled(picked[index][i], group.low[index], group.scale[index]));
             }
-            rows.scaled[first..first + GROUP].copy_from_slice(&scaled);
-            for (lane, bins) in rows.bins.iter_mut().enumerate() {
-                for index in 0..GROUP {
-                    bins[first + index] = binned[index][lane];
-                }
-            }
+            *scaled = picked;
         }
-        rows
+        all
+    }
+
+    /// What the trees take of the query in one lane.
+    #[inline(always)]
+    pub fn bins<const N: usize>(&self, scaled: &[[f32; N]], lane: usize) -> [i8; MAX_TREE_FEATURES] {
+        let mut bins = self.constant_bins;
+        for (slot, values) in bins.iter_mut().zip(scaled) {
+            *slot = bin(values[lane]);
+        }
+        bins
     }
 }
 

@@ -37,13 +37,19 @@ impl Network {
         bias.into()
     }
 
-    /// The output for one query. `inputs` has the index and value of each scaled feature.
+    /// The output for the query in one lane of the scaled features.
     #[inline(always)]
-    pub(crate) fn predict(&self, folded_bias: &Weights, inputs: impl Iterator<Item = (usize, f32)>, simd: Simd) -> f32 {
+    pub(crate) fn predict<const N: usize>(
+        &self,
+        folded_bias: &Weights,
+        inputs: &[[f32; N]],
+        lane: usize,
+        simd: Simd,
+    ) -> f32 {
         if self.is_narrow() {
-            with_kernels!(simd, kernels => self.forward::<{ NARROW / CHUNK }, _>(folded_bias, inputs, kernels))
+            with_kernels!(simd, kernels => self.forward::<{ NARROW / CHUNK }, N, _>(folded_bias, inputs, lane, kernels))
         } else {
-            with_kernels!(simd, kernels => self.forward::<{ WIDE / CHUNK }, _>(folded_bias, inputs, kernels))
+            with_kernels!(simd, kernels => self.forward::<{ WIDE / CHUNK }, N, _>(folded_bias, inputs, lane, kernels))
         }
     }
 
@@ -55,21 +61,30 @@ impl Network {
 
     /// For a network that is `C` chunks wide.
     #[inline(always)]
-    fn forward<const C: usize, K: Kernels>(
+    fn forward<const C: usize, const N: usize, K: Kernels>(
         &self,
         folded_bias: &Weights,
-        inputs: impl Iterator<Item = (usize, f32)>,
+        inputs: &[[f32; N]],
+        lane: usize,
         simd: K,
     ) -> f32 {
-        let first: [Chunk; C] = dense(inputs, self.scaled_weights.rows(), &folded_bias.rows()[0], simd);
+        let first: [Chunk; C] =
+            dense(inputs, |input| input[lane], self.scaled_weights.rows(), &folded_bias.rows()[0], simd);
 
         let (weights, bias) = (&self.hidden_weights.rows()[..C * CHUNK], &self.second_bias.rows()[0]);
-        let with_value = |unit: usize| (unit, first[unit / CHUNK % C].0[unit % CHUNK]);
+        let mut units = [[0.0; CHUNK]; C];
+        for chunk in 0..C {
+            units[chunk] = first[chunk].0;
+        }
         // Skipping the units at 0 saves reading most weights, but ends in a branch that is guessed badly.
         let second: [Chunk; C] = if C * CHUNK > NARROW {
-            dense(active_units(&first, simd).map(with_value), weights, bias, simd)
+            let mut layer = LayerSums::new(bias, simd);
+            for unit in active_units(&first, simd) {
+                layer.add(units.as_flattened()[unit % (C * CHUNK)], &weights[unit % (C * CHUNK)]);
+            }
+            layer.relu()
         } else {
-            dense((0..C * CHUNK).map(with_value), weights, bias, simd)
+            dense(units.as_flattened(), |unit| *unit, weights, bias, simd)
         };
         let mut sums = simd.splat(0.0);
         for (values, weights) in second.iter().zip(&self.output_weights.rows::<C>()[0]) {
@@ -111,37 +126,63 @@ fn active_units<K: Kernels>(layer: &[Chunk], simd: K) -> impl Iterator<Item = us
     })
 }
 
-/// A dense ReLU layer. `inputs` has the index and value of those inputs that may differ from 0.
+/// A dense ReLU layer.
 #[inline(always)]
-fn dense<const C: usize, K: Kernels>(
-    mut inputs: impl Iterator<Item = (usize, f32)>,
+fn dense<const C: usize, K: Kernels, T>(
+    inputs: &[T],
+    value: impl Fn(&T) -> f32,
     weights: &[[Chunk; C]],
     bias: &[Chunk; C],
     simd: K,
 ) -> [Chunk; C] {
-    let (mut sums, mut other_sums) = ([simd.splat(0.0); C], [simd.splat(0.0); C]);
-    for chunk in 0..C {
-        sums[chunk] = simd.load(&bias[chunk]);
+    let mut layer = LayerSums::new(bias, simd);
+    let ((pairs, last), (row_pairs, last_row)) = (inputs.as_chunks(), weights.as_chunks());
+    for ([a, b], [row_a, row_b]) in pairs.iter().zip(row_pairs) {
+        layer.add(value(a), row_a);
+        layer.add(value(b), row_b);
     }
-    while let Some((index, value)) = inputs.next() {
-        add_row(&mut sums, value, &weights[index], simd);
-        // Two sets of sums take turns, so that neither waits for its last multiply-add.
-        if 2 * C <= K::CHUNKS_IN_REGISTERS {
-            let Some((index, value)) = inputs.next() else { break };
-            add_row(&mut other_sums, value, &weights[index], simd);
-        }
+    if let ([input], [row]) = (last, last_row) {
+        layer.add(value(input), row);
     }
-    let mut outputs = [Chunk::default(); C];
-    for chunk in 0..C {
-        outputs[chunk] = simd.relu(simd.multiply_add(other_sums[chunk], simd.splat(1.0), sums[chunk]));
-    }
-    outputs
+    layer.relu()
 }
 
-#[inline(always)]
-fn add_row<const C: usize, K: Kernels>(sums: &mut [K::Vector; C], value: f32, row: &[Chunk; C], simd: K) {
-    for chunk in 0..C {
-        sums[chunk] = simd.multiply_add(simd.splat(value), simd.load(&row[chunk]), sums[chunk]);
+/// A layer's sums so far. Where the registers hold two sets, they take turns, so that neither waits for its last
+/// multiply-add.
+struct LayerSums<const C: usize, K: Kernels> {
+    next: [K::Vector; C],
+    other: [K::Vector; C],
+    simd: K,
+}
+
+impl<const C: usize, K: Kernels> LayerSums<C, K> {
+    #[inline(always)]
+    fn new(bias: &[Chunk; C], simd: K) -> Self {
+        let mut sums = Self { next: [simd.splat(0.0); C], other: [simd.splat(0.0); C], simd };
+        for (sum, bias) in sums.next.iter_mut().zip(bias) {
+            *sum = simd.load(bias);
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn add(&mut self, input: f32, weights: &[Chunk; C]) {
+        let simd = self.simd;
+        for (sum, weights) in self.next.iter_mut().zip(weights) {
+            *sum = simd.multiply_add(simd.splat(input), simd.load(weights), *sum);
+        }
+        if 2 * C <= K::CHUNKS_IN_REGISTERS {
+            (self.next, self.other) = (self.other, self.next);
+        }
+    }
+
+    #[inline(always)]
+    fn relu(self) -> [Chunk; C] {
+        let (simd, mut outputs) = (self.simd, [Chunk::default(); C]);
+        for (chunk, output) in outputs.iter_mut().enumerate() {
+            *output = simd.relu(simd.multiply_add(self.other[chunk], simd.splat(1.0), self.next[chunk]));
+        }
+        outputs
     }
 }
 
@@ -172,7 +213,7 @@ fn every_instruction_set_agrees_with_a_plain_forward_pass() {
 
         for simd in Simd::available() {
             let bias = network.folded_bias(&one_hot);
-            let got = simd.run(|simd| network.predict(&bias, scaled.iter().copied().enumerate(), simd));
+            let got = simd.run(|simd| network.predict::<1>(&bias, scaled.as_chunks().0, 0, simd));
             // The sums run in another order, and FMA rounds once where the plain pass rounds twice.
             assert!((got - expected).abs() < 1e-5, "{got} {expected}");
         }

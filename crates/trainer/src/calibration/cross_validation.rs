@@ -10,7 +10,7 @@ use crate::splits::{self, BEYOND_DISTANCE, FAR_DISTANCE, Fold};
 use crate::trainer::Trainer;
 use kernelcast_features::Workload;
 use kernelcast_model::interval::{ByKind, QueryKind};
-use kernelcast_sweep::Sweep;
+use kernelcast_sweep::{Configuration, Sweep};
 use rayon::prelude::*;
 
 /// The share of the configurations that a random fold holds out. A large table holds out ticks in the same fold.
@@ -25,6 +25,8 @@ const LARGE_TICK_PERIOD: usize = 7;
 const MIN_KEPT_SHARE: f64 = 0.2;
 /// A fold must also keep this many rows.
 const MIN_KEPT_ROWS: usize = 6;
+/// Thinning leaves this many curves, so that some shapes and batch sizes can still be held out.
+const MIN_CURVES: usize = 40;
 /// A quantile needs no more held-out rows from a fold.
 const MAX_SCORED_ROWS: usize = 4000;
 
@@ -58,21 +60,33 @@ impl CalibrationSample {
 }
 
 pub(super) fn cross_validate(trainer: &Trainer, sweep: &Sweep) -> Result<Vec<CalibrationSample>, TrainError> {
+    let all = sweep.configurations();
+    let is_large = all.len() > trainer.params().table.large_rows;
+    let sweep = &thinned(trainer.params(), sweep, &all);
     let configurations = sweep.configurations();
-    let folds = folds(trainer.params(), &Dataset::new(sweep, &configurations).points, &sweep.workload);
+    let folds = folds(trainer.params(), &Dataset::new(sweep, &configurations).points, &sweep.workload, is_large);
     let by_fold =
         folds.par_iter().map(|is_held_out| score_fold(trainer, sweep, Fold::new(&configurations, is_held_out)));
     Ok(by_fold.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
+/// Random curves of a sweep, with about as many configurations as a small table may have. Quantiles need no more.
+fn thinned(params: &TrainParams, sweep: &Sweep, configurations: &[Configuration]) -> Sweep {
+    let curves = Dataset::new(sweep, configurations).points.curves();
+    let count = (curves.len() * params.table.large_rows).div_ceil(configurations.len().max(1)).max(MIN_CURVES);
+    let kept = sample(&mut params.rng(Stream::CalibrationCurves), curves.len(), count);
+    let kept = kept.into_iter().flat_map(|curve| &configurations[curves[curve].clone()]);
+    sweep.subset(kept.flat_map(|configuration| configuration.rows.iter().copied()))
+}
+
 /// Which configurations each fold holds out.
-fn folds(params: &TrainParams, points: &Points, workload: &Workload) -> Vec<Vec<bool>> {
+fn folds(params: &TrainParams, points: &Points, workload: &Workload, is_large: bool) -> Vec<Vec<bool>> {
     let count = points.count();
     let either = |a: Vec<bool>, b: Vec<bool>| a.into_iter().zip(b).map(|(a, b)| a || b).collect();
     let (beyond, shape) = (splits::beyond(points, workload, BEYOND_DISTANCE), splits::shape(points, workload));
     let far = splits::beyond(points, workload, FAR_DISTANCE);
     let mut folds = vec![either(far, splits::batch(points, workload, BEYOND_DISTANCE))];
-    if count > params.table.large_rows {
+    if is_large {
         // Fits are slow, and rows plenty, so each fold asks two kinds of query.
         let scatter = splits::scatter(params, count, LARGE_SCATTER_SHARE, 0);
         folds.push(either(scatter, splits::ticks(points, workload, LARGE_TICK_PERIOD)));

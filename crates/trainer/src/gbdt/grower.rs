@@ -10,8 +10,6 @@ use rand::seq::SliceRandom;
 
 /// A tree always has this many features to choose from.
 const MIN_FEATURES: usize = 3;
-/// A tree chooses its splits on this many rows at most, which bounds the time.
-const MAX_SPLIT_ROWS: usize = 12_000;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct LevelSplit {
@@ -37,8 +35,9 @@ pub(super) fn grow(
     let (mut splits, mut row_leaves) = ([LevelSplit::default(); DEPTH], vec![0u8; rows.len()]);
     for (depth, split) in splits.iter_mut().enumerate() {
         let (mut best_score, mut best_feature, mut best_rank) = (f32::MIN, 0, 0);
-        for (feature, threshold) in thresholds.iter().enumerate() {
-            let scores = histogram::scores(threshold, &row_leaves, 1 << depth, &gradients, params.l2_regularisation);
+        let score =
+            |features| histogram::scores(features, &row_leaves, 1 << depth, &gradients, params.l2_regularisation);
+        for (feature, scores) in thresholds.chunks(histogram::FEATURES_AT_ONCE).flat_map(score).enumerate() {
             for (rank, score) in scores.into_iter().enumerate() {
                 if score >= best_score {
                     (best_score, best_feature, best_rank) = (score, feature, rank);
@@ -56,7 +55,7 @@ pub(super) fn grow(
 
 /// A stratified sample: one random row from each stretch of equal length. It is ascending, so reads stay in order.
 fn sample_rows(params: &GbdtParams, rows: usize, rng: &mut Rng) -> Vec<usize> {
-    let stride = if rows > MAX_SPLIT_ROWS { rows.div_ceil(MAX_SPLIT_ROWS) as f64 } else { 1.0 / params.row_fraction };
+    let stride = (rows as f64 / params.max_split_rows as f64).max(1.0 / params.row_fraction);
     let mut sampled = Vec::new();
     for stretch in 0..(rows as f64 / stride).ceil() as usize {
         let row = (stretch as f64 + f64::from(rng.r#gen::<f32>())) * stride;

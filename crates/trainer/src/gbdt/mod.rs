@@ -11,10 +11,12 @@ mod grower;
 mod histogram;
 
 use crate::error::TrainError;
+use crate::linalg::sum_over_pairs;
 use crate::params::GbdtParams;
 use crate::random::Rng;
 use binning::BinnedFeature;
 use histogram::HistogramBin;
+use kernelcast_features::fast_math::{max, min};
 use kernelcast_model::residual::{LEAVES, MAX_TREE_FEATURES, ObliviousEnsemble, TREES_PER_BLOCK, TreeBlock};
 use linfa::DatasetBase;
 use linfa::traits::Fit;
@@ -69,15 +71,21 @@ impl Fit<Array2<f32>, Array1<f32>, TrainError> for Gbdt<'_> {
 
 impl Gbdt<'_> {
     fn negative_gradients(&self, residuals: &[f32]) -> Vec<f32> {
-        let mean_size = residuals.iter().map(|residual| residual.abs()).sum::<f32>() / residuals.len() as f32;
+        let mean_size = sum_over_pairs(residuals, residuals, |residual, _| residual.abs()) / residuals.len() as f32;
         let delta = self.params.huber_delta * mean_size;
-        residuals.iter().map(|residual| residual.max(-delta).min(delta)).collect()
+        residuals.iter().map(|residual| min(max(*residual, -delta), delta)).collect()
     }
 
     fn leaf_values(&self, row_leaves: &[u8], gradients: &[f32]) -> [f32; LEAVES] {
+        // Neighbouring rows share a leaf. They take turns among several sums, so that none waits for the last.
+        const TURNS: usize = 4;
+        let mut by_turn = [[HistogramBin::default(); LEAVES]; TURNS];
+        for (row, (&leaf, &gradient)) in row_leaves.iter().zip(gradients).enumerate() {
+            by_turn[row % TURNS][usize::from(leaf) % LEAVES].add(gradient, 1.0);
+        }
         let mut sums = [HistogramBin::default(); LEAVES];
-        for (&leaf, &gradient) in row_leaves.iter().zip(gradients) {
-            sums[usize::from(leaf)].add(gradient, 1.0);
+        for (leaf, part) in by_turn.iter().flat_map(|parts| parts.iter().enumerate()) {
+            sums[leaf].add(part.gradient, part.count);
         }
         sums.map(|sum| self.learning_rate * sum.gradient / (sum.count + self.params.l2_regularisation))
     }

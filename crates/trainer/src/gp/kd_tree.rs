@@ -1,8 +1,10 @@
 //! Approximate nearest neighbours under the kernel's distance: a k-d tree, searched best bin first.
 
 use super::kernel::ArdKernel;
+use crate::featuriser::FeatureRow;
 use kernelcast_model::simd::Simd;
 use ndarray::Array2;
+use rayon::prelude::*;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -10,6 +12,8 @@ use std::collections::BinaryHeap;
 pub(super) const NEIGHBOURS: usize = 32;
 /// A search of the k-d tree stops after this many leaves, which bounds its time on large tables.
 const MAX_LEAVES: usize = 16;
+/// The rows in those leaves.
+const PLACES: u32 = (MAX_LEAVES * NEIGHBOURS) as u32;
 
 pub(crate) struct KdTree {
     pub kernel: ArdKernel,
@@ -35,8 +39,7 @@ enum Node {
 #[derive(Clone, Copy)]
 pub(crate) struct Neighbours {
     rows: [u32; NEIGHBOURS],
-    pub(super) distances: [f32; NEIGHBOURS],
-    pub(super) count: usize,
+    count: u32,
 }
 
 impl KdTree {
@@ -89,10 +92,9 @@ impl KdTree {
         widest
     }
 
-    /// Up to [`NEIGHBOURS`] rows' points, by feature.
-    #[inline(always)]
-    pub(super) fn gather(&self, rows: &[u32]) -> Vec<[f32; NEIGHBOURS]> {
-        let mut features = vec![[0.0; NEIGHBOURS]; self.points.ncols()];
+    /// Up to [`NEIGHBOURS`] rows' points, by feature. The slots that are left lie infinitely far away.
+    fn gather(&self, rows: &[u32]) -> Vec<[f32; NEIGHBOURS]> {
+        let mut features = vec![[f32::INFINITY; NEIGHBOURS]; self.points.ncols()];
         for (slot, &row) in rows.iter().enumerate() {
             for (feature, &value) in features.iter_mut().zip(self.points.row(row as usize)) {
                 feature[slot] = value;
@@ -107,95 +109,116 @@ impl KdTree {
             features.iter().zip(&self.kernel.inverse_length_scales).map(|(x, rate)| x * rate).collect();
         Simd::best().run(
             #[inline(always)]
-            |_| self.search(&point, except.map_or(u32::MAX, |row| row as u32)),
+            |simd| self.search(simd, &point, except.map_or(u32::MAX, |row| row as u32)),
         )
+    }
+
+    /// For each row, the other rows that are nearest to it.
+    pub fn nearest_to_each(&self, rows: &[FeatureRow]) -> Vec<Neighbours> {
+        let nearest = |(index, row): (usize, &FeatureRow)| self.nearest(&row.features, Some(index));
+        rows.par_iter().enumerate().with_min_len(256).map(nearest).collect()
     }
 
     /// Visits the leaves in the order of the summed distance to the cuts between them and the point.
     #[inline(always)]
-    fn search(&self, point: &[f32], except: u32) -> Neighbours {
-        let mut found = Neighbours { rows: [0; NEIGHBOURS], distances: [f32::MAX; NEIGHBOURS], count: 0 };
+    fn search(&self, simd: Simd, point: &[f32], except: u32) -> Neighbours {
+        let (mut nearest, mut leaves) = (Candidates([Candidates::NONE; NEIGHBOURS]), [&[][..]; MAX_LEAVES]);
         // Distances are not negative, so their bits sort as they do.
         let entry = |to_cuts: f32, node: usize| Reverse(u64::from(to_cuts.to_bits()) << 32 | node as u64);
         let mut waiting = BinaryHeap::with_capacity(128);
         waiting.push(entry(0.0, 0));
-        for _ in 0..MAX_LEAVES {
-            let Some(Reverse(nearest)) = waiting.pop() else { break };
-            let (to_cuts, mut node) = (f32::from_bits((nearest >> 32) as u32), nearest as u32 as usize);
-            if to_cuts > found.furthest() {
+        for (visit, leaf) in leaves.iter_mut().enumerate() {
+            let Some(Reverse(next)) = waiting.pop() else { break };
+            let (to_cuts, mut node) = (f32::from_bits((next >> 32) as u32), next as u32 as usize);
+            if to_cuts > nearest.furthest() {
                 break;
             }
             while let Node::Split { feature, threshold, upper } = self.nodes[node] {
                 let (near, far) = if point[feature] < threshold { (node + 1, upper) } else { (upper, node + 1) };
                 let to_far = to_cuts + (point[feature] - threshold).abs();
-                if to_far <= found.furthest() {
+                if to_far <= nearest.furthest() {
                     waiting.push(entry(to_far, far));
                 }
                 node = near;
             }
             if let Node::Leaf { rows, features } = &self.nodes[node] {
-                found.add(rows, &distances(features, point.iter().copied()), except);
+                *leaf = &rows[..];
+                nearest.add(visit, &distances(simd, features, point), rows, except);
             }
+        }
+        let mut found = Neighbours { rows: [0; NEIGHBOURS], count: 0 };
+        for key in nearest.0.into_iter().take_while(|&key| key != Candidates::NONE) {
+            let place = (key % PLACES) as usize;
+            found.rows[found.count as usize] = leaves[place / NEIGHBOURS][place % NEIGHBOURS];
+            found.count += 1;
         }
         found
     }
 }
 
-/// The Manhattan distance from a point to each of the gathered rows.
-#[inline(always)]
-pub(super) fn distances(features: &[[f32; NEIGHBOURS]], point: impl Iterator<Item = f32>) -> [f32; NEIGHBOURS] {
-    let mut sums = [0f32; NEIGHBOURS];
-    for (feature, value) in features.iter().zip(point) {
-        for slot in 0..NEIGHBOURS {
-            sums[slot] += (feature[slot] - value).abs();
-        }
-    }
-    sums
+/// The Manhattan distance from a point to each of a leaf's rows. Inlined, its sums would not stay in vectors.
+#[inline(never)]
+fn distances(simd: Simd, features: &[[f32; NEIGHBOURS]], point: &[f32]) -> [f32; NEIGHBOURS] {
+    simd.run(
+        #[inline(always)]
+        |_| {
+            let mut sums = [0f32; NEIGHBOURS];
+            for (feature, value) in features.iter().zip(point) {
+                for slot in 0..NEIGHBOURS {
+                    sums[slot] += (feature[slot] - value).abs();
+                }
+            }
+            sums
+        },
+    )
 }
 
 impl Neighbours {
-    pub(super) fn as_slice(&self) -> &[u32] {
-        &self.rows[..self.count]
+    pub(super) fn get(&self, rank: usize) -> Option<usize> {
+        self.rows[..self.count as usize].get(rank).map(|&row| row as usize)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = usize> + Clone {
-        self.as_slice().iter().map(|&row| row as usize)
+        self.rows[..self.count as usize].iter().map(|&row| row as usize)
     }
+}
+
+/// The nearest rows so far, ascending. Each is one number: the bits of its distance, of which the lowest give way to its
+/// place among the visited leaves. So an insertion is a few vector instructions, with no branch.
+struct Candidates([u32; NEIGHBOURS]);
+
+impl Candidates {
+    const NONE: u32 = f32::MAX.to_bits();
 
     #[inline(always)]
     fn furthest(&self) -> f32 {
-        self.distances[NEIGHBOURS - 1]
+        f32::from_bits(self.0[NEIGHBOURS - 1])
     }
 
-    /// Takes in those of a leaf's rows that are among the nearest. Branches on distances are guessed badly, so it
-    /// compares whole vectors.
+    /// Takes in those of a leaf's `rows` that are among the nearest.
     #[inline(always)]
-    fn add(&mut self, rows: &[u32], distances: &[f32; NEIGHBOURS], except: u32) {
+    fn add(&mut self, visit: usize, distances: &[f32; NEIGHBOURS], rows: &[u32], except: u32) {
         let mut nearer = 0u32;
         for (slot, &distance) in distances.iter().enumerate() {
             nearer |= u32::from(distance < self.furthest()) << slot;
         }
         while nearer != 0 {
-            let slot = nearer.trailing_zeros() as usize;
+            let slot = nearer.trailing_zeros() as usize % NEIGHBOURS;
             nearer &= nearer - 1;
-            if let Some(&row) = rows.get(slot).filter(|&&row| row != except) {
-                self.insert(row, distances[slot]);
+            if rows.get(slot).is_some_and(|&row| row != except) {
+                self.insert(distances[slot].to_bits() / PLACES * PLACES + (visit * NEIGHBOURS + slot) as u32);
             }
         }
     }
 
-    /// The rows that are further away move up by one, and the last drops out.
+    /// The larger keys move up by one, and the last drops out.
     #[inline(always)]
-    fn insert(&mut self, row: u32, distance: f32) {
-        let Self { rows, distances, count } = *self;
+    fn insert(&mut self, key: u32) {
+        let keys = self.0;
         for slot in 0..NEIGHBOURS {
-            let (row_before, before) = if slot == 0 { (0, f32::MIN) } else { (rows[slot - 1], distances[slot - 1]) };
-            let (new_row, new_distance) = if before > distance { (row_before, before) } else { (row, distance) };
-            let stays = distances[slot] <= distance;
-            self.rows[slot] = if stays { rows[slot] } else { new_row };
-            self.distances[slot] = if stays { distances[slot] } else { new_distance };
+            let before = if slot == 0 { 0 } else { keys[slot - 1] };
+            self.0[slot] = before.max(key).min(keys[slot]);
         }
-        self.count = NEIGHBOURS.min(count + 1);
     }
 }
 

@@ -20,7 +20,7 @@ use rand::Rng as _;
 /// A table of up to this many rows is one neighbourhood.
 const MAX_EXACT_ROWS: usize = 128;
 /// A neighbourhood is found among this many rows around its centre, in the sweep's order.
-const MAX_SEARCHED_ROWS: usize = 10_000;
+const MAX_SEARCHED_ROWS: usize = 3000;
 /// Distances are jittered by up to this in their logarithm. That mixes in further rows, which show the
 /// longer length scales.
 const JITTER: f32 = 1.0;
@@ -60,10 +60,11 @@ impl ArdKernel {
     pub fn fit(params: &TrainParams, features: &Array2<f32>, scales: &[f32], targets: &[f32]) -> Self {
         let (mut rng, params) = (params.rng(Stream::KernelNeighbourhoods), &params.gp_kernel);
         let is_exact = targets.len() <= MAX_EXACT_ROWS;
+        let scaled = features * &ndarray::aview1(scales);
+        let points: Vec<&[f32]> = scaled.rows().into_iter().map(|row| row.to_slice().unwrap_or_default()).collect();
         let mut neighbourhoods = Vec::new();
         for _ in 0..if is_exact { 1 } else { params.neighbourhoods } {
-            let rows =
-                if is_exact { (0..targets.len()).collect() } else { nearby_rows(params, features, scales, &mut rng) };
+            let rows = if is_exact { (0..targets.len()).collect() } else { nearby_rows(params, &points, &mut rng) };
             neighbourhoods.push(Neighbourhood::new(features, targets, &rows));
         }
         let (steps, batch_size) = if is_exact { (EXACT_STEPS, 1) } else { (params.steps, BATCH_SIZE) };
@@ -114,15 +115,14 @@ impl ArdKernel {
 }
 
 /// The rows around a random one, ascending.
-fn nearby_rows(params: &GpKernelParams, features: &Array2<f32>, scales: &[f32], rng: &mut Rng) -> Vec<usize> {
+fn nearby_rows(params: &GpKernelParams, points: &[&[f32]], rng: &mut Rng) -> Vec<usize> {
     // Rows are sorted, so those near the centre in that order hold its nearest.
-    let (count, window) = (features.nrows(), MAX_SEARCHED_ROWS);
+    let (count, window) = (points.len(), MAX_SEARCHED_ROWS);
     let centre = rng.gen_range(0..count);
     let first = centre.saturating_sub(window / 2).min(count.saturating_sub(window));
     let mut by_distance = Vec::new();
     for row in first..count.min(first + window) {
-        let pairs = features.row(row).into_iter().zip(features.row(centre));
-        let distance: f32 = pairs.zip(scales).map(|((a, b), scale)| scale * (a - b).abs()).sum();
+        let distance = sum_over_pairs(points[row], points[centre], |a, b| (a - b).abs());
         by_distance.push((distance * exp(JITTER * rng.gen_range(-1.0..1.0)), row));
     }
     by_distance.select_nth_unstable_by(params.neighbourhood_rows, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));

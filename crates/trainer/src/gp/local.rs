@@ -8,11 +8,12 @@
 //! query, so the grid stores its results.
 
 use super::kd_tree::{KdTree, Neighbours};
-use super::kriging::Kriging;
-use crate::dataset::Dataset;
+use super::kriging::{Kriged, Kriging, LANES, Site, UNMEASURED};
+use crate::dataset::{Dataset, Points};
 use crate::featuriser::{FeatureRow, Featuriser};
-use crate::params::GpParams;
+use crate::params::TrainParams;
 use kernelcast_model::MeanFunction;
+use kernelcast_model::residual::ResidualPrediction;
 use kernelcast_sweep::stats::mean;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -25,6 +26,8 @@ const ROOFLINE_NEIGHBOURS: usize = 4;
 const RANK_OFFSET: f32 = 5.0;
 /// The whole table's mean has this weight beside them.
 const GLOBAL_WEIGHT: f32 = 0.25;
+/// Configurations are estimated this many at a time, which bounds the memory.
+const BLOCK: usize = 16_384;
 
 /// What is known of a configuration, in log milliseconds.
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,7 +43,7 @@ pub(crate) struct Estimate {
 }
 
 pub(crate) struct LocalGp<'a> {
-    params: &'a GpParams,
+    params: &'a TrainParams,
     pub featuriser: Featuriser<'a>,
     pub tree: &'a KdTree,
     rows: Vec<TrainingRow>,
@@ -58,7 +61,7 @@ struct TrainingRow {
     /// The row's log latency, less the formula's.
     residual: f32,
     /// What the residual models make of that.
-    predicted_residual: f32,
+    predicted: ResidualPrediction,
     roofline_slack: f32,
 }
 
@@ -66,17 +69,30 @@ struct TrainingRow {
 struct Posterior {
     log_ms: f32,
     variance: f32,
-    neighbours: Neighbours,
+}
+
+/// How much of the residual models an estimate takes: the share `s`, with this weight for the trees.
+#[derive(Clone, Copy)]
+struct Blend {
+    share: f32,
+    tree_weight: f32,
+}
+
+impl Blend {
+    fn of(self, predicted: ResidualPrediction) -> f32 {
+        self.share * predicted.blend(self.tree_weight)
+    }
 }
 
 impl<'a> LocalGp<'a> {
-    /// `feature_rows` are the rows of `data` under `mean`, and `tree` finds their neighbours.
+    /// `feature_rows` are the rows of `data` under `mean`, and `neighbours` has the others that are nearest to each.
     pub fn new(
-        params: &'a GpParams,
+        params: &'a TrainParams,
         mean: &'a MeanFunction,
         tree: &'a KdTree,
         data: &Dataset,
         feature_rows: &[FeatureRow],
+        neighbours: &[Neighbours],
     ) -> Self {
         let featuriser = Featuriser::new(mean, &data.variants);
         let log_ms: &[f32] = &Vec::from_iter((0..data.count()).map(|row| data.log_ms(row) as f32));
@@ -85,8 +101,8 @@ impl<'a> LocalGp<'a> {
             let residual = log_ms - row.log_formula;
             let predicted_residual = row.residuals.blend(featuriser.mean.residual.tree_weight);
             let roofline_slack = (log_ms - row.roofline_ms.max(1e-30).ln() as f32).min(0.0);
-            rows.push(TrainingRow { residual, predicted_residual, roofline_slack });
-            noise.push(tree.kernel.noise + params.misfit_as_noise * (residual - predicted_residual).powi(2));
+            rows.push(TrainingRow { residual, predicted: row.residuals, roofline_slack });
+            noise.push(tree.kernel.noise + params.gp.misfit_as_noise * (residual - predicted_residual).powi(2));
         }
         let mut gp = Self {
             params,
@@ -99,14 +115,13 @@ impl<'a> LocalGp<'a> {
             at_rows: Vec::new(),
             leave_one_out: Vec::new(),
         };
-        gp.leave_each_out(feature_rows, log_ms);
+        gp.leave_each_out(feature_rows, neighbours, log_ms);
         gp
     }
 
     /// Predicts each row from the others, and then updates that with the row's own measurement.
-    fn leave_each_out(&mut self, feature_rows: &[FeatureRow], log_ms: &[f32]) {
-        let leave_out = |(index, row)| self.posterior(row, Some(index), self.share_among_rows());
-        let left_out: Vec<Posterior> = feature_rows.par_iter().enumerate().with_min_len(256).map(leave_out).collect();
+    fn leave_each_out(&mut self, feature_rows: &[FeatureRow], neighbours: &[Neighbours], log_ms: &[f32]) {
+        let left_out = self.posteriors(feature_rows.iter().zip(neighbours).collect(), self.blend_among_rows());
         for (posterior, log_ms) in left_out.iter().zip(log_ms) {
             self.leave_one_out.push(posterior.log_ms);
             self.standardised_errors.push((log_ms - posterior.log_ms).abs() / self.deviation(posterior));
@@ -114,7 +129,7 @@ impl<'a> LocalGp<'a> {
         self.mean_standardised_error = mean(self.standardised_errors.iter().copied().map(f64::from)) as f32;
 
         for (row, posterior) in left_out.iter().enumerate() {
-            let mut estimate = self.summarise(&feature_rows[row], posterior);
+            let mut estimate = self.summarise(&feature_rows[row], &neighbours[row], posterior);
             let gain = posterior.variance / (posterior.variance + self.noise[row]);
             estimate.log_ms += gain * (log_ms[row] - posterior.log_ms);
             estimate.roofline_slack = self.rows[row].roofline_slack;
@@ -124,54 +139,73 @@ impl<'a> LocalGp<'a> {
 
     /// Estimates the suspect rows and their neighbours again, as if the former had not been measured. The error scales stay, since
     /// such a row may yet be right.
-    pub fn set_aside(&mut self, feature_rows: &[FeatureRow], is_set_aside: &[bool]) {
-        /// Kriging gives a row with this noise variance no weight.
-        const UNMEASURED: f32 = 1e4;
+    pub fn set_aside(&mut self, feature_rows: &[FeatureRow], neighbours: &[Neighbours], is_set_aside: &[bool]) {
         let mut affected = BTreeSet::new();
         for row in (0..feature_rows.len()).filter(|&row| is_set_aside[row]) {
             self.noise[row] = UNMEASURED;
-            affected.extend(self.tree.nearest(&feature_rows[row].features, None).rows().chain([row]));
+            affected.extend(neighbours[row].rows().chain([row]));
         }
-        let estimate = |&row: &usize| {
-            let others = self.posterior(&feature_rows[row], Some(row), self.share_among_rows());
+        let sites = affected.iter().map(|&row| (&feature_rows[row], &neighbours[row])).collect();
+        for (row, others) in affected.into_iter().zip(self.posteriors(sites, self.blend_among_rows())) {
             let measured = feature_rows[row].log_formula + self.rows[row].residual;
-            (row, others.log_ms + others.variance / (others.variance + self.noise[row]) * (measured - others.log_ms))
+            let gain = others.variance / (others.variance + self.noise[row]);
+            self.at_rows[row].log_ms = others.log_ms + gain * (measured - others.log_ms);
+        }
+    }
+
+    /// For configurations among the rows.
+    pub fn estimates(&self, points: &Points) -> Vec<Estimate> {
+        self.estimates_with(points, self.blend_among_rows())
+    }
+
+    /// For those past the end of a curve. No row is near, so the residual models count in full.
+    pub fn estimates_past_end(&self, points: &Points) -> Vec<Estimate> {
+        let models = &self.featuriser.mean.residual;
+        let tree_weight = if models.networks.len() > 1 { self.params.gbdt.weight_past_end } else { models.tree_weight };
+        self.estimates_with(points, Blend { share: 1.0, tree_weight })
+    }
+
+    fn estimates_with(&self, points: &Points, blend: Blend) -> Vec<Estimate> {
+        let locate = |point: usize| {
+            let row = self.featuriser.row(points.variant(point), points.sizes(point));
+            let neighbours = self.tree.nearest(&row.features, None);
+            (row, neighbours)
         };
-        for (row, log_ms) in affected.par_iter().map(estimate).collect::<Vec<_>>() {
-            self.at_rows[row].log_ms = log_ms;
+        let mut estimates = Vec::with_capacity(points.count());
+        for first in (0..points.count()).step_by(BLOCK) {
+            let block = (first..points.count().min(first + BLOCK)).into_par_iter().with_min_len(256);
+            let located: Vec<(FeatureRow, Neighbours)> = block.map(locate).collect();
+            let posteriors =
+                self.posteriors(located.iter().map(|(row, neighbours)| (row, neighbours)).collect(), blend);
+            for ((row, neighbours), posterior) in located.iter().zip(&posteriors) {
+                estimates.push(self.summarise(row, neighbours, posterior));
+            }
         }
+        estimates
     }
 
-    /// For a configuration among the rows.
-    pub fn estimate(&self, variant: usize, sizes: &[f64]) -> Estimate {
-        let row = self.featuriser.row(variant, sizes);
-        self.summarise(&row, &self.posterior(&row, None, self.share_among_rows()))
+    fn blend_among_rows(&self) -> Blend {
+        let params = &self.params.gp;
+        let is_large = self.rows.len() > self.params.table.large_rows;
+        let share = if is_large { params.large_residual_model_weight } else { params.residual_model_weight };
+        Blend { share, tree_weight: self.featuriser.mean.residual.tree_weight }
     }
 
-    /// For one past the end of a curve. No row is near, so the residual models count in full.
-    pub fn estimate_past_end(&self, variant: usize, sizes: &[f64]) -> Estimate {
-        let row = self.featuriser.row(variant, sizes);
-        self.summarise(&row, &self.posterior(&row, None, 1.0))
-    }
+    fn posteriors(&self, sites: Vec<(&FeatureRow, &Neighbours)>, blend: Blend) -> Vec<Posterior> {
+        let unexplained: Vec<f32> = self.rows.iter().map(|row| row.residual - blend.of(row.predicted)).collect();
+        let krige = |kriging: &mut Kriging, sites: &[(&FeatureRow, &Neighbours)]| {
+            kriging
+                .at(&Vec::from_iter(sites.iter().map(|(row, neighbours)| Site { features: &row.features, neighbours })))
+        };
+        let chunks = sites.par_chunks(LANES).with_min_len(16);
+        let kriged: Vec<Kriged> =
+            chunks.map_init(|| Kriging::new(self.tree, &unexplained, &self.noise), krige).flatten_iter().collect();
 
-    fn share_among_rows(&self) -> f32 {
-        let params = self.params;
-        if self.rows.len() > params.ample_rows {
-            params.ample_residual_model_weight
-        } else {
-            params.residual_model_weight
+        let mut posteriors = Vec::with_capacity(sites.len());
+        for ((row, _), Kriged { mean, variance }) in sites.into_iter().zip(kriged) {
+            posteriors.push(Posterior { log_ms: row.log_formula + blend.of(row.residuals) + mean, variance });
         }
-    }
-
-    fn predicted_residual(&self, row: &FeatureRow) -> f32 {
-        row.residuals.blend(self.featuriser.mean.residual.tree_weight)
-    }
-
-    fn posterior(&self, row: &FeatureRow, except: Option<usize>, share: f32) -> Posterior {
-        let kriging = Kriging::new(self.tree, self.tree.nearest(&row.features, except), &self.noise);
-        let rest = kriging.mean(|other| self.rows[other].residual - share * self.rows[other].predicted_residual);
-        let log_ms = row.log_formula + share * self.predicted_residual(row) + rest;
-        Posterior { log_ms, variance: kriging.variance, neighbours: kriging.neighbours }
+        posteriors
     }
 
     /// The standard deviation of a new measurement.
@@ -179,17 +213,17 @@ impl<'a> LocalGp<'a> {
         (posterior.variance + self.tree.kernel.noise).sqrt()
     }
 
-    fn summarise(&self, row: &FeatureRow, posterior: &Posterior) -> Estimate {
+    fn summarise(&self, row: &FeatureRow, neighbours: &Neighbours, posterior: &Posterior) -> Estimate {
         // The kernel has one variance for the whole table. The neighbours' errors say how rough it is here.
-        let params = self.params;
+        let params = &self.params.gp;
         let (mut weights, mut sum) = (GLOBAL_WEIGHT, GLOBAL_WEIGHT * self.mean_standardised_error);
-        for (rank, neighbour) in posterior.neighbours.rows().enumerate() {
+        for (rank, neighbour) in neighbours.rows().enumerate() {
             let weight = 1.0 / (rank as f32 + RANK_OFFSET);
             weights += weight;
             sum += weight * self.standardised_errors[neighbour];
         }
         let overfit = params.few_rows_error_scale / self.rows.len() as f32;
-        let nearest = posterior.neighbours.rows().take(ROOFLINE_NEIGHBOURS);
+        let nearest = neighbours.rows().take(ROOFLINE_NEIGHBOURS);
         Estimate {
             log_formula: row.log_formula,
             log_ms: posterior.log_ms,

@@ -5,39 +5,70 @@ use crate::generic::Ensemble;
 use crate::gp::{Estimate, LocalGp};
 use crate::params::ExtrapolationParams;
 use kernelcast_model::grid::{DOUBLINGS, Growth};
+use rayon::prelude::*;
 
 /// A curve follows the Gaussian process for this many doublings past its end, and then the formula's slope.
 const FOLLOWED_DOUBLINGS: usize = 4;
 
-/// Follows the Gaussian process past the knot `last`, as far as that never goes down. `end` is its estimate there.
-pub(super) fn past_end(
+/// A curve's last knot.
+pub(super) struct CurveEnd<'a> {
+    pub variant: u32,
+    pub sizes: &'a [f64],
+    pub estimate: Estimate,
+    pub nugget: f32,
+}
+
+/// The growth past each of these ends.
+pub(super) fn past_ends(
     params: &ExtrapolationParams,
     gp: &LocalGp,
     ensemble: &Ensemble,
-    knots: &Points,
-    last: usize,
-    end: &Estimate,
-    nugget: f32,
-) -> [Growth; DOUBLINGS] {
+    ends: &[CurveEnd],
+) -> Vec<[Growth; DOUBLINGS]> {
     let workload = &gp.featuriser.mean.workload;
-    let (axis, mut sizes) = (workload.size_axis(), knots.sizes(last).to_vec());
-    let (mut log_ms, mut log_formula, mut variance) = (end.log_ms + nugget, end.log_formula, 0.0);
+    let axis = workload.size_axis();
+    let scaled = |end: &CurveEnd, factor: f64| {
+        let (mut sizes, size) = (end.sizes.to_vec(), &workload.sizes[axis]);
+        sizes[axis] = size.value(factor * size.magnitude(sizes[axis])).max(0.0);
+        sizes
+    };
+    let (mut halfway, mut further) = (Points::new(axis + 1), Points::new(axis + 1));
+    for end in ends {
+        if workload.generic {
+            halfway.push(end.variant, &scaled(end, 0.5));
+        }
+        for doubling in 1..=FOLLOWED_DOUBLINGS {
+            further.push(end.variant, &scaled(end, (doubling as f64).exp2()));
+        }
+    }
+    let (at_halfway, at_further) = (gp.estimates(&halfway), gp.estimates_past_end(&further));
+    let follow_curve = |(curve, end): (usize, &CurveEnd)| {
+        let points = (curve * FOLLOWED_DOUBLINGS..).map(|point| (further.sizes(point), &at_further[point]));
+        follow(params, ensemble, end, at_halfway.get(curve), points)
+    };
+    ends.par_iter().enumerate().with_min_len(64).map(follow_curve).collect()
+}
+
+/// Follows the Gaussian process past a curve's end, as far as that never goes down. `doublings` has the sizes and
+/// the estimate after each doubling. Only the generic op has an estimate `halfway` to the end.
+fn follow<'a>(
+    params: &ExtrapolationParams,
+    ensemble: &Ensemble,
+    curve: &CurveEnd,
+    halfway: Option<&Estimate>,
+    doublings: impl Iterator<Item = (&'a [f64], &'a Estimate)>,
+) -> [Growth; DOUBLINGS] {
+    let end = &curve.estimate;
+    let (mut log_ms, mut log_formula, mut variance) = (end.log_ms + curve.nugget, end.log_formula, 0.0);
     let mut steps = [Growth::default(); DOUBLINGS];
-    let mut before = sizes.clone();
-    before[axis] = workload.sizes[axis].value(workload.sizes[axis].magnitude(sizes[axis]) / 2.0).max(0.0);
     // How much more the rows grew in their last doubling than the formula did.
-    let last_correction = workload.generic.then(|| {
-        let before = gp.estimate(knots.variant(last), &before);
-        (end.log_ms - before.log_ms) - (end.log_formula - before.log_formula)
-    });
+    let last_correction = halfway.map(|before| (end.log_ms - before.log_ms) - (end.log_formula - before.log_formula));
     let mut flattened = 0.0;
     let (followed, rest) = steps.split_at_mut(FOLLOWED_DOUBLINGS);
-    for step in followed {
-        sizes[axis] = workload.sizes[axis].value(2.0 * workload.sizes[axis].magnitude(sizes[axis]));
-        let further = gp.estimate_past_end(knots.variant(last), &sizes);
+    for (step, (sizes, further)) in followed.iter_mut().zip(doublings) {
         let formula_change = further.log_formula - log_formula;
         let (mut expected_log_ms, mut ensemble_variance) = (further.log_ms, 0.0);
-        if let Some(formulas) = ensemble.growth(knots.variant(last), knots.sizes(last), &sizes) {
+        if let Some(formulas) = ensemble.growth(curve.variant as usize, curve.sizes, sizes) {
             let (weight, difference) = (params.ensemble_weight, end.log_ms + formulas.mean - further.log_ms);
             expected_log_ms += weight * difference;
             ensemble_variance =
@@ -50,7 +81,7 @@ pub(super) fn past_end(
         *step = Growth::toward(formula_change, expected_log_ms - flattened - log_ms);
         log_formula = further.log_formula;
         log_ms += formula_change + step.correction();
-        let squared = squared_half_width(params, end, &further) + ensemble_variance;
+        let squared = squared_half_width(params, end, further) + ensemble_variance;
         step.variance = (squared - variance).clamp(0.0, MAX_VARIANCE);
         variance += step.variance;
     }

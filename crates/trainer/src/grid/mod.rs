@@ -4,11 +4,12 @@ mod growth;
 mod index;
 mod knots;
 
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Points};
 use crate::featuriser::Featuriser;
 use crate::generic::Ensemble;
 use crate::gp::{Estimate, LocalGp};
 use crate::params::TrainParams;
+use growth::CurveEnd;
 use kernelcast_features::Workload;
 use kernelcast_features::fast_math::ln_f64;
 use kernelcast_model::MeanFunction;
@@ -31,11 +32,13 @@ pub(crate) fn build(
     let points = &layout.knots;
     let mut grid = index::empty_grid(points, workload, layout.gridded);
 
-    let estimate = |knot: usize| match layout.rows[knot] {
-        Some(row) => gp.at_rows[row],
-        None => gp.estimate(points.variant(knot), points.sizes(knot)),
-    };
-    let estimates: Vec<Estimate> = (0..points.count()).into_par_iter().with_min_len(256).map(estimate).collect();
+    let mut holes = Points::new(workload.sizes.len());
+    for knot in (0..points.count()).filter(|&knot| layout.rows[knot].is_none()) {
+        holes.push(points.variants[knot], points.sizes(knot));
+    }
+    let mut in_holes = gp.estimates(&holes).into_iter();
+    let estimate = |row: &Option<usize>| row.map_or_else(|| in_holes.next(), |row| Some(gp.at_rows[row]));
+    let estimates: Vec<Estimate> = layout.rows.iter().filter_map(estimate).collect();
     let saved = Featuriser::new(saved, &data.variants);
     grid.knots.par_iter_mut().enumerate().with_min_len(256).for_each(|(index, knot)| {
         let estimate = &estimates[index];
@@ -49,19 +52,16 @@ pub(crate) fn build(
         *knot = Knot { residual, nugget, error_scale, roofline_slack, repeat_spread: 0.0, regime, kind };
     });
 
-    grid.curves.par_iter_mut().zip(points.curves()).with_min_len(64).for_each(|(curve, knots)| {
+    let mut ends = Vec::new();
+    for (curve, knots) in grid.curves.iter_mut().zip(points.curves()) {
         let last = knots.end - 1;
-        curve.growth = growth::past_end(
-            &params.extrapolation,
-            gp,
-            ensemble,
-            points,
-            last,
-            &estimates[last],
-            grid.knots[last].nugget,
-        );
+        let (variant, sizes) = (points.variants[last], points.sizes(last));
+        ends.push(CurveEnd { variant, sizes, estimate: estimates[last], nugget: grid.knots[last].nugget });
         set_measured_start(curve, knots, &layout, workload);
-    });
+    }
+    for (curve, growth) in grid.curves.iter_mut().zip(growth::past_ends(&params.extrapolation, gp, ensemble, &ends)) {
+        curve.growth = growth;
+    }
 
     let axis = workload.size_axis();
     grid.tick_variances =

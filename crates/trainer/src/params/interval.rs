@@ -71,7 +71,7 @@ settings! {
         /// On the upper side, for the root of what the growth to a larger batch falls short of proportion.
         larger_batch: f32 = 0.18 in 0.0..=100.0,
         /// That for the generic op, whose terms may miss what a larger batch costs.
-        generic_larger_batch: f32 = 0.39 in 0.0..=100.0,
+        generic_larger_batch: f32 = 0.47 in 0.0..=100.0,
         /// For knots in another regime, whose residuals don't apply, times that same error of the formula.
         other_regime: f32 = 0.8 in 0.0..=100.0,
         /// Past a flat end, the upper half-width gains this share of what proportional growth would add. It is small,

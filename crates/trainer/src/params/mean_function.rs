@@ -65,7 +65,9 @@ settings! {
     GbdtParams {
         /// The trees' weight beside the networks, which do better on most public sweeps.
         weight: f32 = 0.25 in 0.0..=1.0,
-        /// Blocks of 32 trees. Each adds to a query's time.
+        /// Past the end of a curve they go flat, and have only this weight beside several networks. A lone network needs them to steady it.
+        weight_past_end: f32 = 0.05 in 0.0..=1.0,
+        /// Blocks of 32 trees.
         blocks: usize = 3 in 0..=64,
         /// A large table has this in its place.
         large_blocks: usize = 6 in 0..=64,
@@ -83,29 +85,43 @@ settings! {
         feature_fraction: f64 = 0.5 in 0.01..=1.0,
         /// A tree chooses its splits on this share of the rows, and fits its leaves on all.
         row_fraction: f64 = 0.77 in 0.01..=1.0,
+        /// It chooses them on this many rows at most, which bounds the time.
+        max_split_rows: usize = 4000 in 10..=10_000_000,
     }
 }
 
 settings! {
-    /// The training of the networks, by AdamW.
+    /// The training of the networks, by Muon.
     MlpParams {
-        /// Networks of width 32. Their mean has less variance than one has. A large table gets one of width 64.
-        networks: usize = 2 in 1..=16,
-        /// This many more inform the grid, and are then dropped. They steady extrapolation, and cost a query nothing.
-        teacher_networks: usize = 3 in 0..=16,
+        /// A small table has this many networks of width 32, whose mean has less variance than one has. A large table has one of width 64.
+        teachers: usize = 5 in 1..=16,
+        /// A model keeps this share of a lone network's prediction. The grid holds the rest, and interpolating that errs in other ways.
+        lone_network_share: f32 = 0.8 in 0.0..=1.0,
+        /// The deviation of the noise that is added to the features, in their own deviations.
+        input_noise: f32 = 0.04 in 0.0..=10.0,
         /// Rows in a step.
         batch_size: usize = 256 in 1..=65_536,
         /// A large table has this in its place.
         large_batch_size: usize = 512 in 1..=65_536,
         /// The steps are this many times the square root of the rows.
-        steps_per_root_row: f64 = 18.0 in 1.0..=10_000.0,
+        steps_per_root_row: f64 = 7.0 in 1.0..=10_000.0,
+        /// However few the rows are, a network needs this many steps to fit them.
+        min_steps: f64 = 180.0 in 1.0..=1e7,
         /// Bounds the time.
-        max_steps: f64 = 3500.0 in 1.0..=1e7,
-        /// The peak, from which it falls linearly to 0.
-        learning_rate: f64 = 0.022 in 1e-6..=1.0,
-        /// Keeps the network smooth between rows.
-        weight_decay: f32 = 0.12 in 0.0..=1.0,
+        max_steps: f64 = 900.0 in 1.0..=1e7,
+        /// The first layer's peak, from which it falls linearly to 0. It is high, as sharp steps need large weights.
+        first_learning_rate: f64 = 0.12 in 1e-6..=10.0,
+        /// That of the hidden layer.
+        hidden_learning_rate: f64 = 0.08 in 1e-6..=10.0,
+        /// That of the output layer.
+        output_learning_rate: f64 = 0.05 in 1e-6..=10.0,
+        /// The share of the earlier gradients that a step keeps.
+        momentum: f64 = 0.92 in 0.0..=0.999,
+        /// The Newton-Schulz iterations that orthogonalise an update. More fit faster, and extrapolate worse.
+        iterations: usize = 2 in 0..=10,
+        /// The share that every weight loses in a step at the peak. It keeps the network smooth between rows.
+        weight_decay: f64 = 0.006 in 0.0..=1.0,
         /// Huber's delta, as a multiple of the mean absolute target.
-        huber_delta: f32 = 0.3 in 0.001..=1000.0,
+        huber_delta: f32 = 0.5 in 0.001..=1000.0,
     }
 }

@@ -15,8 +15,13 @@ pub struct Record {
 /// A cell without the spaces, quotes and guards that tools put around its value.
 #[inline]
 pub(super) fn clean(cell: &str) -> &str {
-    let plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_alphanumeric);
-    if plain(cell.as_bytes().first()) && plain(cell.as_bytes().last()) { cell } else { unwrapped(cell) }
+    if is_plain(cell.as_bytes()) { cell } else { unwrapped(cell) }
+}
+
+/// Whether it starts and ends with a letter or a digit, so that nothing can be around its value.
+#[inline]
+pub(super) fn is_plain(cell: &[u8]) -> bool {
+    [cell.first(), cell.last()].into_iter().all(|byte| byte.is_some_and(u8::is_ascii_alphanumeric))
 }
 
 fn unwrapped(cell: &str) -> &str {

@@ -1,7 +1,7 @@
 //! Rows of separated text.
 
 use super::dialect::{Dialect, sniff};
-use super::record::{Record, clean};
+use super::record::{Record, clean, is_plain};
 use super::stream::{Stream, line_too_long};
 use crate::columns;
 use crate::error::Problem;
@@ -61,6 +61,12 @@ impl TextRows {
     /// Reads on past blank lines, comments and repeated headers.
     pub fn next(&mut self, record: &mut Record) -> Result<bool, Problem> {
         while self.read_raw(&mut record.line)? {
+            if self.is_plain_row() {
+                std::mem::swap(&mut record.cells, &mut self.raw);
+                record.fault = None;
+                self.ends_mid_line = self.has_read_added_line_end();
+                return Ok(true);
+            }
             if self.dialect.separator == b' ' {
                 self.raw = self.raw.iter().filter(|field| !matches!(*field, "" | "\r")).collect();
             }
@@ -80,6 +86,18 @@ impl TextRows {
         Ok(false)
     }
 
+    /// Whether the fields that were just read are a row as they stand, as most are. One with a number is no header.
+    fn is_plain_row(&self) -> bool {
+        let mut has_number = false;
+        for (place, (cell, &field)) in self.raw.as_byte_record().iter().zip(&self.fields).enumerate() {
+            if field != place || !is_plain(cell) {
+                return false;
+            }
+            has_number |= cell[0].is_ascii_digit();
+        }
+        has_number && self.raw.len() == self.fields.len()
+    }
+
     /// Reads the next fields, and sets the line on which they start.
     fn read_raw(&mut self, line: &mut u64) -> Result<bool, Problem> {
         *line = self.last_line + 1;
@@ -89,8 +107,8 @@ impl TextRows {
             _ => Problem::NotUtf8,
         })?;
         // The reader passes over blank lines, and a quoted cell may hold line ends.
-        let line_end = if self.dialect.has_lone_returns { '\r' } else { '\n' };
-        let inner_lines = self.raw.as_slice().matches(line_end).count() as u64;
+        let line_end = if self.dialect.has_lone_returns { b'\r' } else { b'\n' };
+        let inner_lines = self.raw.as_slice().bytes().filter(|&byte| byte == line_end).count() as u64;
         self.last_line = (*line + inner_lines).max(self.dialect.header_lines + self.reader.position().line() - 1);
         *line = self.last_line - inner_lines;
         if inner_lines > 0 && self.has_open_quote() {
