@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     println!("anchor: {:?}", workload.sizes.iter().map(|size| &size.name).zip(&query.sizes).collect::<Vec<_>>());
     println!("formula: {} ms at the anchor, {} ms at the query", at_anchor.formula_ms, at_query.formula_ms);
-    println!("{:?}, tree weight {}", at_anchor.residuals, model.mean.residual.tree_weight);
+    println!("network: {}", at_anchor.residuals.networks);
     println!("{grid:#?}");
     println!("growth: {}, the formula's {formula_growth}", extrapolate(&grid.growth, grid.past_end, formula_growth));
     println!("roofline: {:?} ms\n{uncertainty:#?}", at_query.roofline_ms);

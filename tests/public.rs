@@ -58,16 +58,18 @@ fn two_runs_at_once_a_damaged_cache_and_no_cache_all_give_the_answer() {
 fn the_cache_is_listed_and_cleared_and_keeps_no_earlier_releases_models() {
     let dir = with_tables();
     dir.ok("cache").prints(&["is empty"]);
-    let [unnamed, earlier, later] = ["0123456789abcdef", "0.2.9-01-02", "99.0.0-01-02"]
+    let hash = "0123456789abcdef";
+    let [unnamed, earlier, later] = [hash.to_owned(), format!("0.2.9-{hash}-{hash}"), format!("99.0.0-{hash}-{hash}")]
         .map(|name| format!("cache/kernelcast/models-{name}/gemm.kcm"));
-    let (wheel, foreign) = ("cache/kernelcast/aisimulate-0.13.whl", "cache/kernelcast/notes.txt");
-    for file in [&unnamed, &earlier, &later, wheel, foreign] {
+    let (wheel, foreign) = ("cache/kernelcast/aisimulate-0.13.whl", "cache/kernelcast/models-h200-tuned/gemm.kcm");
+    let partial = "cache/kernelcast/downloads/killed/part.whl";
+    for file in [&unnamed, &earlier, &later, wheel, foreign, partial] {
         dir.write(file, "contents");
     }
     let are_there = |files: &[&str]| Vec::from_iter(files.iter().map(|file| dir.path(file).exists()));
     dir.ok("cache").prints(&["1 model of an earlier build", "1 model of release 99.0.0", "the public sweeps"]);
 
-    dir.ok(QUERY);
+    dir.ok(QUERY).says(&["removed the models of an earlier build"]);
     assert_eq!(are_there(&[&unnamed, &earlier, &later]), [false, false, true]);
     dir.ok("cache").prints(&[&format!("1 model of release {}", env!("CARGO_PKG_VERSION"))]);
 
@@ -75,7 +77,7 @@ fn the_cache_is_listed_and_cleared_and_keeps_no_earlier_releases_models() {
     assert_eq!(are_there(&[&later, wheel, foreign]), [false, true, true]);
     dir.ok(QUERY).says(&["training"]);
     dir.ok("cache --clear all").prints(&["is empty"]);
-    assert_eq!(are_there(&[wheel, foreign]), [false, true]);
+    assert_eq!(are_there(&[wheel, partial, foreign]), [false, false, true]);
 }
 
 #[test]

@@ -231,7 +231,7 @@ pub struct Evaluate {
     /// Answer at this size first, and say what error to expect. Repeat it for more values, or to fix more columns
     #[arg(long, value_name = "COLUMN=VALUE", value_parser = pair)]
     pub at: Vec<(String, String)>,
-    /// Also show the formula, the trees and the network each alone
+    /// Also show the formula alone, and with the network but without the grid
     #[arg(long)]
     pub parts: bool,
     /// Print JSON

@@ -1,16 +1,23 @@
 //! A set of model files. Opening one reads only their metadata; a model loads when it is first needed.
 
 use crate::format::{self, FileFault};
-use crate::listing::{Listed, Supplier};
+use crate::listing::Listed;
 use crate::load_error::LoadError;
 use crate::metadata::Metadata;
 use crate::model::Model;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
+
+/// Makes all the models of a list.
+pub trait Supplier: Debug + Send + Sync {
+    /// The contents of these models' files, in their order. Those that are asked for together are made side by side.
+    fn supply(&self, models: &[&Listed]) -> Result<Vec<Vec<u8>>, LoadError>;
+}
 
 /// Sorted by id. A model is named by its index in that order.
 #[derive(Debug)]

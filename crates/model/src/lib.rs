@@ -30,12 +30,12 @@ mod specialised;
 mod stages;
 pub mod step;
 
-pub use catalog::{Catalog, Unreadable, read_metadata};
+pub use catalog::{Catalog, Supplier, Unreadable, read_metadata};
 pub use categories::EncodedCategories;
 pub use domain::{Domain, Support};
 pub use explain::{Explanation, NearRow, ResolvedQuery, TermCost};
 pub use kernel_model::KernelModel;
-pub use listing::{Listed, Supplier};
+pub use listing::Listed;
 pub use load_error::LoadError;
 pub use mean_function::{CompiledMean, MeanFunction, SheetSource};
 pub use metadata::{CategoryValues, Metadata, SizeRange};

@@ -1,8 +1,6 @@
 //! Models that are known by a list, and made only when they are needed.
 
-use crate::load_error::LoadError;
 use crate::metadata::{CategoryValues, Metadata};
-use std::fmt::Debug;
 
 /// What is known of a model before it is made.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,11 +11,6 @@ pub struct Listed {
     /// The table that it is made from, and that file's length.
     pub table: String,
     pub table_bytes: u64,
-}
-
-pub trait Supplier: Debug + Send + Sync {
-    /// The contents of these models' files, in their order. Those that are asked for together are made side by side.
-    fn supply(&self, models: &[&Listed]) -> Result<Vec<Vec<u8>>, LoadError>;
 }
 
 impl Listed {

@@ -54,7 +54,7 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     drop(rows);
 
     // 4. Fit the trees and the networks to the other rows.
-    let kept: Vec<usize> = (0..data.count()).filter(|&row| !is_suspect(&expected, row)).collect();
+    let kept: Vec<usize> = (0..data.count()).filter(|&row| !is_found_suspect(&expected, row)).collect();
     let dataset = DatasetBase::new(features.select(Axis(0), &kept), kept.iter().map(|&row| residuals[row]).collect());
     drop(features);
     residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
@@ -66,7 +66,7 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     if effort == Effort::Full && is_large {
         expected = expectations(&data, &gp, &rows);
     }
-    let is_suspect: Vec<bool> = (0..data.count()).map(|row| is_suspect(&expected, row)).collect();
+    let is_suspect: Vec<bool> = (0..data.count()).map(|row| is_found_suspect(&expected, row)).collect();
     gp.set_aside(&rows, &neighbours, &is_suspect);
     drop(neighbours);
     let mean_error_scale = stats::mean(gp.at_rows.iter().map(|estimate| estimate.error_scale.into())) as f32;
@@ -75,7 +75,7 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     drop(rows);
 
     // 6. Keep one network, and store in the grid how far the process's estimates lie from that.
-    let saved_mean = MeanFunction { residual: student::of(trainer, &mean, &data, &scales)?, ..mean.clone() };
+    let saved_mean = MeanFunction { residual: student::distil(trainer, &mean, &data, &scales)?, ..mean.clone() };
     let grid = grid::build(params, &gp, &ensemble, &saved_mean, &data, &is_suspect);
 
     let sizes = data.points.ranges(&mean.workload);
@@ -84,8 +84,8 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     Ok(UncalibratedFit { model, expectations: expected })
 }
 
-/// None is while nothing is `expected` of the rows.
-fn is_suspect(expected: &[Expectation], row: usize) -> bool {
+/// False for every row while `expected` is empty.
+fn is_found_suspect(expected: &[Expectation], row: usize) -> bool {
     expected.get(row).is_some_and(|row| row.is_suspect)
 }
 

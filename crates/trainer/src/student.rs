@@ -27,7 +27,7 @@ const MAX_MOVE: f64 = 0.6;
 const STEPS_OVER_TEACHER: usize = 2;
 
 /// The residual models that a saved model has, in the place of those of `teachers`.
-pub(crate) fn of(
+pub(crate) fn distil(
     trainer: &Trainer,
     teachers: &MeanFunction,
     data: &Dataset,

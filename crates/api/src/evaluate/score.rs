@@ -31,7 +31,6 @@ pub struct Score {
     pub mean_beside_interpolation: f64,
     /// That of parts of the model alone.
     pub formula: f64,
-    pub trees: f64,
     pub network: f64,
     pub worst: Vec<WorstRow>,
 }
@@ -83,7 +82,6 @@ impl Score {
                 .filter(|error| error.is_finite()),
             mean_beside_interpolation: mean_error(in_table()),
             formula: baseline(|ms| ms.formula),
-            trees: baseline(|ms| ms.formula_and_trees),
             network: baseline(|ms| ms.formula_and_networks),
             worst: worst_rows(sweep, rows, WORST_ROWS),
         }

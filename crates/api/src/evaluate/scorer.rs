@@ -34,7 +34,6 @@ pub(super) struct ScoredRow {
 pub(super) struct Baselines {
     pub interpolation: Option<f64>,
     pub formula: Option<f64>,
-    pub formula_and_trees: Option<f64>,
     pub formula_and_networks: Option<f64>,
 }
 
@@ -113,12 +112,10 @@ impl<'a> Scorer<'a> {
     fn baselines(&self, prepared: &Prepared, sizes: &[f64], answer: &Answer) -> Option<Baselines> {
         let query = prepared.resolved(sizes, answer).ok()?;
         let explanation = query.explain();
-        let corrected = |log_residual: f32| Some(explanation.formula_ms * f64::from(log_residual).exp());
         Some(Baselines {
             interpolation: self.interpolation.latency_ms(query.variant(), &query.sizes),
             formula: Some(explanation.formula_ms),
-            formula_and_trees: corrected(explanation.residuals.trees),
-            formula_and_networks: corrected(explanation.residuals.networks),
+            formula_and_networks: Some(explanation.formula_ms * f64::from(explanation.residuals.networks).exp()),
         })
     }
 }

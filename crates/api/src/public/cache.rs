@@ -8,18 +8,17 @@ use super::progress::Progress;
 use super::tables::{self, Tables};
 use super::{folder, index, wheel};
 use crate::error::Error;
+use crate::schedule::largest_first;
 use kernelcast_features::Key;
 use kernelcast_model::{Catalog, Listed, LoadError, Supplier, format};
 use kernelcast_predictor::Models;
 use kernelcast_sweep::Output;
 use kernelcast_trainer::Trainer;
-use rayon::prelude::*;
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -117,8 +116,8 @@ impl Cache {
         fs::read(self.file_of(model)).ok().filter(is_whole)
     }
 
-    /// Trains a few at a time, and keeps them. Each comes back with its place among `models`.
-    fn train_all(&self, models: &[&Listed]) -> Result<Vec<(usize, Vec<u8>)>, LoadError> {
+    /// Trains a few at a time, and keeps them.
+    fn train_all(&self, models: &[&Listed]) -> Result<Vec<Vec<u8>>, LoadError> {
         let not_made =
             |model: &Listed, error: Error| LoadError::NotMade { id: model.metadata.key.id(), cause: error.into() };
         let tables = self.tables(models).map_err(|error| not_made(models[0], error.into()))?;
@@ -129,31 +128,30 @@ impl Cache {
         let rows = models.iter().map(|model| model.metadata.rows).sum();
         (self.options.tell)(Event::Training { models: models.len(), rows, seconds: progress.seconds_left() });
 
-        // The largest go first, so that no core is left waiting for one at the end.
-        let mut order: Vec<usize> = (0..models.len()).collect();
-        order.sort_by_key(|&place| Reverse(models[place].metadata.rows));
-        let (progress, started) = (Mutex::new(progress), AtomicUsize::new(0));
-        let work = |_| {
-            let mut trained = Vec::new();
-            while let Some(&place) = order.get(started.fetch_add(1, Ordering::Relaxed)) {
-                let (model, start) = (models[place], Instant::now());
-                let bytes = Self::train(&tables, model).map_err(|error| not_made(model, error))?;
-                self.keep(&self.file_of(model), &bytes);
-                if let Ok(mut progress) = progress.lock() {
-                    (self.options.tell)(progress.finish(model, &model.metadata.key.id(), start.elapsed()));
-                }
-                trained.push((place, bytes));
+        let (progress, has_failed) = (Mutex::new(progress), AtomicBool::new(false));
+        let train = |&model: &&Listed| {
+            let start = Instant::now();
+            let bytes = Self::train(&tables, model).map_err(|error| {
+                has_failed.store(true, Ordering::Relaxed);
+                not_made(model, error)
+            })?;
+            self.keep(&self.file_of(model), &bytes);
+            if let Ok(mut progress) = progress.lock() {
+                (self.options.tell)(progress.finish(model, &model.metadata.key.id(), start.elapsed()));
             }
-            Ok(trained)
+            Ok(bytes)
         };
-        let by_worker = (0..workers).into_par_iter().with_max_len(1).map(work).collect::<Result<Vec<_>, _>>()?;
-        Ok(by_worker.into_iter().flatten().collect())
+        // After a failure the others are left out, and its error is the result.
+        let unless_failed = |model| (!has_failed.load(Ordering::Relaxed)).then(|| train(model));
+        largest_first(models, |model| model.metadata.rows, workers, unless_failed).into_iter().flatten().collect()
     }
 
     /// What cannot be removed does no harm.
     fn remove_outdated(&self) {
         for entry in folder::cache_entries(&self.root).into_iter().flatten().filter(|entry| entry.is_outdated()) {
-            let _ = entry.remove();
+            if entry.remove().is_ok() {
+                (self.options.tell)(Event::Removed(&entry.path));
+            }
         }
     }
 
@@ -179,13 +177,10 @@ impl Cache {
 
 impl Supplier for Cache {
     fn supply(&self, models: &[&Listed]) -> Result<Vec<Vec<u8>>, LoadError> {
-        let mut files: Vec<Option<Vec<u8>>> = models.iter().map(|model| self.read(model)).collect();
-        let missing: Vec<usize> = (0..models.len()).filter(|&index| files[index].is_none()).collect();
-        if !missing.is_empty() {
-            for (place, bytes) in self.train_all(&Vec::from_iter(missing.iter().map(|&index| models[index])))? {
-                files[missing[place]] = Some(bytes);
-            }
-        }
-        Ok(files.into_iter().flatten().collect())
+        let cached: Vec<Option<Vec<u8>>> = models.iter().map(|model| self.read(model)).collect();
+        let missing: Vec<&Listed> =
+            models.iter().zip(&cached).filter(|(_, file)| file.is_none()).map(|(model, _)| *model).collect();
+        let mut trained = if missing.is_empty() { Vec::new() } else { self.train_all(&missing)? }.into_iter();
+        Ok(cached.into_iter().filter_map(|file| file.or_else(|| trained.next())).collect())
     }
 }

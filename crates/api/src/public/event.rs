@@ -16,6 +16,7 @@ pub enum Event<'a> {
     Indexing { tables: usize },
     Training { models: usize, rows: u64, seconds: u64 },
     Trained { id: &'a str, left: usize, seconds_left: u64 },
+    Removed(&'a Path),
     NotCached(&'a dyn std::error::Error),
 }
 
@@ -37,6 +38,7 @@ impl fmt::Display for Event<'_> {
             }
             Self::Trained { id, left: 0, .. } => write!(f, "trained {id}"),
             Self::Trained { id, left, seconds_left } => write!(f, "trained {id}; {left} left, about {seconds_left} s"),
+            Self::Removed(folder) => write!(f, "removed the models of an earlier build, {}", folder.display()),
             Self::NotCached(error) => write!(f, "{error}; the next run will have to do this work again"),
         }
     }

@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 
 const MODELS: &str = "models-";
+pub(super) const DOWNLOADS: &str = "downloads";
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 /// A file or a folder that kernelcast keeps there.
@@ -22,6 +23,8 @@ pub struct CacheEntry {
 #[derive(Debug, PartialEq)]
 pub enum Contents {
     Wheel,
+    /// What a download that was cut off left behind.
+    PartialDownload,
     /// `release` is empty for a release that did not name its folders.
     Models {
         release: String,
@@ -53,19 +56,37 @@ pub fn cache_entries(folder: &Path) -> Result<Vec<CacheEntry>, PublicError> {
     let mut entries = Vec::new();
     for path in paths_in(folder)? {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let (contents, files) = if let Some(rest) = name.strip_prefix(MODELS).filter(|_| path.is_dir()) {
-            let files = paths_in(&path)?;
-            let count = files.iter().filter(|file| file.extension().is_some_and(|ending| ending == EXTENSION)).count();
-            (Contents::Models { release: rest.split_once('-').unwrap_or_default().0.to_owned(), count }, files)
+        let contents = if let Some(release) = release_in(&name).filter(|_| path.is_dir()) {
+            let is_model = |file: &&PathBuf| file.extension().is_some_and(|ending| ending == EXTENSION);
+            Contents::Models { release: release.to_owned(), count: paths_in(&path)?.iter().filter(is_model).count() }
         } else if name.starts_with("aisimulate-") && name.ends_with(".whl") {
-            (Contents::Wheel, vec![path.clone()])
+            Contents::Wheel
+        } else if name == DOWNLOADS && !paths_in(&path)?.is_empty() {
+            Contents::PartialDownload
         } else {
             continue;
         };
-        let bytes = files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
-        entries.push(CacheEntry { path, contents, bytes });
+        entries.push(CacheEntry { bytes: bytes_in(&path), contents, path });
     }
     Ok(entries)
+}
+
+/// The release that a folder of models is named for. `None` for a name that no release gives.
+fn release_in(name: &str) -> Option<&str> {
+    let is_hash = |part: &str| part.len() == 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match name.strip_prefix(MODELS)?.rsplitn(3, '-').collect::<Vec<_>>()[..] {
+        [hash] if is_hash(hash) => Some(""),
+        [tables, recipe, release] if is_hash(tables) && is_hash(recipe) => Some(release),
+        _ => None,
+    }
+}
+
+/// Links are not followed.
+fn bytes_in(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => paths_in(path).into_iter().flatten().map(|inner| bytes_in(&inner)).sum(),
+        file => file.map_or(0, |metadata| metadata.len()),
+    }
 }
 
 /// A folder that is not there has none.

@@ -4,7 +4,7 @@ use super::event::Event;
 use kernelcast_model::Listed;
 use std::time::Duration;
 
-/// A model's time on two cores of a 3 GHz processor. Its part for the rows, and what large tables take besides.
+/// On a 3 GHz core, a model takes this long for each row, and a fixed time for its networks and its folds.
 const SECONDS_PER_ROW: f64 = 2.5e-5;
 const FIXED_SECONDS: f64 = 0.7;
 /// With fewer rows, the fixed part is smaller too.
@@ -14,8 +14,9 @@ pub(super) struct Progress {
     left: usize,
     /// The models that train at once.
     workers: usize,
-    /// The expected seconds of the models that are left, and of those that are done. Then what those really took.
+    /// The seconds that the models which are left are expected to take.
     expected_left: f64,
+    /// The same for those that are done, and the seconds that they really took.
     expected_done: f64,
     taken: f64,
 }

@@ -4,6 +4,7 @@
 //! it doesn't install, so none of the package's code runs.
 
 use super::event::{Event, PublicError};
+use super::folder::DOWNLOADS;
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io;
@@ -66,7 +67,7 @@ pub fn cached(
         return Ok(wheel);
     }
     // With the lock, whatever is in there is a killed run's. Its pip may still be running, so this has its own folder.
-    let downloads = folder.join("downloads");
+    let downloads = folder.join(DOWNLOADS);
     let _ = fs::remove_dir_all(&downloads);
     let scratch = fs::create_dir_all(&downloads).and_then(|()| tempfile::tempdir_in(&downloads));
     let scratch = scratch.map_err(PublicError::in_file(&downloads))?;

@@ -11,7 +11,8 @@ pub fn run(arguments: &Cache) -> Result<Done, Failure> {
     let folder = cache_folder().map_err(Error::from)?;
     let mut kept = Vec::new();
     for entry in cache_entries(&folder).map_err(Error::from)? {
-        if arguments.clear.is_some_and(|clear| clear == Clear::All || entry.contents != Contents::Wheel) {
+        if arguments.clear.is_some_and(|clear| clear == Clear::All || matches!(entry.contents, Contents::Models { .. }))
+        {
             entry.remove().map_err(Error::from)?;
             tell(format_args!("removed {} ({})", described(&entry), megabytes(entry.bytes)));
         } else {
@@ -31,7 +32,11 @@ pub fn run(arguments: &Cache) -> Result<Done, Failure> {
 }
 
 fn described(entry: &CacheEntry) -> String {
-    let Contents::Models { release, count } = &entry.contents else { return "the public sweeps".to_owned() };
+    let (release, count) = match &entry.contents {
+        Contents::Wheel => return "the public sweeps".to_owned(),
+        Contents::PartialDownload => return "an unfinished download".to_owned(),
+        Contents::Models { release, count } => (release, count),
+    };
     let trained_by = if entry.is_outdated() { "an earlier build".to_owned() } else { format!("release {release}") };
     format!("{count} model{} of {trained_by}", if *count == 1 { "" } else { "s" })
 }

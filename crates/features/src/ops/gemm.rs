@@ -30,19 +30,20 @@ fn define(observed: &Observed) -> Definition {
     // On round sizes alone, the residual models would mistake "small" for "off a tile's edge", and invent steps.
     let shows_steps = observed.values("m").iter().filter(|&&m| m > 16.0 && m % 8.0 != 0.0).count() >= 3;
 
+    // Products start with the weight's shape, so that a prepared query has that part worked out.
     Definition::default()
         .category("gemm_dtype", Some("unstated"))
         .sizes(SizeKind::Shape, ["n", "k"])
         .sizes(SizeKind::Batch, ["m"])
         .tiled(16.0)
         .stage([
-            Work::flops("matmul", 2.0 * &m * &n * &k).at_peak(&peak),
-            Work::flops("padded matmul", 2.0 * m.padded(64.0) * n.padded(128.0) * &k).at_peak(&peak).avoidable(0.6),
-            Work::flops("whole waves", 2.0 * 128.0 * 128.0 * &waves * &k).at_peak(&peak).avoidable(0.2),
+            Work::flops("matmul", 2.0 * &n * &k * &m).at_peak(&peak),
+            Work::flops("padded matmul", 2.0 * n.padded(128.0) * &k * m.padded(64.0)).at_peak(&peak).avoidable(0.6),
+            Work::flops("whole waves", 2.0 * 128.0 * 128.0 * &k * &waves).at_peak(&peak).avoidable(0.2),
             Work::bytes("weights", bytes_per_element("gemm_dtype") * &n * &k),
-            Work::bytes("output", 2.0 * &m * &n),
+            Work::bytes("output", 2.0 * &n * &m),
         ])
-        .stage([Work::bytes("input", 2.0 * &m * &k).avoidable(1.0)])
+        .stage([Work::bytes("input", 2.0 * &k * &m).avoidable(1.0)])
         .stage([Work::steps("serial depth", k, 2e-7)])
         .derived_features(steps.into_iter().filter(|_| shows_steps))
         .derived_features([if shows_steps { tiles } else { m * n }])

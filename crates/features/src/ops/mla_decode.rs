@@ -43,8 +43,8 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
     let [batch, heads] = ["batch_size", "num_heads"].map(size);
     let Cache { length, bytes, peak, splitting } = cache;
     // The heads of one sequence are the rows of a tile, and each tile of heads is a block.
-    let blocks = &batch * (&heads / TILE_ROWS).max(1.0);
-    let padded_pairs = &blocks * TILE_ROWS * length;
+    let tiles = (&heads / TILE_ROWS).max(1.0);
+    let (blocks, cached_tokens) = (&batch * &tiles, &batch * length);
     // Idle multiprocessors share a long cache between them, and their results are then merged.
     let splits = (length / 128.0).min(observed.multiprocessors() / &blocks).max(1.0);
     // Until the cache is long enough to be shared, one block scans all of it.
@@ -52,11 +52,13 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
 
     definition
         .stage([
-            Work::bytes("kv cache", CACHED_ELEMENTS * bytes * &batch * length),
-            Work::flops("attention", ABSORBED_FLOPS * &batch * &heads * length).at_peak(peak),
-            Work::flops("padded attention", ABSORBED_FLOPS * padded_pairs).at_peak(peak).avoidable(0.7),
+            Work::bytes("kv cache", CACHED_ELEMENTS * bytes * &cached_tokens),
+            Work::flops("attention", ABSORBED_FLOPS * &heads * &cached_tokens).at_peak(peak),
+            Work::flops("padded attention", ABSORBED_FLOPS * TILE_ROWS * tiles * &cached_tokens)
+                .at_peak(peak)
+                .avoidable(0.7),
         ])
-        .stage([Work::bytes("activations", ABSORBED_FLOPS * &batch * &heads).avoidable(1.0)])
+        .stage([Work::bytes("activations", ABSORBED_FLOPS * &heads * &batch).avoidable(1.0)])
         .stage([Work::steps("blocks", blocks, 2.5e-5)])
         .stage([Work::steps("lone scan", lone_scan, 1.5e-5)])
         .stage([match splitting {
@@ -64,7 +66,7 @@ pub(super) fn attend(definition: Definition, cache: &Cache, observed: &Observed)
             Splitting::Limited => Work::steps("longest split", length.clone(), 2e-7),
         }])
         // The smallest matrix instruction takes 16 rows, so fewer heads run as 16 do.
-        .derived_features([&batch * length, batch * heads.max(16.0), heads.max(16.0), splits])
+        .derived_features([cached_tokens, batch * heads.max(16.0), heads.max(16.0), splits])
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn whole(observed: &Observed) -> Definition {
 
 /// Adds the projections of one token for each sequence.
 pub(super) fn project(definition: Definition, weights: Expr, bytes: Expr, peak: Expr) -> Definition {
-    let flops = 2.0 * size("batch_size") * &weights;
+    let flops = 2.0 * &weights * size("batch_size");
     definition.stage([Work::bytes("weights", bytes * weights), Work::flops("projections", flops).at_peak(peak)])
 }
 

@@ -142,7 +142,7 @@ impl Layer {
         let tokens = (total / self.topk).max(1.0);
         let (low, high): (f64, f64) =
             if total > self.experts as f64 { (1.0, (0.8 * tokens).max(1.0)) } else { (0.01, 2.0) };
-        // The inverse of the power law's distribution function. An exponent of 1 is its limit.
+        // The inverse of the power law's distribution function. Near an exponent of 1 the power would be 0, so a small one stands in.
         let power = if (self.exponent - 1.0).abs() < MIN_POWER { MIN_POWER } else { 1.0 - self.exponent };
         let (span, root) = ((high / low).powf(power) as f32, (1.0 / power) as f32);
         let weights: Vec<f32> = uniform.iter().map(|&share| exp(root * ln(1.0 - share + span * share))).collect();

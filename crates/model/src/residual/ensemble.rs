@@ -3,6 +3,8 @@
 //! ```text
 //! r = w * trees + (1 - w) * mean(networks)
 //! ```
+//!
+//! Training uses them all, and saves one network in their place. Older files have trees and several networks.
 
 use super::features::{FeatureContext, MAX_SCALED_FEATURES, OneHot, ScaledFeature};
 use super::inputs::Inputs;

@@ -117,8 +117,8 @@ impl Inputs {
             for (picked, &index) in picked.iter_mut().zip(&group.raw) {
                 *picked = raw[usize::from(index) % RAW_VALUES];
             }
-            for index in 0..GROUP {
-                picked[index] = lanes!(i => min_max_scaled(picked[index][i], group.low[index], group.scale[index]));
+            for (index, values) in picked.iter_mut().enumerate() {
+                *values = lanes!(i => min_max_scaled(values[i], group.low[index], group.scale[index]));
             }
             *scaled = picked;
         }

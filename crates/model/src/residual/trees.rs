@@ -6,7 +6,7 @@ use crate::simd::kernels::{Kernels, LEAVES, MAX_TREE_FEATURES, TREES_PER_BLOCK, 
 use crate::simd::{Simd, with_kernels};
 use kernelcast_features::{FailedCheck, ensure};
 
-/// As many as a large model has.
+/// As many as training fits to a large table.
 const BLOCKS_AT_ONCE: usize = 6;
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -71,7 +71,7 @@ settings! {
         blocks: usize = 3 in 0..=64,
         /// A large table has this in its place.
         large_blocks: usize = 6 in 0..=64,
-        /// High, because the trees are few.
+        /// High, because few trees are quick to fit.
         learning_rate: f32 = 0.2 in 0.001..=1.0,
         /// A large table has this in its place.
         large_learning_rate: f32 = 0.3 in 0.001..=1.0,

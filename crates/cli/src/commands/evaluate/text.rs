@@ -25,24 +25,12 @@ pub fn of_evaluation(evaluation: &Evaluation, parts: bool) -> String {
 }
 
 fn splits(evaluation: &Evaluation, parts: bool) -> String {
-    let shown = if parts { 11 } else { 8 };
-    let header = row![
-        "split",
-        "rows",
-        "mean",
-        "median",
-        "p90",
-        "coverage",
-        "width",
-        "interpolation",
-        "formula",
-        "trees",
-        "network"
-    ];
+    let shown = if parts { 10 } else { 8 };
+    let header =
+        row!["split", "rows", "mean", "median", "p90", "coverage", "width", "interpolation", "formula", "network"];
     let rows = evaluation.splits.iter().map(|split| {
         let s = &split.score;
-        let mut figures =
-            [s.mean, s.median, s.p90, s.coverage, s.width, s.formula, s.trees, s.network].map(percent).to_vec();
+        let mut figures = [s.mean, s.median, s.p90, s.coverage, s.width, s.formula, s.network].map(percent).to_vec();
         figures.insert(5, s.interpolation.map_or("-".to_owned(), percent));
         row![split.split, s.rows].into_iter().chain(figures).take(shown).collect()
     });
