@@ -21,7 +21,7 @@ from speed_subject import THREADS, Subject, best_seconds, train
 
 SHAPES = 64
 SIZES = 1000
-TURNS = 3
+TURNS = 7
 PEER_SHARE = 50  # the tree libraries are timed on one row in this many
 
 
@@ -46,7 +46,7 @@ def _spread(values: Iterable[float], digits: int = 0) -> str:
 def single(gemm: Subject, mla: Subject) -> None:
     """One prepared query, from Rust. Both answer the same unmeasured sizes for each of 64 shapes, and kernelcast adds
     an interval. The peer answers all shapes in each call to its Rust engine; the time of an empty call is subtracted.
-    The sides take three turns, in each of which the fastest round of five counts. Cells have the median turn and the
+    The sides take seven turns, in each of which the fastest round of five counts. Cells have the median turn and the
     range. The last three columns are of one shape's table."""
     ratios = [f"{path} / {NAME}" for path in ("exact", "tabulated")]
     print_header(["query", "exact, ns", "tabulated, ns", f"{NAME}, ns", *ratios, "mean deviation", "p99", "build, ms"])
