@@ -34,7 +34,7 @@ impl Advice {
             variants.iter().enumerate().map(|(variant, compiled)| largest_shares(model, variant, compiled)).collect();
         for (index, (term, units)) in workload.terms.iter().zip(generic::likely_units(workload)).enumerate() {
             let showing = variants.iter().zip(&largest_shares).filter(|(_, shares)| shares[index] >= MIN_SHARE);
-            let Some(ms) = showing.map(|(variant, _)| variant.formula.ms_per_unit[index][0]).reduce(f64::min) else {
+            let Some(ms) = showing.map(|(variant, _)| variant.formula.ms_per_unit[0][index]).reduce(f64::min) else {
                 continue;
             };
             let (option, rate) = match units {

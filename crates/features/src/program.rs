@@ -24,8 +24,10 @@ impl<const N: usize> Registers<N> {
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     constants: Vec<(u8, f64)>,
-    sizes: Vec<(u8, usize)>,
+    sizes: Vec<(u8, u16)>,
     steps: Vec<Step>,
+    /// Those of all the steps, in order. One list takes fewer cache lines than one for each.
+    operands: Vec<Operands>,
     look_ups: Vec<(LookupTable, Vec<NodeId>)>,
 }
 
@@ -34,7 +36,7 @@ enum Step {
     /// One operator, several times over.
     Apply {
         operator: Operator,
-        registers: Vec<Operands>,
+        uses: u8,
     },
     LookUp {
         index: u8,
@@ -86,7 +88,7 @@ impl Program {
                     continue;
                 }
                 (_, _, Node::Size(size)) => {
-                    program.sizes.push((to, usize::from(*size)));
+                    program.sizes.push((to, *size));
                     continue;
                 }
                 (_, _, &Node::Apply(operator, a, b)) => {
@@ -111,10 +113,10 @@ impl Program {
     fn push(&mut self, to: u8, node: Node) {
         match node {
             Node::Apply(operator, a, b) => {
-                let operands = Operands { a: a as u8, b: b as u8, to };
+                self.operands.push(Operands { a: a as u8, b: b as u8, to });
                 match self.steps.last_mut() {
-                    Some(Step::Apply { operator: last, registers }) if *last == operator => registers.push(operands),
-                    _ => self.steps.push(Step::Apply { operator, registers: vec![operands] }),
+                    Some(Step::Apply { operator: last, uses }) if *last == operator => *uses += 1,
+                    _ => self.steps.push(Step::Apply { operator, uses: 1 }),
                 }
             }
             Node::LookUp(table, operands) => {
@@ -138,22 +140,27 @@ impl Program {
             values[usize::from(to)] = [value; N];
         }
         for &(to, size) in &self.sizes {
-            values[usize::from(to)] = sizes[size];
+            values[usize::from(to)] = sizes[usize::from(size)];
         }
+        let mut left = &self.operands[..];
         for step in &self.steps {
             match *step {
-                // Each arm names its operator, so that its loop is compiled for that one alone.
-                Step::Apply { operator, ref registers } => match operator {
-                    Operator::Add => apply(Operator::Add, registers, values),
-                    Operator::Sub => apply(Operator::Sub, registers, values),
-                    Operator::Mul => apply(Operator::Mul, registers, values),
-                    Operator::Div => apply(Operator::Div, registers, values),
-                    Operator::Min => apply(Operator::Min, registers, values),
-                    Operator::Max => apply(Operator::Max, registers, values),
-                    Operator::Above => apply(Operator::Above, registers, values),
-                    Operator::DivCeil => apply(Operator::DivCeil, registers, values),
-                    Operator::Pow => apply(Operator::Pow, registers, values),
-                },
+                Step::Apply { operator, uses } => {
+                    let operands;
+                    (operands, left) = left.split_at(uses.into());
+                    // Each arm names its operator, so that its loop is compiled for that one alone.
+                    match operator {
+                        Operator::Add => apply(Operator::Add, operands, values),
+                        Operator::Sub => apply(Operator::Sub, operands, values),
+                        Operator::Mul => apply(Operator::Mul, operands, values),
+                        Operator::Div => apply(Operator::Div, operands, values),
+                        Operator::Min => apply(Operator::Min, operands, values),
+                        Operator::Max => apply(Operator::Max, operands, values),
+                        Operator::Above => apply(Operator::Above, operands, values),
+                        Operator::DivCeil => apply(Operator::DivCeil, operands, values),
+                        Operator::Pow => apply(Operator::Pow, operands, values),
+                    }
+                }
                 Step::LookUp { index, to } => {
                     let (table, operands) = &self.look_ups[usize::from(index)];
                     values[usize::from(to)] = std::array::from_fn(|lane| {

@@ -45,8 +45,8 @@ pub struct Formula {
 /// The formula for one choice of categories, in each regime.
 #[derive(Clone, Debug, Default)]
 pub struct CompiledFormula {
-    /// By term, then by regime.
-    pub ms_per_unit: [[f64; MAX_REGIMES]; MAX_TERMS],
+    /// By regime, then by term.
+    pub ms_per_unit: [[f64; MAX_TERMS]; MAX_REGIMES],
     /// The node of each term's count. Past the last term, some other node.
     counts: [NodeId; MAX_TERMS],
     log_floor: [f32; MAX_REGIMES],
@@ -129,7 +129,7 @@ impl Formula {
             let parameters = self.parameters(categories, regime);
             let (log_weights, global) = parameters.split_at(prior_ms.len());
             for (term, (log_weight, prior_ms)) in log_weights.iter().zip(&prior_ms).enumerate() {
-                compiled.ms_per_unit[term][regime] = prior_ms * f64::from(exp(*log_weight));
+                compiled.ms_per_unit[regime][term] = prior_ms * f64::from(exp(*log_weight));
             }
             compiled.log_floor[regime] = global[LOG_FLOOR];
             compiled.log_overhead[regime] = global[LOG_OVERHEAD];
@@ -174,11 +174,13 @@ impl CompiledFormula {
         regime: &[usize; N],
     ) -> GpuTime<N> {
         let mut times = [[0f64; N]; MAX_TERMS];
-        for ((time, &count), ms_per_unit) in
-            times[..terms_in_use::<N>(workload)].iter_mut().zip(&self.counts).zip(&self.ms_per_unit)
-        {
-            let (count, ms) = (registers.get(count), self.in_regime(ms_per_unit, regime));
-            *time = lanes!(i => count[i] * ms[i]);
+        for (term, (time, &count)) in times[..terms_in_use::<N>(workload)].iter_mut().zip(&self.counts).enumerate() {
+            let count = registers.get(count);
+            *time = if N > 1 && self.last_regime == 0 {
+                lanes!(i => count[i] * self.ms_per_unit[0][term])
+            } else {
+                lanes!(i => count[i] * self.ms_per_unit[regime[i] % MAX_REGIMES][term])
+            };
         }
         let (log_floor, p) = (self.in_regime(&self.log_floor, regime), self.in_regime(&self.stage_exponent, regime));
         self.stages.add_up(&times, &log_floor, &p)

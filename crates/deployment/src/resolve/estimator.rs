@@ -131,10 +131,17 @@ impl Estimator {
         for saving in &self.savings {
             ms = (ms - saving.answer(sizes)?.latency_ms).max(MIN_SHARE_AFTER_SAVINGS * answer.latency_ms);
         }
-        let ratios = [answer.latency_ms / answer.low_ms, answer.high_ms / answer.latency_ms];
+        if self.formula.is_some() {
+            ms = ms * formula_ms(&self.formula) / formula_ms(&self.swept_formula);
+        }
+        let mut widths = [answer.latency_ms / answer.low_ms, answer.high_ms / answer.latency_ms]
+            .map(|ratio| f64::from(ln_f64(ratio)));
+        if added_variance > 0.0 {
+            widths = widths.map(|width| (width * width + added_variance).sqrt());
+        }
         Ok(Estimate {
-            ms: ms * formula_ms(&self.formula) / formula_ms(&self.swept_formula),
-            widths: ratios.map(|ratio| (f64::from(ln_f64(ratio)).powi(2) + added_variance).sqrt()),
+            ms,
+            widths,
             basis: Some(if self.stand_ins.is_empty() { answer.basis } else { Basis::Transferred }),
             answer,
         })

@@ -169,8 +169,7 @@ impl ResidualGrid {
         *magnitude = max(*magnitude, size_axis.ticks[0]);
         let mut position = size_axis.position(*magnitude);
         self.measure_outside(curves, position.log, found);
-        let (end, log_end) = end_of(size_axis, curves);
-        if *magnitude > end {
+        if let Some((end, log_end)) = end_before(size_axis, curves, *magnitude, position.log) {
             found.past_end = max(position.log - log_end, 1e-7);
             self.interpolate_growth(curves, found);
             *magnitude = end;
@@ -337,9 +336,12 @@ impl ResidualGrid {
     }
 }
 
-/// The magnitude at which the curves end, interpolated between them, and its logarithm.
+/// The magnitude at which the curves end, interpolated between them, and its logarithm. `None` unless the query's
+/// `magnitude`, whose logarithm is `log`, lies past that.
 #[inline(always)]
-fn end_of(axis: &Axis, curves: &[Corner]) -> (f64, f32) {
+fn end_before(axis: &Axis, curves: &[Corner], magnitude: f64, log: f32) -> Option<(f64, f32)> {
+    /// No rounding of the logarithms is as large, and a query this far inside is spared an exponential.
+    const CLEARLY_INSIDE: f32 = 1e-3;
     let first_end = axis.last_tick_below(curves[0].node as usize);
     let (mut log_end, mut end_together) = (0.0, true);
     for curve in curves {
@@ -347,5 +349,9 @@ fn end_of(axis: &Axis, curves: &[Corner]) -> (f64, f32) {
         log_end += curve.weight * axis.log_ticks[end];
         end_together &= end == first_end;
     }
-    (if end_together { axis.ticks[first_end] } else { f64::from(exp(log_end)) }, log_end)
+    if log < log_end - CLEARLY_INSIDE {
+        return None;
+    }
+    let end = if end_together { axis.ticks[first_end] } else { f64::from(exp(log_end)) };
+    (magnitude > end).then_some((end, log_end))
 }

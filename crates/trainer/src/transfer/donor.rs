@@ -144,8 +144,10 @@ fn rescaled(model: &KernelModel, kernel: &Specialised, sheets: Option<(DataSheet
         let [new, old] = [sheet, donor_sheet].map(|sheet| workload.prior_ms_per_unit(sheet, &kernel.categories.keys));
         new.iter().zip(old).map(|(new, old)| new / old).collect()
     };
-    for (by_regime, slowdown) in rescaled.formula.ms_per_unit.iter_mut().zip(slowdowns) {
-        *by_regime = by_regime.map(|ms| ms * slowdown);
+    for by_term in &mut rescaled.formula.ms_per_unit {
+        for (ms, slowdown) in by_term.iter_mut().zip(&slowdowns) {
+            *ms *= slowdown;
+        }
     }
     rescaled
 }
