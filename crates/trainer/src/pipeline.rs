@@ -46,7 +46,8 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     let tree = KdTree::new(ArdKernel::fit(params, &features, &scales, &residuals), &features);
     let neighbours = tree.nearest_to_each(&rows);
 
-    // 3. Find a small table's suspect rows. The residual models would learn each by heart, and pass it on to its neighbours.
+    // 3. Find a small table's suspect rows. The residual models would learn each by heart, and pass it on to its
+    //    neighbours.
     let (mut expected, is_large) = (Vec::new(), data.count() > params.table.large_rows);
     if effort == Effort::Full && !is_large {
         expected = expectations(&data, &LocalGp::new(params, &mean, &tree, &data, &rows, &neighbours), &rows);
@@ -60,7 +61,8 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
     residual_models::fit(trainer, &mut mean.residual, &dataset, &scales, effort)?;
     drop(dataset);
 
-    // 5. Fit the Gaussian process to what they miss. They cannot learn a large table by heart, so this finds its suspect rows.
+    // 5. Fit the Gaussian process to what they miss. They cannot learn a large table by heart, so this finds its
+    //    suspect rows.
     let rows = Featuriser::new(&mean, &data.variants).rows(&data.points);
     let mut gp = LocalGp::new(params, &mean, &tree, &data, &rows, &neighbours);
     if effort == Effort::Full && is_large {

@@ -16,15 +16,13 @@ use kernelcast_sweep::Output;
 use kernelcast_trainer::Trainer;
 use std::collections::HashSet;
 use std::fs;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// One model's training leaves cores idle, but each further one at a time takes its own memory.
-const CORES_PER_MODEL: usize = 2;
-const MODELS_AT_ONCE: RangeInclusive<usize> = 2..=4;
+const MODELS_AT_ONCE: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct PublicOptions {
@@ -122,8 +120,7 @@ impl Cache {
             |model: &Listed, error: Error| LoadError::NotMade { id: model.metadata.key.id(), cause: error.into() };
         let tables = self.tables(models).map_err(|error| not_made(models[0], error.into()))?;
         self.remove_outdated();
-        let threads = rayon::current_num_threads();
-        let workers = (threads / CORES_PER_MODEL).clamp(*MODELS_AT_ONCE.start(), *MODELS_AT_ONCE.end()).min(threads);
+        let workers = MODELS_AT_ONCE.min(rayon::current_num_threads());
         let progress = Progress::new(models, workers);
         let rows = models.iter().map(|model| model.metadata.rows).sum();
         (self.options.tell)(Event::Training { models: models.len(), rows, seconds: progress.seconds_left() });
