@@ -50,9 +50,7 @@ impl Deployment {
     /// That type is `kernelcast-features`', and may change in any release.
     pub fn answer_step(&self, step: &Step) -> Result<StepAnswer> {
         let batch = self.batch(step);
-        if self.waiting_for(&batch).next().is_some() {
-            self.load_for(step)?;
-        }
+        self.load_for_batch(&batch)?;
         let draft = (self.speculation.drafted > 0.0).then(|| batch.of_draft(&self.engine.graphs));
         let batch_of = |group| draft.as_ref().filter(|_| group == KernelGroup::Draft).unwrap_or(&batch);
 

@@ -126,7 +126,15 @@ impl Deployment {
 
     /// Trains the public models that a step needs, as its first answer would. This may change in any release.
     pub fn load_for(&self, step: &Step) -> Result<()> {
-        self.load(self.waiting_for(&self.batch(step)))
+        self.load_for_batch(&self.batch(step))
+    }
+
+    pub(crate) fn load_for_batch(&self, batch: &Batch) -> Result<()> {
+        self.load(self.waiting_for(batch))
+    }
+
+    pub(crate) fn load_all(&self) -> Result<()> {
+        self.load(self.waiting())
     }
 
     /// Whether there are none to train. This may change in any release.
@@ -135,17 +143,20 @@ impl Deployment {
     }
 
     /// The kernels whose models are not loaded yet.
-    pub(crate) fn waiting(&self) -> impl Iterator<Item = &ResolvedKernel> + Clone {
+    fn waiting(&self) -> impl Iterator<Item = &ResolvedKernel> + Clone {
         self.plan.kernels.iter().filter(|resolved| resolved.estimator.get().is_none())
     }
 
-    pub(crate) fn waiting_for(&self, batch: &Batch) -> impl Iterator<Item = &ResolvedKernel> + Clone {
+    fn waiting_for(&self, batch: &Batch) -> impl Iterator<Item = &ResolvedKernel> + Clone {
         self.waiting()
             .filter(|resolved| resolved.kernel.group == KernelGroup::Draft || resolved.kernel.sizing.runs_in(batch))
     }
 
     /// Loads some kernels' models. Public ones are trained side by side.
-    pub(crate) fn load<'a>(&'a self, mut kernels: impl Iterator<Item = &'a ResolvedKernel> + Clone) -> Result<()> {
+    fn load<'a>(&'a self, mut kernels: impl Iterator<Item = &'a ResolvedKernel> + Clone) -> Result<()> {
+        if kernels.clone().next().is_none() {
+            return Ok(());
+        }
         let models = kernels.clone().filter_map(|kernel| kernel.choice.as_ref()).map(|choice| choice.index);
         self.models.catalog().make_all(models).map_err(PrepareError::from)?;
         kernels.try_for_each(|kernel| self.estimator(kernel).map(drop))
@@ -161,7 +172,7 @@ impl Deployment {
 
     /// Loads those of all kernels.
     pub(crate) fn estimators(&self) -> Result<Vec<&Estimator>> {
-        self.load(self.waiting())?;
+        self.load_all()?;
         self.plan.kernels.iter().map(|kernel| self.estimator(kernel)).collect()
     }
 

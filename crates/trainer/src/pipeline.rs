@@ -48,7 +48,7 @@ pub(crate) fn fit(trainer: &Trainer, sweep: &Sweep, effort: Effort) -> Result<Un
 
     // 3. Find a small table's suspect rows. The residual models would learn each by heart, and pass it on to its
     //    neighbours.
-    let (mut expected, is_large) = (Vec::new(), data.count() > params.table.large_rows);
+    let (mut expected, is_large) = (Vec::new(), params.table.is_large(data.count()));
     if effort == Effort::Full && !is_large {
         expected = expectations(&data, &LocalGp::new(params, &mean, &tree, &data, &rows, &neighbours), &rows);
     }

@@ -37,7 +37,7 @@ pub(crate) fn fit(
     if features == 0 {
         return Ok(());
     }
-    let is_large = rows > params.table.large_rows;
+    let is_large = params.table.is_large(rows);
 
     let gbdt = Gbdt {
         params: &params.gbdt,
@@ -81,7 +81,7 @@ pub(crate) fn sized_network<'a>(
     feature_scales: &'a [f32],
     rng: Rng,
 ) -> Mlp<'a> {
-    let (params, is_large) = (&trainer.params().mlp, rows > trainer.params().table.large_rows);
+    let (params, is_large) = (&trainer.params().mlp, trainer.params().table.is_large(rows));
     Mlp {
         trainer,
         width: if is_large { WIDE } else { NARROW },

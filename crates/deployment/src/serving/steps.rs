@@ -54,7 +54,7 @@ pub struct Steps<'a> {
 impl<'a> Steps<'a> {
     pub fn new(deployment: &'a Deployment, load: &Load) -> Result<Self> {
         load.check()?;
-        deployment.load(deployment.waiting())?;
+        deployment.load_all()?;
         let budget = load.max_num_batched_tokens.unwrap_or(deployment.engine.scheduler.max_batched_tokens);
         // A prompt that is cached in full still computes its last token.
         let uncached = (load.isl - load.prefix).max(1.0);

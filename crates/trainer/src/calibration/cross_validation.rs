@@ -61,7 +61,7 @@ impl CalibrationSample {
 
 pub(super) fn cross_validate(trainer: &Trainer, sweep: &Sweep) -> Result<Vec<CalibrationSample>, TrainError> {
     let all = sweep.configurations();
-    let is_large = all.len() > trainer.params().table.large_rows;
+    let is_large = trainer.params().table.is_large(all.len());
     let sweep = &thinned(trainer.params(), sweep, &all);
     let configurations = sweep.configurations();
     let folds = folds(trainer.params(), &Dataset::new(sweep, &configurations).points, &sweep.workload, is_large);

@@ -71,6 +71,14 @@ struct Posterior {
     variance: f32,
 }
 
+impl Posterior {
+    /// Its log latency once a measurement with this noise variance is counted in.
+    fn updated(&self, measured_log_ms: f32, noise: f32) -> f32 {
+        let gain = self.variance / (self.variance + noise);
+        self.log_ms + gain * (measured_log_ms - self.log_ms)
+    }
+}
+
 /// How much of the residual models an estimate takes: the share `s`, with this weight for the trees.
 #[derive(Clone, Copy)]
 struct Blend {
@@ -130,8 +138,7 @@ impl<'a> LocalGp<'a> {
 
         for (row, posterior) in left_out.iter().enumerate() {
             let mut estimate = self.summarise(&feature_rows[row], &neighbours[row], posterior);
-            let gain = posterior.variance / (posterior.variance + self.noise[row]);
-            estimate.log_ms += gain * (log_ms[row] - posterior.log_ms);
+            estimate.log_ms = posterior.updated(log_ms[row], self.noise[row]);
             estimate.roofline_slack = self.rows[row].roofline_slack;
             self.at_rows.push(estimate);
         }
@@ -148,8 +155,7 @@ impl<'a> LocalGp<'a> {
         let sites = affected.iter().map(|&row| (&feature_rows[row], &neighbours[row])).collect();
         for (row, others) in affected.into_iter().zip(self.posteriors(sites, self.blend_among_rows())) {
             let measured = feature_rows[row].log_formula + self.rows[row].residual;
-            let gain = others.variance / (others.variance + self.noise[row]);
-            self.at_rows[row].log_ms = others.log_ms + gain * (measured - others.log_ms);
+            self.at_rows[row].log_ms = others.updated(measured, self.noise[row]);
         }
     }
 
@@ -186,7 +192,7 @@ impl<'a> LocalGp<'a> {
 
     fn blend_among_rows(&self) -> Blend {
         let params = &self.params.gp;
-        let is_large = self.rows.len() > self.params.table.large_rows;
+        let is_large = self.params.table.is_large(self.rows.len());
         let share = if is_large { params.large_residual_model_weight } else { params.residual_model_weight };
         Blend { share, tree_weight: self.featuriser.mean.residual.tree_weight }
     }

@@ -13,3 +13,9 @@ settings! {
         large_rows: usize = 3000 in 8..=10_000_000,
     }
 }
+
+impl TableParams {
+    pub(crate) fn is_large(&self, configurations: usize) -> bool {
+        configurations > self.large_rows
+    }
+}
