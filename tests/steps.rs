@@ -3,7 +3,9 @@
 use crate::util::{Dir, Ran, assert_near, gemm_ms, gemm_shapes, number, repository, seeded};
 use kernelcast::Models;
 use kernelcast::deployment::{Config, Deployment, KernelGroup, Options};
+use kernelcast_features::step::{Requests, Step};
 use rand::Rng;
+use std::collections::BTreeSet;
 
 const DEEPSEEK: &str = "--config deepseek-v3.json --device H200 --ep 32 --models builtin";
 
@@ -248,4 +250,33 @@ fn two_new_tokens_on_a_long_cache_cost_about_as_much_as_one_if_the_host_keeps_up
     let deployment = from_data_sheet("qwen3-32b", |options| options.tp = 2);
     let [one, two] = [1, 2].map(|new| deployment.answer(&[new; 32], &[8192; 32]).unwrap().latency_ms);
     assert_near(two, one, 0.2);
+}
+
+#[test]
+fn a_latency_alone_is_that_of_the_whole_answer_and_has_its_notes() {
+    let dir = with_public_versions();
+    dir.ok("train nvidia/h200_sxm/gemm/vllm/0.24.0 nvidia/h200_sxm/attention -o own");
+    let (mut random, mut seen) = (seeded(3), BTreeSet::new());
+    let cases = [("qwen3-32b", "fp8", 0), ("qwen3-32b", "int4_wo", 2), ("qwen3-235b-a22b", "fp8", 0)];
+    for (name, dtype, speculative_tokens) in cases {
+        let mut options = Options::new("H200");
+        (options.tp, options.weight_dtype, options.speculative_tokens) = (2, Some(dtype.into()), speculative_tokens);
+        let exact = Deployment::new(&Models::open(dir.path("own")).unwrap(), &config(name), &options).unwrap();
+        // The exact one has sums by the time that it is tabulated.
+        for is_tabulated in [false, true] {
+            let deployment = if is_tabulated { &exact.tabulated().unwrap() } else { &exact };
+            for _ in 0..300 {
+                let mut step = Step::default();
+                for _ in 0..random.gen_range(1..6) {
+                    let new = [1.0, 1.0, 300.0, 701.0, 3e5][random.gen_range(0..5)];
+                    step.push(Requests { count: 1.0, new, cached: random.gen_range(0..900_000).into() });
+                }
+                let (answer, mut codes) = (deployment.answer_step(&step).unwrap(), BTreeSet::new());
+                assert_eq!(deployment.latency_ms(&step, |code| _ = codes.insert(code)).unwrap(), answer.latency_ms);
+                assert_eq!(codes, deployment.worded_notes(&answer).iter().map(|note| note.code).collect());
+                seen.extend(codes);
+            }
+        }
+    }
+    assert!(seen.is_superset(&["data_sheet", "other_dtype", "out_of_memory", "untested_distance"].into()), "{seen:?}");
 }

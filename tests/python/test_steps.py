@@ -38,6 +38,7 @@ def test_a_deployment_answers_in_every_form_and_pickles():
     answer = deployment.answer(**MIXED)
     with pytest.warns(KernelcastWarning, match="data_sheet") as caught:
         assert deployment(**MIXED) == deployment(**MIXED) == answer.predicted_latency
+        assert deployment(**{column: np.array(MIXED[column]) for column in MIXED}) == answer.predicted_latency
     assert len(caught) == 1
     assert answer.latency_low < answer.predicted_latency < answer.latency_high
     assert sum(group["ms"] for group in answer.breakdown.values()) == pytest.approx(answer.predicted_latency)
@@ -53,6 +54,13 @@ def test_a_deployment_answers_in_every_form_and_pickles():
     for step, words in [
         ({"batchsize": 1}, "batchsize"),
         ({"extend_lengths": [1]}, "past_kv_lengths"),
+        ({"extend_lengths": [1, 1], "past_kv_lengths": [5]}, "has 2 requests"),
+        ({"extend_lengths": [1, 0], "past_kv_lengths": [5, 5]}, "extend_lengths is `0`"),
+        ({"extend_lengths": [1], "past_kv_lengths": [-1]}, "past_kv_lengths is `-1`"),
+        ({"extend_lengths": [1], "past_kv_lengths": [10**10 + 1]}, "past_kv_lengths is"),
+        ({"extend_lengths": [1.5], "past_kv_lengths": [5]}, "extend_lengths is `1.5`"),
+        ({"extend_lengths": [], "past_kv_lengths": []}, "no request"),
+        ({**MIXED, "tp": 2}, "tp"),
         ({}, "a step needs"),
     ]:
         with pytest.raises(KernelcastError, match=words):

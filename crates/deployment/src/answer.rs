@@ -89,7 +89,7 @@ impl StepAnswer {
 
     /// Whether the engine, at its defaults, would not hold the weights with this step's cache and state.
     pub fn is_out_of_memory(&self) -> bool {
-        self.memory.limit.is_some_and(|limit| self.memory_bytes > limit)
+        self.memory.is_over_limit()
     }
 
     /// Whether it comes with a warning.

@@ -1,7 +1,8 @@
 //! A step as the engine runs it: with its drafted tokens, and in a CUDA graph or not.
 
 use crate::engines::Graphs;
-use kernelcast_features::step::{Requests, RowKind, Step, Sums};
+use kernelcast_features::fast_math::min;
+use kernelcast_features::step::{Counts, Requests, RowKind, Step};
 use std::borrow::Cow;
 
 /// How a step's kernels are launched.
@@ -14,7 +15,7 @@ pub enum Launch {
 
 pub struct Batch<'a> {
     pub step: Cow<'a, Step>,
-    pub sums: Sums,
+    pub counts: Counts,
     /// The tokens that each decode computes: 1, and those that it verifies.
     pub decode_width: f64,
     /// With a graph's padding.
@@ -44,25 +45,33 @@ impl<'a> Batch<'a> {
     }
 
     fn of_width(step: Cow<'a, Step>, decode_width: f64, graphs: &Graphs) -> Self {
-        let sums = step.sums();
-        let tokens = sums.prefill_tokens + decode_width * sums.decodes;
+        let counts = step.counts().rounded();
+        let tokens = counts.prefill_tokens + decode_width * counts.decodes;
         // Engines without pieces capture a graph for each count of requests.
-        let launch = match (graphs.has_pieces, sums.prefills > 0.0) {
+        let launch = match (graphs.has_pieces, counts.prefills > 0.0) {
             (true, true) if tokens <= graphs.max_tokens => Launch::Piecewise,
             (true, false) if tokens <= graphs.max_tokens => Launch::Graph,
-            (false, false) if sums.decodes <= graphs.max_tokens => Launch::Graph,
+            (false, false) if counts.decodes <= graphs.max_tokens => Launch::Graph,
             _ => Launch::Eager,
         };
         let tokens = if graphs.pads && launch != Launch::Eager { padded(tokens) } else { tokens };
-        Self { step, sums, decode_width, tokens, launch }
+        Self { step, counts, decode_width, tokens, launch }
     }
 
-    pub fn requests(&self) -> impl Iterator<Item = &Requests> + Clone {
+    fn requests(&self) -> impl Iterator<Item = &Requests> {
         self.step.prefills.iter().chain(&self.step.decodes)
     }
 
+    /// The tokens in the cache after the step, if each request keeps at most `window`.
+    pub fn tokens_within(&self, window: f64) -> f64 {
+        if window.is_finite() {
+            return self.requests().map(|alike| alike.count * min(alike.new + alike.cached, window)).sum();
+        }
+        self.count(RowKind::PrefillContext) + self.count(RowKind::Decodes) + self.counts.decode_cached
+    }
+
     pub fn count(&self, rows: RowKind) -> f64 {
-        let Sums { prefills, prefill_tokens, prefill_cached, decodes, .. } = self.sums;
+        let Counts { prefills, prefill_tokens, prefill_cached, decodes, .. } = self.counts;
         match rows {
             RowKind::TokensOfDecodeStep if prefills > 0.0 => 0.0,
             RowKind::TokensOfPrefillStep if prefills == 0.0 => 0.0,

@@ -9,10 +9,10 @@ use crate::group::KernelGroup;
 use crate::memory::MemoryUse;
 use crate::plan::Pass;
 use crate::resolve::ResolvedKernel;
-use crate::resolve::estimator::Estimate;
+use crate::resolve::estimator::{Estimate, Estimator};
+use crate::resolve::part::Part;
 use crate::resolve::sheet_formula::SheetFormula;
-use kernelcast_features::fast_math::exp;
-use kernelcast_features::step::{Step, TYPICAL_UNEVENNESS};
+use kernelcast_features::step::{Step, TYPICAL_UNEVENNESS, UnstatedVariances};
 use kernelcast_predictor::{Answer, Basis};
 
 /// A small kernel moves its bytes at this share of the memory's bandwidth.
@@ -30,7 +30,7 @@ const MAX_OVERLAPPED_TOKENS: f64 = 256.0;
 /// With this many tokens of prompts, a step is halfway between a decode and a long prefill.
 const HALF_PREFILL_TOKENS: f64 = 256.0;
 /// A kernel whose interval stays under this share of the step does not decide the step's basis, distance or notes.
-const MIN_SHARE_TO_MATTER: f64 = 0.05;
+pub(crate) const MIN_SHARE_TO_MATTER: f64 = 0.05;
 
 /// Sums over a step's kernels.
 #[derive(Default)]
@@ -51,28 +51,22 @@ impl Deployment {
     pub fn answer_step(&self, step: &Step) -> Result<StepAnswer> {
         let batch = self.batch(step);
         self.load_for_batch(&batch)?;
-        let draft = (self.speculation.drafted > 0.0).then(|| batch.of_draft(&self.engine.graphs));
-        let batch_of = |group| draft.as_ref().filter(|_| group == KernelGroup::Draft).unwrap_or(&batch);
+        let draft = self.draft_of(&batch);
 
         let (mut totals, mut estimates) = (Totals::default(), Vec::with_capacity(self.plan.kernels.len()));
-        for (index, kernel) in self.plan.kernels.iter().enumerate() {
-            let factor = self.factor_in_service(kernel.kernel.group, &batch);
-            self.for_each_estimate(kernel, batch_of(kernel.kernel.group), |mut estimate| {
-                estimate.ms *= factor;
-                totals.add(estimate.ms, estimate.widths);
-                estimates.push((index, estimate));
+        for part in &self.plan.parts {
+            totals.ms += self.add_up(part, &batch, draft.as_ref(), |index, _, estimate| {
+                totals.add_error(estimate.ms, estimate.widths());
+                estimates.push((index, *estimate));
             })?;
         }
-        let mut answer = StepAnswer::empty(self.memory_use(&batch));
-        let Overheads { step_ms, request_ms, .. } = self.engine.overheads;
-        let mut small_ms = step_ms + request_ms * (batch.sums.prefills + batch.sums.decodes);
-        answer.add(KernelGroup::SmallKernels, small_ms, None, 1.0);
-        for pass in &self.plan.passes {
-            let ms = self.pass_ms(pass, batch_of(pass.group).count(pass.rows));
-            answer.add(pass.group, ms, None, 1.0);
+        let (mut answer, mut small_ms) = (StepAnswer::empty(self.memory_use(&batch)), 0.0);
+        for (group, ms) in self.small_kernels(&batch, draft.as_ref()) {
+            answer.add(group, ms, None, 1.0);
             small_ms += ms;
         }
-        totals.add(small_ms, [SMALL_KERNEL_WIDTH; 2]);
+        totals.ms += small_ms;
+        totals.add_error(small_ms, [SMALL_KERNEL_WIDTH; 2]);
 
         let half_widths = totals.half_widths();
         let [below, above] = half_widths.map(|width| (self.level_factor * width).exp());
@@ -82,7 +76,9 @@ impl Deployment {
         answer.latency_ms = overlapped(totals.ms, host_ms);
         answer.low_ms = overlapped(totals.ms / below, host_ms / host_factor);
         answer.high_ms = overlapped(totals.ms * above, host_ms * host_factor);
-        if let Some(uneven) = batch.sums.made_uneven(step.unstated, TYPICAL_UNEVENNESS) {
+        if step.unstated != UnstatedVariances::default()
+            && let Some(uneven) = batch.step.sums().made_uneven(step.unstated, TYPICAL_UNEVENNESS)
+        {
             answer.high_ms = answer.high_ms.max(self.answer_step(&Step::with_sums(&uneven))?.high_ms);
         }
         answer.add(KernelGroup::Host, answer.latency_ms - totals.ms, None, 1.0);
@@ -93,7 +89,7 @@ impl Deployment {
 
         // Each stage of a pipeline works on another batch, as far as there is room for their caches.
         let batches = answer.memory.batches_that_fit().floor().clamp(1.0, self.parallel.pp as f64);
-        let tokens = batch.sums.prefill_tokens + (1.0 + self.speculation.accepted) * batch.sums.decodes;
+        let tokens = batch.counts.prefill_tokens + (1.0 + self.speculation.accepted) * batch.counts.decodes;
         answer.tokens_per_s = 1e3 * tokens * batches * self.parallel.attention_dp as f64 / answer.latency_ms;
         answer.is_text_only = self.is_multimodal;
         Ok(answer)
@@ -118,26 +114,71 @@ impl Deployment {
         Ok(flops)
     }
 
+    pub(crate) fn draft_of(&self, batch: &Batch) -> Option<Batch<'static>> {
+        (self.speculation.drafted > 0.0).then(|| batch.of_draft(&self.engine.graphs))
+    }
+
+    /// A part's time in an engine. `take` gets each kernel's index and estimator, with each of its estimates.
+    #[inline]
+    pub(crate) fn add_up(
+        &self,
+        part: &Part,
+        batch: &Batch,
+        draft: Option<&Batch>,
+        mut take: impl FnMut(usize, &Estimator, &Estimate),
+    ) -> Result<f64> {
+        let mut part_ms = 0.0;
+        for &index in &part.kernels {
+            let resolved = &self.plan.kernels[index];
+            let factor = self.factor_in_service(resolved.kernel.group, batch);
+            self.for_each_estimate(resolved, batch_of(resolved.kernel.group, batch, draft), |estimator, estimate| {
+                estimate.ms *= factor;
+                part_ms += estimate.ms;
+                take(index, estimator, estimate);
+            })?;
+        }
+        Ok(part_ms)
+    }
+
     /// Each estimate is of all the kernel's calls. A batch of unlike prompts may need several.
+    #[inline]
     pub(crate) fn for_each_estimate(
         &self,
         resolved: &ResolvedKernel,
         batch: &Batch,
-        mut take: impl FnMut(Estimate),
+        mut take: impl FnMut(&Estimator, &mut Estimate),
     ) -> Result<()> {
         let is_hidden = resolved.kernel.is_overlapped && batch.tokens <= MAX_OVERLAPPED_TOKENS;
         let calls = if is_hidden { self.engine.overheads.exposed_share * resolved.calls } else { resolved.calls };
         resolved.kernel.sizing.queries(batch, |sizes, weight| {
-            let estimate = self.estimator(resolved)?.estimate(sizes)?;
-            take(Estimate { ms: estimate.ms * weight * calls, ..estimate });
+            let estimator = self.estimator(resolved)?;
+            let mut estimate = estimator.estimate(sizes)?;
+            estimate.ms = estimate.ms * weight * calls;
+            take(estimator, &mut estimate);
             Ok(())
         })
     }
 
+    /// The times of what no sweep has, each with its group.
+    pub(crate) fn small_kernels(
+        &self,
+        batch: &Batch,
+        draft: Option<&Batch>,
+    ) -> impl Iterator<Item = (KernelGroup, f64)> {
+        let Overheads { step_ms, request_ms, .. } = self.engine.overheads;
+        let of_step = step_ms + request_ms * (batch.counts.prefills + batch.counts.decodes);
+        let of_pass =
+            move |pass: &Pass| (pass.group, self.pass_ms(pass, batch_of(pass.group, batch, draft).count(pass.rows)));
+        std::iter::once((KernelGroup::SmallKernels, of_step)).chain(self.plan.passes.iter().map(of_pass))
+    }
+
     /// A kernel's time in an engine, over that in its sweep.
     fn factor_in_service(&self, group: KernelGroup, batch: &Batch) -> f64 {
-        let of_decodes = if group == KernelGroup::Experts { self.engine.overheads.decode_experts_factor } else { 1.0 };
-        of_decodes + prefill_share(batch.sums.prefill_tokens) * (1.0 - of_decodes)
+        if group != KernelGroup::Experts {
+            return 1.0;
+        }
+        let of_decodes = self.engine.overheads.decode_experts_factor;
+        of_decodes + prefill_share(batch.counts.prefill_tokens) * (1.0 - of_decodes)
     }
 
     pub(crate) fn pass_ms(&self, pass: &Pass, rows: f64) -> f64 {
@@ -156,17 +197,19 @@ impl Deployment {
     }
 
     /// Of the fullest stage.
-    fn memory_use(&self, batch: &Batch) -> MemoryUse {
-        let capacity = self.device.sheet.memory_bytes;
-        let stages = self.stages.iter().map(|stage| stage.after(batch.requests(), &self.engine.memory, capacity));
+    pub(crate) fn memory_use(&self, batch: &Batch) -> MemoryUse {
+        let (capacity, requests) = (self.device.sheet.memory_bytes, batch.counts.prefills + batch.counts.decodes);
+        let stages = self
+            .stages
+            .iter()
+            .map(|stage| stage.after(requests, |window| batch.tokens_within(window), &self.engine.memory, capacity));
         stages.max_by(|a, b| a.total().total_cmp(&b.total())).unwrap_or_default()
     }
 
     fn record(&self, answer: &mut StepAnswer, index: usize, estimate: &Estimate) {
         let (resolved, of_kernel) = (&self.plan.kernels[index], &estimate.answer);
         answer.add(resolved.kernel.group, estimate.ms, estimate.basis, of_kernel.distance);
-        let high_ms = estimate.ms * f64::from(exp(estimate.widths[1] as f32));
-        let matters = high_ms >= MIN_SHARE_TO_MATTER * answer.latency_ms;
+        let matters = estimate.high_ms() >= MIN_SHARE_TO_MATTER * answer.latency_ms;
         if matters {
             answer.basis = worse(answer.basis, estimate.basis.unwrap_or(Basis::Transferred));
             if of_kernel.distance > answer.distance {
@@ -181,6 +224,11 @@ impl Deployment {
     }
 }
 
+/// The draft layer runs on a batch of its own.
+fn batch_of<'a>(group: KernelGroup, batch: &'a Batch, draft: Option<&'a Batch>) -> &'a Batch<'a> {
+    draft.filter(|_| group == KernelGroup::Draft).unwrap_or(batch)
+}
+
 /// How much a step is like a long prefill, from 0 to 1.
 pub fn prefill_share(prefill_tokens: f64) -> f64 {
     prefill_tokens / (prefill_tokens + HALF_PREFILL_TOKENS)
@@ -193,8 +241,7 @@ pub fn overlapped(gpu_ms: f64, host_ms: f64) -> f64 {
 }
 
 impl Totals {
-    fn add(&mut self, ms: f64, widths: [f64; 2]) {
-        self.ms += ms;
+    fn add_error(&mut self, ms: f64, widths: [f64; 2]) {
         for (side, width) in widths.into_iter().enumerate() {
             self.errors[side] += ms * width;
             self.squared_errors[side] += (ms * width).powi(2);

@@ -15,6 +15,7 @@ use crate::plan::{LaunchTime, Plan, tally};
 use crate::resolve::choice::{Candidates, Chooser, Fit};
 use crate::resolve::device::Device;
 use crate::resolve::estimator::Estimator;
+use crate::resolve::part::parts;
 use crate::resolve::{ResolvedKernel, ResolvedPlan};
 use crate::speculative::Speculation;
 use kernelcast_features::step::Step;
@@ -101,6 +102,9 @@ impl Deployment {
         for (kernel, estimator) in tabulated.plan.kernels.iter_mut().zip(self.estimators()?) {
             kernel.estimator = estimator.tabulated()?.into();
         }
+        // The exact deployment's sums must not answer for this one.
+        tabulated.plan.parts = parts(&tabulated.plan.kernels);
+        tabulated.tabulate_parts()?;
         Ok(tabulated)
     }
 

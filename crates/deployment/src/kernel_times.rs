@@ -41,7 +41,7 @@ impl Deployment {
             let ms = tabulate(arguments, |batch| {
                 let mut ms = if is_small { self.small_ms(batch.tokens) } else { 0.0 };
                 for (resolved, _) in members() {
-                    self.for_each_estimate(resolved, batch, |estimate| ms += estimate.ms)?;
+                    self.for_each_estimate(resolved, batch, |_, estimate| ms += estimate.ms)?;
                 }
                 Ok(ms)
             })?;

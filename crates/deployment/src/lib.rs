@@ -37,6 +37,7 @@ mod error;
 mod group;
 mod kernel;
 mod kernel_times;
+mod latency;
 mod lower;
 mod memory;
 mod models;

@@ -1,8 +1,6 @@
 //! What a GPU holds, and what its engine has room for.
 
 use crate::engines::MemoryPolicy;
-use kernelcast_features::fast_math::min;
-use kernelcast_features::step::Requests;
 
 /// The memory of one GPU of a pipeline stage, for any batch.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,9 +28,11 @@ pub struct MemoryUse {
 }
 
 impl Footprint {
-    pub fn after<'a>(
+    /// `tokens_within` gives the tokens that all these requests keep, for a window.
+    pub fn after(
         &self,
-        requests: impl Iterator<Item = &'a Requests> + Clone,
+        requests: f64,
+        tokens_within: impl Fn(f64) -> f64,
         policy: &MemoryPolicy,
         capacity: Option<f64>,
     ) -> MemoryUse {
@@ -41,26 +41,20 @@ impl Footprint {
             let usable = policy.share * capacity - policy.reserved_bytes;
             usable.min(weights + policy.cache_share * (usable - weights))
         });
-        let mut memory = MemoryUse {
-            dense_weights: self.dense_bytes,
-            expert_weights: self.expert_bytes,
-            cache: 0.0,
-            state: 0.0,
-            limit,
-        };
-        memory.state = requests.clone().map(|alike| alike.count).sum::<f64>() * self.state_bytes;
-        for &(window, token_bytes) in &self.caches {
-            memory.cache +=
-                requests.clone().map(|alike| alike.count * min(alike.new + alike.cached, window)).sum::<f64>()
-                    * token_bytes;
-        }
-        memory
+        let cache =
+            self.caches.iter().fold(0.0, |bytes, &(window, token_bytes)| bytes + tokens_within(window) * token_bytes);
+        let state = requests * self.state_bytes;
+        MemoryUse { dense_weights: self.dense_bytes, expert_weights: self.expert_bytes, cache, state, limit }
     }
 }
 
 impl MemoryUse {
     pub fn total(&self) -> f64 {
         self.dense_weights + self.expert_weights + self.cache + self.state
+    }
+
+    pub(crate) fn is_over_limit(&self) -> bool {
+        self.limit.is_some_and(|limit| self.total() > limit)
     }
 
     /// How many times the engine has room for this cache and state. Under 1, it would not hold them.

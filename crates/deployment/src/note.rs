@@ -7,6 +7,9 @@ use crate::resolve::estimator::Estimator;
 use kernelcast_predictor::{Answer, WordedNote};
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) const OUT_OF_MEMORY: &str = "out_of_memory";
+pub(crate) const TEXT_ONLY: &str = "text_only";
+
 /// The ops or groups that share each code and text.
 #[derive(Default)]
 struct Subjects(BTreeMap<(&'static str, String), BTreeSet<&'static str>>);
@@ -42,7 +45,7 @@ impl Deployment {
             let words = format!(
                 "weights and cache take {needed:.1} GB on each GPU, and the engine gives them {limit:.1} of its {capacity:.1}"
             );
-            notes.push(WordedNote::new("out_of_memory", words));
+            notes.push(WordedNote::new(OUT_OF_MEMORY, words));
         }
         notes.extend(self.kernel_notes([answer]));
         notes
@@ -60,22 +63,9 @@ impl Deployment {
         }
         let mut notes = subjects.notes();
         if self.is_multimodal {
-            notes.push(WordedNote::new(
-                "text_only",
-                "the time and memory of the checkpoint's vision tower are left out",
-            ));
+            notes.push(WordedNote::new(TEXT_ONLY, "the time and memory of the checkpoint's vision tower are left out"));
         }
         notes
-    }
-
-    /// The codes of an answer's notes, without making their words. One may come several times.
-    pub fn note_codes(&self, answer: &StepAnswer) -> impl Iterator<Item = &'static str> {
-        let of_kernels = self.noted(answer).flat_map(|(_, estimator, of_kernel)| {
-            of_kernel.notes().map(|note| note.code()).chain(estimator.stand_ins.iter().map(|stand_in| stand_in.code))
-        });
-        of_kernels
-            .chain(answer.is_out_of_memory().then_some("out_of_memory"))
-            .chain(answer.is_text_only.then_some("text_only"))
     }
 
     /// A note for the kernels that have no sweep of their own. Of public models, it knows those that a step has used.

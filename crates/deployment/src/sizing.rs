@@ -2,8 +2,9 @@
 
 use crate::batch::Batch;
 use crate::uneven::{Occupancy, even_length};
+use kernelcast_features::fast_math::{max, round};
 pub use kernelcast_features::step::RowKind;
-use kernelcast_features::step::{Requests, Sums};
+use kernelcast_features::step::{Counts, Requests};
 
 /// Reading a cached key takes as long as attending to it with this many queries, over the heads that share it.
 const QUERIES_PER_READ: f64 = 96.0;
@@ -55,40 +56,40 @@ impl Sizing {
     pub fn runs_in(&self, batch: &Batch) -> bool {
         match *self {
             Self::RowKind { rows, .. } => batch.count(rows) > 0.0,
-            Self::Decodes { .. } | Self::StateUpdates => batch.sums.decodes > 0.0,
-            Self::Prompts(_) | Self::PromptModules | Self::Scans => batch.sums.prefills > 0.0,
+            Self::Decodes { .. } | Self::StateUpdates => batch.counts.decodes > 0.0,
+            Self::Prompts(_) | Self::PromptModules | Self::Scans => batch.counts.prefills > 0.0,
         }
     }
 
     /// Calls `ask` with the values of those sizes, and with the weight of that query in the kernel's time.
     pub fn queries<E>(&self, batch: &Batch, mut ask: impl FnMut(&[f64], f64) -> Result<(), E>) -> Result<(), E> {
-        let Batch { step, sums, decode_width, .. } = batch;
+        let Batch { step, counts, decode_width, .. } = batch;
         match *self {
             _ if !self.runs_in(batch) => Ok(()),
             Self::RowKind { rows, factor, .. } => ask(&[whole(factor * batch.count(rows))], 1.0),
             Self::Decodes { reach, occupancy, .. } => {
                 let cached = even_length(batch, reach.window, occupancy);
-                ask(&[decode_width * sums.decodes, whole(length_of_each(cached, *decode_width, reach))], 1.0)
+                ask(&[decode_width * counts.decodes, whole(length_of_each(cached, *decode_width, reach))], 1.0)
             }
-            Self::Prompts(reach) => ask(&[sums.prefills, whole(fresh_length(&step.prefills, sums, reach))], 1.0),
+            Self::Prompts(reach) => ask(&[counts.prefills, whole(fresh_length(&step.prefills, counts, reach))], 1.0),
             Self::PromptModules => {
                 for alike in &step.prefills {
                     // With as many tokens as the step has, the batch spreads the weights' bytes as the step does.
-                    let prompts = whole((sums.prefill_tokens / alike.new).min(MAX_LIKE_PROMPTS).max(alike.count));
+                    let prompts = whole((counts.prefill_tokens / alike.new).min(MAX_LIKE_PROMPTS).max(alike.count));
                     ask(&[prompts, whole(alike.new), alike.cached.round()], alike.count / prompts)?;
                 }
                 Ok(())
             }
-            Self::Scans => ask(&[sums.prefills, whole(sums.prefill_tokens / sums.prefills)], 1.0),
+            Self::Scans => ask(&[counts.prefills, whole(counts.prefill_tokens / counts.prefills)], 1.0),
             // A decode reads its state once, and writes one for each token that it computes.
-            Self::StateUpdates => ask(&[whole(sums.decodes * (1.0 + decode_width) / 2.0)], 1.0),
+            Self::StateUpdates => ask(&[whole(counts.decodes * (1.0 + decode_width) / 2.0)], 1.0),
         }
     }
 }
 
 /// The nearest size that a kernel can have.
 pub fn whole(size: f64) -> f64 {
-    size.round().max(1.0)
+    max(round(size), 1.0)
 }
 
 /// Sweeps have no verification, so each of its `width` tokens is priced as a decode with a cache of this length. The
@@ -99,11 +100,11 @@ fn length_of_each(cached: f64, width: f64, Reach { window, heads_per_key }: Reac
 }
 
 /// The length of fresh, equal prompts that have as many query-key pairs as these. Sweeps have only such prompts.
-fn fresh_length(prefills: &[Requests], sums: &Sums, Reach { window, heads_per_key }: Reach) -> f64 {
+fn fresh_length(prefills: &[Requests], counts: &Counts, Reach { window, heads_per_key }: Reach) -> f64 {
     let mut pairs = 0.0;
     for prefill in prefills {
         let padding = (QUERIES_PER_READ / heads_per_key - prefill.new).max(0.0) * prefill.cached.min(window);
-        pairs += (prefill.pairs(window) + prefill.count * padding) / sums.prefills;
+        pairs += (prefill.pairs(window) + prefill.count * padding) / counts.prefills;
     }
     let without_window = (2.0 * pairs + 0.25).sqrt() - 0.5;
     if without_window <= window { without_window } else { pairs / window + (window - 1.0) / 2.0 }
@@ -121,6 +122,6 @@ fn equal_fresh_prompts_keep_their_length() {
             prefills: vec![Requests { count: 3.0, new: length, cached: 0.0 }],
             ..Default::default()
         };
-        assert_eq!(fresh_length(&step.prefills, &step.sums(), Reach { window, heads_per_key: 8.0 }).round(), length);
+        assert_eq!(fresh_length(&step.prefills, &step.counts(), Reach { window, heads_per_key: 8.0 }).round(), length);
     }
 }

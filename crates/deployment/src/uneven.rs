@@ -1,7 +1,7 @@
 //! What it costs that the decodes of a batch differ in length.
 
 use crate::batch::{Batch, padded};
-use kernelcast_features::fast_math::min;
+use kernelcast_features::fast_math::{max, min};
 
 /// Uneven decodes cost as if each were longer by this share of their standard deviation, at most.
 const IMBALANCE: f64 = 0.5;
@@ -23,22 +23,22 @@ pub struct Occupancy {
 /// The longest request finishes last. That matters most at one wave of blocks: with fewer the kernel splits long
 /// caches, and with more the short ones fill the gaps.
 pub fn even_length(batch: &Batch, window: f64, occupancy: Occupancy) -> f64 {
-    let (decodes, count) = (&batch.step.decodes, batch.sums.decodes);
+    let (decodes, count) = (&batch.step.decodes, batch.counts.decodes);
     if decodes.iter().all(|alike| alike.cached >= window) {
-        return batch.sums.decode_cached / count;
+        return batch.counts.decode_cached / count;
     }
     let (mut sum, mut sum_of_squares, mut longest) = (0.0, 0.0, 0.0f64);
     for alike in decodes {
         let seen = min(alike.cached, window);
         sum += alike.count * seen;
         sum_of_squares += alike.count * seen * seen;
-        longest = longest.max(seen);
+        longest = max(seen, longest);
     }
     let (mean, waves) = (sum / count, occupancy.waves_per_request * count);
     let deviation = (sum_of_squares / count - mean * mean).max(0.0).sqrt();
     let balanced = mean + IMBALANCE * waves.min(1.0 / waves) * deviation;
     // Beside a prefill, the GPU has other work while the longest request ends.
-    if !occupancy.splits_all_alike || batch.sums.prefills > 0.0 {
+    if !occupancy.splits_all_alike || batch.counts.prefills > 0.0 {
         return balanced;
     }
     // A CUDA graph fixes the splits for its padded size.

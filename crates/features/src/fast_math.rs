@@ -47,6 +47,12 @@ pub fn exp(x: f32) -> f32 {
     series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 
+/// `f64::round`, which is a call into a library on most processors, and which most counts do not need.
+#[inline(always)]
+pub fn round(x: f64) -> f64 {
+    if x == (x as i64) as f64 { x } else { x.round() }
+}
+
 /// The larger value, or `floor` if `x` is NaN. One instruction, unlike `f32::max`.
 #[inline(always)]
 pub fn max<T: PartialOrd>(x: T, floor: T) -> T {

@@ -3,16 +3,18 @@
 use crate::answer::PyAnswer;
 use crate::error::{bad_input, exception, warn};
 use crate::models::PyModels;
-use crate::sizes::named_sizes;
+use crate::step::read_step;
 use crate::threads;
-use kernelcast_api::predict::{Description, step_of};
+use kernelcast_api::predict::Description;
 use kernelcast_api::serving::{LOAD_COLUMNS, read_load};
 use kernelcast_api::step::options_of;
 use kernelcast_deployment::serving::Calibration;
-use kernelcast_deployment::{Config, Deployment, DeploymentError, StepAnswer};
+use kernelcast_deployment::{Config, Deployment, DeploymentError};
+use kernelcast_features::step::Step;
 use kernelcast_sweep::read_device_file;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -79,21 +81,28 @@ impl PyDeployment {
         Ok(Self { models, arguments, is_tabulated: true, deployment, warned: Mutex::default() })
     }
 
-    #[pyo3(signature = (**step))]
-    fn __call__(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
-        let answer = self.ask(py, step)?;
-        // A float has no room for a note, so each kind is warned of once.
-        let is_new = |code| self.warned.lock().is_ok_and(|mut warned| warned.insert(code));
-        if self.deployment.note_codes(&answer).filter(|&code| is_new(code)).count() > 0 {
-            warn(py, &self.deployment.note(&answer))?;
+    // With just this signature, PyO3 passes Python's own dictionary on, and makes no copy.
+    #[pyo3(signature = (*unnamed, **step))]
+    fn __call__(&self, unnamed: &Bound<'_, PyTuple>, step: Option<Bound<'_, PyDict>>) -> PyResult<f64> {
+        let py = unnamed.py();
+        if !unnamed.is_empty() {
+            return Err(PyTypeError::new_err("a deployment takes a step's columns as keywords"));
         }
-        Ok(answer.latency_ms)
+        // A float has no room for a note, so each kind is warned of once.
+        let (step, mut has_new_note) = (self.loaded_step(py, step)?, false);
+        let on_note = |code| has_new_note |= self.warned.lock().is_ok_and(|mut warned| warned.insert(code));
+        let latency_ms = self.deployment.latency_ms(&step, on_note).map_err(exception)?;
+        if has_new_note {
+            warn(py, &self.deployment.note(&self.deployment.answer_step(&step).map_err(exception)?))?;
+        }
+        Ok(latency_ms)
     }
 
     /// The latency with its interval, basis, note and breakdown.
     #[pyo3(signature = (**step))]
     fn answer(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<Py<PyStepAnswer>> {
-        let (answer, breakdown) = (self.ask(py, step)?, PyDict::new(py));
+        let answer = self.deployment.answer_step(&self.loaded_step(py, step)?).map_err(exception)?;
+        let breakdown = PyDict::new(py);
         for group in answer.breakdown() {
             let cells = PyDict::new(py);
             cells.set_item("ms", group.latency_ms)?;
@@ -143,13 +152,13 @@ impl PyDeployment {
 }
 
 impl PyDeployment {
-    fn ask(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<StepAnswer> {
-        let columns = step.as_ref().map(named_sizes).transpose()?.unwrap_or_default();
-        let step = step_of(&columns).map_err(bad_input)?;
+    /// Reads a step, and trains the public models that it needs.
+    fn loaded_step(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<Step> {
+        let step = read_step(step.as_ref())?;
         if !self.deployment.is_loaded_for(&step) {
             let pool = threads::pool(py)?;
             py.detach(|| pool.install(|| self.deployment.load_for(&step))).map_err(exception)?;
         }
-        self.deployment.answer_step(&step).map_err(exception)
+        Ok(step)
     }
 }

@@ -10,6 +10,7 @@ mod planner;
 mod prepared;
 mod serving;
 mod sizes;
+mod step;
 mod threads;
 
 use pyo3::prelude::*;

@@ -9,7 +9,7 @@ use crate::config::scheme::FP8_STATIC;
 use crate::error::Result;
 use crate::kernel::{Kernel, Wanted};
 use kernelcast_features::device;
-use kernelcast_features::fast_math::ln_f64;
+use kernelcast_features::fast_math::{exp, ln_f64};
 use kernelcast_predictor::{Answer, Basis, Models, Prepared};
 
 /// However much of a swept kernel is not run, this share of it is.
@@ -41,11 +41,30 @@ pub struct Estimator {
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub ms: f64,
-    /// The 90% half-widths below and above, in log latency.
-    pub widths: [f64; 2],
+    /// What stand-ins add to the square of a half-width.
+    pub added_variance: f64,
     /// `None` for the data sheet.
     pub basis: Option<Basis>,
     pub answer: Answer,
+}
+
+impl Estimate {
+    /// The 90% half-widths below and above, in log latency.
+    pub fn widths(&self) -> [f64; 2] {
+        let Answer { latency_ms, low_ms, high_ms, .. } = self.answer;
+        let ratios = if self.basis.is_some() { [latency_ms / low_ms, high_ms / latency_ms] } else { [1.0; 2] };
+        let widths = ratios.map(|ratio| f64::from(ln_f64(ratio)));
+        if self.added_variance > 0.0 {
+            widths.map(|width| (width * width + self.added_variance).sqrt())
+        } else {
+            widths
+        }
+    }
+
+    /// The upper end of the 90% interval.
+    pub fn high_ms(&self) -> f64 {
+        self.ms * f64::from(exp(self.widths()[1] as f32))
+    }
 }
 
 impl Estimator {
@@ -109,22 +128,26 @@ impl Estimator {
     }
 
     /// `sizes` are those that differ from step to step.
+    #[inline]
     pub fn estimate(&self, sizes: &[f64]) -> Result<Estimate> {
         match (&self.remembered, sizes) {
-            (Some(memo), &[size]) if size == size as usize as f64 => {
-                memo.get_or_compute(size as usize, || self.compute(sizes))
-            }
+            (Some(memo), &[size]) => Ok(*memo.get_or_compute(size, || self.compute(sizes))?),
             _ => self.compute(sizes),
         }
     }
 
+    #[inline]
     fn compute(&self, sizes: &[f64]) -> Result<Estimate> {
         let formula_ms =
             |formula: &Option<SheetFormula>| formula.as_ref().map_or(1.0, |formula| formula.latency_ms(sizes));
         let added_variance: f64 = self.stand_ins.iter().map(|stand_in| stand_in.width.powi(2)).sum();
         let Some(prepared) = &self.prepared else {
-            let widths = [added_variance.sqrt(); 2];
-            return Ok(Estimate { ms: formula_ms(&self.formula), widths, basis: None, answer: Answer::default() });
+            return Ok(Estimate {
+                ms: formula_ms(&self.formula),
+                added_variance,
+                basis: None,
+                answer: Answer::default(),
+            });
         };
         let answer = prepared.answer(sizes)?;
         let mut ms = answer.latency_ms;
@@ -134,14 +157,9 @@ impl Estimator {
         if self.formula.is_some() {
             ms = ms * formula_ms(&self.formula) / formula_ms(&self.swept_formula);
         }
-        let mut widths = [answer.latency_ms / answer.low_ms, answer.high_ms / answer.latency_ms]
-            .map(|ratio| f64::from(ln_f64(ratio)));
-        if added_variance > 0.0 {
-            widths = widths.map(|width| (width * width + added_variance).sqrt());
-        }
         Ok(Estimate {
             ms,
-            widths,
+            added_variance,
             basis: Some(if self.stand_ins.is_empty() { answer.basis } else { Basis::Transferred }),
             answer,
         })

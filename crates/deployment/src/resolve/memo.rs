@@ -1,5 +1,6 @@
 //! Remembers a function of one count. A simulator's steps come back to the same numbers of tokens again and again.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 /// Each of the three levels has this many branches, so counts under 32,768 are remembered.
@@ -18,19 +19,20 @@ impl<T> Default for Memo<T> {
     }
 }
 
-impl<T: Copy> Memo<T> {
-    /// `compute` must always give the same value for one count.
+impl<T: Clone> Memo<T> {
+    /// `compute` must always give the same value for one count. Only whole counts are remembered.
     #[inline]
-    pub fn get_or_compute<E>(&self, count: usize, compute: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        if count >= BRANCHES.pow(3) {
-            return compute();
+    pub fn get_or_compute<E>(&self, count: f64, compute: impl FnOnce() -> Result<T, E>) -> Result<Cow<'_, T>, E> {
+        let index = count as u32 as usize;
+        if index >= BRANCHES.pow(3) || index as f64 != count {
+            return compute().map(Cow::Owned);
         }
-        let slot = branch(branch(branch(&self.0, count / BRANCHES / BRANCHES), count / BRANCHES), count);
+        let slot = branch(branch(branch(&self.0, index / BRANCHES / BRANCHES), index / BRANCHES), index);
         if let Some(value) = slot.get() {
-            return Ok(*value);
+            return Ok(Cow::Borrowed(value));
         }
         let value = compute()?;
-        Ok(*slot.get_or_init(|| value))
+        Ok(Cow::Borrowed(slot.get_or_init(|| value)))
     }
 }
 
@@ -42,12 +44,12 @@ fn branch<T: Default>(level: &Level<T>, index: usize) -> &T {
 #[test]
 fn each_count_is_computed_once_and_keeps_its_own_value() {
     let (memo, mut computed) = (Memo::default(), 0);
-    for count in (0..40_000).chain(0..40_000) {
+    for count in (0..40_000).chain(0..40_000).map(f64::from).chain([0.5, 0.75]) {
         let compute = || {
             computed += 1;
-            Ok::<_, ()>(3 * count)
+            Ok::<_, ()>(3.0 * count)
         };
-        assert_eq!(memo.get_or_compute(count, compute), Ok(3 * count));
+        assert_eq!(memo.get_or_compute(count, compute), Ok(Cow::Owned(3.0 * count)));
     }
-    assert_eq!(computed, 40_000 + (40_000 - 32_768));
+    assert_eq!(computed, 40_000 + (40_000 - 32_768) + 2);
 }

@@ -4,6 +4,7 @@ pub mod choice;
 pub mod device;
 pub mod estimator;
 mod memo;
+pub mod part;
 pub mod sheet_formula;
 mod variant;
 
@@ -17,12 +18,15 @@ use choice::{Choice, Chooser, Fit};
 use device::Device;
 use estimator::Estimator;
 use kernelcast_predictor::Models;
+use part::Part;
 use std::sync::OnceLock;
 
 /// A plan with no alternatives left in it.
 #[derive(Clone, Debug, Default)]
 pub struct ResolvedPlan {
     pub kernels: Vec<ResolvedKernel>,
+    /// Each kernel is in one.
+    pub parts: Vec<Part>,
     /// One for each group and kind of rows.
     pub passes: Vec<Pass>,
 }
@@ -49,6 +53,7 @@ impl ResolvedPlan {
             let (choice, savings) = (chooser.choose(&kernel)?, savings(&kernel, chooser, engine)?);
             resolved.kernels.push(ResolvedKernel { kernel, calls, choice, savings, estimator: OnceLock::new() });
         }
+        resolved.parts = part::parts(&resolved.kernels);
         Ok(resolved)
     }
 

@@ -5,7 +5,6 @@ use super::load::{Arrivals, Load};
 use super::steps::{Steps, Times};
 use crate::cost::overlapped;
 use crate::error::Result;
-use kernelcast_features::step::Requests;
 
 /// Halvings of the range, in logs, in which the requests in the system are sought.
 const BISECTIONS: usize = 24;
@@ -77,9 +76,10 @@ impl SteadyState<'_> {
         let (deployment, load) = (self.steps.deployment, &self.steps.load);
         let policy = deployment.engine.memory;
         let policy = load.gpu_memory_utilization.map_or(policy, |share| (policy.with_utilization)(policy, share));
-        let request = [Requests { count: 1.0, new: 0.0, cached: load.isl + output_share * load.osl }];
+        let length = load.isl + output_share * load.osl;
         let capacity = deployment.device.sheet.memory_bytes;
-        let stages = deployment.stages.iter().map(|stage| stage.after(request.iter(), &policy, capacity));
+        let stages =
+            deployment.stages.iter().map(|stage| stage.after(1.0, |window| length.min(window), &policy, capacity));
         stages.map(|memory| memory.batches_that_fit()).fold(f64::INFINITY, f64::min)
     }
 

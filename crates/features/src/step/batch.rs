@@ -1,6 +1,7 @@
 //! The requests of a step, one by one and as sums.
 
 use super::variances::{PromptVariance, UnstatedVariances, long_and_short_requests, max_variance, one_long_request};
+use crate::fast_math::round;
 
 /// Requests of the same lengths.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +19,16 @@ pub struct Step {
     pub decodes: Vec<Requests>,
     /// If it was given by sums, the variances that were left out. Those requests are then taken to be alike.
     pub unstated: UnstatedVariances,
+}
+
+/// A step's requests and tokens, in each phase.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Counts {
+    pub prefills: f64,
+    pub prefill_tokens: f64,
+    pub prefill_cached: f64,
+    pub decodes: f64,
+    pub decode_cached: f64,
 }
 
 /// What an engine's log keeps of a step.
@@ -38,6 +49,7 @@ pub struct Sums {
 
 impl Requests {
     /// The query-key pairs of causal attention, when each query sees at most `window` keys.
+    #[inline]
     pub fn pairs(&self, window: f64) -> f64 {
         // The first `growing` queries each see one key more than the last.
         let growing = (window - self.cached).clamp(0.0, self.new);
@@ -48,6 +60,7 @@ impl Requests {
 
 impl Step {
     /// A request with one new token is a decode.
+    #[inline]
     pub fn push(&mut self, requests: Requests) {
         if requests.new == 1.0 { self.decodes.push(requests) } else { self.prefills.push(requests) }
     }
@@ -61,28 +74,47 @@ impl Step {
         step
     }
 
-    pub fn sums(&self) -> Sums {
-        let mut sums = Sums::default();
+    #[inline]
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
         for prefill in &self.prefills {
-            sums.prefills += prefill.count;
-            sums.prefill_tokens += prefill.count * prefill.new;
-            sums.prefill_cached += prefill.count * prefill.cached;
-            sums.prefill_pairs += prefill.pairs(f64::INFINITY);
+            counts.prefills += prefill.count;
+            counts.prefill_tokens += prefill.count * prefill.new;
+            counts.prefill_cached += prefill.count * prefill.cached;
         }
         for decode in &self.decodes {
-            sums.decodes += decode.count;
-            sums.decode_cached += decode.count * decode.cached;
+            counts.decodes += decode.count;
+            counts.decode_cached += decode.count * decode.cached;
         }
-        let mean_prompt = (sums.prefill_tokens + sums.prefill_cached) / sums.prefills;
-        sums.prefill_variance = variance(&self.prefills, sums.prefills, |alike| alike.new + alike.cached - mean_prompt);
-        let mean_cached = sums.decode_cached / sums.decodes;
-        sums.decode_variance = variance(&self.decodes, sums.decodes, |alike| alike.cached - mean_cached);
-        for count in
-            [&mut sums.prefill_tokens, &mut sums.prefill_cached, &mut sums.prefill_pairs, &mut sums.decode_cached]
-        {
-            *count = count.round();
+        counts
+    }
+
+    pub fn sums(&self) -> Sums {
+        let counts = self.counts();
+        let mean_prompt = (counts.prefill_tokens + counts.prefill_cached) / counts.prefills;
+        let mean_cached = counts.decode_cached / counts.decodes;
+        let Counts { prefills, prefill_tokens, prefill_cached, decodes, decode_cached } = counts.rounded();
+        Sums {
+            prefills,
+            prefill_tokens,
+            prefill_cached,
+            prefill_variance: variance(&self.prefills, prefills, |alike| alike.new + alike.cached - mean_prompt),
+            prefill_pairs: self.prefills.iter().fold(0.0, |pairs, alike| pairs + alike.pairs(f64::INFINITY)).round(),
+            decodes,
+            decode_cached,
+            decode_variance: variance(&self.decodes, decodes, |alike| alike.cached - mean_cached),
         }
-        sums
+    }
+}
+
+impl Counts {
+    /// The requests of a step that was given by sums have fractions of tokens.
+    #[inline]
+    pub fn rounded(mut self) -> Self {
+        for tokens in [&mut self.prefill_tokens, &mut self.prefill_cached, &mut self.decode_cached] {
+            *tokens = round(*tokens);
+        }
+        self
     }
 }
 

@@ -8,7 +8,7 @@ mod kernel_times;
 pub mod settings;
 mod variances;
 
-pub use batch::{Requests, Step, Sums};
+pub use batch::{Counts, Requests, Step, Sums};
 pub use error::StepError;
 pub use graphs::{DEFAULT_CAPTURE_TOKENS, GRAPH_STRIDE, GraphLimits};
 pub use kernel_times::{Arguments, CACHED_OFFSET, KernelTable, KernelTimes, RowKind};

@@ -91,7 +91,7 @@ impl Table {
             (node.numbers.map(f64::from), *self.kinds.get(usize::from(node.kind))?);
         (answer.latency_ms, answer.low_ms, answer.high_ms) = (latency_ms, low_ms, high_ms);
         // Three decimals, as an exact answer has.
-        answer.distance = ((distance * 1e3 + 0.5) as i64) as f64 / 1e3;
+        answer.distance = if distance < 1.0005 { 1.0 } else { ((distance * 1e3 + 0.5) as i64) as f64 / 1e3 };
         Some(answer)
     }
 }
