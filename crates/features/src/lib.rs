@@ -19,6 +19,7 @@ pub mod device;
 pub mod dtype;
 mod expr;
 pub mod fast_math;
+pub mod fused_math;
 pub mod graph;
 mod key;
 pub mod lookalike;

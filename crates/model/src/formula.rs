@@ -12,7 +12,8 @@ use crate::categories::EncodedCategories;
 use crate::simd::lanes;
 use crate::stages::{GpuTime, Stages};
 use kernelcast_features::device::DataSheet;
-use kernelcast_features::fast_math::{exp, ln, max, min};
+use kernelcast_features::fast_math::{exp, max, min};
+use kernelcast_features::fused_math;
 use kernelcast_features::graph::NodeId;
 use kernelcast_features::{FailedCheck, MAX_REGIMES, MAX_TERMS, Registers, Workload, ensure};
 use std::ops::Range;
@@ -57,6 +58,8 @@ pub struct CompiledFormula {
     covariance: Vec<[[f32; MAX_TERMS]; MAX_TERMS]>,
     last_regime: usize,
     stages: Stages,
+    /// Whether it takes the faster functions of [`fused_math`].
+    pub(crate) is_fused: bool,
 }
 
 /// The formula's result for `N` queries.
@@ -183,7 +186,11 @@ impl CompiledFormula {
             };
         }
         let (log_floor, p) = (self.in_regime(&self.log_floor, regime), self.in_regime(&self.stage_exponent, regime));
-        self.stages.add_up(&times, &log_floor, &p)
+        if self.is_fused {
+            self.stages.add_up::<N, true>(&times, &log_floor, &p)
+        } else {
+            self.stages.add_up::<N, false>(&times, &log_floor, &p)
+        }
     }
 
     /// The p-norm of the GPU's time and the launch overhead.
@@ -194,12 +201,27 @@ impl CompiledFormula {
         gpu: GpuTime<N>,
         regime: [usize; N],
     ) -> Cost<N> {
+        if self.is_fused {
+            self.add_overhead::<N, true>(workload, gpu, regime)
+        } else {
+            self.add_overhead::<N, false>(workload, gpu, regime)
+        }
+    }
+
+    #[inline(always)]
+    fn add_overhead<const N: usize, const FUSED: bool>(
+        &self,
+        workload: &Workload,
+        gpu: GpuTime<N>,
+        regime: [usize; N],
+    ) -> Cost<N> {
         let GpuTime { log_largest, total, parts: mut shares } = gpu;
         let log_overhead = self.in_regime(&self.log_overhead, &regime);
         let q = self.in_regime(&self.launch_exponent, &regime);
-        let log_ratio: [f32; N] = lanes!(i => log_largest[i] + ln(total[i]) - log_overhead[i]);
-        let lesser: [f32; N] = lanes!(i => exp(-min(q[i] * log_ratio[i].abs(), 40.0)));
-        let log_ms = lanes!(i => log_overhead[i] + max(log_ratio[i], 0.0) + ln(1.0 + lesser[i]) / q[i]);
+        let log_ratio: [f32; N] = lanes!(i => log_largest[i] + fused_math::ln::<FUSED>(total[i]) - log_overhead[i]);
+        let lesser: [f32; N] = lanes!(i => fused_math::exp::<FUSED>(-min(q[i] * log_ratio[i].abs(), 40.0)));
+        let log_ms =
+            lanes!(i => log_overhead[i] + max(log_ratio[i], 0.0) + fused_math::ln::<FUSED>(1.0 + lesser[i]) / q[i]);
 
         let to_share: [f32; N] =
             lanes!(i => (if log_ratio[i] > 0.0 { 1.0 } else { lesser[i] }) / ((1.0 + lesser[i]) * total[i]));

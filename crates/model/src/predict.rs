@@ -56,7 +56,8 @@ impl KernelModel {
         // 1. Find the anchor, which is the nearest point that the grid covers, and read the grid there. This stands
         //    between the formula's two halves, so that the processor has work while it waits for their logarithms.
         let anchors = &mut anchors[..sizes.len()];
-        anchors.copy_from_slice(sizes);
+        // A plain copy would call `memcpy`, across which no vector register survives.
+        anchors.iter_mut().zip(sizes).for_each(|(anchor, size)| *anchor = lanes!(i => size[i] + 0.0));
         let mut at = [Location::default(); N];
         for (lane, query) in at.iter_mut().enumerate() {
             query.find(self, specialised, sizes, lane, anchors, corners);

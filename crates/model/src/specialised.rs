@@ -41,6 +41,12 @@ pub(crate) struct MeasuredRange {
     pub notes: Notes,
 }
 
+impl Specialised {
+    pub fn use_portable_code(&mut self) {
+        (self.simd, self.mean.formula.is_fused) = (Simd::Portable, false);
+    }
+}
+
 impl KernelModel {
     pub fn specialise(&self, categories: EncodedCategories) -> Specialised {
         self.specialise_to_sizes(categories, &[])
@@ -74,11 +80,14 @@ impl KernelModel {
         let leading =
             self.workload().sizes.iter().zip(&constants).map_while(|(size, value)| Some(size.magnitude((*value)?)));
         self.mean.formula.attach_covariance(&mut mean.formula, closest[0], self.workload().terms.len());
+        let simd = Simd::best();
+        // Another rounding can flip a tree's split, so older files keep theirs. Portable code has no fused multiply-add.
+        mean.formula.is_fused = self.mean.residual.is_one_network() && !matches!(simd, Simd::Portable);
         Specialised {
             mean,
             categories,
             variant: closest[0],
-            simd: Simd::best(),
+            simd,
             level_factor: 1.0,
             grid_start: self.grid.start(closest[0], &Vec::from_iter(leading)),
             uses_grid_residuals,

@@ -4,7 +4,8 @@
 
 use crate::simd::lanes;
 use kernelcast_features::MAX_TERMS;
-use kernelcast_features::fast_math::{exp, ln, ln_f64, max, min};
+use kernelcast_features::fast_math::{max, min};
+use kernelcast_features::fused_math::{exp, ln, ln_f64};
 use std::ops::Range;
 
 /// Anything smaller is nothing beside the largest part, and would lead to slow subnormal numbers.
@@ -40,20 +41,20 @@ pub(crate) struct GpuTime<const N: usize> {
 }
 
 #[inline(always)]
-fn log_time(ms: f64) -> f32 {
-    ln_f64(min(max(ms, 1e-30), 1e300))
+fn log_time<const FUSED: bool>(ms: f64) -> f32 {
+    ln_f64::<FUSED>(min(max(ms, 1e-30), 1e300))
 }
 
 /// `(t_i / top)^p`, where `top` is the longest term of the stage.
 #[inline(always)]
-fn power(log_time: f32, log_top: f32, p: f32) -> f32 {
-    exp(max(p * (log_time - log_top), NEGLIGIBLE_LOG))
+fn power<const FUSED: bool>(log_time: f32, log_top: f32, p: f32) -> f32 {
+    exp::<FUSED>(max(p * (log_time - log_top), NEGLIGIBLE_LOG))
 }
 
 /// A stage's time, from the sum of its terms' powers.
 #[inline(always)]
-fn p_norm(sum: f32, log_top: f32, p: f32) -> f32 {
-    exp(max(log_top, NEGLIGIBLE_LOG) + ln(sum) / p)
+fn p_norm<const FUSED: bool>(sum: f32, log_top: f32, p: f32) -> f32 {
+    exp::<FUSED>(max(log_top, NEGLIGIBLE_LOG) + if FUSED { ln::<true>(sum) * (1.0 / p) } else { ln::<false>(sum) / p })
 }
 
 impl Stages {
@@ -74,24 +75,24 @@ impl Stages {
     }
 
     #[inline(always)]
-    pub fn add_up<const N: usize>(
+    pub fn add_up<const N: usize, const FUSED: bool>(
         &self,
         times: &[[f64; N]; MAX_TERMS],
         log_floor: &[f32; N],
         p: &[f32; N],
     ) -> GpuTime<N> {
         if N > 1 {
-            self.add_up_by_query(times, log_floor, p)
+            self.add_up_by_query::<N, FUSED>(times, log_floor, p)
         } else if self.term_count <= SLOTS / 2 {
-            self.add_up_single::<N, { SLOTS / 2 }>(times, log_floor[0], p[0])
+            self.add_up_single::<N, FUSED, { SLOTS / 2 }>(times, log_floor[0], p[0])
         } else {
-            self.add_up_single::<N, SLOTS>(times, log_floor[0], p[0])
+            self.add_up_single::<N, FUSED, SLOTS>(times, log_floor[0], p[0])
         }
     }
 
     /// For one query, whose terms fit into `S` slots.
     #[inline(always)]
-    fn add_up_single<const N: usize, const S: usize>(
+    fn add_up_single<const N: usize, const FUSED: bool, const S: usize>(
         &self,
         times: &[[f64; N]; MAX_TERMS],
         log_floor: f32,
@@ -99,13 +100,13 @@ impl Stages {
     ) -> GpuTime<N> {
         let (mut by_slot, mut parts, used) = ([0.0; S], [[0.0; N]; MAX_TERMS], S.min(MAX_TERMS));
         by_slot[..used].copy_from_slice(&times.as_flattened()[..used]);
-        let (log_largest, total, parts_by_slot) = self.add_up_by_term(&by_slot, log_floor, p);
+        let (log_largest, total, parts_by_slot) = self.add_up_by_term::<S, FUSED>(&by_slot, log_floor, p);
         parts.as_flattened_mut()[..used].copy_from_slice(&parts_by_slot[..used]);
         GpuTime { log_largest: [log_largest; N], total: [total; N], parts }
     }
 
     #[inline(always)]
-    fn add_up_by_query<const N: usize>(
+    fn add_up_by_query<const N: usize, const FUSED: bool>(
         &self,
         times: &[[f64; N]; MAX_TERMS],
         log_floor: &[f32; N],
@@ -113,10 +114,10 @@ impl Stages {
     ) -> GpuTime<N> {
         let (mut log_times, mut log_largest) = ([[0f32; N]; MAX_TERMS], *log_floor);
         for (of_term, time) in log_times.iter_mut().zip(&times[..self.term_count]) {
-            *of_term = lanes!(i => log_time(time[i]));
+            *of_term = lanes!(i => log_time::<FUSED>(time[i]));
             log_largest = lanes!(i => max(of_term[i], log_largest[i]));
         }
-        let mut total: [f32; N] = lanes!(i => exp(log_floor[i] - log_largest[i]));
+        let mut total: [f32; N] = lanes!(i => exp::<FUSED>(log_floor[i] - log_largest[i]));
         let mut parts = [[0f32; N]; MAX_TERMS];
         for stage in &self.terms {
             let (mut log_top, mut sum) = ([f32::MIN; N], [0f32; N]);
@@ -124,10 +125,10 @@ impl Stages {
                 log_top = lanes!(i => max(log_time[i], log_top[i]));
             }
             for term in stage.clone() {
-                parts[term] = lanes!(i => power(log_times[term][i], log_top[i], p[i]));
+                parts[term] = lanes!(i => power::<FUSED>(log_times[term][i], log_top[i], p[i]));
                 sum = lanes!(i => sum[i] + parts[term][i]);
             }
-            let time: [f32; N] = lanes!(i => p_norm(sum[i], log_top[i] - log_largest[i], p[i]));
+            let time: [f32; N] = lanes!(i => p_norm::<FUSED>(sum[i], log_top[i] - log_largest[i], p[i]));
             for part in &mut parts[stage.clone()] {
                 *part = lanes!(i => part[i] * (time[i] / sum[i]));
             }
@@ -138,8 +139,13 @@ impl Stages {
 
     /// Each lane is a term, and works out the whole of its stage. Returns the fields of a [`GpuTime`].
     #[inline(always)]
-    fn add_up_by_term<const N: usize>(&self, times: &[f64; N], log_floor: f32, p: f32) -> (f32, f32, [f32; N]) {
-        let log_times: [f32; N] = lanes!(i => log_time(times[i]));
+    fn add_up_by_term<const N: usize, const FUSED: bool>(
+        &self,
+        times: &[f64; N],
+        log_floor: f32,
+        p: f32,
+    ) -> (f32, f32, [f32; N]) {
+        let log_times: [f32; N] = lanes!(i => log_time::<FUSED>(times[i]));
         let (mut log_top, mut log_largest) = (log_times, log_floor);
         for stage in &self.shared {
             let top = stage.terms.clone().fold(f32::MIN, |top, term| max(log_times[term % N], top));
@@ -148,7 +154,7 @@ impl Stages {
         for &log_time in log_times.iter().take(self.term_count) {
             log_largest = max(log_time, log_largest);
         }
-        let powers: [f32; N] = lanes!(i => power(log_times[i], log_top[i], p));
+        let powers: [f32; N] = lanes!(i => power::<FUSED>(log_times[i], log_top[i], p));
         let mut sums = [0f32; N];
         for stage in &self.shared {
             let sum = stage.terms.clone().fold(0.0, |sum, term| sum + powers[term % N]);
@@ -156,8 +162,8 @@ impl Stages {
         }
         // A stage's longest term has a power of 1, so this changes only the terms that are alone in theirs.
         sums = lanes!(i => max(sums[i], 1.0));
-        let stage_times: [f32; N] = lanes!(i => p_norm(sums[i], log_top[i] - log_largest, p));
-        let mut total = exp(log_floor - log_largest);
+        let stage_times: [f32; N] = lanes!(i => p_norm::<FUSED>(sums[i], log_top[i] - log_largest, p));
+        let mut total = exp::<FUSED>(log_floor - log_largest);
         for stage in &self.terms {
             total += stage_times[stage.start];
         }

@@ -9,8 +9,7 @@ use crate::table::Table;
 use kernelcast_features::KERNEL;
 use kernelcast_features::step::Step;
 use kernelcast_model::interval::LevelFactor;
-use kernelcast_model::simd::Simd;
-use kernelcast_model::{Model, ResolvedQuery};
+use kernelcast_model::{Model, ResolvedQuery, Specialised};
 use std::sync::Arc;
 
 /// A query that needs only its sizes. Answering allocates nothing and takes no lock, and threads
@@ -76,7 +75,7 @@ impl Prepared {
     /// Its answers differ only in rounding.
     pub fn portable(mut self) -> Self {
         if let ModelQuery::Kernel(query) = &mut self.kind {
-            query.kernels.iter_mut().for_each(|kernel| kernel.simd = Simd::Portable);
+            query.kernels.iter_mut().for_each(Specialised::use_portable_code);
         }
         self
     }

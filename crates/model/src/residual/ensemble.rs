@@ -53,6 +53,10 @@ impl ResidualModels {
         self.one_hot_features.iter().map(|feature| feature.value(categories)).collect()
     }
 
+    pub(crate) fn is_one_network(&self) -> bool {
+        self.trees.blocks.is_empty() && self.networks.len() == 1
+    }
+
     /// `program` was compiled for these categories and `fixed` sizes.
     pub(crate) fn compile(
         &self,
