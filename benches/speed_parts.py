@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable
@@ -102,11 +103,25 @@ def _write_copies(source: Path, copies: int, target: Path) -> None:
             shutil.copyfileobj(rows, out)
 
 
+def _disk_seconds(source: Path) -> float:
+    """How long the disk takes to store a copy of a file that is in memory."""
+    contents, copy = source.read_bytes(), source.with_name("copy")
+
+    def store() -> None:
+        with copy.open("wb") as out:
+            out.write(contents)
+            os.fsync(out.fileno())
+
+    seconds = best_seconds(store, runs=1)
+    copy.unlink()
+    return seconds
+
+
 def files(gemm: Subject, mla: Subject) -> None:
     """From a CSV file to a CSV file: wall time and peak memory of the whole process. kernelcast also writes the
     interval, basis, distance and model. It runs before the peer and after. The longer file holds the shorter one's
-    rows ten times."""
-    print_header(["table", "rows", "kernelcast predict", "pandas + LightGBM", "speed-up"])
+    rows ten times. The last column is the time to write kernelcast's answers from memory, and sync them."""
+    print_header(["table", "rows", "kernelcast predict", "pandas + LightGBM", "ratio", "the disk alone"])
     for subject in gemm, mla:
         queries, long, answers, trees = (subject.folder / name for name in ("q.csv", "long.csv", "a.csv", "trees.json"))
         subject.batch.to_csv(queries, index=False)
@@ -115,11 +130,12 @@ def files(gemm: Subject, mla: Subject) -> None:
         before = cost_of(BINARY, "predict", queries, *options)
         theirs = cost_of(sys.executable, BENCHES / "lightgbm_peer.py", trees, queries, answers)
         after = cost_of(BINARY, "predict", queries, *options)
-        name = subject.sweep.name
+        name, disk = subject.sweep.name, f"{_disk_seconds(answers):.2f} s"
         for ours in before, after:
-            print_row([name, f"{subject.rows:,}", _cost(ours), _cost(theirs), _times(theirs.seconds, ours.seconds)])
+            ratio = f"{ours.seconds / theirs.seconds:.3f}"
+            print_row([name, f"{subject.rows:,}", _cost(ours), _cost(theirs), ratio, disk])
         _write_copies(queries, 10, long)
-        print_row([name, f"{10 * subject.rows:,}", _cost(cost_of(BINARY, "predict", long, *options)), "", ""])
+        print_row([name, f"{10 * subject.rows:,}", _cost(cost_of(BINARY, "predict", long, *options)), "", "", ""])
         for large in long, answers:
             large.unlink()
 

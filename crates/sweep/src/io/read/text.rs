@@ -108,7 +108,10 @@ impl TextRows {
         })?;
         // The reader passes over blank lines, and a quoted cell may hold line ends.
         let line_end = if self.dialect.has_lone_returns { b'\r' } else { b'\n' };
-        let inner_lines = self.raw.as_slice().bytes().filter(|&byte| byte == line_end).count() as u64;
+        let line_ends = self.raw.as_slice().bytes().map(|byte| byte == line_end);
+        // Finding that there is none is vectorised better than counting them.
+        let spans_lines = line_ends.clone().fold(false, |found, is_end| found | is_end);
+        let inner_lines = if spans_lines { line_ends.map(u64::from).sum() } else { 0 };
         self.last_line = (*line + inner_lines).max(self.dialect.header_lines + self.reader.position().line() - 1);
         *line = self.last_line - inner_lines;
         if inner_lines > 0 && self.has_open_quote() {
