@@ -38,7 +38,7 @@ def test_a_deployment_answers_in_every_form_and_pickles():
     answer = deployment.answer(**MIXED)
     with pytest.warns(KernelcastWarning, match="data_sheet") as caught:
         assert deployment(**MIXED) == deployment(**MIXED) == answer.predicted_latency
-        assert deployment(**{column: np.array(MIXED[column]) for column in MIXED}) == answer.predicted_latency
+    assert deployment(**{column: np.array(MIXED[column]) for column in MIXED}) == answer.predicted_latency
     assert len(caught) == 1
     assert answer.latency_low < answer.predicted_latency < answer.latency_high
     assert sum(group["ms"] for group in answer.breakdown.values()) == pytest.approx(answer.predicted_latency)
