@@ -88,6 +88,7 @@ impl Sizing {
 }
 
 /// The nearest size that a kernel can have.
+#[inline(always)]
 pub fn whole(size: f64) -> f64 {
     max(round(size), 1.0)
 }

@@ -153,6 +153,7 @@ impl PyDeployment {
 
 impl PyDeployment {
     /// Reads a step, and trains the public models that it needs.
+    #[inline(always)]
     fn loaded_step(&self, py: Python<'_>, step: Option<Bound<'_, PyDict>>) -> PyResult<Step> {
         let step = read_step(step.as_ref())?;
         if !self.deployment.is_loaded_for(&step) {

@@ -16,7 +16,7 @@ pub fn read_step(keywords: Option<&Bound<'_, PyDict>>) -> PyResult<Step> {
     step_of(&keywords.map(named_sizes).transpose()?.unwrap_or_default()).map_err(bad_input)
 }
 
-/// A simulator gives two lists of Python's own integers, and these are read in one pass. `None` for all else, valid
+/// A simulator gives two lists of integers, and these are read in one pass. `None` for all else, valid
 /// or not.
 #[inline]
 fn of_plain_lists(keywords: &Bound<'_, PyDict>) -> Option<Step> {
@@ -39,6 +39,8 @@ fn of_plain_lists(keywords: &Bound<'_, PyDict>) -> Option<Step> {
 }
 
 #[inline(always)]
-fn tokens(item: &Bound<'_, PyAny>, least: i64) -> Option<i64> {
-    item.cast_exact::<PyInt>().ok()?.extract().ok().filter(|tokens| (least..=MAX_TOKENS as i64).contains(tokens))
+fn tokens(item: &Bound<'_, PyAny>, least: u64) -> Option<i64> {
+    let tokens: u64 = item.extract().ok()?;
+    // A signed integer is the quicker to turn into a float.
+    (least..=MAX_TOKENS as u64).contains(&tokens).then_some(tokens as i64)
 }

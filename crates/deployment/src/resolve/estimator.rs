@@ -50,6 +50,7 @@ pub struct Estimate {
 
 impl Estimate {
     /// The 90% half-widths below and above, in log latency.
+    #[inline(always)]
     pub fn widths(&self) -> [f64; 2] {
         let Answer { latency_ms, low_ms, high_ms, .. } = self.answer;
         let ratios = if self.basis.is_some() { [latency_ms / low_ms, high_ms / latency_ms] } else { [1.0; 2] };
@@ -62,6 +63,7 @@ impl Estimate {
     }
 
     /// The upper end of the 90% interval.
+    #[inline(always)]
     pub fn high_ms(&self) -> f64 {
         self.ms * f64::from(exp(self.widths()[1] as f32))
     }
@@ -127,8 +129,8 @@ impl Estimator {
         Ok(tabulated)
     }
 
-    /// `sizes` are those that differ from step to step.
-    #[inline]
+    /// `sizes` are those that differ from step to step. Inlining spares copies of the answer, which stall.
+    #[inline(always)]
     pub fn estimate(&self, sizes: &[f64]) -> Result<Estimate> {
         match (&self.remembered, sizes) {
             (Some(memo), &[size]) => Ok(*memo.get_or_compute(size, || self.compute(sizes))?),
@@ -136,7 +138,7 @@ impl Estimator {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn compute(&self, sizes: &[f64]) -> Result<Estimate> {
         let formula_ms =
             |formula: &Option<SheetFormula>| formula.as_ref().map_or(1.0, |formula| formula.latency_ms(sizes));

@@ -123,7 +123,7 @@ impl Part {
             let (tick, share) = axis.locate(size)?;
             first += tick * axis.stride;
             // On a tick, the next one has no say, and may be of another kind.
-            (steps[index], shares[index]) = (if share > 0.0 { axis.stride } else { 0 }, share);
+            (steps[index], shares[index]) = (if size > axis.ticks[tick] { axis.stride } else { 0 }, share);
         }
         let (mut sum, mut is_mixed) = (Node { numbers: [0.0; 4], ..self.nodes[first] }, false);
         for corner in 0..1 << N {
