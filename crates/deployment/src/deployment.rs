@@ -15,7 +15,6 @@ use crate::plan::{LaunchTime, Plan, tally};
 use crate::resolve::choice::{Candidates, Chooser, Fit};
 use crate::resolve::device::Device;
 use crate::resolve::estimator::Estimator;
-use crate::resolve::part::parts;
 use crate::resolve::{ResolvedKernel, ResolvedPlan};
 use crate::speculative::Speculation;
 use kernelcast_features::step::Step;
@@ -103,7 +102,7 @@ impl Deployment {
             kernel.estimator = estimator.tabulated()?.into();
         }
         // The exact deployment's sums must not answer for this one.
-        tabulated.plan.parts = parts(&tabulated.plan.kernels);
+        tabulated.plan.reset_parts();
         tabulated.tabulate_parts()?;
         Ok(tabulated)
     }

@@ -21,7 +21,7 @@
 //!
 //! `checkpoint` reads a config, and `models` makes its layers of `blocks`. `lower` turns those into the `plan` of one
 //! GPU, for a layout and one of the `engines`. `resolve` finds each kernel's model, and `cost` adds up a step.
-//! [`serving`] goes on from steps to the latency that users see.
+//! `latency` does that without the interval. [`serving`] goes on from steps to the latency that users see.
 
 mod answer;
 mod batch;

@@ -53,8 +53,13 @@ impl ResolvedPlan {
             let (choice, savings) = (chooser.choose(&kernel)?, savings(&kernel, chooser, engine)?);
             resolved.kernels.push(ResolvedKernel { kernel, calls, choice, savings, estimator: OnceLock::new() });
         }
-        resolved.parts = part::parts(&resolved.kernels);
+        resolved.reset_parts();
         Ok(resolved)
+    }
+
+    /// Groups its kernels into parts that remember nothing yet.
+    pub fn reset_parts(&mut self) {
+        self.parts = part::parts(self.kernels.iter().map(|resolved| &resolved.kernel));
     }
 
     /// How many kernels lack a sweep of their own, for the choice of a framework.

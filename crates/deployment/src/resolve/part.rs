@@ -1,6 +1,5 @@
 //! Groups a plan's kernels, so that those which one count of rows decides can be remembered as one sum.
 
-use super::ResolvedKernel;
 use super::memo::Memo;
 use crate::group::KernelGroup;
 use crate::kernel::Kernel;
@@ -23,10 +22,10 @@ pub struct PartTime {
     pub notes: Vec<(&'static str, f64)>,
 }
 
-pub fn parts(kernels: &[ResolvedKernel]) -> Vec<Part> {
+pub fn parts<'a>(kernels: impl Iterator<Item = &'a Kernel>) -> Vec<Part> {
     let mut parts: Vec<Part> = Vec::new();
-    for (index, resolved) in kernels.iter().enumerate() {
-        let rows = deciding_rows(&resolved.kernel);
+    for (index, kernel) in kernels.enumerate() {
+        let rows = deciding_rows(kernel);
         match parts.iter_mut().find(|part| part.rows == rows) {
             Some(part) => part.kernels.push(index),
             None => parts.push(Part { rows, kernels: vec![index], times: Memo::default() }),
