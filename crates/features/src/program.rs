@@ -3,6 +3,7 @@
 use crate::expr::Operator;
 use crate::graph::{Graph, MAX_NODES, Node, NodeId};
 use crate::lookup_table::LookupTable;
+use tinyvec::TinyVec;
 
 /// The value of every node, for `N` queries side by side.
 pub struct Registers<const N: usize>([[f64; N]; MAX_NODES]);
@@ -21,13 +22,14 @@ impl<const N: usize> Registers<N> {
     }
 }
 
+/// Its lists need the heap only for the largest ops.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
-    constants: Vec<(u8, f64)>,
-    sizes: Vec<(u8, u16)>,
-    steps: Vec<Step>,
+    constants: TinyVec<[(u8, f64); 24]>,
+    sizes: TinyVec<[(u8, u16); 4]>,
+    steps: TinyVec<[Step; 24]>,
     /// Those of all the steps, in order. One list takes fewer cache lines than one for each.
-    operands: Vec<Operands>,
+    operands: TinyVec<[Operands; 32]>,
     look_ups: Vec<(LookupTable, Vec<NodeId>)>,
 }
 
@@ -44,8 +46,15 @@ enum Step {
     },
 }
 
+/// Fills the unused slots of a program's list.
+impl Default for Step {
+    fn default() -> Self {
+        Self::Apply { operator: Operator::Add, uses: 0 }
+    }
+}
+
 /// The registers of one use of an operator. Four bytes make a loop over them cheaper to set up than three.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[repr(align(4))]
 struct Operands {
     a: u8,
@@ -136,7 +145,7 @@ impl Program {
     #[inline(always)]
     pub fn run<const N: usize>(&self, sizes: &[[f64; N]], registers: &mut Registers<N>) {
         let values = &mut registers.0;
-        for &(to, value) in &self.constants {
+        for &(to, value) in &self.constants[..] {
             values[usize::from(to)] = [value; N];
         }
         for &(to, size) in &self.sizes {

@@ -7,7 +7,8 @@ use crate::residual::{CompiledResidual, FeatureContext, ResidualModels, Residual
 use crate::simd::{Simd, lanes};
 use kernelcast_features::device::{self, DataSheet};
 use kernelcast_features::fast_math::max;
-use kernelcast_features::{FailedCheck, Program, Registers, Workload, ensure};
+use kernelcast_features::{FailedCheck, MAX_TERMS, Program, Registers, Workload, ensure};
+use tinyvec::ArrayVec;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct MeanFunction {
@@ -33,7 +34,7 @@ pub enum SheetSource {
 pub struct CompiledMean {
     pub program: Program,
     pub formula: CompiledFormula,
-    roofline_weights: Vec<f64>,
+    roofline_weights: ArrayVec<[f64; MAX_TERMS]>,
     residual: CompiledResidual,
 }
 
@@ -57,7 +58,7 @@ impl MeanFunction {
         let known_sheet = (self.sheet_source != SheetSource::Guessed).then_some(&self.sheet);
         CompiledMean {
             formula: self.formula.compile(&self.workload, &self.sheet, categories),
-            roofline_weights: self.workload.roofline_weights(known_sheet, &categories.keys),
+            roofline_weights: self.workload.roofline_weights(known_sheet, &categories.keys).into_iter().collect(),
             residual: self.residual.compile(categories, &self.workload, &program, fixed),
             program,
         }

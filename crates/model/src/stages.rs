@@ -7,6 +7,7 @@ use kernelcast_features::MAX_TERMS;
 use kernelcast_features::fast_math::{max, min};
 use kernelcast_features::fused_math::{exp, ln, ln_f64};
 use std::ops::Range;
+use tinyvec::TinyVec;
 
 /// Anything smaller is nothing beside the largest part, and would lead to slow subnormal numbers.
 const NEGLIGIBLE_LOG: f32 = -20.0;
@@ -15,15 +16,15 @@ const SLOTS: usize = MAX_TERMS.next_power_of_two();
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stages {
-    terms: Vec<Range<usize>>,
+    terms: TinyVec<[Range<usize>; 4]>,
     term_count: usize,
     /// 1 at each term, and 0 in the padding.
     is_term: [f32; SLOTS],
-    shared: Vec<SharedStage>,
+    shared: TinyVec<[SharedStage; 1]>,
 }
 
 /// A stage of several terms. Its masks take the place of branches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct SharedStage {
     terms: Range<usize>,
     /// 1 at its terms, and 0 at the others.
@@ -62,7 +63,7 @@ impl Stages {
         let mask = |terms: &Range<usize>, inside: f32, outside: f32| {
             std::array::from_fn(|term| if terms.contains(&term) { inside } else { outside })
         };
-        let mut shared = Vec::new();
+        let mut shared = TinyVec::new();
         for term in terms.iter().filter(|stage| stage.len() > 1) {
             shared.push(SharedStage {
                 terms: term.clone(),
@@ -71,7 +72,7 @@ impl Stages {
             });
         }
         let term_count = terms.last().map_or(0, |stage| stage.end);
-        Self { is_term: mask(&(0..term_count), 1.0, 0.0), term_count, terms, shared }
+        Self { is_term: mask(&(0..term_count), 1.0, 0.0), term_count, terms: terms[..].into(), shared }
     }
 
     #[inline(always)]

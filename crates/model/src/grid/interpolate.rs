@@ -14,6 +14,7 @@ use super::index::{Axis, AxisPosition, Bracket};
 use super::residual_grid::{KnotKind, MAX_CORNERS, ResidualGrid};
 use kernelcast_features::MAX_REGIMES;
 use kernelcast_features::fast_math::{exp, max, min};
+use tinyvec::TinyVec;
 
 /// Each regime as a one-hot vector.
 const ONE_HOT: [[f32; MAX_REGIMES]; MAX_REGIMES] =
@@ -73,7 +74,7 @@ pub struct Corners {
 pub struct GridStart {
     /// How many sizes those are.
     pub sizes: usize,
-    corners: Vec<Corner>,
+    corners: TinyVec<[Corner; 1]>,
     is_exact: bool,
     // These are the lookup's so far.
     variance_across: f32,
@@ -127,7 +128,7 @@ impl ResidualGrid {
             is_exact &= self.descend(size, magnitude, &mut corners, &mut found);
         }
         let GridLookup { variance_across, outside, outside_curves, .. } = found;
-        let corners = corners.slots[..corners.count].to_vec();
+        let corners = corners.slots[..corners.count].into();
         GridStart { sizes: magnitudes.len(), corners, is_exact, variance_across, outside, outside_curves }
     }
 

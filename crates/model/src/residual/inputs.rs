@@ -6,6 +6,7 @@ use crate::simd::kernels::MAX_TREE_FEATURES;
 use crate::simd::lanes;
 use kernelcast_features::graph::NodeId;
 use kernelcast_features::{MAX_DERIVED_FEATURES, MAX_TERMS, Program, Workload};
+use tinyvec::ArrayVec;
 
 /// A single query computes this many features as one vector.
 const GROUP: usize = 8;
@@ -19,11 +20,11 @@ const RAW_VALUES: usize = (OTHERS + MAX_SCALED_FEATURES).next_power_of_two();
 #[derive(Clone, Debug)]
 pub(super) struct Inputs {
     /// The nodes of the derived features that vary, padded to whole groups.
-    derived: Vec<NodeId>,
+    derived: ArrayVec<[NodeId; MAX_DERIVED_FEATURES]>,
     /// The varying features that are neither those nor a term's share.
     others: Vec<Feature>,
     /// The scaled features.
-    groups: Vec<Group>,
+    groups: ArrayVec<[Group; MAX_SCALED_FEATURES / GROUP]>,
     /// The trees' row, with the one-hot features in their places.
     constant_bins: [i8; MAX_TREE_FEATURES],
 }
@@ -77,7 +78,7 @@ impl Inputs {
         for (slot, &value) in constant_bins[features.len()..].iter_mut().zip(one_hot) {
             *slot = bin(value);
         }
-        Self { derived, others, groups, constant_bins }
+        Self { derived: derived.into_iter().collect(), others, groups: groups.into_iter().collect(), constant_bins }
     }
 
     /// The features of a batch, each of which is one vector. `features` are those that `new` was given.
