@@ -9,7 +9,7 @@ use std::sync::Arc;
 use twox_hash::XxHash64;
 
 /// Raise this when the code of training changes. A change of settings, of priors or of an op's terms, is seen without it.
-const RECIPE: u64 = 9;
+const RECIPE: u64 = 10;
 
 impl Trainer {
     /// Changes with the code, the settings and the priors of training a kernel's model.
