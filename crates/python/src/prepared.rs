@@ -116,7 +116,7 @@ impl PyPrepared {
         Ok((prepared, answer))
     }
 
-    #[inline]
+    #[inline(always)]
     fn cached(&self, addresses: &[usize]) -> Option<Arc<Prepared>> {
         let matches =
             |cached: &&Cached| cached.keywords.iter().map(|name| name.as_ptr().addr()).eq(addresses.iter().copied());

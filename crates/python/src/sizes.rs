@@ -9,7 +9,7 @@ pub fn named_sizes(keywords: &Bound<'_, PyDict>) -> PyResult<Vec<(String, SizeVa
     keywords.iter().map(|(keyword, value)| Ok((keyword.extract()?, size_value(&keyword, &value)?))).collect()
 }
 
-#[inline]
+#[inline(always)]
 pub fn size_value(keyword: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>) -> PyResult<SizeValue> {
     if let Some(number) = plain_number(value) {
         return Ok(SizeValue::One(number));
