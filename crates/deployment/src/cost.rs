@@ -166,7 +166,7 @@ impl Deployment {
         draft: Option<&Batch>,
     ) -> impl Iterator<Item = (KernelGroup, f64)> {
         let Overheads { step_ms, request_ms, .. } = self.engine.overheads;
-        let of_step = step_ms + request_ms * (batch.counts.prefills + batch.counts.decodes);
+        let of_step = step_ms + request_ms * batch.counts.requests();
         let of_pass =
             move |pass: &Pass| (pass.group, self.pass_ms(pass, batch_of(pass.group, batch, draft).count(pass.rows)));
         std::iter::once((KernelGroup::SmallKernels, of_step)).chain(self.plan.passes.iter().map(of_pass))
@@ -198,7 +198,7 @@ impl Deployment {
 
     /// Of the fullest stage.
     pub(crate) fn memory_use(&self, batch: &Batch) -> MemoryUse {
-        let (capacity, requests) = (self.device.sheet.memory_bytes, batch.counts.prefills + batch.counts.decodes);
+        let (capacity, requests) = (self.device.sheet.memory_bytes, batch.counts.requests());
         let stages = self
             .stages
             .iter()

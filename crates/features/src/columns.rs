@@ -1,5 +1,7 @@
 //! The columns of a configuration: sizes, which are numbers, and categories, which are text.
 
+use crate::fast_math::is_whole;
+
 /// Whole numbers are exact in an `f64` up to here.
 pub const MAX_SIZE: f64 = 9_007_199_254_740_992.0;
 /// The category that names the code that ran.
@@ -91,7 +93,7 @@ impl Size {
     #[inline(always)]
     pub fn accepts(&self, value: f64) -> bool {
         let in_range = (1e-12..=MAX_SIZE).contains(&value) || (value == 0.0 && self.zero != Zero::Impossible);
-        in_range && (!self.whole || value == (value as i64) as f64)
+        in_range && (!self.whole || is_whole(value))
     }
 
     /// What `accepts` wants, for a message.

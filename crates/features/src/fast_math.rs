@@ -65,10 +65,16 @@ pub(crate) fn power_of_two(rounded: f32) -> f32 {
     f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 
+/// Whether it is an integer that an `i64` holds. Unlike `fract`, this calls no library.
+#[inline(always)]
+pub fn is_whole(x: f64) -> bool {
+    x == (x as i64) as f64
+}
+
 /// `f64::round`, which is a call into a library on most processors, and which most counts do not need.
 #[inline(always)]
 pub fn round(x: f64) -> f64 {
-    if x == (x as i64) as f64 { x } else { x.round() }
+    if is_whole(x) { x } else { x.round() }
 }
 
 /// The larger value, or `floor` if `x` is NaN. One instruction, unlike `f32::max`.

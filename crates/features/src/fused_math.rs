@@ -1,6 +1,6 @@
 //! The logarithm and exponential of the formula, which calls seven of them in a row.
 //!
-//! With `FUSED`, they are shorter polynomials of fused multiply-adds, which take about half as long and round
+//! With `FUSED`, they are shorter polynomials of fused multiply-adds, which are faster and round
 //! differently. Without it they are those of [`fast_math`], to the last bit.
 
 use crate::fast_math::{self, ROUNDER, max, min, power_of_two, split, split_f64};

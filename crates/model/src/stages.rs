@@ -55,7 +55,10 @@ fn power<const FUSED: bool>(log_time: f32, log_top: f32, p: f32) -> f32 {
 /// A stage's time, from the sum of its terms' powers.
 #[inline(always)]
 fn p_norm<const FUSED: bool>(sum: f32, log_top: f32, p: f32) -> f32 {
-    exp::<FUSED>(max(log_top, NEGLIGIBLE_LOG) + if FUSED { ln::<true>(sum) * (1.0 / p) } else { ln::<false>(sum) / p })
+    let log_sum = ln::<FUSED>(sum);
+    // The reciprocal need not wait for the logarithm, but it rounds differently.
+    let log_root = if FUSED { log_sum * (1.0 / p) } else { log_sum / p };
+    exp::<FUSED>(max(log_top, NEGLIGIBLE_LOG) + log_root)
 }
 
 impl Stages {

@@ -108,6 +108,11 @@ impl Step {
 }
 
 impl Counts {
+    #[inline]
+    pub fn requests(&self) -> f64 {
+        self.prefills + self.decodes
+    }
+
     /// The requests of a step that was given by sums have fractions of tokens.
     #[inline]
     pub fn rounded(mut self) -> Self {

@@ -3,6 +3,7 @@
 use super::batch::{Requests, Step, Sums};
 use super::error::StepError;
 use super::variances::{PromptVariance, UnstatedVariances, max_variance};
+use crate::fast_math::is_whole;
 
 pub const EXTEND_LENGTHS: &str = "extend_lengths";
 pub const PAST_KV_LENGTHS: &str = "past_kv_lengths";
@@ -315,7 +316,7 @@ fn list(row: &impl Cells, column: &'static str) -> Result<Vec<f64>, StepError> {
 
 #[inline]
 fn tokens(column: &'static str, value: f64, least: f64) -> Result<f64, StepError> {
-    if (least..=MAX_TOKENS).contains(&value) && value == (value as i64) as f64 {
+    if (least..=MAX_TOKENS).contains(&value) && is_whole(value) {
         return Ok(value + 0.0);
     }
     let expected = if least == 0.0 { "a whole number from 0 to 10^10" } else { "a whole number from 1 to 10^10" };

@@ -1,5 +1,7 @@
 //! The values that one size takes in a table.
 
+use kernelcast_features::fast_math::is_whole;
+
 /// Where a kernel is faster at the multiples of some number, those get a table of their own, and the rest another.
 /// Each is then smooth between the tiles' edges.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -9,11 +11,6 @@ pub(crate) enum Values {
     MultiplesOf(f64),
     /// The other whole numbers.
     NoMultiplesOf(f64),
-}
-
-#[inline(always)]
-fn is_whole(value: f64) -> bool {
-    value == (value as i64) as f64
 }
 
 impl Values {
